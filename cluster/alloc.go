@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// DesiredStatus is what the servers want of an allocation.
+type DesiredStatus string
+
+// The desired statuses. A newer Nomad may send others.
+const (
+	DesiredRun   DesiredStatus = "run"
+	DesiredStop  DesiredStatus = "stop"
+	DesiredEvict DesiredStatus = "evict"
+)
+
+// ClientStatus is what an allocation's node last reported.
+type ClientStatus string
+
+// The client statuses. A newer Nomad may send others.
+const (
+	ClientPending  ClientStatus = "pending"
+	ClientRunning  ClientStatus = "running"
+	ClientComplete ClientStatus = "complete"
+	ClientFailed   ClientStatus = "failed"
+	ClientLost     ClientStatus = "lost"
+	ClientUnknown  ClientStatus = "unknown"
+)
+
+// Health is the verdict that deployments and drains wait for.
+type Health uint8
+
+// The health verdicts.
+const (
+	HealthUnset Health = iota
+	Healthy
+	Unhealthy
+)
+
+// Alloc is one allocation.
+type Alloc struct {
+	ID        string
+	Name      string // job.group[2]
+	Namespace string
+	JobID     string
+	Group     string
+	NodeID    string
+	NodeName  string
+	EvalID    string // the evaluation that placed it, not the one that stopped it
+
+	// Events carry neither of these. For a moment after a placement they are
+	// those of the job as the mirror holds it.
+	JobType    JobType
+	JobVersion uint64
+
+	Desired            DesiredStatus
+	Client             ClientStatus
+	DesiredDescription string
+	ClientDescription  string
+
+	Next         string // the allocation that replaces it
+	Previous     string // lists omit it: use Snapshot.Predecessor
+	FollowupEval string
+	PreemptedBy  string
+	Reschedules  []time.Time // of its whole chain, oldest first
+
+	Migrate         bool // a drain or an operator has released it
+	NoShutdownDelay bool
+	Canary          bool
+	Health          Health
+	HealthAt        time.Time
+
+	// TasksKnown is false between the first, light listing and the full one.
+	// Until then Tasks and Resources are unknown, not absent.
+	TasksKnown bool
+	Tasks      []Task // by name
+	Resources  Resources
+
+	// No field in Nomad records when a stop was requested. StoppedAt is the
+	// best evidence; unless StopExact, the stop was then or earlier. It is set
+	// whenever the allocation is meant to stop.
+	StopExact bool
+	StoppedAt time.Time
+
+	// Spec is the group in the allocation's own version of the job. Only a read
+	// by ID gives it: use Snapshot.SpecOf.
+	Spec *Group
+
+	Created, Modified        time.Time
+	CreateIndex, ModifyIndex uint64
+	AllocModifyIndex         uint64 // the scheduler's last write; lists omit it
+}
+
+// Job is the key of the allocation's job.
+func (a *Alloc) Job() JobKey { return JobKey{a.Namespace, a.JobID} }
+
+// Index is the number in the allocation's name, or -1.
+func (a *Alloc) Index() int {
+	n, err := strconv.Atoi(strings.TrimSuffix(a.Name[strings.LastIndexByte(a.Name, '[')+1:], "]"))
+	if err != nil {
+		return -1
+	}
+	return n
+}
+
+// MeantToStop reports whether the servers want it stopped.
+func (a *Alloc) MeantToStop() bool { return a.Desired == DesiredStop || a.Desired == DesiredEvict }
+
+// Ended reports whether its node has said that every process is gone. Lost and
+// unknown allocations have not ended: nobody knows what runs there.
+func (a *Alloc) Ended() bool { return a.Client == ClientComplete || a.Client == ClientFailed }
+
+// Terminal reports whether Nomad has written it off and freed its resources.
+func (a *Alloc) Terminal() bool { return a.Ended() || a.Client == ClientLost }
+
+// Stopping reports whether it is meant to stop and its node has yet to say so.
+func (a *Alloc) Stopping() bool {
+	return a.MeantToStop() && (a.Client == ClientRunning || a.Client == ClientPending)
+}
+
+// Live reports whether it has started and not ended. An allocation reads
+// pending between restarts and during a task's shutdown_delay.
+func (a *Alloc) Live() bool {
+	return a.Client == ClientRunning ||
+		a.Client == ClientPending && slices.ContainsFunc(a.Tasks, Task.Started)
+}
+
+// Mismatch reports whether the desired and the client status disagree. Finished
+// batch work, and a failure that has a replacement, are settled.
+func (a *Alloc) Mismatch() bool {
+	switch {
+	case a.MeantToStop():
+		return !a.Terminal()
+	case a.Client == ClientRunning:
+		return false
+	case a.Client == ClientComplete:
+		return !a.JobType.Finite() && a.Next == ""
+	case a.Terminal():
+		return a.Next == ""
+	}
+	return true
+}
+
+// Task finds a task's state by name.
+func (a *Alloc) Task(name string) (Task, bool) {
+	for _, t := range a.Tasks {
+		if t.Name == name {
+			return t, true
+		}
+	}
+	return Task{}, false
+}
+
+// Ghost is an allocation that left the server while a process may still have
+// been running.
+type Ghost struct {
+	Alloc    *Alloc // as last seen
+	Vanished time.Time
+	// AcrossGap means that nobody was watching when it went, so it may have
+	// ended and been collected in the ordinary way.
+	AcrossGap bool
+}

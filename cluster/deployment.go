@@ -1,0 +1,47 @@
+package cluster
+
+import "time"
+
+// DeploymentStatus is how a deployment stands.
+type DeploymentStatus string
+
+// The deployment statuses of a single region.
+const (
+	DeploymentRunning    DeploymentStatus = "running"
+	DeploymentPaused     DeploymentStatus = "paused"
+	DeploymentFailed     DeploymentStatus = "failed"
+	DeploymentSuccessful DeploymentStatus = "successful"
+	DeploymentCancelled  DeploymentStatus = "cancelled"
+)
+
+// Deployment is the rollout of one version of a job.
+type Deployment struct {
+	ID, Namespace, JobID string
+	JobVersion           uint64
+	JobCreateIndex       uint64 // tells a purged job from its successor
+	Status               DeploymentStatus
+	StatusDescription    string
+	Groups               []DeploymentGroup // by name
+
+	Created, Modified        time.Time // zero on Nomad 1.6 and older
+	CreateIndex, ModifyIndex uint64
+}
+
+// Job is the key of the deployment's job.
+func (d *Deployment) Job() JobKey { return JobKey{d.Namespace, d.JobID} }
+
+// Active reports whether the deployment has yet to end.
+func (d *Deployment) Active() bool {
+	return d.Status != DeploymentSuccessful && d.Status != DeploymentFailed && d.Status != DeploymentCancelled
+}
+
+// DeploymentGroup is a deployment's progress in one group.
+type DeploymentGroup struct {
+	Name                                string
+	Desired, Placed, Healthy, Unhealthy int
+	DesiredCanaries                     int
+	Canaries                            []string // allocation IDs
+	Promoted, AutoPromote, AutoRevert   bool
+	ProgressDeadline                    time.Duration
+	RequireProgressBy                   time.Time
+}

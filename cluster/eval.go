@@ -1,0 +1,60 @@
+package cluster
+
+import "time"
+
+// EvalStatus is how an evaluation stands.
+type EvalStatus string
+
+// The evaluation statuses.
+const (
+	EvalPending  EvalStatus = "pending"
+	EvalBlocked  EvalStatus = "blocked"
+	EvalComplete EvalStatus = "complete"
+	EvalFailed   EvalStatus = "failed"
+	EvalCanceled EvalStatus = "canceled"
+)
+
+// Eval is one evaluation: a run of the scheduler for a job.
+type Eval struct {
+	ID, Namespace, JobID string
+	Type                 JobType
+	TriggeredBy          string
+	Status               EvalStatus
+	StatusDescription    string
+	NodeID               string
+	DeploymentID         string
+	Previous, Next       string
+	Blocked              string // the evaluation that waits for what this one could not place
+	WaitUntil            time.Time
+	// Failures is what the scheduler said when it last wrote this evaluation.
+	// Nomad does not refresh it when a retry fails for another reason.
+	Failures []PlacementFailure // by group
+
+	Created, Modified        time.Time
+	CreateIndex, ModifyIndex uint64
+}
+
+// Job is the key of the evaluation's job.
+func (e *Eval) Job() JobKey { return JobKey{e.Namespace, e.JobID} }
+
+// Open reports whether the scheduler has yet to finish with it.
+func (e *Eval) Open() bool { return e.Status == EvalPending || e.Status == EvalBlocked }
+
+// PlacementFailure is why a group could not be placed. Its figures leave out
+// ineligible, draining and down nodes.
+type PlacementFailure struct {
+	Group          string
+	Unplaced       int
+	NodesEvaluated int
+	NodesInPool    int
+	NodesAvailable []Tally // by datacenter
+	Filtered       []Tally // by constraint
+	Exhausted      []Tally // by resource
+	Quotas         []string
+}
+
+// Tally is a number of nodes with something in common.
+type Tally struct {
+	Name  string
+	Nodes int
+}

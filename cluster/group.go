@@ -1,0 +1,121 @@
+package cluster
+
+import "time"
+
+// Group is the spec of a task group.
+type Group struct {
+	Name          string
+	Count         int
+	Constraints   []Constraint
+	ShutdownDelay time.Duration
+	Tasks         []TaskSpec // in the order they start
+	// Ask is what one allocation needs. Its CPU leaves out tasks that reserve
+	// cores, whose MHz depend on the node.
+	Ask         Resources
+	NetworkMode string
+	Volumes     []Volume
+	Services    bool // whether the group itself registers any
+	Update      UpdatePolicy
+	Migrate     MigratePolicy
+	Restart     RestartPolicy
+	Reschedule  ReschedulePolicy
+}
+
+// Task finds a task's spec by name. The group may be nil.
+func (g *Group) Task(name string) (TaskSpec, bool) {
+	if g != nil {
+		for _, t := range g.Tasks {
+			if t.Name == name {
+				return t, true
+			}
+		}
+	}
+	return TaskSpec{}, false
+}
+
+// TaskSpec is the spec of a task.
+type TaskSpec struct {
+	Name          string
+	Driver        string
+	Role          Role
+	Leader        bool
+	KillTimeout   time.Duration // before the node's max_kill_timeout caps it
+	ShutdownDelay time.Duration
+	Constraints   []Constraint
+	Restart       RestartPolicy
+	CPU, MemoryMB int
+	MemoryMaxMB   int
+	CSIPlugin     bool
+}
+
+// Role is a task's place in the lifecycle. Roles are ordered as they start.
+type Role uint8
+
+// The roles.
+const (
+	RolePrestart Role = iota + 1
+	RoleSidecar
+	RoleMain
+	RolePoststart
+	RolePoststartSidecar
+	RolePoststop
+)
+
+// Sidecar reports whether the task runs beside the main ones and stops last.
+func (r Role) Sidecar() bool { return r == RoleSidecar || r == RolePoststartSidecar }
+
+// OneShot reports whether the task is expected to exit by itself.
+func (r Role) OneShot() bool { return r == RolePrestart || r == RolePoststart || r == RolePoststop }
+
+func (r Role) String() string {
+	switch r {
+	case RolePrestart:
+		return "prestart"
+	case RoleSidecar, RolePoststartSidecar:
+		return "sidecar"
+	case RolePoststart:
+		return "poststart"
+	case RolePoststop:
+		return "poststop"
+	default:
+		return "main"
+	}
+}
+
+// Volume is a volume that a group asks for.
+type Volume struct {
+	Type     string // host or csi
+	Source   string
+	ReadOnly bool
+	PerAlloc bool
+}
+
+// UpdatePolicy is a group's update block; zero where it has none.
+type UpdatePolicy struct {
+	MaxParallel, Canary     int
+	AutoRevert, AutoPromote bool
+	MinHealthyTime          time.Duration
+	HealthyDeadline         time.Duration
+	ProgressDeadline        time.Duration
+}
+
+// MigratePolicy is a group's migrate block; zero where it has none.
+type MigratePolicy struct {
+	MaxParallel     int
+	MinHealthyTime  time.Duration
+	HealthyDeadline time.Duration
+}
+
+// RestartPolicy is a restart block.
+type RestartPolicy struct {
+	Attempts        int
+	Interval, Delay time.Duration
+	Mode            string // fail or delay
+}
+
+// ReschedulePolicy is a group's reschedule block; zero where it has none.
+type ReschedulePolicy struct {
+	Attempts        int
+	Unlimited       bool
+	Interval, Delay time.Duration
+}

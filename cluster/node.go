@@ -1,0 +1,107 @@
+package cluster
+
+import "time"
+
+// NodeStatus is whether the servers hear from a node.
+type NodeStatus string
+
+// The node statuses.
+const (
+	NodeInitializing NodeStatus = "initializing"
+	NodeReady        NodeStatus = "ready"
+	NodeDown         NodeStatus = "down"
+	NodeDisconnected NodeStatus = "disconnected"
+)
+
+// Node is one client node.
+type Node struct {
+	ID, Name                string
+	Address                 string
+	Datacenter, Pool, Class string
+	Version                 string
+	Status                  NodeStatus
+	StatusDescription       string
+	Eligible                bool
+	Draining                bool
+	LastDrain               LastDrain
+	Capacity                Resources // what jobs may use: the total less what the node reserves
+	Drivers                 []Driver  // by name
+	HostVolumes             []HostVolume
+
+	// Detailed is false until the node has been read by ID. Until then the
+	// fields down to Meta are unknown, not absent.
+	Detailed    bool
+	Drain       *Drain // nil unless Draining
+	StatusSince time.Time
+	Events      []NodeEvent // oldest first; Nomad keeps ten
+	Attributes  Labels
+	Meta        Labels
+
+	CreateIndex, ModifyIndex uint64
+}
+
+// Labels are keys and values that operators and fingerprinters choose freely.
+type Labels map[string]string
+
+// IgnoreKey is the meta key in which a job or a node lists rules to hide.
+const IgnoreKey = "drover.ignore"
+
+// Schedulable reports whether Nomad may place new work on the node.
+func (n *Node) Schedulable() bool { return n.Status == NodeReady && n.Eligible && !n.Draining }
+
+// Driver finds a task driver's state by name.
+func (n *Node) Driver(name string) (Driver, bool) {
+	for _, d := range n.Drivers {
+		if d.Name == name {
+			return d, true
+		}
+	}
+	return Driver{}, false
+}
+
+// Drain is a drain under way.
+type Drain struct {
+	StartedAt        time.Time
+	Deadline         time.Duration // 0 for none, negative when forced
+	ForceAt          time.Time     // zero without a deadline
+	IgnoreSystemJobs bool
+}
+
+// DrainStatus is how a node's latest drain stands.
+type DrainStatus string
+
+// The drain statuses. A node that was never drained has none.
+const (
+	DrainRunning  DrainStatus = "draining"
+	DrainComplete DrainStatus = "complete"
+	DrainCanceled DrainStatus = "canceled"
+)
+
+// LastDrain is Nomad's record of the latest drain, in whole seconds.
+type LastDrain struct {
+	Status               DrainStatus
+	StartedAt, UpdatedAt time.Time
+	Meta                 Labels
+}
+
+// NodeEvent is one entry in a node's own history.
+type NodeEvent struct {
+	Time            time.Time
+	Subsystem       string
+	Message         string
+	DeadlineReached bool // a drain ended because its time ran out
+}
+
+// Driver is the state of a task driver on a node.
+type Driver struct {
+	Name              string
+	Detected, Healthy bool
+	Description       string
+	Updated           time.Time
+}
+
+// HostVolume is a volume that a node offers.
+type HostVolume struct {
+	Name     string
+	ReadOnly bool
+}

@@ -1,0 +1,63 @@
+package cluster
+
+import "slices"
+
+// Answer is a verdict that admits ignorance. Its values appear in JSON output.
+type Answer string
+
+// The answers.
+const (
+	Yes        Answer = "yes"
+	No         Answer = "no"
+	CannotTell Answer = "unknown"
+)
+
+// PowerOff is drover's own verdict on whether a node's machine may be switched
+// off. Nomad calls a drain complete while processes still run, so the verdict
+// rests on client statuses.
+type PowerOff struct {
+	Safe      Answer
+	Reason    string   // completes "not safe to power off: " and its like
+	Remaining []*Alloc // that may still have a process
+}
+
+// SafeToPowerOff judges a node.
+func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
+	var left []*Alloc
+	unheard := 0
+	for _, a := range s.NodeAllocs(nodeID) {
+		if !a.Ended() {
+			left = append(left, a)
+			if a.Client != ClientRunning && a.Client != ClientPending {
+				unheard++
+			}
+		}
+	}
+	verdict := func(safe Answer, reason string) PowerOff { return PowerOff{safe, reason, left} }
+	node := s.Node(nodeID)
+	switch running := len(left) - unheard; {
+	case !s.Link.Current():
+		return verdict(CannotTell, "the data is stale")
+	case !s.Access.Nodes:
+		return verdict(CannotTell, "this token cannot read nodes")
+	case node == nil:
+		return verdict(CannotTell, "Nomad does not know the node")
+	case node.Status != NodeReady:
+		return verdict(CannotTell, "the node is "+string(node.Status)+", so nothing reports what runs there")
+	case running == 1:
+		return verdict(No, "1 allocation still runs here")
+	case running > 1:
+		return verdict(No, Count(running, "allocation")+" still run here")
+	case unheard > 0:
+		return verdict(CannotTell, "Nomad lost track of "+Count(unheard, "allocation")+" here")
+	case node.Draining:
+		return verdict(No, "Nomad has not ended the drain")
+	case node.Eligible:
+		return verdict(No, "the node is eligible, so work may arrive at any moment")
+	case !s.Access.AllNamespaces:
+		return verdict(CannotTell, "this token cannot read every namespace")
+	case slices.ContainsFunc(s.ghosts, func(g Ghost) bool { return g.Alloc.NodeID == nodeID }):
+		return verdict(CannotTell, "an allocation here vanished without being seen to end")
+	}
+	return verdict(Yes, "nothing runs here and nothing can be placed here")
+}

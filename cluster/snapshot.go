@@ -1,0 +1,158 @@
+// Package cluster holds drover's picture of a Nomad cluster: small records, and
+// the Snapshot that indexes them.
+//
+// Nothing that a snapshot returns may be changed: records and slices are shared
+// between snapshots and goroutines. A record that has not changed keeps its
+// address, so comparing pointers finds what is new. Text is kept as Nomad sent
+// it; pass it through Clean before it reaches a terminal.
+package cluster
+
+import (
+	"iter"
+	"slices"
+)
+
+// Snapshot is the cluster at one moment. Look-ups return nil for what it lacks.
+type Snapshot struct {
+	Status
+	// Revision rises whenever a record changes, and only then.
+	Revision uint64
+
+	allocs      table[string, *Alloc]
+	nodes       table[string, *Node]
+	jobs        table[JobKey, *Job]
+	evals       table[string, *Eval]
+	deployments table[string, *Deployment]
+	services    table[string, *Service]
+
+	allocsByJob      index[JobKey, Alloc]
+	allocsByNode     index[string, Alloc]
+	evalsByJob       index[JobKey, Eval]
+	deploymentsByJob index[JobKey, Deployment]
+	servicesByJob    index[JobKey, Service]
+	nodeList         []*Node
+	jobList          []*Job
+
+	ghosts []Ghost
+	events []*Event
+}
+
+// Alloc finds an allocation by its full ID.
+func (s *Snapshot) Alloc(id string) *Alloc { return s.allocs.get(id) }
+
+// Node finds a node by its full ID.
+func (s *Snapshot) Node(id string) *Node { return s.nodes.get(id) }
+
+// Job finds a job.
+func (s *Snapshot) Job(key JobKey) *Job { return s.jobs.get(key) }
+
+// Eval finds an evaluation by its full ID.
+func (s *Snapshot) Eval(id string) *Eval { return s.evals.get(id) }
+
+// Deployment finds a deployment by its full ID.
+func (s *Snapshot) Deployment(id string) *Deployment { return s.deployments.get(id) }
+
+// Service finds a registration by its ID.
+func (s *Snapshot) Service(id string) *Service { return s.services.get(id) }
+
+// Allocs yields every allocation, job by job, in the order of JobAllocs. It
+// includes those whose job is gone.
+func (s *Snapshot) Allocs() iter.Seq[*Alloc] { return s.allocsByJob.all() }
+
+// AllocCount is the number of allocations, finished ones included.
+func (s *Snapshot) AllocCount() int { return s.allocs.size }
+
+// JobAllocs lists a job's allocations by group and index, newest first among
+// those of one name.
+func (s *Snapshot) JobAllocs(key JobKey) []*Alloc { return s.allocsByJob.groups.get(key) }
+
+// NodeAllocs lists a node's allocations in the order of Allocs.
+func (s *Snapshot) NodeAllocs(id string) []*Alloc { return s.allocsByNode.groups.get(id) }
+
+// Nodes lists the nodes by name.
+func (s *Snapshot) Nodes() []*Node { return s.nodeList }
+
+// Jobs lists the jobs by ID and namespace, so children follow their parent.
+func (s *Snapshot) Jobs() []*Job { return s.jobList }
+
+// Evals yields every evaluation, job by job.
+func (s *Snapshot) Evals() iter.Seq[*Eval] { return s.evalsByJob.all() }
+
+// EvalCount is the number of evaluations.
+func (s *Snapshot) EvalCount() int { return s.evals.size }
+
+// JobEvals lists a job's evaluations, newest first.
+func (s *Snapshot) JobEvals(key JobKey) []*Eval { return s.evalsByJob.groups.get(key) }
+
+// Deployments yields every deployment, job by job.
+func (s *Snapshot) Deployments() iter.Seq[*Deployment] { return s.deploymentsByJob.all() }
+
+// JobDeployments lists a job's deployments, newest first.
+func (s *Snapshot) JobDeployments(key JobKey) []*Deployment {
+	return s.deploymentsByJob.groups.get(key)
+}
+
+// LatestDeployment finds a job's newest deployment, leaving out those of a
+// purged job of the same name.
+func (s *Snapshot) LatestDeployment(key JobKey) *Deployment {
+	job := s.Job(key)
+	for _, d := range s.JobDeployments(key) {
+		if job == nil || d.JobCreateIndex == 0 || d.JobCreateIndex == job.CreateIndex {
+			return d
+		}
+	}
+	return nil
+}
+
+// Services yields every registration, job by job.
+func (s *Snapshot) Services() iter.Seq[*Service] { return s.servicesByJob.all() }
+
+// JobServices lists a job's registrations by name.
+func (s *Snapshot) JobServices(key JobKey) []*Service { return s.servicesByJob.groups.get(key) }
+
+// Ghosts lists the allocations that vanished alive, oldest first.
+func (s *Snapshot) Ghosts() []Ghost { return s.ghosts }
+
+// Events lists the latest changes in the order they were seen.
+func (s *Snapshot) Events() []*Event { return s.events }
+
+// Predecessor finds the allocation that a replaces.
+func (s *Snapshot) Predecessor(a *Alloc) *Alloc {
+	if a.Previous != "" {
+		return s.Alloc(a.Previous)
+	}
+	siblings := s.JobAllocs(a.Job())
+	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.Next == a.ID }); i >= 0 {
+		return siblings[i]
+	}
+	return nil
+}
+
+// SpecOf finds the group that an allocation runs, or nil. Unless exact, it is
+// from another version of the job and its limits may differ. The mirror reads
+// the exact one for every allocation that is stopping or on an old version.
+func (s *Snapshot) SpecOf(a *Alloc) (spec *Group, exact bool) {
+	if a.Spec != nil {
+		return a.Spec, true
+	}
+	job := s.Job(a.Job())
+	spec = job.Group(a.Group)
+	return spec, spec != nil && job.Spec.Version == a.JobVersion
+}
+
+// Reserved adds up what the allocations on a node hold. As in Nomad's
+// scheduler, one that is stopping still counts.
+func (s *Snapshot) Reserved(nodeID string) Resources {
+	var sum Resources
+	for _, a := range s.NodeAllocs(nodeID) {
+		if r := &a.Resources; !a.Terminal() {
+			sum.CPU += r.CPU
+			sum.MemoryMB += r.MemoryMB
+			sum.DiskMB += r.DiskMB
+			sum.Cores += r.Cores
+			sum.Ports = append(sum.Ports, r.Ports...)
+			sum.Devices = append(sum.Devices, r.Devices...)
+		}
+	}
+	return sum
+}
