@@ -1,0 +1,96 @@
+package tui
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// A scope is a place where keys mean something. Its value is its heading in
+// help and in the manual.
+type scope string
+
+// A binding is one row of the key table, which drives dispatch, the footer,
+// help and docs/keys.md.
+type binding struct {
+	keys  []string // as Bubble Tea names them
+	shown string   // in help, where the keys themselves would be too many
+	label string   // one word for the footer; without it the key is only in help
+	help  string
+	run   func(m *model) tea.Cmd
+	// disabled says why the key does nothing now, or is empty. The footer then
+	// leaves the key out, and pressing it shows the reason.
+	disabled func(m *model) string
+	// changes marks a key that can change the cluster. It is off when drover is
+	// read-only or its data is stale.
+	changes bool
+}
+
+// A section is the bindings of one scope.
+type section struct {
+	scope    scope
+	bindings []binding
+}
+
+func keys(names ...string) []string { return names }
+
+// on makes a binding's handler from a method of the pane that its scope belongs to.
+func on[P pane, R any](method func(p P, m *model) R) func(*model) R {
+	return func(m *model) (result R) {
+		if p, ok := m.top().(P); ok {
+			result = method(p, m)
+		}
+		return result
+	}
+}
+
+// bindings lists the keys that work now. The first of a name wins.
+func (m *model) bindings() (active []binding) {
+	scopes := []scope{m.top().scope(), scopeSubject, scopeEverywhere}
+	if m.top().subject().ID == "" {
+		scopes = slices.Delete(scopes, 1, 2)
+	}
+	for _, want := range scopes {
+		for _, s := range m.keys {
+			if s.scope == want {
+				active = append(active, s.bindings...)
+			}
+		}
+	}
+	return active
+}
+
+func (m *model) whyDisabled(b binding) string {
+	if why := m.whyNoChanges(); b.changes && why != "" {
+		return why
+	}
+	if b.disabled != nil {
+		return b.disabled(m)
+	}
+	return ""
+}
+
+func (m *model) whyNoChanges() string {
+	switch {
+	case m.readOnly:
+		return "drover is read-only, so actions are off."
+	case !m.snap.Link.Current():
+		return "The data is stale, so actions are off."
+	}
+	return ""
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	m.key = key.String()
+	for _, b := range m.bindings() {
+		if !slices.Contains(b.keys, m.key) {
+			continue
+		}
+		if why := m.whyDisabled(b); why != "" {
+			m.warn(why)
+			return nil
+		}
+		return b.run(m)
+	}
+	return nil
+}

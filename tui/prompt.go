@@ -1,0 +1,81 @@
+package tui
+
+import (
+	"charm.land/bubbles/v2/textinput"
+	tea "charm.land/bubbletea/v2"
+
+	"drover/theme"
+	"drover/views"
+)
+
+// A prompt reads one line in the footer, and takes every key until enter or
+// esc. Any of its functions may be nil.
+type prompt struct {
+	label  string
+	hint   string                    // shown at the right
+	change func(text string) tea.Cmd // after each edit
+	done   func(text string) tea.Cmd // on enter
+	cancel func() tea.Cmd            // on esc
+
+	input textinput.Model
+}
+
+const maxPromptLength = 512
+
+// ask opens a prompt with text already in it.
+func (m *model) ask(p prompt, text string) {
+	p.input = textinput.New()
+	p.input.CharLimit = maxPromptLength
+	p.input.KeyMap.Paste.SetEnabled(false) // it would run a clipboard program on this machine
+	p.input.SetVirtualCursor(false)
+	p.input.SetValue(text)
+	p.input.Focus()
+	m.prompt = &p
+}
+
+// edit takes a key or a paste.
+func (p *prompt) edit(m *model, msg tea.Msg) tea.Cmd {
+	before := p.input.Value()
+	if key, ok := msg.(tea.KeyPressMsg); ok {
+		switch key.String() {
+		case "enter":
+			if m.prompt = nil; p.done != nil {
+				return p.done(before)
+			}
+			return nil
+		case "esc", "ctrl+c":
+			if m.prompt = nil; p.cancel != nil {
+				return p.cancel()
+			}
+			return nil
+		case "up":
+			m.top().move(m, -1)
+			return nil
+		case "down":
+			m.top().move(m, 1)
+			return nil
+		}
+	}
+	p.input, _ = p.input.Update(msg)
+	if text := p.input.Value(); text != before && p.change != nil {
+		return p.change(text)
+	}
+	return nil
+}
+
+// view draws the prompt, and gives the column of its cursor.
+func (p *prompt) view(f views.Frame) (line views.Line, cursor int) {
+	text := []rune(p.input.Value())
+	label := views.Spaces(1).Add(theme.Accent|theme.Bold, p.label)
+	typed := views.Plain(string(text[:p.input.Position()]))
+	if over := label.Width() + typed.Width() - (f.Width - 3); over > 0 {
+		_, typed = typed.Split(over)
+	}
+	line = views.Join(label, typed)
+	cursor = min(line.Width(), f.Width-1)
+	line = line.Add(theme.Plain, string(text[p.input.Position():]))
+	if hint := views.Text(theme.Dim, p.hint+" "); line.Width()+hint.Width()+2 <= f.Width {
+		line = f.Spread(line, hint)
+	}
+	return line, cursor
+}

@@ -1,0 +1,107 @@
+package views
+
+import (
+	"drover/theme"
+)
+
+// Column describes one column of a table.
+type Column struct {
+	Title    string
+	Min, Max int  // cells; a Max of 0 is no limit
+	Right    bool // aligned to the right
+	Name     bool // cut in the middle, not at the end
+	From     int  // the narrowest table that has room for it
+}
+
+// Row is one row of a table, with a cell for each column.
+type Row struct {
+	Cells           []Line
+	Current, Marked bool
+}
+
+const (
+	gutter = 2 // the cursor and the mark
+	gap    = 2
+)
+
+// Layout is the width of each column of a table; 0 for one that is left out.
+type Layout []int
+
+// Arrange shares the frame's width among columns. Each gets its minimum, and
+// the rest goes a cell at a time to those whose rows want more. No column wants
+// less than in before, so that a table holds still while it scrolls.
+func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
+	widths, wants := make(Layout, len(columns)), make([]int, len(columns))
+	room := f.Width - gutter - 1 + gap
+	for i, c := range columns {
+		if f.Width < c.From {
+			continue
+		}
+		widths[i] = max(c.Min, 1)
+		room -= widths[i] + gap
+		wants[i] = Width(c.Title)
+		for _, row := range rows {
+			wants[i] = max(wants[i], row.Cells[i].Width())
+		}
+		if len(before) == len(columns) {
+			wants[i] = max(wants[i], before[i])
+		}
+		if c.Max > 0 {
+			wants[i] = min(wants[i], c.Max)
+		}
+	}
+	for grew := true; grew; {
+		grew = false
+		for i := range widths {
+			if room > 0 && widths[i] > 0 && widths[i] < wants[i] {
+				widths[i]++
+				room--
+				grew = true
+			}
+		}
+	}
+	return widths
+}
+
+// Table draws the titles of the columns, and then the rows.
+func (f Frame) Table(columns []Column, rows []Row, layout Layout) []Line {
+	titles := Row{Cells: make([]Line, len(columns))}
+	for i, c := range columns {
+		titles.Cells[i] = Text(theme.Dim, c.Title)
+	}
+	lines := []Line{f.row(columns, titles, layout)}
+	for _, row := range rows {
+		lines = append(lines, f.row(columns, row, layout))
+	}
+	return lines
+}
+
+func (f Frame) row(columns []Column, row Row, layout Layout) Line {
+	var cells []Line
+	for i, c := range columns {
+		cell, width := row.Cells[i], layout[i]
+		if width == 0 {
+			continue
+		}
+		if c.Name {
+			cell = f.CutMiddle(cell, width)
+		}
+		if c.Right {
+			cell = Join(Spaces(width-cell.Width()), cell)
+		}
+		cells = append(cells, f.Fit(cell, width))
+	}
+	return f.Choice(Separate(Spaces(gap), cells...), row.Current, row.Marked)
+}
+
+// Choice draws one line of a list, after a gutter for the cursor and the mark.
+func (f Frame) Choice(l Line, current, marked bool) Line {
+	mark := Spaces(1)
+	if marked {
+		mark = Text(theme.Accent|theme.Bold, f.Theme.Mark)
+	}
+	if !current {
+		return Join(Spaces(1), mark, l)
+	}
+	return Join(Text(theme.Accent, f.Theme.Cursor), f.Fit(Join(mark, l), f.Width-1).With(theme.Selected))
+}
