@@ -1,0 +1,152 @@
+// Package rules says what is wrong with a cluster, why, and what to do about it.
+//
+// Evaluate is pure: the same snapshot, time and options give the same findings.
+// Each rule has a file of its own. The package also exports the reasoning that
+// screens and actions share with the rules: StopOf, DrainOf and Room.
+package rules
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"drover/cluster"
+)
+
+// Severity is how much a finding matters. A greater one is worse.
+type Severity uint8
+
+// The severities. Their names appear in JSON output.
+const (
+	Info Severity = iota + 1
+	Warning
+	Critical
+)
+
+func (s Severity) String() string {
+	switch s {
+	case Info:
+		return "info"
+	case Warning:
+		return "warning"
+	case Critical:
+		return "critical"
+	}
+	return "none"
+}
+
+// MarshalText writes the severity's name.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads a severity's name.
+func (s *Severity) UnmarshalText(text []byte) error {
+	for known := Info; known <= Critical; known++ {
+		if known.String() == string(text) {
+			*s = known
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is no severity: use info, warning or critical", text)
+}
+
+// Finding is one problem. Its Summary, Causes and Fix are safe for a terminal;
+// its ID and Subject hold names as Nomad sent them, so show Name instead.
+type Finding struct {
+	// ID stays the same for as long as the problem lasts.
+	ID   string `json:"id"`
+	Rule Rule   `json:"rule"`
+	// Severity is the worst of its own and that of anything in Related.
+	Severity Severity        `json:"severity"`
+	Subject  cluster.Subject `json:"subject"`
+	// Since is when it began, on the servers' clock. Where Nomad keeps no record
+	// of that, it is the time of the evaluation.
+	Since   time.Time `json:"since"`
+	Summary string    `json:"summary"`
+	Causes  []Cause   `json:"causes"`
+	Fix     Fix       `json:"fix"`
+	// Related are the other findings with the same root cause, worst first. They
+	// have no Related of their own.
+	Related []*Finding `json:"related"`
+
+	Job    cluster.JobKey `json:"-"` // zero unless it is about one job
+	NodeID string         `json:"-"` // empty unless it is about one node, or an allocation on it
+	Allocs []string       `json:"-"` // the allocations to look at, the most telling first
+	// Waiting means that it is info only because its waiting time has not passed.
+	Waiting bool `json:"-"`
+	// HiddenBy says what hides it: "muted", "-ignore RULE" or the meta key.
+	HiddenBy string `json:"-"`
+
+	own   Severity // before Related raised it
+	harm  harm
+	under []string // IDs of the findings that would explain it, the best first
+}
+
+// Title names the kind of problem in at most 18 columns. Work that may yet
+// finish by itself is not called stuck.
+func (f *Finding) Title() string {
+	if about, _ := f.Rule.About(); f.Severity == Info && about.earlyTitle != "" {
+		return about.earlyTitle
+	}
+	return f.Rule.Title()
+}
+
+// Name is the subject's name, with its namespace unless that is the default
+// one. It is safe for a terminal.
+func (f *Finding) Name() string {
+	return cluster.Clean(cluster.JobKey{Namespace: f.Subject.Namespace, ID: f.Subject.Name}.String())
+}
+
+// All yields the finding and then those related to it.
+func (f *Finding) All() iter.Seq[*Finding] {
+	return func(yield func(*Finding) bool) {
+		if !yield(f) {
+			return
+		}
+		for _, related := range f.Related {
+			if !yield(related) {
+				return
+			}
+		}
+	}
+}
+
+// Cause is one line of an explanation. It explains the nearest line before it
+// that has a lower Depth. In JSON it is its text alone.
+type Cause struct {
+	Depth int
+	Text  string
+}
+
+// MarshalText writes the text.
+func (c Cause) MarshalText() ([]byte, error) { return []byte(c.Text), nil }
+
+// UnmarshalText reads a cause, whose depth is lost.
+func (c *Cause) UnmarshalText(text []byte) error {
+	*c = Cause{Text: string(text)}
+	return nil
+}
+
+// harm orders findings of one severity.
+type harm uint8
+
+const (
+	harmNone     harm = iota
+	harmDegraded      // a service is short of copies
+	harmCluster       // nothing can be scheduled, or data is at risk
+	harmOutage        // a service has nothing running
+)
+
+// say adds a line to the explanation.
+func (f *Finding) say(depth int, format string, args ...any) {
+	f.Causes = append(f.Causes, Cause{depth, fmt.Sprintf(format, args...)})
+}
+
+// quote adds another explanation, starting at a depth.
+func (f *Finding) quote(depth int, causes []Cause) {
+	for _, c := range causes {
+		f.Causes = append(f.Causes, Cause{depth + c.Depth, c.Text})
+	}
+}
+
+// explainedBy offers a finding to fold this one under. It need not exist.
+func (f *Finding) explainedBy(id string) { f.under = append(f.under, id) }

@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"strings"
+
+	"drover/cluster"
+)
+
+// Fix is what to do about a finding. Where nothing is safe to do, it says what
+// to look at, and its Remedy is zero.
+type Fix struct {
+	Summary string `json:"summary"`
+	// Command is the equivalent nomad command, quoted for a shell. It is empty
+	// where no command helps.
+	Command string `json:"command"`
+	// LosesWork means that it ends a process early or erases a record.
+	LosesWork bool   `json:"loses_work"`
+	Remedy    Remedy `json:"-"`
+}
+
+// RemedyKind is a change that drover can make.
+type RemedyKind uint8
+
+// The remedies, each with the fields of Remedy that it sets.
+const (
+	NoRemedy           RemedyKind = iota
+	MakeEligible                  // NodeID
+	KillAlloc                     // AllocID, Job: it is already meant to stop
+	StopDuplicate                 // AllocID, Job, KeepAllocID: both are desired run
+	NudgeDrain                    // NodeID: send a different deadline
+	EvaluateJob                   // Job
+	ForceReschedule               // Job
+	PromoteDeployment             // DeploymentID, Job
+	ResumeDeployment              // DeploymentID, Job
+	FailDeployment                // DeploymentID, Job
+	RevertJob                     // Job, Version, FromVersion
+	ResumeBroker                  //
+	DeleteRegistration            // ServiceName, ServiceID, AllocID, Job
+	StopChildJob                  // Job: the child of a periodic job
+	PurgeNode                     // NodeID
+	SystemGC                      //
+)
+
+// Remedy is a change and its target. IDs are full ones.
+type Remedy struct {
+	Kind                   RemedyKind
+	Job                    cluster.JobKey // also gives the namespace of the other targets
+	NodeID                 string
+	AllocID, KeepAllocID   string
+	DeploymentID           string
+	ServiceName, ServiceID string
+	Version, FromVersion   uint64 // revert to Version, provided the job is still at FromVersion
+}
+
+// command writes a nomad command. The verb and its flags are drover's own words;
+// the arguments are other people's.
+func command(verb, namespace string, args ...string) string {
+	words := []string{"nomad", verb}
+	if namespace != "" {
+		words = append(words, "-namespace", cluster.ShellQuote(namespace))
+	}
+	for i, arg := range args {
+		if i == 0 && strings.HasPrefix(arg, "-") {
+			words = append(words, "--")
+		}
+		words = append(words, cluster.ShellQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
