@@ -1,0 +1,142 @@
+package actions
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"time"
+)
+
+// auditVersion rises when a field of the audit log changes its meaning or goes.
+const auditVersion = 1
+
+// DefaultAuditPath is drover/audit.jsonl under XDG_STATE_HOME, or under
+// ~/.local/state. It is empty if there is neither.
+func DefaultAuditPath() string {
+	dir := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(dir) {
+		home, err := os.UserHomeDir()
+		if u, lookup := user.Current(); err != nil && lookup == nil {
+			home = u.HomeDir // system services often run without HOME
+		}
+		if home == "" {
+			return ""
+		}
+		dir = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(dir, "drover", "audit.jsonl")
+}
+
+// operator names the person at the keyboard, also behind sudo.
+func operator() string {
+	name := "uid " + strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	if real := os.Getenv("SUDO_USER"); real != "" && real != name {
+		return real + " as " + name
+	}
+	return name
+}
+
+// auditLine is one line of the log. Each stands alone, since the lines of two
+// drovers interleave.
+type auditLine struct {
+	Version int       `json:"v"`
+	Time    time.Time `json:"time"`
+	Run     string    `json:"run"`
+	Event   string    `json:"event"` // plan, step-begin, step-end or result
+	User    string    `json:"user"`
+	Cluster string    `json:"cluster"`
+	Region  string    `json:"region"`
+	Token   string    `json:"token"` // its name
+
+	Plan   *Plan       `json:"plan,omitempty"`
+	Anyway bool        `json:"anyway,omitempty"`
+	Number int         `json:"number,omitempty"` // of the step, from 1
+	Step   *Step       `json:"step,omitempty"`
+	Status *StepStatus `json:"status,omitempty"`
+	Result *Progress   `json:"result,omitempty"`
+}
+
+// auditLog appends to the log for one run. A nil log writes nothing.
+type auditLog struct {
+	file   *os.File
+	common auditLine
+}
+
+func openAudit(path string, common auditLine) (*auditLog, error) {
+	if path == "" {
+		return nil, errors.New("there is no home folder to keep it in")
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.OpenFile(filepath.Clean(path), os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := mend(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &auditLog{file: file, common: common}, nil
+}
+
+// mend makes the log private again, and ends a line that a crash or a full
+// disk cut short, so that it does not spoil the next one.
+func mend(file *os.File) error {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	if info.Mode().Perm()&0o077 != 0 {
+		if err := file.Chmod(0o600); err != nil {
+			return err
+		}
+	}
+	if info.Size() == 0 {
+		return nil
+	}
+	var last [1]byte
+	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
+		return err
+	}
+	// Another drover may be in the middle of that line.
+	time.Sleep(200 * time.Millisecond)
+	if now, err := file.Stat(); err != nil || now.Size() != info.Size() {
+		return err
+	}
+	_, err = file.WriteString("\n")
+	return err
+}
+
+// write appends a line in one call, which is what keeps two writers apart.
+func (l *auditLog) write(event string, line auditLine) error {
+	if l == nil {
+		return nil
+	}
+	c := l.common
+	line.Version, line.Time, line.Event = auditVersion, time.Now().UTC(), event
+	line.Run, line.User, line.Cluster, line.Region, line.Token = c.Run, c.User, c.Cluster, c.Region, c.Token
+	text, err := json.Marshal(line)
+	if err != nil {
+		return err
+	}
+	_, err = l.file.Write(append(text, '\n'))
+	return err
+}
+
+func (l *auditLog) close() error {
+	if l == nil {
+		return nil
+	}
+	return l.file.Close()
+}
+
+func auditError(err error) error {
+	return fmt.Errorf("cannot write the audit log: %w; set XDG_STATE_HOME to a folder that you can write to", err)
+}

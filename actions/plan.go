@@ -1,0 +1,193 @@
+package actions
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"drover/cluster"
+)
+
+// Plan is what an action would do. It is plain data: the dialog, -dry-run,
+// -json and the audit log show the same value that the executor runs.
+type Plan struct {
+	Action  string   `json:"action"` // such as restart, drain or cleanup
+	Title   string   `json:"title"`  // "Drain c1"
+	Targets []Target `json:"targets"`
+	Steps   []Step   `json:"steps"` // in order; none if there is nothing to do
+
+	Consequences []string  `json:"consequences"` // what will happen
+	Warnings     []string  `json:"warnings"`     // what may hurt, or is not guaranteed
+	LeftOut      []LeftOut `json:"left_out"`
+	Fit          Fit       `json:"fit,omitempty"` // of a drain
+
+	// Refusal is why the plan must not run; nil if it may.
+	Refusal *Refusal `json:"refusal"`
+	// Confirm is what the operator must type before the plan runs, and Caution
+	// the reason for it. Both are empty where a plain yes will do.
+	Confirm string `json:"confirm,omitempty"`
+	Caution string `json:"caution,omitempty"`
+	// Prepared is false for a draft, which may be shown but cannot be run.
+	Prepared bool `json:"prepared"`
+	// Message is the operator's reason, and the one field that callers set. It
+	// goes to the audit log, and into the metadata of a drain.
+	Message string `json:"message,omitempty"`
+}
+
+// Commands lists the nomad commands that come nearest to the steps.
+func (p *Plan) Commands() []string {
+	var commands []string
+	for i := range p.Steps {
+		if c := p.Steps[i].Command; c != "" {
+			commands = append(commands, c)
+		}
+	}
+	return slices.Compact(commands)
+}
+
+// Refusal is why a plan must not run.
+type Refusal struct {
+	Reason string `json:"reason"`
+	// Overridable means that [Approval.Anyway] runs the plan regardless.
+	Overridable bool `json:"overridable"`
+}
+
+// LeftOut is something that a plan spares, and why.
+type LeftOut struct {
+	Target Target `json:"target"`
+	Reason string `json:"reason"`
+}
+
+// Fit says whether a drained node's work has somewhere to go.
+type Fit string
+
+// The outcomes of a drain's check. Only the scheduler can promise a fit.
+const (
+	WillNotFit Fit = "will not fit"
+	NoObstacle Fit = "no obstacle found"
+	NotChecked Fit = "not checked"
+)
+
+// Kind is a kind of target.
+type Kind string
+
+// The kinds of target.
+const (
+	KindAlloc      Kind = "alloc"
+	KindNode       Kind = "node"
+	KindJob        Kind = "job"
+	KindDeployment Kind = "deployment"
+	KindService    Kind = "service"
+	KindCluster    Kind = "cluster"
+)
+
+// Target is one thing that is acted on.
+type Target struct {
+	Kind      Kind   `json:"kind"`
+	Namespace string `json:"namespace"`
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+}
+
+// String names the target so that it cannot be taken for another, and is safe
+// to print: "web.app[0]@prod (5f2c81d0)".
+func (t Target) String() string {
+	name := cluster.Clean(cluster.JobKey{Namespace: t.Namespace, ID: t.Name}.String())
+	if t.Kind == KindAlloc || t.Kind == KindNode || t.Kind == KindDeployment {
+		return fmt.Sprintf("%s (%s)", name, cluster.Clean(cluster.ShortID(t.ID)))
+	}
+	return name
+}
+
+// Op is what a step does.
+type Op string
+
+// The operations that change something.
+const (
+	OpStopAlloc      Op = "stop-alloc"
+	OpRestartTask    Op = "restart-task"
+	OpSkipDelay      Op = "skip-delay"
+	OpKillTask       Op = "kill-task"
+	OpDrain          Op = "drain"
+	OpCancelDrain    Op = "cancel-drain"
+	OpNudgeDrain     Op = "nudge-drain"
+	OpEligibility    Op = "set-eligibility"
+	OpDeleteService  Op = "delete-service"
+	OpCollectAlloc   Op = "gc-alloc"
+	OpReconcile      Op = "reconcile-summaries"
+	OpPurgeNode      Op = "purge-node"
+	OpPurgeJob       Op = "purge-job"
+	OpSystemGC       Op = "system-gc"
+	OpEvaluate       Op = "evaluate"
+	OpReschedule     Op = "force-reschedule"
+	OpPromote        Op = "promote-deployment"
+	OpFailDeployment Op = "fail-deployment"
+	OpResume         Op = "resume-deployment"
+	OpRevert         Op = "revert-job"
+	OpStopJob        Op = "stop-job"
+	OpResumeBroker   Op = "resume-broker"
+)
+
+// The operations that only watch.
+const (
+	OpAwaitReplacement Op = "await-replacement"
+	OpAwaitSettled     Op = "await-settled"
+	OpAwaitEnd         Op = "await-end"
+	OpAwaitPowerOff    Op = "await-power-off"
+	OpAwaitMoved       Op = "await-moved"
+)
+
+// Changes reports whether the operation changes the cluster.
+func (o Op) Changes() bool {
+	return !slices.Contains([]Op{OpAwaitReplacement, OpAwaitSettled, OpAwaitEnd, OpAwaitPowerOff, OpAwaitMoved}, o)
+}
+
+// Step is one call to Nomad, or one wait.
+type Step struct {
+	Op      Op     `json:"op"`
+	Summary string `json:"summary"` // "stop web.app[0] (5f2c81d0) on c1"
+	Target  Target `json:"target"`
+	// Batch counts from 1. A batch begins once the one before is done. Within
+	// it, different targets go side by side, each through its steps in order.
+	Batch   int    `json:"batch"`
+	Proof   string `json:"proof,omitempty"`   // why a cleanup may remove it
+	Command string `json:"command,omitempty"` // the nearest nomad command
+	Args    Args   `json:"args,omitzero"`
+}
+
+// Args are a step's arguments, and what it expects to find. Each operation
+// uses a few.
+type Args struct {
+	Job  string `json:"job,omitempty"`  // that the target belongs to
+	Node string `json:"node,omitempty"` // that the target is on
+	// Alloc is the allocation behind a registration, or the one that an
+	// evaluation is to replace.
+	Alloc string `json:"alloc,omitempty"`
+	Task  string `json:"task,omitempty"`
+
+	// Deadline is a drain's: 0 for none, negative to force.
+	Deadline     Duration `json:"deadline,omitempty"`
+	IgnoreSystem bool     `json:"ignore_system,omitempty"`
+	Eligible     bool     `json:"eligible,omitempty"`
+	Version      uint64   `json:"version,omitempty"` // to revert to
+	Settle       Duration `json:"settle,omitempty"`
+	Limit        Duration `json:"limit,omitempty"` // after which a wait has failed
+
+	// The target as planned. The step does not run if these have changed.
+	JobIndex     uint64    `json:"job_index,omitempty"`    // JobModifyIndex
+	DrainStarted time.Time `json:"drain_started,omitzero"` // zero if not draining
+	Restarts     int       `json:"restarts,omitempty"`     // of Task
+}
+
+// Duration is a length of time that reads "1h30m0s" in JSON.
+type Duration time.Duration
+
+// MarshalText writes it as Go does.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}
