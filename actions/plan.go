@@ -68,32 +68,14 @@ const (
 	NotChecked Fit = "not checked"
 )
 
-// Kind is a kind of target.
-type Kind string
-
-// The kinds of target.
-const (
-	KindAlloc      Kind = "alloc"
-	KindNode       Kind = "node"
-	KindJob        Kind = "job"
-	KindDeployment Kind = "deployment"
-	KindService    Kind = "service"
-	KindCluster    Kind = "cluster"
-)
-
 // Target is one thing that is acted on.
-type Target struct {
-	Kind      Kind   `json:"kind"`
-	Namespace string `json:"namespace"`
-	ID        string `json:"id"`
-	Name      string `json:"name"`
-}
+type Target cluster.Subject
 
 // String names the target so that it cannot be taken for another, and is safe
 // to print: "web.app[0]@prod (5f2c81d0)".
 func (t Target) String() string {
 	name := cluster.Clean(cluster.JobKey{Namespace: t.Namespace, ID: t.Name}.String())
-	if t.Kind == KindAlloc || t.Kind == KindNode || t.Kind == KindDeployment {
+	if t.Kind == cluster.KindAlloc || t.Kind == cluster.KindNode || t.Kind == cluster.KindDeployment {
 		return fmt.Sprintf("%s (%s)", name, cluster.Clean(cluster.ShortID(t.ID)))
 	}
 	return name
