@@ -78,10 +78,8 @@ func (p *pattern) scatteredOffsets(text string) []int {
 
 func (s span) offsets(text string) []int {
 	var offsets []int
-	for i := range text {
-		if s.from <= i && i < s.to {
-			offsets = append(offsets, i)
-		}
+	for i := range text[s.from:s.to] {
+		offsets = append(offsets, s.from+i)
 	}
 	return offsets
 }

@@ -77,7 +77,9 @@ type term struct {
 
 // Parse reads a query. It accepts any text, since most of what it sees is half
 // typed; Hint explains what it did not understand.
-func Parse(text string) Query {
+func Parse(text string) Query { return parse(text, fields) }
+
+func parse(text string, known map[string]Field) Query {
 	var q Query
 	either := false
 	for _, word := range words(text) {
@@ -85,7 +87,7 @@ func Parse(text string) Query {
 			either = len(q.clauses) > 0
 			continue
 		}
-		t, ok := q.parseTerm(word)
+		t, ok := q.parseTerm(word, known)
 		switch last := len(q.clauses) - 1; {
 		case !ok:
 			continue
@@ -117,12 +119,12 @@ func words(text string) []string {
 }
 
 // parseTerm returns false for a term that says nothing yet, such as "node:".
-func (q *Query) parseTerm(word string) (term, bool) {
+func (q *Query) parseTerm(word string, known map[string]Field) (term, bool) {
 	var t term
 	word, t.not = strings.CutPrefix(word, "!")
 	values := []string{word}
 	if name, value, ok := strings.Cut(word, ":"); ok {
-		if field, known := fields[strings.ToLower(name)]; known {
+		if field, ok := known[strings.ToLower(name)]; ok {
 			t.field, values = field, strings.Split(value, ",")
 		} else if name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz") == "" {
 			q.hint = "no field " + name + ": (use node: job: ns: status: id: is:)"

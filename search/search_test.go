@@ -134,6 +134,21 @@ func TestHighlight(t *testing.T) {
 	}
 }
 
+func TestWords(t *testing.T) {
+	const line = "GET /pay status:500 Error: pay refused"
+	for query, want := range map[string]bool{
+		"": true, "error refused": true, "status:500": true, "web[3] pay": true, "warn | error": true, "^GET": true,
+		"ERROR": false, "pyr": false, "pay !500": false, "!web[3]": false, "^pay": false,
+	} {
+		if got := search.ParseWords(query).Match("web[3]", line); got != want {
+			t.Errorf("%q matches: %v, want %v", query, got, want)
+		}
+	}
+	if got, want := search.ParseWords("pay !GET").Highlight(line), []int{5, 6, 7, 27, 28, 29}; !slices.Equal(got, want) {
+		t.Errorf("highlights %v, want %v", got, want)
+	}
+}
+
 func TestFindEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	many, seen := manyRows(10_000), 0
