@@ -133,9 +133,11 @@ func (c *Cluster) clientHCL(a *Agent, client Client) string {
 	if client.NodePool != "" {
 		fmt.Fprintf(&more, "  node_pool = %q\n", client.NodePool)
 	}
+	more.WriteString("  meta {\n")
 	for _, key := range slices.Sorted(maps.Keys(client.Meta)) {
-		fmt.Fprintf(&more, "  meta { %q = %q }\n", key, client.Meta[key])
+		fmt.Fprintf(&more, "    %q = %q\n", key, client.Meta[key])
 	}
+	more.WriteString("  }\n")
 	for _, name := range client.HostVolumes {
 		fmt.Fprintf(&more, "  host_volume %q { path = %q }\n", name, c.volumePath(a, name))
 	}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
 )
 
@@ -45,7 +46,7 @@ func NewTerminal(cmd *exec.Cmd, width, height int) (*Terminal, error) {
 	}
 	t.emulator.SetCallbacks(vt.Callbacks{
 		Bell:  func() { t.bells++ },
-		Title: func(title string) { t.title = title },
+		Title: func(title string) { t.title = strings.ReplaceAll(title, "\xff", "\x9c") },
 	})
 	return t, nil
 }
@@ -60,6 +61,7 @@ func (t *Terminal) Started() {
 
 func (t *Terminal) readOutput() {
 	defer close(t.drained)
+	var guard titleGuard
 	for buf := make([]byte, 64<<10); ; {
 		n, err := t.master.Read(buf)
 		if resume := t.stalled.Load(); resume != nil {
@@ -69,6 +71,7 @@ func (t *Terminal) readOutput() {
 			}
 		}
 		_, _ = t.raw.Write(buf[:n])
+		guard.mask(buf[:n])
 		t.mu.Lock()
 		_, _ = t.emulator.Write(buf[:n])
 		t.mu.Unlock()
@@ -79,6 +82,27 @@ func (t *Terminal) readOutput() {
 		if err != nil {
 			return
 		}
+	}
+}
+
+// titleGuard hides the byte 0x9c in a title from the emulator, which takes it
+// for the title's end even in the middle of a character such as ✖.
+type titleGuard struct {
+	last   byte
+	inside bool
+}
+
+func (g *titleGuard) mask(data []byte) {
+	for i, b := range data {
+		switch {
+		case g.last == ansi.ESC:
+			g.inside = b == ']'
+		case b == ansi.BEL:
+			g.inside = false
+		case b == ansi.ST && g.inside:
+			data[i] = 0xff
+		}
+		g.last = b
 	}
 }
 
