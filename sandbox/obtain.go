@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -123,6 +124,9 @@ func (s Source) fetch(ctx context.Context, want *version.Version, path string, p
 			return Binary{}, err
 		}
 	}
+	if _, err := inspect(ctx, fetched); err != nil {
+		return Binary{}, err
+	}
 	if err := errors.Join(os.Chmod(fetched, 0o755), os.Rename(fetched, path)); err != nil {
 		return Binary{}, err
 	}
@@ -159,7 +163,12 @@ func (s Source) fromReleases(ctx context.Context, want *version.Version, dir str
 		ApiBaseURL:       s.ReleasesURL,
 		ArmoredPublicKey: s.PublicKey,
 	}
-	return release.Install(ctx)
+	path, err := release.Install(ctx)
+	// hc-install 0.10 loses the error of a bad download, and then misses the file.
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", errors.New("the download was cut short or failed its checksum")
+	}
+	return path, err
 }
 
 var versionLine = regexp.MustCompile(`(?m)^Nomad v(\d+\.\d+\.\d+)`)
