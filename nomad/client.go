@@ -134,6 +134,9 @@ func (c *Client) Close() {
 // Address is the host and port of the agent in use.
 func (c *Client) Address() string { return c.agents[c.current.Load()].String() }
 
+// Agents is how many addresses there are to fail over between.
+func (c *Client) Agents() int { return len(c.agents) }
+
 // Region is the region that was asked for, or empty for the agent's own.
 func (c *Client) Region() string { return c.config.Region }
 

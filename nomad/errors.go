@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 
 	"drover/cluster"
@@ -61,6 +62,15 @@ func IsDenied(err error) bool { return FaultOf(err) == Denied }
 // IsNotFound reports whether the answer was a 404. Calls that reach a node also
 // get one when the node is gone; Error.Body tells which.
 func IsNotFound(err error) bool { return FaultOf(err) == NotFound }
+
+// IsGone reports whether Nomad itself said that an object does not exist. A
+// proxy that has lost its route answers 404 too, and that proves nothing.
+func IsGone(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Fault == NotFound && goneReply.MatchString(e.Body)
+}
+
+var goneReply = regexp.MustCompile(`^(alloc|node|job|job versions|eval|deployment) not found`)
 
 // IsUnsent reports whether the request certainly had no effect, because it
 // never reached Nomad.

@@ -1,0 +1,95 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    # Data flows one way: nomad -> watch -> cluster.Snapshot -> rules -> views,
+    # tui or cli, and back to Nomad only through actions.
+    depguard:
+      rules:
+        everywhere:
+          list-mode: lax
+          allow: [github.com/hashicorp/nomad/api]
+          deny:
+            - pkg: github.com/hashicorp/nomad
+              desc: only Nomad's api module has a licence that drover can use
+        cluster:
+          files: ["**/cluster/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
+        nomad:
+          files: ["**/nomad/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster]
+          deny: &layers
+            - pkg: drover/
+              desc: this import runs against the flow of data
+            - pkg: charm.land/
+              desc: only the screen's packages know the terminal
+        watch:
+          files: ["**/watch/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster, drover/nomad]
+          deny: *layers
+        rules:
+          files: ["**/rules/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, drover/cluster, github.com/hashicorp/cronexpr, github.com/hashicorp/go-version]
+        search:
+          files: ["**/search/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster]
+          deny: *layers
+        actions:
+          files: ["**/actions/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster, drover/nomad, drover/rules]
+          deny: *layers
+        theme:
+          files: ["**/theme/*.go", "!$test"]
+          list-mode: lax
+          allow: [charm.land/lipgloss]
+          deny: *layers
+        views:
+          files: ["**/views/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/actions, drover/cluster, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
+          deny: *layers
+        tui:
+          files: ["**/tui/*.go", "!$test"]
+          list-mode: lax
+          allow: [charm.land/, drover/actions, drover/cluster, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
+          deny: *layers
+        sandbox:
+          files: ["**/sandbox/*.go", "!$test"]
+          list-mode: lax
+          deny: *layers
+        main:
+          files: ["${config-path}/main.go"]
+          list-mode: strict
+          allow: [$gostd, drover/cli]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,122 @@
+// Package cli is drover's command line: commands, flags, the environment, text
+// and JSON output, and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/term"
+
+	"drover/cluster"
+)
+
+// The exit codes of every command but check, which has its own.
+const (
+	exitOK     = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// command is one of drover's commands.
+type command struct {
+	name    string // empty for the dashboard
+	args    string // as the usage line shows them
+	summary string
+	hidden  bool // left out of help and completion
+	offline bool // takes no connection flags
+	// define declares the command's own flags, and returns what runs once they
+	// are parsed. It is also called just to list the flags.
+	define func(*flag.FlagSet) runner
+	// failed, if set, reports an error in the command's own way, and picks the
+	// exit code. Flags that could be parsed are set by then.
+	failed func(*invocation, error) int
+}
+
+// runner returns an exit code, or an error that becomes one line on standard
+// error. The context ends on ctrl-c, SIGTERM or a hang-up.
+type runner func(ctx context.Context, in *invocation) (int, error)
+
+// invocation is one run of a command.
+type invocation struct {
+	connection
+	flags          *flag.FlagSet
+	args           []string // those that are not flags, with all that follow "--"
+	stdin          *os.File
+	stdout, stderr *os.File
+}
+
+// usageError is a mistake in how the command was called.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command that args name, and returns its exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	cmd, args := findCommand(args)
+	in := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	defer in.close()
+	run := cmd.declare(in)
+	var code int
+	var err error
+	if in.args, err = parseFlags(in.flags, args); err == nil {
+		code, err = run(ctx, in)
+	}
+	switch {
+	case err == nil:
+		return code
+	case errors.Is(err, flag.ErrHelp):
+		printHelp(in.stdout, cmd)
+		return exitOK
+	case cmd.failed != nil:
+		return cmd.failed(in, err)
+	}
+	in.complain(err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return max(code, exitFailed)
+}
+
+// declare gives the invocation every flag that the command takes.
+func (c *command) declare(in *invocation) runner {
+	in.flags = flag.NewFlagSet(c.title(), flag.ContinueOnError)
+	in.flags.SetOutput(io.Discard)
+	if !c.offline {
+		in.connection.define(in.flags)
+	}
+	return c.define(in.flags)
+}
+
+// flagSet lists every flag that the command takes.
+func (c *command) flagSet() *flag.FlagSet {
+	var in invocation
+	c.declare(&in)
+	return in.flags
+}
+
+func (c *command) title() string {
+	if c.name == "" {
+		return "drover"
+	}
+	return "drover " + c.name
+}
+
+// complain prints an error as one line.
+func (in *invocation) complain(err error) {
+	_, _ = fmt.Fprintln(in.stderr, "drover:", cluster.Clean(in.redact(err.Error())))
+}
+
+// interactive reports whether a person can see the output and answer.
+func (in *invocation) interactive() bool { return isTerminal(in.stdin) && isTerminal(in.stdout) }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

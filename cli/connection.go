@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"drover/nomad"
+	"drover/watch"
+)
+
+// connection is the flags and variables that every command shares with Nomad's
+// own tools, and the client that they describe.
+type connection struct {
+	config    nomad.Config
+	namespace string
+	debugPath string
+
+	client   *nomad.Client
+	debugLog *os.File
+}
+
+// define takes the defaults from the environment, so a flag wins over its variable.
+func (c *connection) define(fs *flag.FlagSet) {
+	text := func(into *string, name, variable, usage string) {
+		fs.StringVar(into, name, "", usage+" ($"+variable+")")
+		*into = os.Getenv(variable)
+	}
+	text(&c.config.Address, "address", "NOMAD_ADDR", "Nomad's `URL`, or several with commas to fail over between")
+	text(&c.config.Region, "region", "NOMAD_REGION", "the `REGION` to ask about")
+	text(&c.namespace, "namespace", "NOMAD_NAMESPACE", "one `NAMESPACE`; by default, all that the token can read")
+	text(&c.config.Token, "token", "NOMAD_TOKEN", "the ACL token's `SECRET`")
+	text(&c.config.CACert, "ca-cert", "NOMAD_CACERT", "the `FILE` of the CA that signed Nomad's certificate")
+	text(&c.config.CAPath, "ca-path", "NOMAD_CAPATH", "a `FOLDER` of CA certificates")
+	text(&c.config.ClientCert, "client-cert", "NOMAD_CLIENT_CERT", "the `FILE` of the client certificate")
+	text(&c.config.ClientKey, "client-key", "NOMAD_CLIENT_KEY", "the `FILE` of its key")
+	text(&c.config.TLSServerName, "tls-server-name", "NOMAD_TLS_SERVER_NAME", "the `NAME` in Nomad's certificate")
+	fs.BoolVar(&c.config.SkipVerify, "tls-skip-verify", false, "do not check Nomad's certificate ($NOMAD_SKIP_VERIFY)")
+	fs.BoolVar(&c.config.SkipVerify, "insecure", false, "the same as -tls-skip-verify")
+	fs.BoolVar(&c.config.ReadOnly, "read-only", false, "refuse to change anything ($DROVER_READ_ONLY)")
+	fs.StringVar(&c.debugPath, "debug", "", "append a log for a bug report to `FILE`")
+	c.config.HTTPAuth = os.Getenv("NOMAD_HTTP_AUTH")
+	// A value that is neither a yes nor a no counts as the safer one.
+	c.config.SkipVerify = variableIs("NOMAD_SKIP_VERIFY", "1", "t", "true", "yes", "on")
+	c.config.ReadOnly = !variableIs("DROVER_READ_ONLY", "", "0", "f", "false", "no", "off")
+}
+
+func variableIs(name string, values ...string) bool {
+	return slices.Contains(values, strings.ToLower(strings.TrimSpace(os.Getenv(name))))
+}
+
+// scope is the one namespace that was asked for, or empty for all.
+func (c *connection) scope() string {
+	if namespace := strings.TrimSpace(c.namespace); namespace != "*" {
+		return namespace
+	}
+	return ""
+}
+
+// connect returns the client, which lasts until the command ends. It sends nothing.
+func (c *connection) connect() (*nomad.Client, error) {
+	if c.client != nil {
+		return c.client, nil
+	}
+	if c.debugPath != "" && c.debugLog == nil {
+		var err error
+		if c.debugLog, err = os.OpenFile(c.debugPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return nil, usagef("cannot write the debug log: %v", err)
+		}
+		c.config.Log = slog.New(slog.NewTextHandler(c.debugLog, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		c.config.Log.Info(versionLine(), "go", runtime.Version(), "term", os.Getenv("TERM"), "lang", os.Getenv("LANG"),
+			"token", c.config.Token != "", "namespace", c.scope(), "read-only", c.config.ReadOnly)
+	}
+	client, err := nomad.New(c.config)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	c.client = client
+	return client, nil
+}
+
+// watchOptions is what the shared flags ask of the mirror.
+func (c *connection) watchOptions() watch.Options { return watch.Options{Scope: c.scope()} }
+
+// pollFlag declares -poll, for the commands that keep watching.
+func pollFlag(fs *flag.FlagSet) *bool {
+	return fs.Bool("poll", false, "list what changed instead of following the event stream, for thin links")
+}
+
+// redact hides the token in text that may repeat what was typed.
+func (c *connection) redact(s string) string {
+	if token := strings.TrimSpace(c.config.Token); len(token) >= 6 {
+		return strings.ReplaceAll(s, token, "[hidden]")
+	}
+	return s
+}
+
+func (c *connection) close() {
+	if c.client != nil {
+		c.client.Close()
+	}
+	if c.debugLog != nil {
+		if err := c.debugLog.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, "drover: cannot write the debug log:", err)
+		}
+	}
+}

@@ -1,0 +1,158 @@
+package watch
+
+import (
+	"context"
+	"iter"
+	"maps"
+	"slices"
+
+	"drover/cluster"
+	"drover/nomad"
+)
+
+// source is where a record came from.
+type source uint8
+
+const (
+	fromList source = iota
+	fromEvent
+	fromPlan // an event that the scheduler caused
+	fromRead // by ID
+)
+
+// table decides, for one kind of record, which of the events, lists and reads
+// that race each other is the newest word on each row.
+type table[K comparable, R any] struct {
+	store *store
+
+	list  func(ctx context.Context, c *nomad.Client, full bool, row func(*R)) (uint64, error)
+	find  func(*cluster.Snapshot, K) *R
+	rows  func(*cluster.Snapshot) iter.Seq[*R]
+	get   func(K) *R
+	about func(*R) (key K, namespace string, index uint64)
+	put   func(old, row *R, from source)
+	drop  func(old *R)
+
+	floor uint64 // the index of the last list
+	// touched holds the index of each row's last event or read since that list,
+	// removals included, so that a list which was on its way cannot undo them.
+	touched map[K]uint64
+	doubt   bool // rows may have gone unannounced
+}
+
+// lister is what a session needs of a table, whatever its records are.
+type lister interface {
+	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool) (listing, error)
+	doubted() bool
+	reset(readable bool)
+}
+
+// listing is a list that has been read and not yet applied.
+type listing struct {
+	index uint64
+	// apply returns the lowest index above since among the rows that were news
+	// to the mirror, or 0.
+	apply func(since uint64) uint64
+}
+
+func (t *table[K, R]) doubted() bool { return t.doubt }
+
+// reset forgets every index, because a restored cluster counts from lower down.
+func (t *table[K, R]) reset(readable bool) {
+	t.floor, t.touched, t.doubt = 0, map[K]uint64{}, false
+	if !readable {
+		t.replace(nil, 0, false, 0)
+	}
+}
+
+// read may run on any goroutine. Rows that known holds already are shared
+// rather than kept twice.
+func (t *table[K, R]) read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool) (listing, error) {
+	var rows []*R
+	index, err := t.list(ctx, c, full, func(row *R) {
+		key, _, index := t.about(row)
+		if held := t.find(known, key); !full && t.indexOf(held) == index && held != nil {
+			row = held
+		}
+		rows = append(rows, row)
+	})
+	return listing{index, func(since uint64) uint64 { return t.replace(rows, index, full, since) }}, err
+}
+
+func (t *table[K, R]) indexOf(row *R) uint64 {
+	if row == nil {
+		return 0
+	}
+	_, _, index := t.about(row)
+	return index
+}
+
+// replace makes the table equal a list, but for rows touched since. Otherwise
+// the list wins, even over a higher index.
+func (t *table[K, R]) replace(rows []*R, listIndex uint64, full bool, since uint64) (oldestNews uint64) {
+	listed := make(map[K]struct{}, len(rows))
+	for _, row := range rows {
+		key, namespace, index := t.about(row)
+		if !t.store.readable(namespace) {
+			continue
+		}
+		listed[key] = struct{}{}
+		old := t.get(key)
+		if old != nil && t.indexOf(old) == index {
+			if full {
+				t.put(old, row, fromList)
+			}
+			continue
+		}
+		if touched := t.touched[key]; touched > max(listIndex, index) || old == nil && touched >= index && touched > 0 {
+			continue
+		}
+		if index > since && (oldestNews == 0 || index < oldestNews) {
+			oldestNews = index
+		}
+		t.put(old, row, fromList)
+	}
+	for _, old := range slices.Collect(t.rows(t.store.snapshot())) {
+		key, _, _ := t.about(old)
+		if _, ok := listed[key]; !ok && t.touched[key] <= listIndex {
+			t.drop(old)
+		}
+	}
+	maps.DeleteFunc(t.touched, func(_ K, index uint64) bool { return index <= listIndex })
+	t.floor, t.doubt = listIndex, false
+	return oldestNews
+}
+
+// event applies what the stream said of a row at an index.
+func (t *table[K, R]) event(row *R, at uint64, removed bool, from source) {
+	key, namespace, index := t.about(row)
+	old := t.get(key)
+	switch {
+	case !t.store.readable(namespace): // 1.4 sends these
+		return
+	case removed:
+		if old != nil && t.indexOf(old) <= at {
+			t.drop(old)
+		}
+	case old == nil && at <= max(t.floor, t.touched[key]): // it has been removed since
+		return
+	case t.indexOf(old) <= index:
+		t.put(old, row, from)
+	}
+	t.touched[key] = max(t.touched[key], at)
+}
+
+// reread applies a read by ID that began when the mirror held asked. A nil row
+// means that the server does not know it.
+func (t *table[K, R]) reread(asked, row *R) {
+	key, _, _ := t.about(asked)
+	switch old := t.get(key); {
+	case old == nil:
+	case row == nil && t.indexOf(old) == t.indexOf(asked):
+		t.touched[key] = max(t.touched[key], t.indexOf(old))
+		t.drop(old)
+	case row != nil && t.indexOf(old) <= t.indexOf(row):
+		t.touched[key] = max(t.touched[key], t.indexOf(row))
+		t.put(old, row, fromRead)
+	}
+}
