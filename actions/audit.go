@@ -67,9 +67,10 @@ type auditLine struct {
 type auditLog struct {
 	file   *os.File
 	common auditLine
+	redact func(string) string // a message may repeat the token by mistake
 }
 
-func openAudit(path string, common auditLine) (*auditLog, error) {
+func openAudit(path string, common auditLine, redact func(string) string) (*auditLog, error) {
 	if path == "" {
 		return nil, errors.New("there is no home folder to keep it in")
 	}
@@ -83,7 +84,7 @@ func openAudit(path string, common auditLine) (*auditLog, error) {
 	if err := mend(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &auditLog{file: file, common: common}, nil
+	return &auditLog{file: file, common: common, redact: redact}, nil
 }
 
 // mend makes the log private again, and ends a line that a crash or a full
@@ -126,7 +127,7 @@ func (l *auditLog) write(event string, line auditLine) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.file.Write(append(text, '\n'))
+	_, err = l.file.WriteString(l.redact(string(text)) + "\n")
 	return err
 }
 

@@ -1,22 +1,18 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
 	"drover/cluster"
+	"drover/nomad"
 	"drover/rules"
 )
-
-// Client is *nomad.Client.
-type Client interface {
-	Get(ctx context.Context, path string, query url.Values, out any) error
-}
 
 // Options configure an executor.
 type Options struct {
@@ -25,7 +21,8 @@ type Options struct {
 	Latest func() *cluster.Snapshot
 	// Audit is the path of the audit log: see DefaultAuditPath.
 	Audit string
-	// ReadOnly refuses every plan that would change something.
+	// ReadOnly refuses every plan that would change something. So does a
+	// client that is read-only.
 	ReadOnly bool
 	// Grace replaces the time after which a drain counts as stalled.
 	Grace rules.Grace
@@ -33,22 +30,15 @@ type Options struct {
 
 // Executor prepares plans and runs them.
 type Executor struct {
-	client Client
+	client *nomad.Client
+	timing timing
 	opts   Options
 }
 
 // NewExecutor makes an executor.
-func NewExecutor(client Client, opts Options) *Executor {
-	return &Executor{client: client, opts: opts}
-}
-
-// Prepare makes a plan that can be run. To what Draft knows it adds fresh reads
-// of the targets, the scheduler's view of a drain, and the token's permissions.
-// It changes nothing. What goes wrong becomes the plan's Refusal.
-func (e *Executor) Prepare(_ context.Context, snap *cluster.Snapshot, req Request) *Plan {
-	plan := Draft(snap, req, snap.Now(time.Now()))
-	plan.Prepared = true
-	return plan
+func NewExecutor(client *nomad.Client, opts Options) *Executor {
+	opts.ReadOnly = opts.ReadOnly || client.ReadOnly()
+	return &Executor{client: client, opts: opts, timing: defaultTiming}
 }
 
 // Approval is the operator's yes to a plan.
@@ -71,17 +61,55 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 	case approval.Typed != plan.Confirm:
 		return nil, fmt.Errorf("the plan needs %q typed to confirm it", plan.Confirm)
 	}
-	r := &Run{exec: e, plan: plan, done: make(chan struct{}), changed: make(chan struct{})}
+	for i := range plan.Steps {
+		if operations[plan.Steps[i].Op] == nil {
+			return nil, fmt.Errorf("the plan holds an unknown operation, %q", plan.Steps[i].Op)
+		}
+	}
+	r := &Run{exec: e, plan: plan, id: strings.ToLower(rand.Text()[:12]), started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
 	r.state = Progress{
-		RunID: strings.ToLower(rand.Text()[:12]), Plan: plan, Outcome: InProgress, Started: time.Now(),
+		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,
 		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []Moment{}, Warnings: []string{},
 	}
 	for i := range plan.Steps {
 		r.state.Steps[i] = StepStatus{Summary: plan.Steps[i].Summary, State: Waiting}
 	}
+	if plan.changes() {
+		if err := e.beginAudit(r, approval); err != nil {
+			return nil, errors.New(sentence("%v", auditError(err)))
+		}
+	}
 	ctx, r.stop = context.WithCancelCause(ctx)
-	go r.carryOut(ctx)
+	go func() {
+		defer r.stop(nil)
+		if approval.Timeout > 0 {
+			defer time.AfterFunc(approval.Timeout, func() { r.stop(errTimedOut) }).Stop()
+		}
+		r.carryOut(ctx)
+	}()
 	return r, nil
+}
+
+func (e *Executor) beginAudit(r *Run, approval Approval) (err error) {
+	common := auditLine{Run: r.id, User: operator(), Cluster: e.client.Address(), Region: e.client.Region()}
+	if snap := e.latest(); snap != nil {
+		common.Region, common.Token = cmp.Or(common.Region, snap.Link.Region), snap.Access.TokenName
+	}
+	if r.audit, err = openAudit(e.opts.Audit, common, e.client.Redact); err != nil {
+		return err
+	}
+	if err := r.audit.write("plan", auditLine{Plan: r.plan, Anyway: approval.Anyway && r.plan.Refusal != nil}); err != nil {
+		return errors.Join(err, r.audit.close())
+	}
+	return nil
+}
+
+// latest is the mirror's newest snapshot, or nil without a mirror.
+func (e *Executor) latest() *cluster.Snapshot {
+	if e.opts.Latest == nil {
+		return nil
+	}
+	return e.opts.Latest()
 }
 
 const readOnlyReason = "drover is read-only (-read-only or DROVER_READ_ONLY)"

@@ -3,6 +3,7 @@ package actions
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -74,7 +75,7 @@ type Target cluster.Subject
 // String names the target so that it cannot be taken for another, and is safe
 // to print: "web.app[0]@prod (5f2c81d0)".
 func (t Target) String() string {
-	name := cluster.Clean(cluster.JobKey{Namespace: t.Namespace, ID: t.Name}.String())
+	name := cluster.Clean(qualified(t.Name, t.Namespace))
 	if t.Kind == cluster.KindAlloc || t.Kind == cluster.KindNode || t.Kind == cluster.KindDeployment {
 		return fmt.Sprintf("%s (%s)", name, cluster.Clean(cluster.ShortID(t.ID)))
 	}
@@ -106,6 +107,7 @@ const (
 	OpFailDeployment Op = "fail-deployment"
 	OpResume         Op = "resume-deployment"
 	OpRevert         Op = "revert-job"
+	OpStopDuplicate  Op = "stop-duplicate"
 	OpStopJob        Op = "stop-job"
 	OpResumeBroker   Op = "resume-broker"
 )
@@ -115,14 +117,13 @@ const (
 	OpAwaitReplacement Op = "await-replacement"
 	OpAwaitSettled     Op = "await-settled"
 	OpAwaitEnd         Op = "await-end"
+	OpAwaitEmpty       Op = "await-empty"
 	OpAwaitPowerOff    Op = "await-power-off"
 	OpAwaitMoved       Op = "await-moved"
 )
 
 // Changes reports whether the operation changes the cluster.
-func (o Op) Changes() bool {
-	return !slices.Contains([]Op{OpAwaitReplacement, OpAwaitSettled, OpAwaitEnd, OpAwaitPowerOff, OpAwaitMoved}, o)
-}
+func (o Op) Changes() bool { return !strings.HasPrefix(string(o), "await-") }
 
 // Step is one call to Nomad, or one wait.
 type Step struct {
@@ -142,10 +143,10 @@ type Step struct {
 type Args struct {
 	Job  string `json:"job,omitempty"`  // that the target belongs to
 	Node string `json:"node,omitempty"` // that the target is on
-	// Alloc is the allocation behind a registration, or the one that an
-	// evaluation is to replace.
-	Alloc string `json:"alloc,omitempty"`
-	Task  string `json:"task,omitempty"`
+	// Alloc is the allocation behind a registration, or the copy to be kept.
+	Alloc string   `json:"alloc,omitempty"`
+	Task  string   `json:"task,omitempty"`
+	Jobs  []Target `json:"jobs,omitempty"` // whose summaries have drifted
 
 	// Deadline is a drain's: 0 for none, negative to force.
 	Deadline     Duration `json:"deadline,omitempty"`

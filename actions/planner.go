@@ -16,7 +16,7 @@ const manyTargets = 10
 // Draft plans a request from a snapshot alone. The time is the servers'. A
 // request that cannot be met gives a plan with a Refusal.
 func Draft(snap *cluster.Snapshot, req Request, now time.Time) *Plan {
-	return newPlanner(snap, req, now).finish()
+	return newPlanner(snap, req, now, &facts{}).finish()
 }
 
 // planner builds one plan.
@@ -25,10 +25,12 @@ type planner struct {
 	snap  *cluster.Snapshot
 	now   time.Time
 	batch int
+	facts *facts // what Prepare has read for it; empty in a draft
+	wants wants  // what it would like read
 }
 
-func newPlanner(snap *cluster.Snapshot, req Request, now time.Time) *planner {
-	p := &planner{snap: snap, now: now, batch: 1, Plan: Plan{
+func newPlanner(snap *cluster.Snapshot, req Request, now time.Time, known *facts) *planner {
+	p := &planner{snap: snap, now: now, batch: 1, facts: known, Plan: Plan{
 		Targets: []Target{}, Steps: []Step{}, Consequences: []string{}, Warnings: []string{}, LeftOut: []LeftOut{},
 	}}
 	if !snap.Link.Current() {
@@ -107,10 +109,119 @@ func (p *planner) object(format string, args ...any) {
 	}
 }
 
+// refuseLeftOut refuses a plan that has no target left.
+func (p *planner) refuseLeftOut(verb, otherwise string) {
+	switch len(p.LeftOut) {
+	case 0:
+		p.refuse("%s", otherwise)
+	case 1:
+		p.refuse("cannot %s %s: %s", verb, p.LeftOut[0].Target, p.LeftOut[0].Reason)
+		p.LeftOut = p.LeftOut[:0]
+	default:
+		p.refuse("cannot %s any of these %d", verb, len(p.LeftOut))
+	}
+}
+
 func (p *planner) mustType(text, format string, args ...any) {
 	p.Confirm, p.Caution = cluster.Clean(text), sentence(format, args...)
 }
 
 func (p *Plan) changes() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Op.Changes() })
+}
+
+// lookUp finds records by ID, each once, and refuses the plan if one is gone.
+func lookUp[T any](p *planner, noun string, ids []string, find func(string) *T) []*T {
+	if len(ids) == 0 {
+		p.refuse("no %s was named", noun)
+	}
+	var found []*T
+	seen := map[string]bool{}
+	for _, id := range ids {
+		if record := find(id); record == nil {
+			p.refuse("Nomad does not know %s %s, or this token cannot read it", noun, cluster.ShortID(id))
+		} else if !seen[id] {
+			seen[id], found = true, append(found, record)
+		}
+	}
+	return found
+}
+
+func (p *planner) allocs(ids []string) []*cluster.Alloc {
+	return lookUp(p, "allocation", ids, func(id string) *cluster.Alloc { return p.fresh(p.snap.Alloc(id)) })
+}
+
+func (p *planner) nodes(ids ...string) []*cluster.Node { return lookUp(p, "node", ids, p.snap.Node) }
+
+func (p *planner) job(key cluster.JobKey) *cluster.Job {
+	job := p.snap.Job(key)
+	if job == nil {
+		p.refuse("Nomad does not know job %s, or this token cannot read it", key)
+	}
+	return job
+}
+
+// fresh prefers what Prepare has read of an allocation to what the mirror holds.
+func (p *planner) fresh(a *cluster.Alloc) *cluster.Alloc {
+	if a != nil && p.facts.allocs[a.ID] != nil {
+		return p.facts.allocs[a.ID]
+	}
+	return a
+}
+
+// spec is the group that an allocation runs, or nil. It asks Prepare for the
+// allocation's own where the mirror has only another version's.
+func (p *planner) spec(a *cluster.Alloc) *cluster.Group {
+	spec, exact := p.snap.SpecOf(p.fresh(a))
+	if !exact || !a.TasksKnown {
+		p.wants.allocs = append(p.wants.allocs, a.ID)
+	}
+	return spec
+}
+
+// listOf joins names as a sentence does, and counts those past the first few.
+func listOf(names []string) string {
+	const most = 5
+	switch n := len(names); {
+	case n <= 1:
+		return strings.Join(names, "")
+	case n > most+1:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), n-most)
+	default:
+		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	}
+}
+
+// qualified adds a namespace to a name, unless it is the default one.
+func qualified(name, namespace string) string {
+	return cluster.JobKey{Namespace: namespace, ID: name}.String()
+}
+
+func groupName(a *cluster.Alloc) string { return qualified(a.JobID+"."+a.Group, a.Namespace) }
+
+func allocNames(allocs []*cluster.Alloc) string {
+	names := make([]string, len(allocs))
+	for i, a := range allocs {
+		names[i] = qualified(a.Name, a.Namespace)
+	}
+	return listOf(names)
+}
+
+func nameAllocs(allocs []*cluster.Alloc) string {
+	if len(allocs) == 1 {
+		return Target(allocs[0].Subject()).String()
+	}
+	return cluster.Count(len(allocs), "allocation")
+}
+
+func nameNodes(nodes []*cluster.Node) string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.Name
+	}
+	return listOf(names)
+}
+
+func where[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
 }

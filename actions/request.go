@@ -46,8 +46,9 @@ type Restart struct {
 	Settle time.Duration
 }
 
-// Drain drains nodes one after another. On a node that is draining already it
-// replaces the deadline, which extends, shortens or forces that drain.
+// Drain drains nodes one after another. On a node that is draining already, a
+// Deadline, NoDeadline or Force extends, shortens or forces that drain; with
+// none of them it is only watched to its end.
 type Drain struct {
 	Nodes        []string
 	Deadline     time.Duration // from the start of each drain; 0 for DefaultDeadline
@@ -55,6 +56,12 @@ type Drain struct {
 	Force        bool // stop everything now
 	IgnoreSystem bool // leave system jobs running
 	Detach       bool // start the drain and do not wait for it; one node only
+}
+
+// Wait changes nothing, and is verified once a node is safe to power off.
+type Wait struct {
+	Node         string
+	IgnoreSystem bool // system jobs that are meant to run do not count
 }
 
 // CancelDrain ends drains. What has been stopped does not come back.

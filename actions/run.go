@@ -26,11 +26,13 @@ const cleanupLanes = 4
 // Run is a plan being carried out. It never waits for whoever reads its
 // progress, and its methods may be called from any goroutine.
 type Run struct {
-	exec  *Executor
-	plan  *Plan
-	audit *auditLog
-	stop  context.CancelCauseFunc
-	done  chan struct{}
+	exec    *Executor
+	plan    *Plan
+	id      string
+	started time.Time
+	audit   *auditLog
+	stop    context.CancelCauseFunc
+	done    chan struct{}
 
 	mu      sync.Mutex
 	state   Progress
@@ -41,8 +43,8 @@ type Run struct {
 
 // halt is why no further step begins.
 type halt struct {
-	outcome Outcome
-	reason  string
+	reason string
+	blind  bool
 }
 
 // Latest is how the run stands now.
@@ -106,6 +108,14 @@ func (r *Run) halted() *halt {
 	return r.halt
 }
 
+func (r *Run) haltAt(reason string, blind bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.halt == nil {
+		r.halt = &halt{reason, blind}
+	}
+}
+
 func (r *Run) carryOut(ctx context.Context) {
 	steps := r.plan.Steps
 	for from, to := 0, 0; from < len(steps); from = to {
@@ -137,9 +147,9 @@ func (r *Run) carryOut(ctx context.Context) {
 func (r *Run) follow(ctx context.Context, numbers []int) {
 	memory := &lane{}
 	for _, i := range numbers {
-		s := &step{Step: &r.plan.Steps[i], run: r, index: i, lane: memory}
+		s := &step{Step: &r.plan.Steps[i], run: r, client: r.exec.client, timing: r.exec.timing, index: i, lane: memory}
 		stepCtx := ctx
-		if s.completesAStop() && memory.stopped {
+		if s.completesAStop() {
 			stepCtx = context.WithoutCancel(ctx)
 		} else if ctx.Err() != nil || r.halted() != nil && (s.Op.Changes() || i == numbers[0]) {
 			// After another target's failure this one is changed no further,
@@ -184,7 +194,7 @@ func sumUp(p *Progress, h *halt, interrupted error) (Outcome, string) {
 		return Verified, "Verified: " + tally + "."
 	case p.Count(Unknown) > 0:
 		return Unverified, "Outcome unknown: " + tally + ". Look before you try again."
-	case h != nil && h.outcome == Unverified:
+	case h != nil && h.blind:
 		return Unverified, "Could not verify: " + h.reason + ". " + tally + "."
 	case h != nil:
 		return Halted, "Halted: " + h.reason + ". " + tally + "."
