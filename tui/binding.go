@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	tea "charm.land/bubbletea/v2"
+
+	"drover/views"
 )
 
 // A scope is a place where keys mean something. Its value is its heading in
@@ -24,6 +26,9 @@ type binding struct {
 	// changes marks a key that can change the cluster. It is off when drover is
 	// read-only or its data is stale.
 	changes bool
+	// relevant, if set, says whether the key deserves its place in the footer now.
+	relevant func(m *model) bool
+	pinned   bool // stays in the footer when others must give way
 }
 
 // A section is the bindings of one scope.
@@ -44,13 +49,20 @@ func on[P pane, R any](method func(p P, m *model) R) func(*model) R {
 	}
 }
 
+// scopes lists the sections of the key table that apply now, the innermost first.
+func (m *model) scopes() []scope {
+	scopes := []scope{m.top().scope()}
+	if m.top().subject().Kind != "" {
+		scopes = append(scopes, scopeAction, scopeSubject)
+	} else if m.table() != nil {
+		scopes = append(scopes, scopeAction)
+	}
+	return append(scopes, scopeEverywhere)
+}
+
 // bindings lists the keys that work now. The first of a name wins.
 func (m *model) bindings() (active []binding) {
-	scopes := []scope{m.top().scope(), scopeSubject, scopeEverywhere}
-	if m.top().subject().ID == "" {
-		scopes = slices.Delete(scopes, 1, 2)
-	}
-	for _, want := range scopes {
+	for _, want := range m.scopes() {
 		for _, s := range m.keys {
 			if s.scope == want {
 				active = append(active, s.bindings...)
@@ -81,7 +93,15 @@ func (m *model) whyNoChanges() string {
 }
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	m.key = key.String()
+	m.key, m.flash = key.String(), nil
+	switch tooSmall := m.width > 0 && views.TooSmall(m.width, m.height) != ""; {
+	case tooSmall && m.key == "ctrl+c":
+		return tea.Quit
+	case tooSmall && m.key != "q":
+		return nil // nothing may be confirmed that cannot be seen
+	case m.prompt != nil:
+		return m.prompt.edit(m, key)
+	}
 	for _, b := range m.bindings() {
 		if !slices.Contains(b.keys, m.key) {
 			continue

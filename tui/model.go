@@ -4,11 +4,14 @@ package tui
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
+	"drover/actions"
 	"drover/cluster"
+	"drover/nomad"
 	"drover/theme"
 	"drover/views"
 )
@@ -16,21 +19,33 @@ import (
 // model is the whole state of the dashboard. Only Update and View touch it.
 type model struct {
 	ctx      context.Context // ends when the dashboard does
+	source   Source
+	client   *nomad.Client
+	executor *actions.Executor
 	readOnly bool
+	notice   string
 	clock    func() time.Time
 	theme    *theme.Theme
 	keys     []section
 
 	width, height int
-	snap          *cluster.Snapshot // never nil
+	answers       bool              // whether the terminal answers queries
+	snap          *cluster.Snapshot // never nil; its Scope is the operator's choice
+	diagnosis     diagnosis
+	history       history
+	runs          *runs
 
 	tabs   []pane
 	tab    int
 	stack  []pane
+	shown  pane // the top pane after the last message
 	extras []extra
 	prompt *prompt
-	key    string // the one being handled
-	flash  views.Line
+
+	key        string            // the one being handled
+	held       []tea.KeyPressMsg // waiting for rows that an earlier key asked for
+	flash      views.Line
+	flashUntil time.Time
 }
 
 // snapshotMsg says that the cluster, or the link to it, has changed.
@@ -42,25 +57,142 @@ type tickMsg struct{}
 // newExtras lists what the detail pane fetches.
 func newExtras() []extra { return []extra{} }
 
-// frame is the room that a pane has.
-func (m *model) frame() views.Frame {
-	return views.Frame{Theme: m.theme, Snap: m.snap, Now: m.snap.Now(m.clock())}.Sized(m.width, m.height-5)
+func newModel(ctx context.Context, opts Options) *model {
+	m := &model{
+		ctx: ctx, source: opts.Source, client: opts.Client, executor: opts.Executor,
+		readOnly: opts.ReadOnly, notice: opts.Notice,
+		clock: time.Now, theme: theme.New(opts.Terminal), keys: keyTable(),
+		snap: opts.Source.Latest(), diagnosis: newDiagnosis(opts.Rules), runs: &runs{},
+		tabs: newTabs(), extras: newExtras(),
+	}
+	if opts.Query != "" {
+		m.tab = tabAllocs
+		m.table().search(opts.Query)
+	}
+	return m
 }
 
-// say shows a message in the footer for a few seconds.
-func (m *model) say(text string) { m.flash = views.Plain(text) }
+func (m *model) Init() tea.Cmd {
+	return tea.Batch(m.awaitSnapshot(m.snap), tick(), tea.RequestBackgroundColor, tea.RequestCursorPosition)
+}
+
+func tick() tea.Cmd { return tea.Every(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
+
+func (m *model) awaitSnapshot(prev *cluster.Snapshot) tea.Cmd {
+	ctx, source := m.ctx, m.source
+	return func() tea.Msg {
+		snap, err := source.Next(ctx, prev)
+		if err != nil {
+			return nil
+		}
+		return snapshotMsg{snap}
+	}
+}
+
+// Update routes a message, and then starts whatever the new state calls for.
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	var cmds []tea.Cmd
+	switch msg := msg.(type) {
+	case tea.KeyPressMsg:
+		m.held = append(m.held, msg)
+	case tea.PasteMsg:
+		if m.prompt != nil && !m.prompt.typedOnly {
+			cmds = append(cmds, m.prompt.edit(m, msg))
+		}
+	default:
+		cmds = append(cmds, m.absorb(msg))
+		for _, p := range slices.Concat(m.tabs, m.stack) {
+			cmds = append(cmds, p.update(m, msg))
+		}
+	}
+	cmds = append(cmds, m.settle())
+	for len(m.held) > 0 && !m.mustHold(m.held[0]) {
+		key := m.held[0]
+		m.held = m.held[1:]
+		cmds = append(cmds, m.press(key), m.settle())
+	}
+	for _, e := range m.extras {
+		cmds = append(cmds, e.update(m, msg))
+	}
+	return m, tea.Batch(cmds...)
+}
+
+// mustHold keeps a key back while the rows that it would act on are not the
+// ones that the operator has asked for. Otherwise a quick "/web", enter, R would
+// restart whatever was selected before the search.
+func (m *model) mustHold(key tea.KeyPressMsg) bool {
+	t := m.table()
+	return t != nil && t.pending() && m.prompt == nil && key.String() != "ctrl+c"
+}
+
+// absorb takes the messages that concern the whole dashboard.
+func (m *model) absorb(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		term := m.theme.Terminal
+		term.Light = !msg.IsDark()
+		m.theme = theme.New(term)
+	case tea.CursorPositionMsg:
+		m.answers = true
+	case tickMsg:
+		return tick()
+	case snapshotMsg:
+		m.snap = scoped(msg.snap, m.snap.Scope)
+		return m.awaitSnapshot(msg.snap)
+	case verdictMsg:
+		return m.takeVerdict(msg)
+	case progressMsg:
+		return m.takeProgress(msg)
+	}
+	return nil
+}
+
+func (m *model) settle() tea.Cmd {
+	top := m.top()
+	revealed := top != m.shown
+	m.shown = top
+	if r, ok := top.(refresher); ok {
+		return tea.Batch(m.diagnose(), r.refresh(m, revealed))
+	}
+	return m.diagnose()
+}
+
+func scoped(snap *cluster.Snapshot, namespace string) *cluster.Snapshot {
+	if snap.Scope == namespace {
+		return snap
+	}
+	narrowed := *snap
+	narrowed.Scope = namespace
+	return &narrowed
+}
+
+const flashTime = 8 * time.Second
+
+// say shows a message above the footer, until the next key or for a few seconds.
+func (m *model) say(text string) { m.flash, m.flashUntil = views.Plain(text), m.clock().Add(flashTime) }
 
 // warn is say for what did not work.
-func (m *model) warn(text string) { m.flash = views.Text(theme.Warning, text) }
+func (m *model) warn(text string) {
+	m.say(text)
+	m.flash = m.flash.Toned(theme.Warning)
+}
 
 // copyText puts text on the clipboard and shows it, since multiplexers may drop it.
 func (m *model) copyText(text string) tea.Cmd {
 	m.say("Copied: " + text)
-	return tea.SetClipboard(text)
+	m.flashUntil = m.clock().Add(time.Minute) // long enough to select it by hand
+	return tea.SetClipboard(cluster.Clean(text))
 }
 
 // targets is the marked rows, or else the top pane's subject.
-func (m *model) targets() []cluster.Subject { return []cluster.Subject{m.top().subject()} }
+func (m *model) targets() []cluster.Subject {
+	if t := m.table(); t != nil && len(t.marked()) > 0 {
+		return t.marked()
+	}
+	return []cluster.Subject{m.top().subject()}
+}
 
 // inspect is enter on an allocation, and the way to any subject's timeline.
 func (m *model) inspect(subject cluster.Subject) tea.Cmd {

@@ -38,6 +38,12 @@ type captioned interface {
 	caption(m *model) views.Line
 }
 
+// A refresher is a pane that starts work only while it is on top. Refresh runs
+// after every message, and revealed is set the first time after it came to the top.
+type refresher interface {
+	refresh(m *model, revealed bool) tea.Cmd
+}
+
 // An extra fetches something about the selected row for the detail pane.
 type extra interface {
 	// update runs after every message, keys included, and so sees each change of
@@ -77,12 +83,13 @@ func (m *model) back() tea.Cmd {
 }
 
 // scroll is the position of a pane that shows more lines than fit.
-type scroll struct{ offset int }
+type scroll struct{ offset, below int }
 
 func (s *scroll) move(_ *model, n int) { s.offset = max(min(s.offset+n, toEnd), 0) }
 
 // window returns the lines in view.
 func (s *scroll) window(lines []views.Line, height int) []views.Line {
 	s.offset = max(min(s.offset, len(lines)-height), 0)
+	s.below = max(len(lines)-s.offset-height, 0)
 	return lines[s.offset:min(s.offset+height, len(lines))]
 }

@@ -16,6 +16,8 @@ type prompt struct {
 	change func(text string) tea.Cmd // after each edit
 	done   func(text string) tea.Cmd // on enter
 	cancel func() tea.Cmd            // on esc
+	// typedOnly refuses a paste.
+	typedOnly bool
 
 	input textinput.Model
 }

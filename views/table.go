@@ -10,6 +10,8 @@ type Column struct {
 	Min, Max int  // cells; a Max of 0 is no limit
 	Right    bool // aligned to the right
 	Name     bool // cut in the middle, not at the end
+	Whole    bool // gets the room it wants before the others
+	Last     bool // gets only the room that the others leave
 	From     int  // the narrowest table that has room for it
 }
 
@@ -50,13 +52,19 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 			wants[i] = min(wants[i], c.Max)
 		}
 	}
-	for grew := true; grew; {
-		grew = false
-		for i := range widths {
-			if room > 0 && widths[i] > 0 && widths[i] < wants[i] {
-				widths[i]++
-				room--
-				grew = true
+	for _, turn := range []func(Column) bool{
+		func(c Column) bool { return c.Whole },
+		func(c Column) bool { return !c.Last },
+		func(Column) bool { return true },
+	} {
+		for grew := true; grew; {
+			grew = false
+			for i, c := range columns {
+				if turn(c) && room > 0 && widths[i] > 0 && widths[i] < wants[i] {
+					widths[i]++
+					room--
+					grew = true
+				}
 			}
 		}
 	}

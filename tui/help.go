@@ -1,0 +1,65 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/theme"
+	"drover/views"
+)
+
+// helpPane lists every key, starting with those of the pane that it covers.
+type helpPane struct {
+	scroll
+	sections []views.HelpSection
+}
+
+func (m *model) toggleHelp() tea.Cmd {
+	if _, open := m.top().(*helpPane); open {
+		m.pop()
+		return nil
+	}
+	active := m.scopes()
+	sections := helpSections(m.keys)
+	here := func(s views.HelpSection) bool { return slices.Contains(active, scope(s.Heading)) }
+	m.push(&helpPane{sections: views.TroubleFirst(sections, here)})
+	return nil
+}
+
+func helpSections(table []section) (sections []views.HelpSection) {
+	for _, s := range table {
+		help := views.HelpSection{Heading: string(s.scope)}
+		for _, b := range s.bindings {
+			help.Entries = append(help.Entries, views.HelpEntry{Input: cmp.Or(b.shown, strings.Join(b.keys, " ")), Meaning: b.help})
+		}
+		sections = append(sections, help)
+	}
+	return append(sections, views.HelpSection{Heading: "What to type after /", Entries: []views.HelpEntry{
+		{Input: "payrec", Meaning: "Letters in order: finds payments-reconciler. Node names and the start of an ID match too"},
+		{Input: "web api", Meaning: "Both terms; write web | api for either"},
+		{Input: "'web !api", Meaning: "Exactly these letters, and not those"},
+		{Input: "node:c1", Meaning: "One field; also job: ns: status: id:"},
+		{Input: "is:mismatch", Meaning: "Desired and actual status disagree; also is:stopping is:draining is:finished is:all"},
+	}})
+}
+
+func (h *helpPane) scope() scope                   { return scopeReading }
+func (h *helpPane) title() string                  { return "Help" }
+func (h *helpPane) subject() cluster.Subject       { return cluster.Subject{} }
+func (h *helpPane) update(*model, tea.Msg) tea.Cmd { return nil }
+
+func (h *helpPane) view(_ *model, f views.Frame) []views.Line {
+	return h.window(f.Help(h.sections), f.Height)
+}
+
+// caption says how much lies below, in a pane that has any.
+func (s *scroll) caption(m *model) views.Line {
+	if s.below == 0 {
+		return nil
+	}
+	return views.Text(theme.Accent, m.theme.Down).Add(theme.Dim, " "+cluster.Count(s.below, "more line"))
+}

@@ -1,0 +1,250 @@
+package tui
+
+import (
+	"context"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/rules"
+	"drover/search"
+	"drover/views"
+)
+
+const scopeList scope = "In a list"
+
+// A table is a list of any kind of row.
+type table interface {
+	pane
+	refresher
+	// page is the number of rows in view.
+	page() int
+	// pending reports whether the rows have yet to follow the operator's last key.
+	pending() bool
+	search(text string)
+	query() string
+	toggleHidden()
+	toggleMark(m *model)
+	marked() []cluster.Subject
+	clearMarks()
+	sortings() (titles []string, order views.Order)
+	sortBy(views.Order)
+	detail(m *model, f views.Frame) views.Detail
+}
+
+// table is the top pane if that is a list, or else nil.
+func (m *model) table() table {
+	t, _ := m.top().(table)
+	return t
+}
+
+// world is what rows are gathered from. All of it is safe to read on any goroutine.
+type world struct {
+	snap    *cluster.Snapshot
+	result  rules.Result
+	history []*cluster.Event
+}
+
+// A recipe is everything that decides a list's rows.
+type recipe struct {
+	choices
+	revision, extra uint64
+	loaded          bool
+}
+
+// choices are the operator's part of a recipe.
+type choices struct {
+	text       string
+	showHidden bool
+	order      views.Order
+	namespace  string
+}
+
+// list is a table with a detail. Its rows are gathered, searched and sorted off
+// the UI goroutine, and only while it is in view.
+type list[T any] struct {
+	name    string
+	listing *views.Listing[T]
+	gather  func(world) []T // returns a slice of its own
+	// version changes with whatever gather reads besides the snapshot. It may be nil.
+	version func(*model) uint64
+	// whyEmpty explains a list with nothing in it, before any search.
+	whyEmpty func(*model, views.Frame) []views.Line
+	// trailer stands under the rows. It may be nil.
+	trailer     func(*model, views.Frame) []views.Line
+	hiddenAs    string // the word for rows that are left out until asked for
+	detailShare int    // percent of the height
+	followsTop  bool   // whether a cursor on the first row stays there
+
+	choices
+	parsed search.Query
+
+	rows     []T
+	hidden   int
+	built    recipe
+	building *build
+	outdated bool // the rows are from before the list was last out of view
+
+	cursor, offset int
+	seek           string // the ID of the row to start on
+	moved          bool
+	layout         views.Layout
+	layoutWidth    int
+	height         int // in rows, as last drawn
+	marks          []cluster.Subject
+}
+
+type build struct {
+	recipe
+	cancel context.CancelFunc
+}
+
+type rowsMsg[T any] struct {
+	build *build
+	search.Result[T]
+}
+
+func (l *list[T]) scope() scope  { return scopeList }
+func (l *list[T]) title() string { return l.name }
+
+func (l *list[T]) current() (row T, ok bool) {
+	if l.cursor < len(l.rows) {
+		return l.rows[l.cursor], true
+	}
+	return row, false
+}
+
+func (l *list[T]) subject() cluster.Subject {
+	if row, ok := l.current(); ok {
+		return l.listing.Subject(row)
+	}
+	return cluster.Subject{}
+}
+
+func (l *list[T]) pending() bool { return l.outdated || l.built.choices != l.choices }
+
+func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
+	l.namespace = m.snap.Scope
+	want := recipe{choices: l.choices, revision: m.snap.Revision + 1, loaded: m.diagnosis.loaded}
+	if l.version != nil {
+		want.extra = l.version(m)
+	}
+	l.outdated = (l.outdated || revealed) && want != l.built
+	if l.building != nil {
+		if l.building.choices == l.choices {
+			return nil // a busy cluster must not keep a build from ever ending
+		}
+		l.close()
+	}
+	if want == l.built {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(m.ctx)
+	b := &build{want, cancel}
+	l.building = b
+	w, gather, listing, query := world{m.snap, m.diagnosis.result, m.history.events}, l.gather, l.listing, l.parsed
+	if l.showHidden {
+		query = search.Parse("is:all " + l.text)
+	}
+	return func() tea.Msg {
+		defer cancel()
+		found, err := search.Find(ctx, query, gather(w), func(row T) search.Row { return listing.Describe(w.snap, row) })
+		if err != nil {
+			return nil
+		}
+		listing.Sort(w.snap, found.Rows, b.order)
+		return rowsMsg[T]{b, found}
+	}
+}
+
+func (l *list[T]) close() {
+	if l.building != nil {
+		l.building.cancel()
+		l.building = nil
+	}
+}
+
+func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
+	got, ok := msg.(rowsMsg[T])
+	if !ok || got.build != l.building {
+		return nil
+	}
+	was := l.built
+	id := l.seek
+	if row, ok := l.current(); ok {
+		id = l.listing.ID(row)
+	}
+	// Until the first load is over, the order of the rows means little.
+	atTop := l.cursor == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
+	l.rows, l.hidden, l.built, l.building, l.outdated = got.Rows, got.Hidden, got.build.recipe, nil, false
+	if was.choices != l.built.choices {
+		l.layout = nil
+	}
+	if atTop || was.order != l.built.order || was.text != l.built.text && l.built.text != "" {
+		l.cursor, l.offset = 0, 0
+		return nil
+	}
+	at := l.cursor
+	if row, ok := l.current(); !ok || l.listing.ID(row) != id {
+		if i := slices.IndexFunc(l.rows, func(row T) bool { return l.listing.ID(row) == id }); i >= 0 {
+			at = i
+		}
+	}
+	if l.offset > 0 {
+		l.offset += at - l.cursor // the row stays where the eye is
+	}
+	l.cursor, l.seek, l.moved = max(min(at, len(l.rows)-1), 0), "", true
+	return nil
+}
+
+func (l *list[T]) move(_ *model, n int) {
+	l.cursor, l.moved = max(min(l.cursor+n, len(l.rows)-1), 0), true
+}
+
+func (l *list[T]) search(text string)   { l.text, l.parsed = text, search.Parse(text) }
+func (l *list[T]) page() int            { return max(l.height, 1) }
+func (l *list[T]) query() string        { return l.text }
+func (l *list[T]) toggleHidden()        { l.showHidden = !l.showHidden }
+func (l *list[T]) sortBy(o views.Order) { l.order = o }
+
+func (l *list[T]) sortings() (titles []string, order views.Order) {
+	for _, field := range l.listing.Fields {
+		if field.Key != nil {
+			titles = append(titles, field.Title)
+		}
+	}
+	return titles, l.order
+}
+
+// Marks outlive their rows. Were they dropped with them, an action meant for
+// marked rows could fall on the row under the cursor.
+func (l *list[T]) marked() []cluster.Subject { return l.marks }
+func (l *list[T]) clearMarks()               { l.marks = nil }
+
+func (l *list[T]) markOf(s cluster.Subject) int {
+	return slices.IndexFunc(l.marks, func(o cluster.Subject) bool {
+		return o.ID == s.ID && o.Kind == s.Kind && o.Namespace == s.Namespace
+	})
+}
+
+func (l *list[T]) toggleMark(m *model) {
+	if i := l.markOf(l.subject()); i >= 0 {
+		l.marks = slices.Delete(slices.Clone(l.marks), i, i+1)
+	} else {
+		l.marks = append(slices.Clip(l.marks), l.subject())
+	}
+	l.move(m, 1)
+}
+
+func (l *list[T]) undo(*model) bool {
+	switch {
+	case l.text != "":
+		l.search("")
+	case len(l.marks) > 0:
+		l.clearMarks()
+	default:
+		return false
+	}
+	return true
+}

@@ -1,0 +1,92 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	"golang.org/x/term"
+
+	"drover/actions"
+	"drover/cluster"
+	"drover/nomad"
+	"drover/rules"
+	"drover/theme"
+	"drover/views"
+)
+
+// Source gives snapshots of a cluster, as *watch.Mirror does.
+type Source interface {
+	Latest() *cluster.Snapshot
+	// Next waits for a snapshot newer than prev.
+	Next(ctx context.Context, prev *cluster.Snapshot) (*cluster.Snapshot, error)
+}
+
+// Options are what a dashboard runs on.
+type Options struct {
+	Source   Source
+	Client   *nomad.Client
+	Executor *actions.Executor
+	Rules    rules.Options
+	ReadOnly bool
+	Query    string // opens Allocs with this search
+	Notice   string // stays above the footer
+
+	In, Out  *os.File
+	Terminal theme.Terminal
+}
+
+// CheckSize returns an error if a terminal is too small for the dashboard.
+func CheckSize(terminal *os.File) error {
+	// A terminal that nobody has given a size reports 0x0.
+	if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 && height > 0 {
+		if why := views.TooSmall(width, height); why != "" {
+			return errors.New(why)
+		}
+	}
+	return nil
+}
+
+// leaveTime is how long a terminal gets to take the bytes that restore it.
+const leaveTime = 500 * time.Millisecond
+
+// Run shows the dashboard until the operator quits or ctx ends. It then stops
+// any action between steps, and returns how each one ended.
+func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	modes, err := term.GetState(int(opts.In.Fd()))
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the terminal: %w", err)
+	}
+	m := newModel(ctx, opts)
+	// The theme has chosen its colours already, so the profile must pass them all.
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
+		tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithColorProfile(colorprofile.ANSI256))
+	ended := make(chan error, 1)
+	go func() {
+		_, err := program.Run()
+		ended <- err
+	}()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		select {
+		case <-ended:
+		case <-time.After(leaveTime):
+			// The program is stuck in a write to a terminal that does not read.
+			_ = term.Restore(int(opts.In.Fd()), modes)
+		}
+	}
+	switch {
+	case errors.Is(err, tea.ErrProgramPanic):
+		err = errors.New("the dashboard crashed; please report the trace above")
+	case ctx.Err() != nil:
+		err = nil
+	}
+	return m.runs.finish(), err
+}

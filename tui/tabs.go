@@ -1,0 +1,247 @@
+package tui
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/rules"
+	"drover/views"
+)
+
+const (
+	tabAllocs = 1
+	finished  = "finished"
+)
+
+func newTabs() []pane {
+	return []pane{problemList(), allocList("Allocs", (*cluster.Snapshot).Allocs), nodeList(), jobList(), evalList(), eventList()}
+}
+
+func (m *model) switchTab(tab int) tea.Cmd {
+	for len(m.stack) > 0 {
+		m.pop()
+	}
+	m.tab = (tab + len(m.tabs)) % len(m.tabs)
+	return nil
+}
+
+// inScope collects the rows in the operator's namespace.
+func inScope[T any](snap *cluster.Snapshot, rows iter.Seq[T], size int, namespace func(T) string) []T {
+	kept := make([]T, 0, size)
+	for row := range rows {
+		if snap.Scope == "" || snap.InScope(namespace(row)) {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+// none explains an empty list: by what could not be read, or else as given.
+func none(why string) func(*model, views.Frame) []views.Line {
+	return func(m *model, f views.Frame) []views.Line {
+		if gaps := m.snap.Incomplete(); len(gaps) > 0 {
+			return f.Empty("Nothing to show, but drover has not seen " + strings.Join(gaps, "; ") + ".")
+		}
+		if m.snap.Scope != "" {
+			return f.Empty(why + " Only namespace " + m.snap.Scope + " is shown: press n to change that.")
+		}
+		return f.Empty(why)
+	}
+}
+
+func findingList(name string, gather func(world) []*rules.Finding) *list[*rules.Finding] {
+	return &list[*rules.Finding]{
+		name: name, listing: views.Problems(), gather: gather, hiddenAs: "hidden", detailShare: 58,
+		version: func(m *model) uint64 { return m.diagnosis.serial },
+	}
+}
+
+func problemList() *list[*rules.Finding] {
+	l := findingList("Problems", func(w world) []*rules.Finding { return slices.Concat(w.result.Findings, w.result.Hidden) })
+	l.whyEmpty = func(m *model, f views.Frame) []views.Line {
+		d := &m.diagnosis
+		if gaps := m.snap.Incomplete(); len(gaps) > 0 {
+			return f.Calm(d.counts, 0, gaps)
+		}
+		// The rows may lag behind the result, and the result behind the snapshot.
+		if d.serial == 0 || len(d.result.Findings) > 0 || len(d.result.Incomplete) > 0 || d.namespace != m.snap.Scope {
+			return f.Empty("Checking" + f.Theme.Ellipsis)
+		}
+		return f.Calm(d.counts, len(d.result.Hidden), nil)
+	}
+	l.trailer = func(m *model, f views.Frame) (lines []views.Line) {
+		for _, change := range m.diagnosis.cleared {
+			lines = append(lines, f.Cleared(change))
+		}
+		return lines
+	}
+	return l
+}
+
+func (m *model) openRelated() tea.Cmd {
+	root := m.finding()
+	l := findingList("Related to "+root.Title()+" "+root.Name(), func(w world) []*rules.Finding {
+		for _, f := range slices.Concat(w.result.Findings, w.result.Hidden) {
+			if f.ID == root.ID {
+				return slices.Clone(f.Related)
+			}
+		}
+		return nil
+	})
+	l.showHidden, l.hiddenAs = true, ""
+	l.whyEmpty = none("They have cleared, or have another cause now. Press esc to go back.")
+	m.push(l)
+	return nil
+}
+
+func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.Alloc]) *list[*cluster.Alloc] {
+	return &list[*cluster.Alloc]{
+		name: name, listing: views.Allocs(), hiddenAs: finished, detailShare: 40,
+		whyEmpty: none("Nomad has no allocation here."),
+		gather: func(w world) []*cluster.Alloc {
+			rows := inScope(w.snap, allocs(w.snap), w.snap.AllocCount(), func(a *cluster.Alloc) string { return a.Namespace })
+			return views.TroubleFirst(rows, (*cluster.Alloc).Mismatch)
+		},
+	}
+}
+
+// jobAllocs includes those of the jobs that a job has launched.
+func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) iter.Seq[*cluster.Alloc] {
+	return func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
+		allocs := slices.Clone(snap.JobAllocs(key))
+		for _, j := range snap.Jobs() {
+			if j.ParentID == key.ID && j.Namespace == key.Namespace {
+				allocs = append(allocs, snap.JobAllocs(j.Key())...)
+			}
+		}
+		return slices.Values(allocs)
+	}
+}
+
+func nodeList() *list[*cluster.Node] {
+	return &list[*cluster.Node]{
+		name: "Nodes", listing: views.Nodes(), detailShare: 45,
+		whyEmpty: none("No client has joined this cluster."),
+		gather: func(w world) []*cluster.Node {
+			return views.TroubleFirst(slices.Clone(w.snap.Nodes()), func(n *cluster.Node) bool { return !n.Schedulable() })
+		},
+	}
+}
+
+func jobList() *list[*cluster.Job] {
+	return &list[*cluster.Job]{
+		name: "Jobs", listing: views.Jobs(), hiddenAs: finished, detailShare: 40,
+		whyEmpty: none("No job is registered."),
+		gather: func(w world) []*cluster.Job {
+			rows := inScope(w.snap, slices.Values(w.snap.Jobs()), len(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
+			return views.TroubleFirst(rows, func(j *cluster.Job) bool { return views.Short(w.snap, j) })
+		},
+	}
+}
+
+func evalList() *list[*cluster.Eval] {
+	return &list[*cluster.Eval]{
+		name: "Evals", listing: views.Evals(), detailShare: 40,
+		whyEmpty: none("Nomad has no evaluation on record. It forgets finished ones after a while."),
+		gather: func(w world) []*cluster.Eval {
+			rows := inScope(w.snap, w.snap.Evals(), w.snap.EvalCount(), func(e *cluster.Eval) string { return e.Namespace })
+			slices.SortFunc(rows, func(a, b *cluster.Eval) int {
+				if a.CreateIndex != b.CreateIndex {
+					return cmp.Compare(b.CreateIndex, a.CreateIndex)
+				}
+				return cmp.Compare(a.ID, b.ID)
+			})
+			return views.TroubleFirst(rows, (*cluster.Eval).Open)
+		},
+	}
+}
+
+func eventList() *list[*cluster.Event] {
+	return &list[*cluster.Event]{
+		name: "Events", listing: views.Events(), detailShare: 25, followsTop: true,
+		whyEmpty: none("Nothing has changed since drover started."),
+		version: func(m *model) uint64 {
+			if events := m.snap.Events(); len(events) > 0 {
+				return m.history.added + events[len(events)-1].Seq
+			}
+			return m.history.added
+		},
+		gather: func(w world) []*cluster.Event {
+			all := slices.Concat(w.snap.Events(), w.history)
+			rows := inScope(w.snap, slices.Values(all), len(all), func(e *cluster.Event) string { return e.Subject.Namespace })
+			slices.SortFunc(rows, func(a, b *cluster.Event) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq)) })
+			return rows
+		},
+	}
+}
+
+func jobKey(s cluster.Subject) cluster.JobKey {
+	return cluster.JobKey{Namespace: s.Namespace, ID: s.ID}
+}
+
+// jobOf finds the job that a subject is, or belongs to.
+func jobOf(snap *cluster.Snapshot, s cluster.Subject) (key cluster.JobKey) {
+	switch s.Kind {
+	case cluster.KindJob:
+		return jobKey(s)
+	case cluster.KindEval, cluster.KindDeployment:
+		return cluster.JobKey{Namespace: s.Namespace, ID: s.Name}
+	case cluster.KindAlloc:
+		if a := snap.Alloc(s.ID); a != nil {
+			return a.Job()
+		}
+	case cluster.KindService:
+		if service := snap.Service(s.ID); service != nil {
+			return service.Job()
+		}
+	case cluster.KindNode, cluster.KindCluster:
+	}
+	return key
+}
+
+// open goes in: from a node or a job to its allocations, from an allocation to
+// its tasks, and from anything else to what it is about.
+func (m *model) open() tea.Cmd {
+	s := m.top().subject()
+	job := jobOf(m.snap, s)
+	switch top := m.top().(type) {
+	case *list[*cluster.Node]:
+		m.push(allocList("Allocs on "+s.Name, func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
+			return slices.Values(snap.NodeAllocs(s.ID))
+		}))
+		return nil
+	case *list[*cluster.Job]:
+		m.push(allocList("Allocs of "+job.String(), jobAllocs(job)))
+		return nil
+	case *list[*rules.Finding]:
+		if f, _ := top.current(); s.Kind == cluster.KindCluster && f.Rule == rules.SchedulerBacklog {
+			m.push(evalList())
+			return nil
+		}
+	}
+	switch {
+	case s.Kind == cluster.KindAlloc:
+		return m.inspect(s)
+	case s.Kind == cluster.KindNode && m.snap.Node(s.ID) != nil:
+		l := nodeList()
+		l.seek = s.ID
+		m.push(l)
+	case m.snap.Job(job) != nil:
+		l := jobList()
+		l.seek, l.showHidden = l.listing.ID(m.snap.Job(job)), views.FinishedJob(m.snap, m.snap.Job(job))
+		m.push(l)
+	default:
+		return m.openDetail()
+	}
+	return nil
+}
+
+func (m *model) openDetail() tea.Cmd {
+	m.push(&detailPane{of: m.table(), was: m.top().subject()})
+	return nil
+}
