@@ -18,15 +18,16 @@ import (
 
 // model is the whole state of the dashboard. Only Update and View touch it.
 type model struct {
-	ctx      context.Context // ends when the dashboard does
-	source   Source
-	client   *nomad.Client
-	executor *actions.Executor
-	readOnly bool
-	notice   string
-	clock    func() time.Time
-	theme    *theme.Theme
-	keys     []section
+	ctx           context.Context // ends when the dashboard does
+	source        Source
+	client        *nomad.Client
+	executor      *actions.Executor
+	readOnly      bool
+	notice        string
+	parseDuration func(string) (time.Duration, error)
+	clock         func() time.Time
+	theme         *theme.Theme
+	keys          []section
 
 	width, height int
 	answers       bool              // whether the terminal answers queries
@@ -60,7 +61,7 @@ func newExtras() []extra { return []extra{} }
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
 		ctx: ctx, source: opts.Source, client: opts.Client, executor: opts.Executor,
-		readOnly: opts.ReadOnly, notice: opts.Notice,
+		readOnly: opts.ReadOnly, notice: opts.Notice, parseDuration: opts.ParseDuration,
 		clock: time.Now, theme: theme.New(opts.Terminal), keys: keyTable(),
 		snap: opts.Source.Latest(), diagnosis: newDiagnosis(opts.Rules), runs: &runs{},
 		tabs: newTabs(), extras: newExtras(),

@@ -63,10 +63,10 @@ func setting[R actions.Request](key, name, help string, value func(R) (string, b
 }
 
 // typed changes a request by what the operator types.
-func typed[R actions.Request](label string, parse func(r *R, text string) error) func(*planPane, *model, R) tea.Cmd {
+func typed[R actions.Request](label string, parse func(m *model, r *R, text string) error) func(*planPane, *model, R) tea.Cmd {
 	return func(p *planPane, m *model, r R) tea.Cmd {
 		m.ask(prompt{label: label, hint: "enter set   esc back", done: func(text string) tea.Cmd {
-			if err := parse(&r, strings.TrimSpace(text)); err != nil {
+			if err := parse(m, &r, strings.TrimSpace(text)); err != nil {
 				m.warn("Not changed: " + err.Error() + ".")
 				return p.rearm(m)
 			}
@@ -95,7 +95,7 @@ func restartOptions() []option {
 			func(r actions.Restart) (string, bool) {
 				return unless(len(r.Allocs) == 1, strconv.Itoa(max(r.Batch, 1))), r.Batch > 1
 			},
-			typed("Allocations at a time: ", func(r *actions.Restart, text string) (err error) {
+			typed("Allocations at a time: ", func(_ *model, r *actions.Restart, text string) (err error) {
 				if r.Batch, err = strconv.Atoi(text); err != nil || r.Batch < 1 {
 					return errors.New("a batch is a whole number, 1 or more")
 				}
@@ -145,12 +145,12 @@ func nodeOptions() []option {
 	}
 }
 
-func setDeadline(r *actions.Drain, text string) error {
+func setDeadline(m *model, r *actions.Drain, text string) error {
 	if r.NoDeadline, r.Deadline = strings.EqualFold(text, "none"), 0; r.NoDeadline {
 		return nil
 	}
 	var err error
-	if r.Deadline, err = cluster.ParseSpan(text); err == nil && r.Deadline <= 0 {
+	if r.Deadline, err = m.parseDuration(text); err == nil && r.Deadline <= 0 {
 		return errors.New("a deadline must be above zero; f forces the drain")
 	}
 	return err

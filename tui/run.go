@@ -35,6 +35,8 @@ type Options struct {
 	ReadOnly bool
 	Query    string // opens Allocs with this search
 	Notice   string // stays above the footer
+	// ParseDuration reads a typed deadline as the command line reads one.
+	ParseDuration func(string) (time.Duration, error)
 
 	In, Out  *os.File
 	Terminal theme.Terminal
