@@ -10,6 +10,9 @@ import (
 func commands() []*command {
 	return []*command{
 		helpCommand(),
+		demoCommand(),
+		completionCommand(),
+		completeCommand(),
 		versionCommand(),
 	}
 }

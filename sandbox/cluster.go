@@ -47,7 +47,7 @@ type Cluster struct {
 // Start returns a cluster whose servers have a leader and whose clients are
 // ready for work. The context bounds only the start. After a failure nothing is left.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	if err := supported(); err != nil {
+	if err := Supported(); err != nil {
 		return nil, err
 	}
 	bin, err := options.Nomad.Obtain(ctx, options.Progress)

@@ -12,7 +12,8 @@ import (
 	"time"
 )
 
-func supported() error { return nil }
+// Supported says why this system cannot run a sandbox, if it cannot.
+func Supported() error { return nil }
 
 // detach keeps the terminal's ctrl-c and hang-up away from cmd.
 func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }

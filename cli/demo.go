@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"drover/cluster"
+	"drover/nomad"
+	"drover/sandbox"
+)
+
+const (
+	// demoGrace stands in for the rules' waiting times, which run to minutes.
+	demoGrace = 3 * time.Second
+	// demoPatience bounds the start, once Nomad has been fetched.
+	demoPatience = 3 * time.Minute
+)
+
+func demoCommand() *command {
+	return &command{
+		name: "demo", args: "[-- COMMAND...]", offline: true,
+		summary: "Start a throwaway Nomad cluster with staged incidents, and open the dashboard or run COMMAND on it",
+		define:  func(*flag.FlagSet) runner { return runDemo },
+	}
+}
+
+func runDemo(ctx context.Context, in *invocation) (int, error) {
+	if len(in.args) > 0 && in.args[0] != "drover" && in.args[0] != "nomad" {
+		if _, err := exec.LookPath(in.args[0]); err != nil {
+			return exitUsage, usagef("cannot run %q: there is no such program", in.args[0])
+		}
+	}
+	say := func(step string) { fmt.Fprintln(in.stderr, "demo:", cluster.Clean(step)) }
+	c, err := startDemo(ctx, say)
+	if err != nil {
+		if ctx.Err() != nil {
+			err = errors.New("the demo was interrupted; nothing is left of it")
+		}
+		return exitFailed, err
+	}
+
+	var code int
+	if len(in.args) > 0 {
+		say(fmt.Sprintf("Nomad is at %s; add -grace 0s to see the incidents at once", c.Addr))
+		code, err = runOnDemo(ctx, in, c)
+	} else {
+		say(fmt.Sprintf("opening with -grace %s; on a real cluster drover waits longer before it warns", demoGrace))
+		code, err = openDemo(ctx, in, c)
+	}
+	if closeErr := c.Close(); closeErr != nil {
+		return max(code, exitFailed), errors.Join(err, closeErr)
+	}
+	say("the cluster is removed")
+	return code, err
+}
+
+// startDemo turns ACLs on, because raw_exec on an open port would let any local
+// user run commands as this one.
+func startDemo(ctx context.Context, say sandbox.Progress) (*sandbox.Cluster, error) {
+	if err := sandbox.Supported(); err != nil {
+		return nil, err
+	}
+	bin, err := sandbox.Source{}.Obtain(ctx, say)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, demoPatience)
+	defer cancel()
+	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(3), ACL: true, Nomad: sandbox.Source{Path: bin.Path}, Progress: say})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Stage(ctx, sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop, sandbox.HealthyJob); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, error) {
+	// The newest incident must be older than the grace on the first screen.
+	select {
+	case <-ctx.Done():
+		return exitFailed, nil
+	case <-time.After(demoGrace):
+	}
+	inner := &invocation{stdin: in.stdin, stdout: in.stdout, stderr: in.stderr}
+	defer inner.close()
+	run := commands()[0].declare(inner)
+	// The variables may describe a real cluster.
+	inner.connection = connection{config: nomad.Config{Address: c.Addr, Token: c.Token, ReadOnly: inner.config.ReadOnly}}
+	if err := inner.flags.Set("grace", demoGrace.String()); err != nil {
+		return exitFailed, err
+	}
+	return run(ctx, inner)
+}
+
+// runOnDemo runs the command with the demo's address in place of any other, and
+// with this drover and its nomad first on PATH.
+func runOnDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, error) {
+	bin := filepath.Dir(c.Nomad.Path)
+	self, err := os.Executable()
+	if err == nil {
+		err = os.Symlink(self, filepath.Join(bin, "drover"))
+	}
+	if err != nil {
+		return exitFailed, err
+	}
+	program := in.args[0]
+	if program == "drover" || program == "nomad" {
+		program = filepath.Join(bin, program)
+	}
+
+	cmd := exec.CommandContext(ctx, program, in.args[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in.stdin, in.stdout, in.stderr
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOMAD_") })
+	cmd.Env = slices.Concat(cmd.Env, c.Env(), []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
+	// An interactive shell ignores SIGTERM, but not a hang-up.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }
+	cmd.WaitDelay = 5 * time.Second
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return exitFailed, fmt.Errorf("cannot run %s: %w", in.args[0], err)
+	}
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal()), nil
+	}
+	return cmd.ProcessState.ExitCode(), nil
+}
