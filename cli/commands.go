@@ -9,6 +9,7 @@ import (
 // which has no name, comes first.
 func commands() []*command {
 	return []*command{
+		dashboardCommand(),
 		helpCommand(),
 		demoCommand(),
 		completionCommand(),

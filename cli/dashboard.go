@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"drover/actions"
+	"drover/cluster"
+	"drover/rules"
+	"drover/theme"
+	"drover/tui"
+	"drover/watch"
+)
+
+func dashboardCommand() *command {
+	return &command{
+		args: "[QUERY]", summary: "Open the dashboard; with a query, on the allocations that match it",
+		define: func(fs *flag.FlagSet) runner {
+			var options rules.Options
+			fs.Var(&options.Grace, "grace", "wait this `TIME` before any finding ranks above info")
+			fs.Var(&options.Ignore, "ignore", "hide the findings of `RULE[:NAME]`; may be repeated")
+			poll := pollFlag(fs)
+			return func(ctx context.Context, in *invocation) (int, error) {
+				return runDashboard(ctx, in, options, *poll)
+			}
+		},
+	}
+}
+
+func runDashboard(ctx context.Context, in *invocation, options rules.Options, poll bool) (int, error) {
+	drawable := in.interactive() && os.Getenv("TERM") != "dumb"
+	switch {
+	case len(in.args) > 1:
+		return exitUsage, usagef("%v (a search of several terms is one quoted argument)", unknownCommand(in.args[0]))
+	case len(in.args) == 1 && !drawable:
+		return exitUsage, usagef("%v (a search needs a terminal)", unknownCommand(in.args[0]))
+	case !drawable:
+		return exitUsage, usagef("the dashboard needs a terminal")
+	}
+	if err := tui.CheckSize(in.stdout); err != nil {
+		return exitFailed, err
+	}
+	client, err := in.connect()
+	if err != nil {
+		return exitFailed, err
+	}
+	watching := in.watchOptions()
+	watching.Poll = poll
+	mirror := watch.Start(ctx, client, watching)
+	defer mirror.Close()
+	if err := awaitFirst(ctx, in, mirror); err != nil {
+		return exitFailed, err
+	}
+
+	var notice string
+	if grace := options.Grace.String(); grace != "" {
+		notice = "-grace " + grace + " replaces the usual wait before a warning"
+	}
+	results, err := tui.Run(ctx, tui.Options{
+		Source: mirror, Client: client, Rules: options, ReadOnly: in.config.ReadOnly,
+		Executor: actions.NewExecutor(client, actions.Options{
+			Latest: mirror.Latest, Audit: actions.DefaultAuditPath(), ReadOnly: in.config.ReadOnly, Grace: options.Grace,
+		}),
+		Query: strings.Join(in.args, ""), Notice: notice, ParseDuration: parseDuration,
+		In: in.stdin, Out: in.stdout, Terminal: theme.Detect(os.Getenv),
+	})
+	printResults(ctx, in, results)
+	return exitOK, err
+}
+
+// awaitFirst keeps the screen closed until there is something to show, so that a
+// wrong address or token leaves one line and nothing else.
+func awaitFirst(ctx context.Context, in *invocation, mirror *watch.Mirror) error {
+	quick, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if _, err := mirror.First(quick); err == nil || quick.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	fmt.Fprint(in.stdout, "connecting to "+cluster.Clean(mirror.Latest().Link.Address))
+	defer fmt.Fprint(in.stdout, "\r"+ansi.EraseLineRight)
+	_, err := mirror.First(ctx)
+	return err
+}
+
+// printResults leaves on the terminal what each action did and did not do. After
+// a signal it does not wait for a terminal that has stopped reading; the audit
+// log holds the same.
+func printResults(ctx context.Context, in *invocation, results []*actions.Progress) {
+	var out strings.Builder
+	for _, p := range results {
+		fmt.Fprintf(&out, "%s. %s\n", p.Plan.Title, p.Summary)
+		for _, step := range p.Steps {
+			if p.Outcome != actions.Verified {
+				fmt.Fprintln(&out, strings.TrimSuffix("  "+step.State.Words()+": "+step.Summary+": "+step.Detail, ": "))
+			}
+		}
+		for _, verdict := range p.Verdicts {
+			fmt.Fprintln(&out, " ", verdict)
+		}
+		for _, warning := range p.Warnings {
+			fmt.Fprintln(&out, "  warning:", warning)
+		}
+	}
+	if out.Len() == 0 {
+		return
+	}
+	printed := make(chan struct{})
+	go func() {
+		defer close(printed)
+		fmt.Fprint(in.stdout, out.String())
+	}()
+	select {
+	case <-printed:
+	case <-ctx.Done():
+		select {
+		case <-printed:
+		case <-time.After(300 * time.Millisecond):
+		}
+	}
+}
