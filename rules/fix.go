@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"strconv"
 	"strings"
 
 	"drover/cluster"
@@ -66,4 +67,51 @@ func command(verb, namespace string, args ...string) string {
 		words = append(words, cluster.ShellQuote(arg))
 	}
 	return strings.Join(words, " ")
+}
+
+func lookAtAlloc(a *cluster.Alloc, summary string) Fix {
+	return Fix{Summary: summary, Command: command("alloc status", a.Namespace, a.ID)}
+}
+
+func lookAtJob(key cluster.JobKey, summary string) Fix {
+	return Fix{Summary: summary, Command: command("job status", key.Namespace, key.ID)}
+}
+
+func lookAtNode(id, summary string) Fix {
+	return Fix{Summary: summary, Command: command("node status -verbose", "", id)}
+}
+
+func readLogs(a *cluster.Alloc, task, summary string) Fix {
+	return Fix{Summary: summary, Command: command("alloc logs -stderr", a.Namespace, a.ID, task)}
+}
+
+func makeEligible(node *cluster.Node) Fix {
+	return Fix{
+		Summary: "make " + node.Name + " eligible", Command: command("node eligibility -enable", "", node.ID),
+		Remedy: Remedy{Kind: MakeEligible, NodeID: node.ID},
+	}
+}
+
+func evaluateJob(key cluster.JobKey, summary string) Fix {
+	return Fix{Summary: summary, Command: command("job eval", key.Namespace, key.ID), Remedy: Remedy{Kind: EvaluateJob, Job: key}}
+}
+
+func revertJob(job *cluster.Job, to uint64) Fix {
+	version := strconv.FormatUint(to, 10)
+	return Fix{
+		Summary: "revert " + job.Key().String() + " to version " + version, Command: command("job revert", job.Namespace, job.ID, version),
+		Remedy: Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
+	}
+}
+
+// endNow hurries an allocation that is meant to stop. A SIGKILL does not end a
+// shutdown_delay, and must name its task.
+func endNow(a *cluster.Alloc, stop Stop, summary string) Fix {
+	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.Job(), AllocID: a.ID}}
+	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
+		fix.Command = command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
+	} else {
+		fix.Command = command("alloc stop -no-shutdown-delay", a.Namespace, a.ID)
+	}
+	return fix
 }

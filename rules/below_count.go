@@ -1,0 +1,155 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"drover/cluster"
+)
+
+// belowCount reports a service with fewer copies running than it asks for. The
+// job's status says nothing: it reads dead once Nomad has given up.
+func (d *diagnosis) belowCount(g *groupState) {
+	if g.spec == nil || g.serving >= g.spec.Count || !g.wanted() || g.job.Type != cluster.ServiceJob {
+		return
+	}
+	// Copies that are on their way are what any rollout, drain or scale-up looks like.
+	stuck := g.loop != nil || g.pending != nil && g.pending.Severity > Info
+	if !stuck && g.serving+len(g.unstarted) >= g.spec.Count {
+		return
+	}
+	since, gone := d.gaps(g)
+	if g.blockage != nil {
+		since = earlier(since, g.blockage.finding.Since)
+	} else if d.age(since) < reportLag {
+		return
+	}
+	f := d.reportGroup(BelowCount, g, since)
+	cause := g.cause()
+	g.short, f.harm = f, g.harm()
+	if d.rank(f, Warning); g.serving == 0 {
+		d.rank(f, Critical)
+	}
+	f.say(0, "%s runs %d of %s", g.label(), g.serving, cluster.Count(g.spec.Count, "copy"))
+	why := ""
+	if len(gone) > 0 {
+		why = d.explainGone(f, g, gone, cause == nil)
+	}
+	deployment := d.snap.LatestDeployment(g.key)
+	halted := deployment != nil && deployment.JobVersion == g.job.Spec.Version &&
+		(deployment.Status == cluster.DeploymentFailed || deployment.Status == cluster.DeploymentPaused)
+	switch {
+	case cause != nil:
+		why = cause.Rule.Title()
+		f.symptomOf(cause, 1)
+	case halted:
+		why = "deployment " + string(deployment.Status)
+		f.say(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", deployment.Status)
+		f.Fix = d.haltedFix(g.job, deployment, f.Fix)
+		f.explainedBy(findingID(DeploymentStuck, jobID(g.key)))
+	case g.queued != nil:
+		why = "not scheduled yet"
+		f.say(1, "its evaluation %s has waited %s for a scheduler", cluster.ShortID(g.queued.ID), cluster.Span(d.age(dueAt(g.queued))))
+		f.Fix = lookAtJob(g.key, "find out why the scheduler is behind")
+		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
+	case why == "":
+		why = "nothing is scheduled"
+		f.say(1, "no evaluation is waiting to place the rest")
+		f.Fix = evaluateJob(g.key, "have Nomad place them")
+	}
+	f.Summary = fmt.Sprintf("%s%d of %d run: %s", g.prefix(), g.serving, g.spec.Count, why)
+}
+
+// gaps finds since when the group has been short, and the last holder of each
+// index that nothing holds now.
+func (d *diagnosis) gaps(g *groupState) (since time.Time, gone []*cluster.Alloc) {
+	changed, held := g.changedAt(), 0
+	for slot := range g.slots {
+		a := slot[0]
+		if a.Index() >= g.spec.Count {
+			continue
+		}
+		held++
+		switch {
+		case d.anyServing(slot):
+		case a.Client == cluster.ClientPending && !a.MeantToStop() || a.Client == cluster.ClientRunning && !a.MeantToStop():
+			since = earlier(since, a.Created)
+		case a.MeantToStop() && (a.Client == cluster.ClientComplete || !a.Terminal()):
+			since = earlier(since, later(a.StoppedAt, changed))
+			if a.StoppedAt.After(changed) {
+				gone = append(gone, a)
+			}
+		default:
+			since, gone = earlier(since, later(endedAt(a), changed)), append(gone, a)
+		}
+	}
+	if held < g.spec.Count || since.IsZero() {
+		since = earlier(since, changed)
+	}
+	return since, gone
+}
+
+func (d *diagnosis) anyServing(slot []*cluster.Alloc) bool {
+	for _, a := range slot {
+		if !a.MeantToStop() && (a.Live() || a.Client == cluster.ClientPending) && !d.awaitsMainTask(a) {
+			return true
+		}
+	}
+	return false
+}
+
+// explainGone tells of the copies that have gone, and returns in a few words why
+// nothing replaces a failed one.
+func (d *diagnosis) explainGone(f *Finding, g *groupState, gone []*cluster.Alloc, unexplained bool) string {
+	last := gone[0]
+	for _, a := range gone {
+		f.pointAt(a)
+		if a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
+			d.blameNode(f, a)
+		}
+		if a.Client == cluster.ClientFailed && (last.Client != cluster.ClientFailed || endedAt(a).After(endedAt(last))) {
+			last = a
+		}
+	}
+	if last.Stopping() {
+		return ""
+	}
+	f.say(1, "%s %s", allocName(last), d.fate(last))
+	if last.Client == cluster.ClientUnknown && unexplained {
+		f.Fix = lookAtNode(last.NodeID, "reconnect "+nodeName(last))
+		return nodeName(last) + " is disconnected"
+	}
+	if last.Client != cluster.ClientFailed || !unexplained {
+		return ""
+	}
+	d.blameNode(f, last)
+	f.Fix = Fix{
+		Summary: "cure the crash, then force a reschedule", Command: command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
+		Remedy: Remedy{Kind: ForceReschedule, Job: g.key},
+	}
+	policy, followup := g.spec.Reschedule, d.snap.Eval(last.FollowupEval)
+	used := 0
+	for _, at := range last.Reschedules {
+		if endedAt(last).Sub(at) < policy.Interval {
+			used++
+		}
+	}
+	switch {
+	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):
+		left := cluster.Span(followup.WaitUntil.Sub(d.now))
+		f.say(2, "its reschedule is delayed: Nomad tries again in %s", left)
+		return "reschedule in " + left
+	case !policy.Unlimited && policy.Attempts == 0:
+		f.say(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
+		task, _, _ := lastFailure(last)
+		f.Fix = readLogs(last, task, "cure the crash, then submit a new version of the job")
+		return "rescheduling is off"
+	case !policy.Unlimited && used >= policy.Attempts:
+		f.say(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying", policy.Attempts, cluster.Span(policy.Interval))
+		return "reschedules used up"
+	}
+	if _, why, ok := lastFailure(last); ok {
+		return failureSummary(why)
+	}
+	return "a copy failed"
+}

@@ -1,0 +1,166 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"drover/cluster"
+)
+
+// surveyBudget bounds the pairs of group and node that one evaluation judges.
+// Beyond it, findings quote Nomad's own reason.
+const surveyBudget = 150_000
+
+// surveyor shares one survey among groups that ask for the same, such as the
+// children of one job.
+type surveyor struct {
+	room   *Room
+	shapes map[string]*survey
+	spares map[*survey]*cluster.Node
+	spent  int
+}
+
+func (d *diagnosis) room() *Room {
+	if d.surveys.room == nil {
+		d.surveys.room = NewRoom(d.snap)
+	}
+	return d.surveys.room
+}
+
+// survey returns nil where the group's fit cannot be worked out.
+func (d *diagnosis) survey(g *groupState) *survey {
+	if g.spec == nil || !d.snap.Access.Nodes || len(d.snap.Nodes()) == 0 && len(d.snap.Incomplete()) > 0 {
+		return nil
+	}
+	var shape strings.Builder
+	fmt.Fprint(&shape, g.job.Datacenters, g.job.NodePool, g.job.Spec.Constraints, g.spec.Constraints, g.spec.Ask, g.spec.Volumes, g.spec.NetworkMode)
+	for _, task := range g.spec.Tasks {
+		fmt.Fprint(&shape, task.Driver, task.Constraints)
+	}
+	if d.room().spread(g.job, g.spec) != nil {
+		shape.WriteString(g.id())
+	}
+	s := d.surveys.shapes[shape.String()]
+	if s == nil && d.surveys.spent < surveyBudget {
+		s = d.room().survey(g.job, g.spec)
+		d.surveys.spent += len(d.snap.Nodes())
+		put(&d.surveys.shapes, shape.String(), s)
+	}
+	return s
+}
+
+// spareNode picks the ineligible node to open for a blocked group. One that was
+// drained a moment ago is probably about to be switched off, so the node that
+// has been idle longest comes first.
+func (d *diagnosis) spareNode(s *survey) *cluster.Node {
+	c := s.class(NodeClosed, stateIneligible)
+	spare, known := d.surveys.spares[s]
+	if c == nil || known {
+		return spare
+	}
+	var best closing
+	for _, node := range c.nodes {
+		if why := closingOf(node); spare == nil || why.by < best.by || why.by == best.by && why.at.Before(best.at) {
+			spare, best = node, why
+		}
+	}
+	put(&d.surveys.spares, s, spare)
+	return spare
+}
+
+// wantersOf lists some of the blocked groups that would fit on a closed node.
+func (d *diagnosis) wantersOf(node *cluster.Node) []*blockage {
+	if d.wanted == nil && len(d.blockages) > 0 {
+		d.wanted = map[string][]*blockage{}
+		uses := map[*survey]int{}
+		for _, b := range d.blockages {
+			c := b.survey.class(NodeClosed, stateIneligible)
+			if uses[b.survey]++; c == nil || uses[b.survey] > maxNamed || b.survey.class(NoObstacle, "") != nil {
+				continue
+			}
+			for _, spare := range c.nodes {
+				add(&d.wanted, spare.ID, b)
+			}
+		}
+	}
+	return d.wanted[node.ID]
+}
+
+// linkBlockages folds each blocked group and the node that it lacks into one.
+// It runs after drains, which come first as the thing an operator is watching.
+func (d *diagnosis) linkBlockages() {
+	for _, b := range d.blockages {
+		if b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+			continue
+		}
+		f := b.finding
+		if spare := d.spareNode(b.survey); spare != nil {
+			if idle := d.find(NodeIneligible, spare.ID); idle != nil && d.hasCause(f) {
+				idle.explainedBy(f.ID)
+			}
+			f.explainedBy(findingID(NodeIneligible, spare.ID))
+		}
+		if down := b.survey.class(NodeClosed, string(cluster.NodeDown)); down != nil && b.survey.suitable == 0 {
+			f.explainedBy(findingID(NodeDown, down.nodes[0].ID))
+		}
+		if sick := b.survey.class(UnhealthyDriver, ""); sick != nil && b.survey.suitable == 0 {
+			f.explainedBy(findingID(DriverUnhealthy, sick.nodes[0].ID+"/"+sick.What))
+		}
+	}
+}
+
+func (d *diagnosis) hasCause(f *Finding) bool {
+	for _, id := range f.under {
+		if d.byID[id] != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// queuePatience is how long batch work may go without a sibling starting or
+// finishing before its queue counts as stuck.
+const queuePatience = 10 * time.Minute
+
+// batchProgress is when the work of a job, or of all one parent's children, last moved.
+type batchProgress struct{ started, finished time.Time }
+
+func (p *batchProgress) note(allocs []*cluster.Alloc) {
+	for _, a := range allocs {
+		if a.Client == cluster.ClientComplete && !a.MeantToStop() {
+			p.finished = later(p.finished, endedAt(a))
+		} else if !a.Terminal() {
+			p.started = later(p.started, a.Created)
+		}
+	}
+}
+
+// queueAdvances reports whether blocked batch work only waits for its siblings.
+func (d *diagnosis) queueAdvances(g *groupState, s *survey) bool {
+	if s != nil && (s.oversized() != nil || s.suitable == 0 && s.class(SameHost, "") == nil) {
+		return false
+	}
+	var p batchProgress
+	if g.job.ParentID == "" {
+		p.note(g.jobState.allocs)
+	} else {
+		p = *d.childProgress()[cluster.JobKey{Namespace: g.key.Namespace, ID: g.job.ParentID}]
+	}
+	return !p.started.IsZero() && (d.age(p.started) < d.grace.Or(queuePatience) || !p.finished.IsZero() && d.age(p.finished) < queuePatience) ||
+		!p.finished.IsZero() && d.age(p.finished) < ordinaryStart
+}
+
+func (d *diagnosis) childProgress() map[cluster.JobKey]*batchProgress {
+	if d.children == nil {
+		for _, job := range d.snap.Jobs() {
+			if parent := (cluster.JobKey{Namespace: job.Namespace, ID: job.ParentID}); job.ParentID != "" {
+				if d.children[parent] == nil {
+					put(&d.children, parent, &batchProgress{})
+				}
+				d.children[parent].note(d.snap.JobAllocs(job.Key()))
+			}
+		}
+	}
+	return d.children
+}

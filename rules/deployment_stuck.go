@@ -1,0 +1,252 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"drover/cluster"
+)
+
+// deploymentStuck reports a job's latest deployment if it makes no progress, is
+// paused, or failed and was left so.
+func (d *diagnosis) deploymentStuck(j *jobState) {
+	if !j.wanted() || j.job.Spec == nil {
+		return
+	}
+	deployment := d.snap.LatestDeployment(j.key)
+	if deployment == nil || deployment.JobVersion != j.job.Spec.Version {
+		return
+	}
+	switch deployment.Status {
+	case cluster.DeploymentRunning:
+		d.deploymentRunning(j, deployment)
+	case cluster.DeploymentPaused:
+		f := d.reportDeployment(j, deployment, later(lastAdvance(j, deployment), deployment.Modified))
+		f.Summary = "paused at " + tally(deployment)
+		f.say(0, "%s is paused, at %s", deploymentName(deployment), tally(deployment))
+		f.Fix = d.haltedFix(j.job, deployment, Fix{})
+		d.rank(f, Warning)
+	case cluster.DeploymentFailed:
+		d.deploymentFailed(j, deployment)
+	default:
+	}
+}
+
+func (d *diagnosis) reportDeployment(j *jobState, deployment *cluster.Deployment, since time.Time) *Finding {
+	f := d.report(DeploymentStuck, jobID(j.key), deployment.Subject(), since)
+	f.Job = j.key
+	return f
+}
+
+func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deployment) {
+	since := lastAdvance(j, deployment)
+	if awaitsPromotion(deployment) {
+		f := d.reportDeployment(j, deployment, since)
+		f.Summary = "healthy canaries await promotion"
+		f.say(0, "%s has healthy canaries, and goes on only when it is promoted", deploymentName(deployment))
+		f.Fix = deploymentFix(PromoteDeployment, "promote", deployment)
+		return
+	}
+	cause := d.deploymentCause(j, deployment)
+	// A copy must stay up for min_healthy_time before it counts.
+	settle := time.Duration(0)
+	if cause == nil || cause.Rule != PlacementBlocked {
+		for _, group := range j.job.Spec.Groups {
+			settle = max(settle, group.Update.MinHealthyTime+reportLag)
+		}
+	}
+	if d.age(since) < settle+min(d.wait(DeploymentStuck), 2*ordinaryStart) && (cause == nil || cause.Rule != PlacementBlocked) {
+		return
+	}
+	f := d.reportDeployment(j, deployment, since)
+	d.rankAfter(f, Warning, d.wait(DeploymentStuck)+settle)
+	f.Summary = "stuck at " + tally(deployment)
+	f.say(0, "%s has been at %s for %s", deploymentName(deployment), tally(deployment), cluster.Span(d.age(since)))
+	f.Fix = deploymentFix(FailDeployment, "fail", deployment)
+	if cause != nil {
+		f.Summary = tally(deployment) + ": " + cause.Rule.Title()
+		if slices.ContainsFunc(deployment.Groups, func(g cluster.DeploymentGroup) bool { return len(g.Canaries) < g.DesiredCanaries }) {
+			f.say(1, "a canary needs a place of its own, beside the copies that run")
+		}
+		f.symptomOf(cause, 1)
+	} else if j.queued != nil {
+		f.say(1, "its evaluation %s waits for a scheduler", cluster.ShortID(j.queued.ID))
+		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
+	} else if a := d.explainHealth(f, j, deployment); a != nil {
+		f.Fix.Summary = "see why " + a.Name + " is not healthy, or " + f.Fix.Summary
+	}
+	d.explainDeadline(f, deployment)
+}
+
+func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment) {
+	wanted, running, unhealthy := 0, 0, 0
+	for _, group := range j.job.Spec.Groups {
+		wanted += group.Count
+	}
+	for _, a := range j.allocs {
+		if a.JobVersion == deployment.JobVersion && !a.MeantToStop() && !a.Canary && d.anyServing([]*cluster.Alloc{a}) {
+			if running++; a.Health == cluster.Unhealthy {
+				unhealthy++
+			}
+		}
+	}
+	if running >= wanted && unhealthy == 0 {
+		return
+	}
+	f := d.reportDeployment(j, deployment, lastAdvance(j, deployment))
+	f.Summary = fmt.Sprintf("version %d failed at %s", deployment.JobVersion, tally(deployment))
+	f.say(0, "%s failed at %s and was not reverted: %s", deploymentName(deployment), tally(deployment), clip(deployment.StatusDescription, 160))
+	look := lookAtJob(j.key, "correct the job and submit it again")
+	if cause := d.deploymentCause(j, deployment); cause != nil && cause.Rule != BelowCount {
+		f.symptomOf(cause, 1)
+	} else if a := d.explainHealth(f, j, deployment); a != nil {
+		look = lookAtAlloc(a, "see why "+a.Name+" was not healthy, then submit a corrected job")
+	}
+	f.Fix = d.haltedFix(j.job, deployment, look)
+	// A verdict is final, so copies that all run by now may well have recovered.
+	if running < wanted {
+		d.rank(f, Warning)
+		f.say(0, "%d of %s run this version", running, cluster.Count(wanted, "copy"))
+	}
+}
+
+// lastAdvance is when a deployment last placed a copy or saw one turn healthy.
+// Replacing a copy that failed is no advance.
+func lastAdvance(j *jobState, deployment *cluster.Deployment) time.Time {
+	at := firstSet(deployment.Created, j.changedAt())
+	for _, group := range deployment.Groups {
+		if !group.RequireProgressBy.IsZero() {
+			at = later(at, group.RequireProgressBy.Add(-group.ProgressDeadline))
+		}
+	}
+	for _, a := range j.allocs {
+		if a.JobVersion != deployment.JobVersion {
+			continue
+		}
+		if len(a.Reschedules) == 0 {
+			at = later(at, a.Created)
+		}
+		if a.Health == cluster.Healthy {
+			at = later(at, a.HealthAt)
+		}
+	}
+	return at
+}
+
+// awaitsPromotion goes by the counts: Nomad's description speaks of promotion
+// before any canary exists.
+func awaitsPromotion(deployment *cluster.Deployment) bool {
+	manual := false
+	for _, group := range deployment.Groups {
+		if group.DesiredCanaries > 0 && !group.Promoted {
+			if group.Healthy < group.DesiredCanaries {
+				return false
+			}
+			manual = manual || !group.AutoPromote
+		}
+	}
+	return manual
+}
+
+func (d *diagnosis) deploymentCause(j *jobState, deployment *cluster.Deployment) *Finding {
+	for _, group := range deployment.Groups {
+		cause := d.troubles[groupKey{j.key, group.Name}].cause()
+		if cause != nil && group.Healthy < group.Desired && (cause.Rule != BelowCount || deployment.Status == cluster.DeploymentFailed) {
+			return cause
+		}
+	}
+	return nil
+}
+
+// explainHealth tells of the newest copy that is not healthy, and returns it.
+func (d *diagnosis) explainHealth(f *Finding, j *jobState, deployment *cluster.Deployment) *cluster.Alloc {
+	var worst *cluster.Alloc
+	for _, a := range j.allocs {
+		if a.JobVersion == deployment.JobVersion && a.Health != cluster.Healthy && (a.Health == cluster.Unhealthy || !a.MeantToStop()) {
+			if f.pointAt(a); worst == nil || a.CreateIndex > worst.CreateIndex {
+				worst = a
+			}
+		}
+	}
+	if worst != nil {
+		f.say(1, "%s %s", allocName(worst), d.healthState(worst))
+		if short := d.troubles[groupKey{j.key, worst.Group}]; short != nil && short.short != nil {
+			short.short.explainedBy(f.ID)
+		}
+	}
+	return worst
+}
+
+// healthState says why an allocation does not count as healthy.
+func (d *diagnosis) healthState(a *cluster.Alloc) string {
+	if a.Client == cluster.ClientFailed || a.Client == cluster.ClientLost {
+		return d.fate(a)
+	}
+	for _, t := range a.Tasks {
+		if verdict, ok := t.Last(cluster.TaskUnhealthy); ok {
+			return "is unhealthy on " + nodeName(a) + ": " + clip(verdict.Message, 160)
+		}
+		l := loop{task: t}
+		if failures, _ := d.countFailures(&l); failures > 0 {
+			return fmt.Sprintf("is not healthy on %s: task %s failed %s with %s", nodeName(a), t.Name, d.ago(l.why.Time), failureDetail(l.why))
+		}
+	}
+	switch {
+	case a.Health == cluster.Unhealthy:
+		return "is unhealthy on " + nodeName(a)
+	case !a.Live():
+		return "has not started on " + nodeName(a)
+	}
+	return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " and is not healthy yet: a health check may be failing"
+}
+
+func (d *diagnosis) explainDeadline(f *Finding, deployment *cluster.Deployment) {
+	var deadline time.Time
+	reverts := false
+	for _, group := range deployment.Groups {
+		if group.Healthy < group.Desired {
+			deadline, reverts = earlier(deadline, group.RequireProgressBy), reverts || group.AutoRevert
+		}
+	}
+	then := "auto_revert is off"
+	if reverts {
+		then = "auto_revert then restores the last stable version"
+	}
+	if deadline.After(d.now) {
+		f.say(0, "its progress deadline fails it in %s; %s", cluster.Span(deadline.Sub(d.now)), then)
+	}
+}
+
+// haltedFix gets a paused or failed deployment out of the way.
+func (d *diagnosis) haltedFix(job *cluster.Job, deployment *cluster.Deployment, otherwise Fix) Fix {
+	if deployment.Status == cluster.DeploymentPaused {
+		return deploymentFix(ResumeDeployment, "resume", deployment)
+	}
+	if good, ok := d.lastGoodVersion(job); ok {
+		return revertJob(job, good)
+	}
+	if otherwise.Summary == "" {
+		return lookAtJob(job.Key(), "correct the job and submit it again")
+	}
+	return otherwise
+}
+
+func deploymentFix(kind RemedyKind, verb string, deployment *cluster.Deployment) Fix {
+	return Fix{
+		Summary: verb + " the deployment", Command: command("deployment "+verb, deployment.Namespace, deployment.ID),
+		Remedy: Remedy{Kind: kind, Job: deployment.Job(), DeploymentID: deployment.ID},
+	}
+}
+
+func deploymentName(deployment *cluster.Deployment) string {
+	return fmt.Sprintf("the deployment of %s version %d (%s)", deployment.Job(), deployment.JobVersion, cluster.ShortID(deployment.ID))
+}
+
+func tally(deployment *cluster.Deployment) string {
+	healthy, desired := 0, 0
+	for _, group := range deployment.Groups {
+		healthy, desired = healthy+group.Healthy, desired+group.Desired
+	}
+	return fmt.Sprintf("%d of %d healthy", healthy, desired)
+}

@@ -1,0 +1,244 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"drover/cluster"
+)
+
+// hold is one group that keeps a drain from completing.
+type hold struct {
+	DrainAlloc // the allocation that tells most
+	count      int
+	trouble    *trouble
+}
+
+// gravity orders holds, the one that an operator must act on first.
+func (h *hold) gravity() int {
+	switch {
+	case h.trouble != nil && h.trouble.blockage != nil && h.Step != DrainAwaited:
+		return 0
+	case h.Step == DrainHeld && h.trouble.cause() != nil:
+		return 1
+	case h.Step == DrainAwaited:
+		return 2
+	case h.Step == DrainMoving:
+		return 3
+	}
+	return 4
+}
+
+// drainStalled reports a drain that makes no progress, and what holds it.
+func (d *diagnosis) drainStalled(node *cluster.Node) {
+	if !node.Draining || node.Status != cluster.NodeReady {
+		return
+	}
+	progress := DrainOf(d.snap, node)
+	holds := d.holdsOf(progress)
+	if len(holds) == 0 {
+		d.drainIdle(node, progress)
+		return
+	}
+	f := d.reportNode(DrainStalled, node, progress.LastProgress)
+	f.say(0, "%s has drained %d of %d; %s", node.Name, progress.Done, progress.Total, d.deadlineText(progress))
+	severity, settle := Warning, time.Duration(0)
+	for i, h := range holds {
+		f.pointAt(h.Alloc)
+		// Every hold is tied to the drain, but only the first few are spelled out.
+		page := f
+		if i >= maxNamed {
+			page = &Finding{ID: f.ID}
+		}
+		summary, fix, patience := d.explainHold(page, node, h)
+		if i == 0 {
+			f.Summary, f.Fix, settle = summary, fix, patience
+		}
+		if h.gravity() == 0 && !progress.ForceAt.IsZero() {
+			severity = Critical
+		}
+	}
+	if len(holds) > maxNamed {
+		f.say(1, "and %s", cluster.Count(len(holds)-maxNamed, "more group"))
+	}
+	d.rankAfter(f, severity, d.wait(DrainStalled)+settle)
+	d.adoptDrained(f, progress)
+}
+
+// holdsOf lists the groups that a drain waits for. System jobs stop last, so
+// they are never the cause.
+func (d *diagnosis) holdsOf(progress DrainProgress) []*hold {
+	var holds []*hold
+	for _, part := range progress.Allocs {
+		a := part.Alloc
+		if part.Step > DrainAwaited || stopsLast(d.snap, a) {
+			continue
+		}
+		if n := len(holds); n == 0 || holds[n-1].Alloc.Job() != a.Job() || holds[n-1].Alloc.Group != a.Group {
+			holds = append(holds, &hold{DrainAlloc: part, trouble: d.troubles[groupKey{a.Job(), a.Group}]})
+		}
+		// The rest of a group wait for the copy that is on its way out, unless that
+		// one has nowhere to go.
+		h := holds[len(holds)-1]
+		if h.count++; part.Step == DrainMoving && h.Step == DrainHeld && h.gravity() != 0 || part.Step == DrainHeld && h.gravity() == 0 {
+			h.DrainAlloc = part
+		}
+	}
+	slices.SortStableFunc(holds, func(a, b *hold) int { return cmp.Compare(a.gravity(), b.gravity()) })
+	return holds
+}
+
+// adoptDrained folds under a drain the trouble of the work that it has moved.
+func (d *diagnosis) adoptDrained(f *Finding, progress DrainProgress) {
+	for _, part := range progress.Allocs {
+		if t := d.troubles[groupKey{part.Alloc.Job(), part.Alloc.Group}]; part.Alloc.Migrate && t != nil && t.blockage != nil {
+			t.blockage.finding.explainedBy(f.ID)
+		}
+		if part.Step != DrainMoving {
+			continue
+		}
+		if stop := d.find(Stopping, part.Alloc.ID); stop != nil {
+			stop.explainedBy(f.ID)
+		}
+		if pending := d.find(StuckPending, part.Alloc.Next); pending != nil {
+			pending.explainedBy(f.ID)
+		}
+	}
+}
+
+func (d *diagnosis) deadlineText(progress DrainProgress) string {
+	switch {
+	case progress.ForceAt.IsZero():
+		return "there is no deadline"
+	case progress.ForceAt.After(d.now):
+		return "the deadline stops the rest in " + cluster.Span(progress.ForceAt.Sub(d.now))
+	}
+	return "its deadline passed " + d.ago(progress.ForceAt)
+}
+
+// explainHold follows one hold down to its root. Patience is time that the job
+// itself asks for.
+func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summary string, fix Fix, patience time.Duration) {
+	a, job := h.Alloc, h.Alloc.Job().String()
+	cancel := Fix{Summary: "cancel the drain", Command: command("node drain -disable", "", node.ID)}
+	switch {
+	case h.Step == DrainAwaited:
+		f.say(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish", allocName(a), cluster.Span(d.age(startedAt(a))))
+		return "waits for batch job " + job, Fix{
+			Summary: "wait for " + job + ", or shorten the deadline, which kills it", LosesWork: true,
+			Command: command("node drain -enable -deadline 1m", "", node.ID),
+		}, 0
+	case h.Step == DrainHeld:
+		return d.explainHeld(f, node, h, cancel)
+	case !a.MeantToStop():
+		f.say(1, "%s is released, but no scheduler has stopped it yet", allocName(a))
+		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
+		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), reportLag
+	}
+	stop := StopOf(d.snap, a, d.now)
+	f.explainedBy(findingID(DuplicateAlloc, slotID(a)))
+	d.holdsUp(a, f, 1)
+	if h.gravity() == 0 {
+		return d.explainNoRoom(f, node, h, 1, cancel)
+	}
+	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+allocName(a)+" now"), reportLag
+}
+
+func (d *diagnosis) explainNoRoom(f *Finding, node *cluster.Node, h *hold, depth int, cancel Fix) (string, Fix, time.Duration) {
+	b, job := h.trouble.blockage, h.Alloc.Job().String()
+	f.say(depth, "a replacement for %s cannot be placed (eval %s)", job+"."+h.Alloc.Group, cluster.ShortID(b.eval.ID))
+	d.explainBlockage(f, b, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
+	b.finding.explainedBy(f.ID)
+	fix := b.finding.Fix
+	if fix.Remedy.Kind == NoRemedy && fix.Command != cancel.Command {
+		fix = Fix{Summary: fix.Summary + "; or cancel the drain", Command: cancel.Command}
+	}
+	return job + " has nowhere to go", fix, 0
+}
+
+// explainHeld explains an allocation that the drainer will not release. It lets
+// one go only while more than count less max_parallel have a health verdict.
+func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel Fix) (string, Fix, time.Duration) {
+	a, job := h.Alloc, h.Alloc.Job().String()
+	spec := d.snap.Job(a.Job()).Group(a.Group)
+	if spec == nil {
+		f.say(1, "%s has not been released", allocName(a))
+		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), reportLag
+	}
+	healthy, awaited := d.migrateHealth(a)
+	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", allocName(a), spec.Migrate.MaxParallel, healthy, spec.Count, verb(healthy, "is", "are"))
+	switch cause := h.trouble.cause(); {
+	case spec.Migrate.MaxParallel == 0:
+		return job + " may never migrate", lookAtJob(a.Job(), "raise migrate.max_parallel in "+job+", or wait for the deadline"), 0
+	case h.gravity() == 0:
+		return d.explainNoRoom(f, node, h, 2, cancel)
+	case cause != nil:
+		f.quote(2, cause.Causes)
+		cause.explainedBy(f.ID)
+		return job + ": " + cause.Summary, cause.Fix, 0
+	case awaited != nil:
+		f.say(2, "%s %s", allocName(awaited), d.healthState(awaited))
+		f.pointAt(awaited)
+		return "a copy of " + job + " is not healthy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime + reportLag
+	}
+	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime + reportLag
+}
+
+// migrateHealth counts a group's copies as the drainer does, for which unhealthy
+// is a verdict too. It also finds one that has none.
+func (d *diagnosis) migrateHealth(of *cluster.Alloc) (healthy int, awaited *cluster.Alloc) {
+	key := groupKey{of.Job(), of.Group}
+	if known, ok := d.verdicts[key]; ok {
+		return known.healthy, known.awaited
+	}
+	for _, a := range d.snap.JobAllocs(of.Job()) {
+		switch {
+		case a.Group != of.Group || a.Terminal() || a.MeantToStop() || a.Migrate:
+		case a.Health != cluster.HealthUnset:
+			healthy++
+		case awaited == nil || a.CreateIndex > awaited.CreateIndex:
+			awaited = a
+		}
+	}
+	put(&d.verdicts, key, verdicts{healthy, awaited})
+	return healthy, awaited
+}
+
+type verdicts struct {
+	healthy int
+	awaited *cluster.Alloc
+}
+
+// drainIdle reports a drain with nothing left to wait for. Nomad misses the end
+// of an allocation that was already stopping when the drain began.
+func (d *diagnosis) drainIdle(node *cluster.Node, progress DrainProgress) {
+	if d.age(progress.LastProgress) < reportLag || len(d.snap.Loading) > 0 {
+		return
+	}
+	f := d.reportNode(DrainStalled, node, progress.LastProgress)
+	if !d.snap.Access.AllNamespaces {
+		f.Summary = "waits for work this token cannot see"
+		f.say(0, "%s is still draining, and nothing in the namespaces that this token can read holds it", node.Name)
+		f.Fix = lookAtNode(node.ID, "look with a token that reads every namespace")
+		return
+	}
+	d.rank(f, Warning)
+	f.Summary = "nothing is left, yet it does not end"
+	f.say(0, "%s has nothing left to move, yet Nomad still calls it draining; %s", node.Name, d.deadlineText(progress))
+	f.say(1, "Nomad misses the end of an allocation that was already stopping when the drain began")
+	deadline, flags := time.Hour, ""
+	if drain := node.Drain; drain != nil {
+		if drain.Deadline == deadline {
+			deadline += time.Minute
+		}
+		if drain.IgnoreSystemJobs {
+			flags = " -ignore-system"
+		}
+	}
+	f.Fix = Fix{
+		Summary: "send a new deadline, which completes the drain", Remedy: Remedy{Kind: NudgeDrain, NodeID: node.ID},
+		Command: command(fmt.Sprintf("node drain -enable -deadline %s%s", cluster.Span(deadline), flags), "", node.ID),
+	}
+}

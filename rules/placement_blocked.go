@@ -1,0 +1,258 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"drover/cluster"
+)
+
+// blockage is a group that Nomad cannot place.
+type blockage struct {
+	finding *Finding
+	job     *cluster.Job
+	eval    *cluster.Eval
+	survey  *survey  // nil where nodes or the spec are unknown
+	notes   []string // what the survey cannot show
+}
+
+// placementBlocked reports a group for which a blocked evaluation waits.
+func (d *diagnosis) placementBlocked(g *groupState) {
+	if g.blocked == nil || !g.wanted() || g.job.Type.PerNode() || g.job.Spec != nil && g.spec == nil {
+		return
+	}
+	report := lastReport(g.jobState)
+	failure, failed := failureOf(report, g.name)
+	missing, outdated := g.unplaced()
+	if g.spec == nil {
+		missing = failure.Unplaced
+	}
+	if !failed && len(report.Failures) > 0 || missing+outdated == 0 {
+		return
+	}
+	b := &blockage{job: g.job, eval: g.blocked, survey: d.survey(g)}
+	// Nomad forgets a blocked evaluation, but leaves it reading blocked, once a
+	// later one has nothing that it fails to place.
+	if abandoned(g.jobState) {
+		deployment := d.snap.LatestDeployment(g.key)
+		if deployment == nil || deployment.Status != cluster.DeploymentFailed || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+			return
+		}
+		b.notes = append(b.notes, "its deployment has failed, so submit the job again once there is room")
+	}
+	f := d.reportGroup(PlacementBlocked, g, blockedSince(g))
+	b.finding, g.blockage, d.blockages = f, b, append(d.blockages, b)
+
+	switch eval := cluster.ShortID(b.eval.ID); {
+	case missing == 0:
+		f.say(0, "the new version of %s cannot be placed (eval %s)", g.label(), eval)
+	case g.spec == nil || g.spec.Count == 1:
+		f.say(0, "%s cannot be placed (eval %s)", g.label(), eval)
+	default:
+		f.say(0, "%d of %d copies of %s cannot be placed (eval %s)", missing, g.spec.Count, g.label(), eval)
+	}
+	if b.survey == nil || b.survey.class(NoObstacle, "") != nil || len(failure.Quotas) > 0 {
+		b.notes = append(b.notes, "Nomad's last word, "+d.ago(report.Modified)+": "+nomadsReason(report, failure))
+	}
+	d.explainBlockage(f, b, 1, nil)
+	f.Summary, f.Fix = d.blockageAdvice(g, b, failure)
+	f.Summary = g.prefix() + f.Summary
+	d.rankBlockage(g, b)
+}
+
+func (d *diagnosis) rankBlockage(g *groupState, b *blockage) {
+	f, severity := b.finding, Warning
+	if g.serving == 0 {
+		severity = Critical
+	}
+	d.rank(f, severity)
+	if !g.job.Type.Finite() {
+		f.harm = g.harm()
+	} else if d.queueAdvances(g, b.survey) {
+		f.Severity, f.Waiting = Info, false
+		f.say(0, "other work of this job is advancing, so it may only be waiting its turn")
+	}
+	if g.job.ParentID != "" {
+		d.groupWith(f, jobID(cluster.JobKey{Namespace: g.key.Namespace, ID: g.job.ParentID}))
+	} else {
+		d.groupWith(f, jobID(g.key))
+	}
+	for slot := range g.slots {
+		if a := slot[0]; a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
+			d.blameNode(f, a)
+		} else if a.Stopping() && a.Live() && a.Next == "" && len(f.Allocs) == 0 && g.spec != nil && a.Index() < g.spec.Count {
+			f.pointAt(a)
+			f.say(0, "the old copy still runs on %s: if room appears before it ends, two run at once", nodeName(a))
+		}
+	}
+}
+
+func (g *groupState) harm() harm {
+	if g.serving == 0 {
+		return harmOutage
+	}
+	return harmDegraded
+}
+
+// unplaced counts the copies that have no place, and those whose update has none.
+func (g *groupState) unplaced() (missing, outdated int) {
+	if g.spec == nil {
+		return 0, 0
+	}
+	placed := 0
+	for _, a := range g.allocs {
+		current := a.JobVersion == g.job.Spec.Version
+		switch {
+		case a.MeantToStop() || a.Client == cluster.ClientUnknown:
+		case !a.Terminal() && !current:
+			outdated++
+			placed++
+		case !a.Terminal() && !a.Canary, a.Client == cluster.ClientComplete && g.job.Type.Finite() && current:
+			placed++
+		}
+	}
+	return max(0, g.spec.Count-placed), outdated
+}
+
+// lastReport finds the evaluation in which the scheduler last said what it could
+// not place.
+func lastReport(j *jobState) *cluster.Eval {
+	report := j.blocked
+	for _, e := range j.evals {
+		if len(e.Failures) > 0 && e.Status != cluster.EvalCanceled && (len(report.Failures) == 0 || e.ModifyIndex > report.ModifyIndex) {
+			report = e
+		}
+	}
+	return report
+}
+
+func failureOf(e *cluster.Eval, group string) (cluster.PlacementFailure, bool) {
+	i := slices.IndexFunc(e.Failures, func(p cluster.PlacementFailure) bool { return p.Group == group })
+	if i < 0 {
+		return cluster.PlacementFailure{}, false
+	}
+	return e.Failures[i], true
+}
+
+// abandoned reports whether the scheduler's latest run left nothing unplaced.
+func abandoned(j *jobState) bool {
+	latest := lastReport(j)
+	return slices.ContainsFunc(j.evals, func(e *cluster.Eval) bool {
+		return e.Status == cluster.EvalComplete && len(e.Failures) == 0 && e.ModifyIndex > max(latest.ModifyIndex, j.blocked.ModifyIndex)
+	})
+}
+
+// blockedSince finds the first of the unbroken run of failures to place a group.
+// Each new evaluation cancels the blocked one and leaves another.
+func blockedSince(g *groupState) time.Time {
+	since, placed := g.blocked.Created, g.job.CreateIndex
+	for _, e := range g.evals {
+		if _, failed := failureOf(e, g.name); !failed && e.Status == cluster.EvalComplete && e.ModifyIndex < g.blocked.CreateIndex {
+			placed = max(placed, e.ModifyIndex)
+		}
+	}
+	for _, e := range g.evals {
+		if _, failed := failureOf(e, g.name); failed && e.ModifyIndex > placed {
+			since = earlier(since, later(e.Created, e.WaitUntil))
+		}
+	}
+	return since
+}
+
+func (d *diagnosis) explainBlockage(f *Finding, b *blockage, depth int, obvious func(*cluster.Node) bool) {
+	if b.survey != nil {
+		for _, line := range b.survey.lines(d.surveys.room, b.job, obvious) {
+			f.say(depth, "%s", line)
+		}
+	}
+	for _, note := range b.notes {
+		f.say(depth, "%s", note)
+	}
+}
+
+// nomadsReason puts a placement report into words.
+func nomadsReason(report *cluster.Eval, failure cluster.PlacementFailure) string {
+	var reasons []string
+	for _, quota := range failure.Quotas {
+		reasons = append(reasons, "quota exhausted: "+quota)
+	}
+	for _, t := range failure.Exhausted {
+		reasons = append(reasons, t.Name+" exhausted on "+cluster.Count(t.Nodes, "node"))
+	}
+	for _, t := range failure.Filtered {
+		reasons = append(reasons, fmt.Sprintf("the constraint %s excludes %s", clip(t.Name, 120), cluster.Count(t.Nodes, "node")))
+	}
+	switch {
+	case len(reasons) > 0:
+		return listOf(len(reasons), func(i int) string { return reasons[i] })
+	case failure.Group != "":
+		return "no eligible node in its datacenters and node pool"
+	}
+	return cmp.Or(report.StatusDescription, "none recorded")
+}
+
+// blockageAdvice sums a blockage up, and finds the easiest way out.
+func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.PlacementFailure) (string, Fix) {
+	look := func(summary string) Fix {
+		return Fix{Summary: summary, Command: command("eval status", g.key.Namespace, b.eval.ID)}
+	}
+	if len(failure.Quotas) > 0 {
+		return "its quota is used up", look("raise the quota, or free some of it")
+	}
+	if b.survey == nil || len(b.survey.classes) == 0 {
+		return clip(nomadsReason(b.eval, failure), 60), look("lower the ask, relax the constraint or add capacity")
+	}
+	c := b.survey.classes[0]
+	if c.Obstacle == NoObstacle {
+		if c.Unsure != "" {
+			return clip(nomadsReason(b.eval, failure), 60), look("check " + c.Unsure)
+		}
+		return "blocked, though " + c.nodes[0].Name + " has room now", evaluateJob(g.key, "have Nomad try again")
+	}
+	if spare := d.spareNode(b.survey); spare != nil {
+		return spare.Name + " has room but is ineligible", makeEligible(spare)
+	}
+	if closed := b.survey.class(NodeClosed, ""); closed != nil && !c.Obstacle.Shortage() {
+		node := closed.nodes[0]
+		if closed.What == stateDraining {
+			return "fits only on " + node.Name + ", which is draining",
+				Fix{Summary: "add a node that it may use, or cancel the drain of " + node.Name, Command: command("node drain -disable", "", node.ID)}
+		}
+		return "fits only on " + node.Name + ", which is " + closed.What, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
+	}
+	if big := b.survey.oversized(); big != nil {
+		return "no node is big enough: " + big.asked(), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
+	}
+	summary, advice := obstacleAdvice(g.job, c)
+	return summary, look(advice)
+}
+
+func obstacleAdvice(job *cluster.Job, c *fitClass) (summary, advice string) {
+	switch c.Obstacle {
+	case PortTaken:
+		return c.asked() + " is taken", "free " + c.asked() + ", use a dynamic port, or add a node"
+	case SameHost:
+		return "distinct_hosts: no host is left", "add a node, lower the count, or drop distinct_hosts"
+	case SameProperty:
+		return "distinct_property: no value is left", "add a node with another " + c.What + ", or lower the count"
+	case MissingDriver, UnhealthyDriver:
+		return "no node has a working " + c.What + " driver", "install or repair " + c.What + " on a node, or change the task's driver"
+	case MissingVolume:
+		return "no node has volume " + c.What, "offer the host volume " + c.What + " on a node, or correct its name"
+	case MissingDevice:
+		return "no node has device " + c.What, "add a node with the device " + c.What + ", or correct its name"
+	case UnmetConstraint:
+		text := strings.NewReplacer("${", "", "}", "").Replace(constraintText(c.Constraint))
+		return "no node has " + clip(text, 60), "relax the constraint, or add a node that meets it"
+	case WrongPool:
+		return "no node in pool " + job.NodePool, "correct the job's node_pool, or add a node to it"
+	case WrongDatacenter:
+		return "no node in datacenter " + strings.Join(job.Datacenters, ", "), "correct the job's datacenters, or add a node there"
+	default:
+		return fmt.Sprintf("needs %s, %s free", c.asked(), strings.Fields(c.amount(c.free[0]))[0]),
+			fmt.Sprintf("free %s on %s, lower the ask, or add a node", c.amount(c.Need-c.free[0]), c.nodes[0].Name)
+	}
+}

@@ -1,0 +1,208 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"drover/cluster"
+)
+
+const (
+	loopCount  = 3
+	loopWindow = 10 * time.Minute
+	// loopMemory is how far back failures count towards a loop that is still on.
+	loopMemory = time.Hour
+	// longBackoff is a wait between restarts that amounts to being down.
+	longBackoff = 2 * time.Minute
+)
+
+// loop is one allocation's run of failures.
+type loop struct {
+	alloc    *cluster.Alloc
+	task     cluster.Task
+	why      cluster.TaskEvent
+	since    time.Time
+	nextTry  time.Time // of a task that waits to be restarted
+	replaced int       // reschedules, if that is how it loops
+}
+
+// restartLoop reports a group whose tasks keep failing, in place or on one node
+// after another.
+func (d *diagnosis) restartLoop(g *groupState) {
+	var loops []loop
+	for _, a := range g.restarted {
+		if l, ok := d.loopOf(a); ok {
+			loops = append(loops, l)
+		} else if l, ok := d.rescheduleLoopOf(a); ok {
+			loops = append(loops, l)
+		}
+	}
+	if len(loops) == 0 || g.job != nil && g.job.Stop {
+		return
+	}
+	first := loops[0]
+	f := d.report(RestartLoop, g.id(), first.alloc.Subject(), first.since)
+	f.Job, g.loop = g.key, f
+	active, oneNode := 0, true
+	for _, l := range loops {
+		f.Since, oneNode = earlier(f.Since, l.since), oneNode && l.alloc.NodeID == first.alloc.NodeID
+		f.pointAt(l.alloc)
+		if !l.alloc.Terminal() {
+			active++
+		}
+	}
+	others := g.serving + len(g.unstarted) - active
+	if f.Severity, f.harm = Warning, harmDegraded; first.alloc.JobType.Finite() {
+		f.harm = harmNone
+	} else if others == 0 {
+		f.Severity, f.harm = Critical, harmOutage
+	}
+	if oneNode {
+		f.NodeID = first.alloc.NodeID
+		d.blameNode(f, first.alloc)
+	}
+	d.explainLoop(f, first)
+	if len(loops) > 1 {
+		f.Summary = fmt.Sprintf("%s in %d of %d copies", failureSummary(first.why), len(loops), len(loops)+others)
+		f.say(0, "%d of %d copies loop: %s", len(loops), len(loops)+others, listOf(len(loops), func(i int) string { return loops[i].alloc.Name }))
+	}
+	if good, ok := d.lastGoodVersion(g.job); ok && first.alloc.JobVersion == g.job.Spec.Version && d.beganWithVersion(g, first) {
+		f.say(0, "it began with version %d; version %d deployed well", g.job.Spec.Version, good)
+		f.Fix = revertJob(g.job, good)
+	}
+}
+
+func (d *diagnosis) explainLoop(f *Finding, l loop) {
+	a := l.alloc
+	spec, _ := d.snap.SpecOf(a)
+	task, _ := spec.Task(l.task.Name)
+	if l.replaced > 0 {
+		f.Summary = failureSummary(l.why) + ", " + cluster.Count(l.replaced, "reschedule")
+		f.say(0, "%s has failed and been rescheduled %s in %s", allocName(a), cluster.Count(l.replaced, "time"), cluster.Span(d.age(l.since)))
+	} else {
+		f.Summary = failureSummary(l.why) + ", " + cluster.Count(l.task.Restarts, "restart")
+		f.say(0, "task %s of %s on %s has restarted %s", l.task.Name, allocName(a), nodeName(a), cluster.Count(l.task.Restarts, "time"))
+	}
+	f.say(1, "it last failed %s: %s", d.ago(l.why.Time), failureDetail(l.why))
+	if l.nextTry.Sub(d.now) > time.Minute {
+		f.say(1, "it is down until the next try, in %s", cluster.Span(l.nextTry.Sub(d.now)))
+	}
+	if task.Restart.Mode == "delay" {
+		f.say(1, `its restart mode is "delay", so Nomad will never move it to another node`)
+	}
+	switch {
+	case l.why.OOM:
+		f.Fix = lookAtAlloc(a, fmt.Sprintf("give task %s more memory than its %d MB", l.task.Name, max(task.MemoryMB, task.MemoryMaxMB)))
+	case l.why.Type == cluster.TaskTerminated && l.why.ExitCode == 0 && l.why.Signal == 0:
+		f.Fix = readLogs(a, l.task.Name, "a service's task must keep running: read why "+l.task.Name+" exits")
+	case l.why.Type == cluster.TaskTerminated || l.why.Type == cluster.TaskRestartSignaled:
+		f.Fix = readLogs(a, l.task.Name, "read the error log of task "+l.task.Name)
+	default:
+		f.Fix = lookAtAlloc(a, "correct what keeps task "+l.task.Name+" from starting")
+	}
+}
+
+// loopOf finds a task that keeps failing. Restarts is a lifetime total and counts
+// requested restarts too, so only the events can tell.
+func (d *diagnosis) loopOf(a *cluster.Alloc) (loop, bool) {
+	if a.Client != cluster.ClientRunning && a.Client != cluster.ClientPending {
+		return loop{}, false
+	}
+	for i := range a.Tasks {
+		t := &a.Tasks[i]
+		if t.Restarts == 0 || t.State == cluster.TaskDead || t.State == cluster.TaskRunning && d.age(t.LastRestart) > loopWindow {
+			continue
+		}
+		l := loop{alloc: a, task: *t}
+		failures, others := d.countFailures(&l)
+		// Ten events hold fewer than three restarts when each takes four or more.
+		overflowed := len(t.Events) >= keptTaskEvents && others == 0 && failures >= loopCount-1
+		down := t.State == cluster.TaskPending && l.nextTry.After(d.now)
+		recent := down || d.age(l.why.Time) <= loopWindow+longBackoff && d.age(t.LastRestart) <= loopWindow
+		if failures > 0 && recent && t.Restarts >= loopCount && (failures >= loopCount || overflowed) ||
+			failures > 0 && down && l.nextTry.Sub(l.why.Time) >= longBackoff {
+			// Where Nomad has dropped the early events, the loop is older than they show.
+			if pace := l.why.Time.Sub(l.since) / time.Duration(max(1, failures-1)); overflowed && l.why.Time.Sub(a.Created) <= 2*pace*time.Duration(t.Restarts) {
+				l.since = a.Created
+			}
+			return l, true
+		}
+	}
+	return loop{}, false
+}
+
+// countFailures counts the recent restarts that followed a failure, and the rest.
+func (d *diagnosis) countFailures(l *loop) (failures, others int) {
+	var cause cluster.TaskEvent
+	requested := false
+	for _, e := range l.task.Events {
+		switch {
+		case e.Type == cluster.TaskStarted:
+			cause, requested, l.nextTry = cluster.TaskEvent{}, false, time.Time{}
+		case isFailure(e), e.Type == cluster.TaskTerminated && cause.Type == "":
+			cause = e
+		case e.Type == cluster.TaskRestartSignaled:
+			requested = true
+		case e.Type != cluster.TaskRestarting:
+		case requested || d.age(e.Time.Add(e.Delay)) > loopMemory:
+			others++
+		case cause.Type != "":
+			failures++
+			l.why, l.since, l.nextTry = cause, firstSet(l.since, cause.Time), e.Time.Add(e.Delay)
+		}
+	}
+	return failures, others
+}
+
+// rescheduleLoopOf looks at the newest of a chain of replacements. A chain that
+// Nomad has given up is below-count's.
+func (d *diagnosis) rescheduleLoopOf(a *cluster.Alloc) (loop, bool) {
+	l := loop{alloc: a}
+	for _, at := range a.Reschedules {
+		if d.age(at) <= loopWindow {
+			l.replaced, l.since = l.replaced+1, firstSet(l.since, at)
+		}
+	}
+	if l.replaced < loopCount || a.Next != "" || a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
+		return loop{}, false
+	}
+	failed := a
+	if a.Client != cluster.ClientFailed {
+		failed = d.snap.Predecessor(a)
+	} else if a.FollowupEval == "" && d.age(endedAt(a)) > reportLag {
+		return loop{}, false
+	}
+	if failed == nil {
+		return loop{}, false
+	}
+	task, why, ok := lastFailure(failed)
+	l.task.Name, l.why = task, why
+	return l, ok
+}
+
+// beganWithVersion reports whether the failures came with the job's last change.
+func (d *diagnosis) beganWithVersion(g *groupState, l loop) bool {
+	return !l.alloc.Created.Before(g.job.Submitted) && l.since.Sub(g.job.Submitted) < loopWindow && g.changedAt().Equal(g.job.Submitted)
+}
+
+// lastGoodVersion finds the newest earlier version that is known to have worked.
+func (d *diagnosis) lastGoodVersion(job *cluster.Job) (uint64, bool) {
+	if job == nil || job.Spec == nil {
+		return 0, false
+	}
+	for _, deployment := range d.snap.JobDeployments(job.Key()) {
+		sameJob := deployment.JobCreateIndex == 0 || deployment.JobCreateIndex == job.CreateIndex
+		if sameJob && deployment.Status == cluster.DeploymentSuccessful && deployment.JobVersion < job.Spec.Version {
+			return deployment.JobVersion, true
+		}
+	}
+	// Nomad collects a deployment an hour after its allocations have gone.
+	var good uint64
+	found := false
+	for _, a := range d.snap.JobAllocs(job.Key()) {
+		if a.Health == cluster.Healthy && a.Client != cluster.ClientFailed && a.JobVersion < job.Spec.Version && a.CreateIndex > job.CreateIndex {
+			good, found = max(good, a.JobVersion), true
+		}
+	}
+	return good, found
+}
