@@ -22,8 +22,10 @@ type Logs struct {
 	Lines   []cluster.LogLine
 	// Tasks counts the tasks chosen, and LeftOut those that wait for a connection.
 	Tasks, LeftOut int
-	// Open counts the streams being read, and Pending those yet to answer.
-	Open, Pending int
+	TaskNames      []string // of every task there is to choose from
+	// Open counts the streams being read. Pending ones are yet to answer, and
+	// Broken ones are being tried again.
+	Open, Pending, Broken int
 	// Trouble says why logs are missing, a sentence for each reason.
 	Trouble []string
 
@@ -129,6 +131,7 @@ func (f *Follower) logs() *Logs {
 	for _, feed := range f.feeds {
 		if feed.trouble != "" {
 			labels[feed.trouble] = append(labels[feed.trouble], feed.label)
+			logs.Broken += feed.open
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(labels)) {
@@ -155,9 +158,14 @@ func blame(labels []string, reason string) string {
 func (f *Follower) plan(ctx context.Context, readers *sync.WaitGroup, first bool) {
 	snap := f.latest()
 	var ready []*logFeed
-	var waiting []string
+	var waiting, names []string
 	var whyWaiting string
 	for _, a := range f.choice.Allocs(snap) {
+		for _, name := range snap.TaskNames(a) {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
 		for _, name := range f.tasksOf(snap, a) {
 			if task, _ := a.Task(name); task.Started() {
 				ready = append(ready, &logFeed{follower: f, alloc: a, task: name, label: f.choice.label(a, name)})
@@ -168,7 +176,7 @@ func (f *Follower) plan(ctx context.Context, readers *sync.WaitGroup, first bool
 	}
 	streams := len(f.choice.Streams)
 	f.update(func() {
-		f.state.Tasks, f.state.LeftOut, f.waiting = len(ready)+len(waiting), 0, nil
+		f.state.Tasks, f.state.LeftOut, f.state.TaskNames, f.waiting = len(ready)+len(waiting), 0, names, nil
 		if len(waiting) > 0 {
 			f.waiting = []string{blame(waiting, whyWaiting)}
 		}
