@@ -66,14 +66,7 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 			return nil, fmt.Errorf("the plan holds an unknown operation, %q", plan.Steps[i].Op)
 		}
 	}
-	r := &Run{exec: e, plan: plan, id: strings.ToLower(rand.Text()[:12]), started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
-	r.state = Progress{
-		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,
-		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []Moment{}, Warnings: []string{},
-	}
-	for i := range plan.Steps {
-		r.state.Steps[i] = StepStatus{Summary: plan.Steps[i].Summary, State: Waiting}
-	}
+	r := e.newRun(plan)
 	if plan.changes() {
 		if err := e.beginAudit(r, approval); err != nil {
 			return nil, errors.New(sentence("%v", auditError(err)))
@@ -88,6 +81,18 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		r.carryOut(ctx)
 	}()
 	return r, nil
+}
+
+func (e *Executor) newRun(plan *Plan) *Run {
+	r := &Run{exec: e, plan: plan, id: strings.ToLower(rand.Text()[:12]), started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
+	r.state = Progress{
+		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,
+		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []Moment{}, Warnings: []string{},
+	}
+	for i := range plan.Steps {
+		r.state.Steps[i] = StepStatus{Summary: plan.Steps[i].Summary, State: Waiting}
+	}
+	return r
 }
 
 func (e *Executor) beginAudit(r *Run, approval Approval) (err error) {

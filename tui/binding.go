@@ -52,6 +52,9 @@ func on[P pane, R any](method func(p P, m *model) R) func(*model) R {
 // scopes lists the sections of the key table that apply now, the innermost first.
 func (m *model) scopes() []scope {
 	scopes := []scope{m.top().scope()}
+	if _, ok := m.top().(paged); ok {
+		scopes = append(scopes, scopeText)
+	}
 	if m.top().subject().Kind != "" {
 		scopes = append(scopes, scopeAction, scopeSubject)
 	} else if m.table() != nil {

@@ -19,8 +19,12 @@ func keyTable() []section {
 	return []section{
 		{scopeList, listKeys()},
 		{scopeAction, actionKeys()},
-		{scopeSubject, subjectKeys()},
+		{scopeSubject, append(investigateKeys(), subjectKeys()...)},
 		{scopeEverywhere, everywhereKeys()},
+		{scopeText, textKeys()},
+		{scopeLogs, logKeys()},
+		{scopeTimeline, chainKeys()},
+		{scopeJSON, jsonKeys()},
 		{scopePlan, planKeys()},
 		{scopeProgress, progressKeys()},
 		{scopeQuit, quitKeys()},

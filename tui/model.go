@@ -56,7 +56,7 @@ type snapshotMsg struct{ snap *cluster.Snapshot }
 type tickMsg struct{}
 
 // newExtras lists what the detail pane fetches.
-func newExtras() []extra { return []extra{} }
+func newExtras() []extra { return []extra{&evidence{}, &usage{}} }
 
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
@@ -146,6 +146,10 @@ func (m *model) absorb(msg tea.Msg) tea.Cmd {
 		return m.takeVerdict(msg)
 	case progressMsg:
 		return m.takeProgress(msg)
+	case shellEndedMsg:
+		msg.report(m)
+	case savedMsg:
+		msg.report(m)
 	}
 	return nil
 }
@@ -193,10 +197,4 @@ func (m *model) targets() []cluster.Subject {
 		return t.marked()
 	}
 	return []cluster.Subject{m.top().subject()}
-}
-
-// inspect is enter on an allocation, and the way to any subject's timeline.
-func (m *model) inspect(subject cluster.Subject) tea.Cmd {
-	m.say(subject.Name)
-	return nil
 }

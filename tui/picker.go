@@ -23,7 +23,7 @@ type picker struct {
 
 type choice struct {
 	name, note string
-	take       func()
+	take       func() tea.Cmd
 }
 
 // pick opens a picker on one of its choices. Its prompt takes the keys.
@@ -40,7 +40,7 @@ func (m *model) pick(name string, choices []choice, current int) tea.Cmd {
 		},
 		done: func(string) tea.Cmd {
 			if m.pop(); len(p.rows) > 0 {
-				p.rows[p.cursor].take()
+				return p.rows[p.cursor].take()
 			}
 			return nil
 		},
@@ -70,14 +70,14 @@ func (p *picker) view(_ *model, f views.Frame) (lines []views.Line) {
 func (m *model) pickOrder() tea.Cmd {
 	t := m.table()
 	titles, now := t.sortings()
-	choices := []choice{{"default", "what matters most comes first", func() { t.sortBy(views.Order{}) }}}
+	choices := []choice{{"default", "what matters most comes first", func() tea.Cmd { t.sortBy(views.Order{}); return nil }}}
 	for _, title := range titles {
 		c := choice{name: strings.ToLower(title)}
 		order := views.Order{Title: title}
 		if title == now.Title {
 			c.note, order.Reversed = "choose it again to reverse", !now.Reversed
 		}
-		c.take = func() { t.sortBy(order) }
+		c.take = func() tea.Cmd { t.sortBy(order); return nil }
 		choices = append(choices, c)
 	}
 	return m.pick("Sort by", choices, slices.Index(titles, now.Title)+1)
@@ -88,8 +88,8 @@ func (m *model) pickNamespace() tea.Cmd {
 	for _, j := range m.snap.Jobs() {
 		jobs[j.Namespace]++
 	}
-	narrow := func(namespace string) func() {
-		return func() {
+	narrow := func(namespace string) func() tea.Cmd {
+		return func() tea.Cmd {
 			// An action must not reach rows that were marked in another namespace.
 			for _, p := range slices.Concat(m.tabs, m.stack) {
 				if t, ok := p.(table); ok {
@@ -98,6 +98,7 @@ func (m *model) pickNamespace() tea.Cmd {
 			}
 			m.snap = scoped(m.snap, namespace)
 			m.diagnosis.redo()
+			return nil
 		}
 	}
 	names := m.snap.Access.Namespaces

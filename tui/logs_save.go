@@ -1,0 +1,96 @@
+package tui
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/search"
+)
+
+type savedMsg struct {
+	path  string
+	lines int
+	err   error
+}
+
+func (s savedMsg) report(m *model) {
+	switch cause, ok := errors.AsType[*fs.PathError](s.err); {
+	case s.err == nil:
+		m.say(fmt.Sprintf("Saved %s to %s", cluster.Count(s.lines, "line"), s.path))
+	case errors.Is(s.err, fs.ErrExist):
+		m.warn("Not saved: that file exists already. Press S and choose another name.")
+	case ok:
+		m.warn(fmt.Sprintf("Not saved: %v: %s", cause.Err, s.path))
+	default:
+		m.warn("Not saved: " + s.err.Error())
+	}
+}
+
+var notInFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+func (p *logPane) askSave(m *model) tea.Cmd {
+	const longest = 60
+	name := strings.Trim(notInFileName.ReplaceAllString(p.subject().Name, "-"), "-")
+	if name == "" {
+		name = "logs"
+	}
+	m.ask(prompt{label: "save to: ", hint: "ctrl+u clears", done: func(path string) tea.Cmd {
+		text, filter := p.shown, p.filter.words
+		return func() tea.Msg {
+			saved := savedMsg{path: strings.TrimSpace(path)}
+			if saved.path, saved.err = fullPath(saved.path); saved.err == nil {
+				saved.lines, saved.err = text.save(saved.path, filter)
+			}
+			return saved
+		}
+	}}, name[:min(len(name), longest)]+m.clock().Format("-20060102-150405")+".log")
+	return nil
+}
+
+func fullPath(path string) (string, error) {
+	if path == "" {
+		return "", errors.New("the file needs a name")
+	}
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(path)
+}
+
+// save writes the lines that pass a filter to a file that must not exist. Logs
+// hold secrets, so only its owner may read it.
+func (t logText) save(path string, filter search.Words) (count int, err error) {
+	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	out := bufio.NewWriter(file)
+	for _, line := range t.lines {
+		if !filter.Match(line.Source.Label, line.Text) {
+			continue
+		}
+		text := line.Text
+		if line.Remark {
+			text = "[" + text + "]"
+		}
+		if line.Source.Label != "" {
+			text = line.Source.Label + " | " + text
+		}
+		_, _ = out.WriteString(text + "\n") // Flush reports it
+		count++
+	}
+	if err = errors.Join(out.Flush(), file.Close()); err != nil {
+		return 0, errors.Join(err, os.Remove(path))
+	}
+	return count, nil
+}

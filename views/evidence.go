@@ -1,0 +1,109 @@
+package views
+
+import (
+	"fmt"
+	"strings"
+
+	"drover/cluster"
+	"drover/theme"
+)
+
+// Output is the last that a task wrote.
+type Output struct {
+	Stream  cluster.Stream
+	Lines   []string
+	Missing string // why there are none
+}
+
+// Evidence draws how a task failed and what it last wrote. Output is nil while
+// it is being read. Unless it is empty, whose names the allocation.
+func (f Frame) Evidence(failure cluster.Failure, whose string, output *Output) []Line {
+	how := Text(theme.Bold, strings.TrimSpace(whose+" "+failure.Task.Name)).Add(theme.Plain, " ")
+	how = Join(how, failureWords(failure.Event)).Add(theme.Dim, ", "+f.Age(failure.Event.Time)+" ago")
+	if failure.Event.Type != cluster.TaskTerminated {
+		return f.Wrap(how, 2)
+	}
+	if output != nil && len(output.Lines) > 0 {
+		how = f.Dotted(how, Text(theme.Dim, "last "+string(output.Stream)+":"))
+	}
+	lines, edge := f.Wrap(how, 2), Text(theme.Border, f.Theme.Divider+" ")
+	if output == nil {
+		return append(lines, edge.Add(theme.Dim, "reading stderr"+f.Theme.Ellipsis))
+	}
+	for _, text := range output.Lines {
+		lines = append(lines, f.Cut(edge.Add(theme.Plain, text), f.Width))
+	}
+	if output.Missing != "" {
+		lines = append(lines, f.Wrap(edge.Add(theme.Dim, output.Missing), 2)...)
+	}
+	return lines
+}
+
+// failureWords completes a sentence that starts with a task's name.
+func failureWords(e cluster.TaskEvent) Line {
+	switch e.Type {
+	case cluster.TaskTerminated:
+		return Text(theme.Critical, exitWords(e))
+	case cluster.TaskKilling:
+		return Text(theme.Critical, "was killed: ").Add(theme.Plain, e.Message)
+	default:
+		return Text(theme.Critical, "could not start: ").Add(theme.Plain, e.Message)
+	}
+}
+
+var signalNames = map[int16]string{
+	1: "SIGHUP", 2: "SIGINT", 3: "SIGQUIT", 4: "SIGILL", 6: "SIGABRT", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 13: "SIGPIPE", 15: "SIGTERM",
+}
+
+func exitWords(e cluster.TaskEvent) string {
+	words := fmt.Sprintf("exited with code %d", e.ExitCode)
+	if name, known := signalNames[e.Signal]; known {
+		words += " on " + name
+	} else if e.Signal != 0 {
+		words += fmt.Sprintf(" on signal %d", e.Signal)
+	}
+	if e.OOM {
+		return "ran out of memory and " + words
+	}
+	return words
+}
+
+// Usage draws what an allocation consumes against its limits. Memory is that of
+// the task nearest its limit, since each task is killed for its own.
+func (f Frame) Usage(a *cluster.Alloc, usage []cluster.TaskUsage) []Line {
+	spec, _ := f.Snap.SpecOf(a)
+	var cpu, memory, limit int
+	var fullest string
+	for _, u := range usage {
+		if t, _ := a.Task(u.Task); t.State != cluster.TaskRunning {
+			continue
+		}
+		cpu += u.CPU
+		task, _ := spec.Task(u.Task)
+		if own := max(task.MemoryMB, task.MemoryMaxMB); own > 0 && (limit == 0 || u.MemoryMB*limit > memory*own) {
+			memory, limit, fullest = u.MemoryMB, own, u.Task
+		}
+	}
+	if limit == 0 {
+		return nil
+	}
+	unit := "MB"
+	if len(a.Tasks) > 1 {
+		unit += " (" + fullest + ")"
+	}
+	gauges := []Line{f.usageGauge("CPU", cpu, a.Resources.CPU, "MHz", theme.Warning), f.usageGauge("memory", memory, limit, unit, theme.Critical)}
+	if one := Separate(Spaces(3), gauges...); one.Width() <= f.Width {
+		return []Line{one}
+	}
+	return gauges
+}
+
+func (f Frame) usageGauge(name string, used, limit int, unit string, whenFull theme.Style) Line {
+	const barWidth = 8
+	bar, figures := theme.Accent, theme.Plain
+	if used*10 >= limit*9 {
+		bar, figures = whenFull, whenFull
+	}
+	return Join(Text(theme.Dim, name+" "), f.Bar(bar, used, limit, barWidth)).
+		Add(figures, fmt.Sprintf(" %d", used)).Add(theme.Dim, fmt.Sprintf(" of %d %s", limit, unit))
+}

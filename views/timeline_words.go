@@ -1,0 +1,226 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"drover/cluster"
+	"drover/theme"
+)
+
+// plainTaskWords are the task events that say the same every time.
+var plainTaskWords = map[cluster.TaskEventType]Line{
+	cluster.TaskReceived:      Text(theme.Dim, "reached the node"),
+	cluster.TaskDownloading:   Plain("began to download its artifacts"),
+	cluster.TaskStarted:       Plain("started"),
+	cluster.TaskShutdownDelay: Plain("began to wait out its shutdown_delay"),
+	"Leader Task Dead":        Plain("must stop, since the leader has ended"),
+	"Main Tasks Dead":         Plain("must stop, since the main tasks have ended"),
+}
+
+// taskWords completes a sentence that starts with a task's name.
+func taskWords(t cluster.Task, i int) Line {
+	e := t.Events[i]
+	if words, ok := plainTaskWords[e.Type]; ok {
+		return words
+	}
+	switch {
+	case t.WentWrong(i):
+		return failureWords(e)
+	case e.Type == cluster.TaskSetup && e.Message == "Building Task Directory":
+		return Text(theme.Dim, "had its folder built")
+	case e.Type == cluster.TaskTerminated:
+		return Plain(exitWords(e))
+	case e.Type == cluster.TaskRestarting:
+		return Plain("was to restart in " + cluster.Span(e.Delay.Round(time.Second)))
+	case e.Type == cluster.TaskKilling && e.Delay > 0:
+		return Plain("was told to stop, with " + cluster.Span(e.Delay) + " to exit")
+	case e.Type == cluster.TaskKilled && strings.Contains(e.Message, "successfully"):
+		return Text(theme.Dim, "has stopped")
+	}
+	words, tone := string(e.Type), theme.Plain
+	switch e.Type {
+	case cluster.TaskNotRestarting:
+		words, tone = "will not be restarted", theme.Critical
+	case cluster.TaskUnhealthy:
+		words, tone = "made the allocation unhealthy", theme.Warning
+	case cluster.TaskSiblingFailed:
+		words, tone = "must stop", theme.Warning
+	case cluster.TaskTemplate:
+		words, tone = "waited for a template", theme.Warning
+	case cluster.TaskRestartSignaled:
+		words = "was told to restart"
+	case cluster.TaskKilling:
+		words = "was told to stop"
+	case cluster.TaskSignaling:
+		words = "was sent a signal"
+	default:
+	}
+	return because(Text(tone, words), e.Message)
+}
+
+func because(what Line, reason string) Line {
+	if reason == "" {
+		return what
+	}
+	return what.Add(theme.Plain, ": "+reason)
+}
+
+func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
+	placed := Plain("was placed on " + a.NodeName)
+	if a.Canary {
+		placed = placed.Add(theme.Plain, " as a canary")
+	}
+	if before := f.Snap.Predecessor(a); before != nil {
+		placed = placed.Add(theme.Plain, " to replace "+cluster.ShortID(before.ID))
+	}
+	all := []happening{{a.Created, who, placed}}
+	switch a.Health {
+	case cluster.Healthy:
+		all = append(all, happening{a.HealthAt, who, Text(theme.Good, "became healthy")})
+	case cluster.Unhealthy:
+		all = append(all, happening{a.HealthAt, who, Text(theme.Warning, "was marked unhealthy")})
+	case cluster.HealthUnset:
+	}
+	if a.MeantToStop() {
+		told := Plain("was told to stop")
+		if !a.StopExact {
+			told = Plain("had been told to stop by now")
+		}
+		all = append(all, happening{a.StoppedAt, who, because(told, a.DesiredDescription)})
+	}
+	if next := f.Snap.Alloc(a.Next); next != nil && (who == "alloc" || next.NodeID != a.NodeID && strings.HasPrefix(who, a.Name)) {
+		all = append(all, happening{next.Created, who, Plain("got a replacement, " + cluster.ShortID(next.ID) + " on " + next.NodeName)})
+	}
+	switch a.Client {
+	case cluster.ClientComplete:
+		all = append(all, happening{endOf(a), who, Plain("ended")})
+	case cluster.ClientFailed:
+		all = append(all, happening{endOf(a), who, Text(theme.Critical, "failed")})
+	case cluster.ClientLost, cluster.ClientUnknown:
+		all = append(all, happening{a.Modified, who, Text(theme.Critical, "was marked "+string(a.Client)+", as its node fell silent")})
+	default:
+	}
+	return all
+}
+
+// endOf is when an allocation's last task ended, which is after its last event.
+func endOf(a *cluster.Alloc) (end time.Time) {
+	for _, t := range a.Tasks {
+		if t.FinishedAt.After(end) {
+			end = t.FinishedAt
+		}
+	}
+	return cmp.Or(end, a.Modified)
+}
+
+var triggerWords = map[string]string{
+	"job-register":       "the job was submitted",
+	"job-deregister":     "the job was stopped",
+	"job-scaling":        "the job was scaled",
+	"periodic-job":       "the job was due",
+	"node-drain":         "a node was draining",
+	"node-update":        "a node changed",
+	"alloc-stop":         "an allocation was stopped",
+	"alloc-failure":      "an allocation failed",
+	"alloc-reschedule":   "an allocation was due to be replaced",
+	"queued-allocs":      "work was waiting for room",
+	"deployment-watcher": "the deployment moved on",
+	"preemption":         "an allocation was preempted",
+}
+
+func (f Frame) evalHappenings(e *cluster.Eval) []happening {
+	who, why := "eval "+cluster.ShortID(e.ID), cmp.Or(triggerWords[e.TriggeredBy], "of "+e.TriggeredBy)
+	var what Line
+	switch {
+	case e.Status == cluster.EvalBlocked:
+		what = Text(theme.Warning, "is blocked until there is room")
+	case e.Status == cluster.EvalPending && e.WaitUntil.After(f.Now):
+		what = Plain("will run in " + cluster.Span(e.WaitUntil.Sub(f.Now)) + " because " + why)
+	case e.Status == cluster.EvalPending:
+		what = Plain("waits to run because " + why)
+	case e.Status == cluster.EvalFailed:
+		what = because(Text(theme.Critical, "failed"), e.StatusDescription)
+	case e.Status == cluster.EvalCanceled:
+		return nil
+	default:
+		what = Plain("ran because " + why)
+	}
+	for _, failure := range e.Failures {
+		what = because(what.Add(theme.Warning, "; could not place "+failure.Group), obstacles(failure))
+	}
+	if e.Status == cluster.EvalComplete && (e.TriggeredBy == "queued-allocs" || !e.WaitUntil.IsZero()) {
+		return []happening{{e.Modified, who, what}} // it ran long after it was made
+	}
+	return []happening{{e.Created, who, what}}
+}
+
+func obstacles(failure cluster.PlacementFailure) string {
+	var parts []string
+	for _, t := range failure.Exhausted {
+		parts = append(parts, t.Name+" ran out on "+cluster.Count(t.Nodes, "node"))
+	}
+	for _, t := range failure.Filtered {
+		parts = append(parts, t.Name+" ruled out "+cluster.Count(t.Nodes, "node"))
+	}
+	return cmp.Or(strings.Join(append(parts, failure.Quotas...), ", "), "no node was available")
+}
+
+func (f Frame) deploymentHappenings(d *cluster.Deployment) []happening {
+	const who = "deployment"
+	began, changed := d.Created, d.Modified
+	if began.IsZero() {
+		// Nomad 1.6 and older keep no times for it: go by its allocations.
+		for _, a := range f.Snap.JobAllocs(d.Job()) {
+			if a.CreateIndex == d.CreateIndex {
+				began = a.Created.Add(-1)
+			}
+			if a.JobVersion == d.JobVersion && a.HealthAt.After(changed) {
+				changed = a.HealthAt.Add(1)
+			}
+		}
+		changed = cmp.Or(changed, began)
+	}
+	version := fmt.Sprintf("of version %d ", d.JobVersion)
+	all := []happening{{began, who, Plain(version + "began")}}
+	switch d.Status {
+	case cluster.DeploymentRunning:
+		return all
+	case cluster.DeploymentSuccessful:
+		return append(all, happening{changed, who, Text(theme.Good, version+"succeeded")})
+	case cluster.DeploymentFailed:
+		return append(all, happening{changed, who, because(Text(theme.Critical, version+"failed"), d.StatusDescription)})
+	default:
+		return append(all, happening{changed, who, because(Plain(version+"was "+string(d.Status)), d.StatusDescription)})
+	}
+}
+
+var nodeWords = map[string]Line{
+	"Node registered":                          Plain("joined the cluster"),
+	"Node re-registered":                       Plain("joined the cluster again"),
+	"Node reregistered by heartbeat":           Text(theme.Good, "was heard from again"),
+	"Node heartbeat missed":                    Text(theme.Critical, "missed its heartbeat"),
+	"Node drain strategy set":                  Text(theme.Bold, "began to drain"),
+	"Node drain strategy updated":              Plain("had its drain changed"),
+	"Node drain disabled":                      Text(theme.Bold, "had its drain cancelled"),
+	"Node drain complete":                      Text(theme.Bold, "had its drain called complete by Nomad"),
+	"Node marked as eligible for scheduling":   Plain("became eligible for work"),
+	"Node marked as ineligible for scheduling": Plain("became ineligible for work"),
+}
+
+func nodeHappenings(node *cluster.Node, who string) (all []happening) {
+	for _, e := range node.Events {
+		what, known := nodeWords[e.Message]
+		switch {
+		case e.DeadlineReached:
+			what = Text(theme.Warning, "reached its drain's deadline, which stopped what was left")
+		case !known:
+			what = because(Plain(strings.ToLower(e.Subsystem)), e.Message)
+		}
+		all = append(all, happening{e.Time, who, what})
+	}
+	return slices.Clip(all)
+}
