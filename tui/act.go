@@ -26,7 +26,9 @@ func actionKeys() []binding {
 		}
 	}
 	cleanup := key("X", "cleanup", "Clean up what is provably dead: on a node, of a job, or everywhere", (*model).wantCleanup)
-	cleanup.relevant = func(m *model) bool { return m.finding() == nil && len(m.targeted(cluster.KindAlloc)) == 0 }
+	cleanup.relevant = func(m *model) bool {
+		return m.finding() == nil && len(m.targeted(cluster.KindNode))+len(m.targeted(cluster.KindJob)) > 0
+	}
 	return []binding{
 		key("F", "fix", "Apply the suggested fix", (*model).wantFix),
 		key("K", "kill", "Kill allocations that are already meant to stop", (*model).wantKill),

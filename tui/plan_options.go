@@ -46,12 +46,12 @@ func flag[R actions.Request](key, name, help string, field func(*R) *bool) optio
 }
 
 // setting is an option of one kind of request.
-func setting[R actions.Request](key, name, help string, value func(R) (string, bool), change func(*planPane, *model, R) tea.Cmd) option {
+func setting[R actions.Request](key, name, help string, value func(*planPane, R) (string, bool), change func(*planPane, *model, R) tea.Cmd) option {
 	return option{
 		key, name, help,
 		func(p *planPane) (string, bool) {
 			if r, ok := p.request.(R); ok {
-				return value(r)
+				return value(p, r)
 			}
 			return "", false
 		},
@@ -83,7 +83,7 @@ func options() []option {
 func restartOptions() []option {
 	return []option{
 		setting("i", "mode", "Restart: replace the allocations, or restart their tasks in place",
-			func(r actions.Restart) (string, bool) {
+			func(_ *planPane, r actions.Restart) (string, bool) {
 				return string(cmp.Or(r.Mode, actions.Replace)), r.Mode == actions.InPlace
 			},
 			func(p *planPane, m *model, r actions.Restart) tea.Cmd {
@@ -92,7 +92,7 @@ func restartOptions() []option {
 				return p.replan(m, r)
 			}),
 		setting("b", "batch", "Restart: how many allocations at a time",
-			func(r actions.Restart) (string, bool) {
+			func(_ *planPane, r actions.Restart) (string, bool) {
 				return unless(len(r.Allocs) == 1, strconv.Itoa(max(r.Batch, 1))), r.Batch > 1
 			},
 			typed("Allocations at a time: ", func(_ *model, r *actions.Restart, text string) (err error) {
@@ -113,15 +113,18 @@ func restartOptions() []option {
 func nodeOptions() []option {
 	return []option{
 		setting("d", "deadline", "Drain: set the deadline, which also extends or shortens a drain under way",
-			func(r actions.Drain) (string, bool) {
-				if r.NoDeadline {
+			func(p *planPane, r actions.Drain) (string, bool) {
+				switch {
+				case r.NoDeadline:
 					return "none", true
+				case p.draining && r.Deadline == 0 && !r.Force:
+					return "as it is", false
 				}
 				return unless(r.Force, cluster.Span(cmp.Or(r.Deadline, actions.DefaultDeadline))), r.Deadline != 0
 			},
 			typed("Deadline, such as 30m, 2h or none: ", setDeadline)),
 		setting("f", "force", "Drain: stop everything now",
-			func(r actions.Drain) (string, bool) { return yesNo(r.Force) },
+			func(_ *planPane, r actions.Drain) (string, bool) { return yesNo(r.Force) },
 			func(p *planPane, m *model, r actions.Drain) tea.Cmd {
 				r.Force, r.Deadline, r.NoDeadline = !r.Force, 0, false
 				return p.replan(m, r)
@@ -135,7 +138,7 @@ func nodeOptions() []option {
 		flag("s", "keep system jobs", "Drain: leave system jobs running", func(r *actions.Drain) *bool { return &r.IgnoreSystem }),
 		flag("x", "stay ineligible", "Cancelling a drain: leave the node ineligible", func(r *actions.CancelDrain) *bool { return &r.KeepIneligible }),
 		setting("e", "set to", "Eligibility: eligible or ineligible",
-			func(r actions.Eligibility) (string, bool) {
+			func(_ *planPane, r actions.Eligibility) (string, bool) {
 				return map[bool]string{true: "eligible", false: "ineligible"}[r.Eligible], false
 			},
 			func(p *planPane, m *model, r actions.Eligibility) tea.Cmd {

@@ -49,7 +49,7 @@ func Allocs() *Listing[*cluster.Alloc] {
 			},
 			Key: func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(string(a.Desired)) },
 		}, {
-			Column: Column{Title: "STATUS", Min: 10}, Searched: search.Status,
+			Column: Column{Title: "STATUS", Min: 9, Max: 12, Whole: true}, Searched: search.Status,
 			Cell: Frame.clientStatus,
 			Key:  func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(string(a.Client)) },
 		}, {
@@ -61,11 +61,11 @@ func Allocs() *Listing[*cluster.Alloc] {
 			Cell:   func(_ Frame, a *cluster.Alloc) Line { return dimmed(version(a.JobVersion)) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(version(a.JobVersion)) },
 		}, {
-			Column: Column{Title: "AGE", Min: 5, Right: true},
+			Column: Column{Title: "AGE", Min: 5, Right: true, From: 92},
 			Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.Age(a.Created)) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byAge(a.Created) },
 		}, {
-			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true, From: 78},
+			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},
 			Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.allocNote(a)) },
 		}},
 	}
@@ -136,7 +136,7 @@ func (f Frame) allocNote(a *cluster.Alloc) string {
 		return ""
 	case a.Client == cluster.ClientPending && !a.Live():
 		if old := f.Snap.Predecessor(a); old != nil && !old.Terminal() && len(a.Tasks) == 0 && a.TasksKnown {
-			return "waits for " + cluster.ShortID(old.ID)
+			return "waits for old"
 		}
 		return "not started"
 	case a.Health == cluster.Unhealthy:
@@ -178,7 +178,7 @@ func lastExit(a *cluster.Alloc) string {
 func (f Frame) allocLine(a *cluster.Alloc, place Line) []Line {
 	status := Text(allocStyle(a), string(a.Desired)+"/"+string(a.Client))
 	name := f.CutMiddle(f.named(a.Name, a.Namespace), f.Width/2)
-	return []Line{f.Cut(Separate(Spaces(2), shortID(a.ID), Pad(status, 12), name, place, dimmed(f.allocNote(a))), f.Width)}
+	return []Line{f.Cut(Separate(Spaces(2), shortID(a.ID), Pad(status, 13), name, place, dimmed(f.allocNote(a))), f.Width)}
 }
 
 func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {

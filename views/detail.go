@@ -57,10 +57,10 @@ type Split struct {
 }
 
 // Split shares the frame between a list that could use listLines and a detail
-// that gets at least detailShare percent of the height.
+// that gets at least detailShare percent of the height, or about as much of the width.
 func (f Frame) Split(listLines, detailShare int) Split {
 	if f.Width >= besideFrom {
-		width := min(f.Width*44/100, 100)
+		width := min(f.Width*min(max(detailShare, 40), 46)/100, 100)
 		return Split{f.Sized(f.Width-width-1, f.Height), f.Sized(width-2, f.Height-2), true}
 	}
 	height := min(max(listLines, 4), f.Height-1-f.Height*detailShare/100)
@@ -96,6 +96,14 @@ func (f Frame) field(label string, value Line) []Line {
 		return nil
 	}
 	return f.hang(Pad(dimmed(label+" "), labelWidth), value)
+}
+
+// labelled is a value after its label, or nothing without a value.
+func labelled(label, value string) Line {
+	if value == "" {
+		return nil
+	}
+	return dimmed(label+" ").Add(theme.Plain, value)
 }
 
 // hang wraps a body beside a lead.

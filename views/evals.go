@@ -47,11 +47,11 @@ func Evals() *Listing[*cluster.Eval] {
 			Cell: func(_ Frame, e *cluster.Eval) Line { return dimmed(e.TriggeredBy) },
 			Key:  func(_ *snapshot, e *cluster.Eval) SortKey { return byText(e.TriggeredBy) },
 		}, {
-			Column: Column{Title: "AGE", Min: 5, Right: true},
+			Column: Column{Title: "AGE", Min: 3, Whole: true, Right: true},
 			Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.Age(e.Created)) },
 			Key:    func(_ *snapshot, e *cluster.Eval) SortKey { return byAge(e.Created) },
 		}, {
-			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true, From: 78},
+			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},
 			Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.evalNote(e)) },
 		}},
 	}
@@ -79,7 +79,7 @@ func (f Frame) evalNote(e *cluster.Eval) string {
 	case e.Status == cluster.EvalPending && e.WaitUntil.After(f.Now):
 		return "runs in " + cluster.Span(e.WaitUntil.Sub(f.Now))
 	case unplaced > 0:
-		return fmt.Sprintf("%d not placed", unplaced)
+		return fmt.Sprintf("%d unplaced", unplaced)
 	}
 	return ""
 }

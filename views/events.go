@@ -59,6 +59,6 @@ func (f Frame) eventDetail(e *cluster.Event, _ rules.Result) Detail {
 		Title: dimmed(string(e.Subject.Kind)+" ").Add(theme.Bold, e.Subject.Name),
 		Body:  f.Wrap(f.eventText(e), 0),
 		More: slices.Concat(f.field("When", f.Dotted(when, f.ago("", f.Age(e.Time)))),
-			f.field("Job", Plain(e.Job.String())), f.field("Node", Plain(e.NodeName)), f.field("ID", dimmed(e.Subject.ID))),
+			f.field("Where", f.Dotted(labelled("job", e.Job.String()), labelled("node", e.NodeName))), f.field("ID", dimmed(e.Subject.ID))),
 	}
 }

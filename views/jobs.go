@@ -202,7 +202,7 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 	d.Body = slices.Concat(d.Body, f.deploymentDetail(f.Snap.LatestDeployment(j.Key())), f.field("Launches", schedule))
 	d.More = paragraphs(slices.Concat(
 		f.field("Job", f.Dotted(Plain(jobKind(j)), current, Plain("priority "+strconv.Itoa(j.Priority)), f.ago("submitted ", f.Age(j.Submitted)))),
-		f.field("Where", f.Dotted(Plain("namespace "+j.Namespace), Plain("datacenters "+strings.Join(j.Datacenters, ", ")), dimmed(j.NodePool))),
+		f.field("Where", f.Dotted(labelled("namespace", j.Namespace), labelled("datacenters", strings.Join(j.Datacenters, ", ")), labelled("pool", j.NodePool))),
 	), listed(held(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line { return f.allocLine(a, nodeName(a.NodeName)) }))
 	return d
 }

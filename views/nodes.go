@@ -80,7 +80,7 @@ func percent(part, whole int) int {
 	if whole <= 0 {
 		return 0
 	}
-	return part * 100 / whole
+	return max(part*100/whole, min(part, 1))
 }
 
 // held is the allocations that still hold resources, those in trouble first.
@@ -237,12 +237,6 @@ func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
 		} else if driver.Detected {
 			sick = f.Dotted(sick, Text(theme.Warning, driver.Name+" is unhealthy"))
 		}
-	}
-	labelled := func(label, value string) Line {
-		if value == "" {
-			return nil
-		}
-		return dimmed(label+" ").Add(theme.Plain, value)
 	}
 	d.Body = append(d.Body, f.maintenance(n)...)
 	d.More = paragraphs(slices.Concat(

@@ -11,7 +11,7 @@ type Column struct {
 	Right    bool // aligned to the right
 	Name     bool // cut in the middle, not at the end
 	Whole    bool // gets the room it wants before the others
-	Last     bool // gets only the room that the others leave
+	Last     bool // gets only the room that the others leave, and none if that is too little to read
 	From     int  // the narrowest table that has room for it
 }
 
@@ -22,8 +22,9 @@ type Row struct {
 }
 
 const (
-	gutter = 2 // the cursor and the mark
-	gap    = 2
+	gutter  = 2 // the cursor and the mark
+	gap     = 2
+	legible = 10
 )
 
 // Layout is the width of each column of a table; 0 for one that is left out.
@@ -39,8 +40,10 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 		if f.Width < c.From {
 			continue
 		}
-		widths[i] = max(c.Min, 1)
-		room -= widths[i] + gap
+		if !c.Last {
+			widths[i] = max(c.Min, 1)
+			room -= widths[i] + gap
+		}
 		wants[i] = Width(c.Title)
 		for _, row := range rows {
 			wants[i] = max(wants[i], row.Cells[i].Width())
@@ -54,7 +57,6 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 	}
 	for _, turn := range []func(Column) bool{
 		func(c Column) bool { return c.Whole },
-		func(c Column) bool { return !c.Last },
 		func(Column) bool { return true },
 	} {
 		for grew := true; grew; {
@@ -66,6 +68,11 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 					grew = true
 				}
 			}
+		}
+	}
+	for i, c := range columns {
+		if c.Last && room-gap >= min(wants[i], legible) {
+			widths[i] = min(wants[i], room-gap)
 		}
 	}
 	return widths
