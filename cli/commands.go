@@ -10,6 +10,7 @@ import (
 func commands() []*command {
 	return []*command{
 		dashboardCommand(),
+		checkCommand(),
 		helpCommand(),
 		demoCommand(),
 		completionCommand(),

@@ -23,8 +23,7 @@ func dashboardCommand() *command {
 		args: "[QUERY]", summary: "Open the dashboard; with a query, on the allocations that match it",
 		define: func(fs *flag.FlagSet) runner {
 			var options rules.Options
-			fs.Var(&options.Grace, "grace", "wait this `TIME` before any finding ranks above info")
-			fs.Var(&options.Ignore, "ignore", "hide the findings of `RULE[:NAME]`; may be repeated")
+			ruleFlags(fs, &options)
 			poll := pollFlag(fs)
 			return func(ctx context.Context, in *invocation) (int, error) {
 				return runDashboard(ctx, in, options, *poll)
@@ -41,7 +40,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	case len(in.args) == 1 && !drawable:
 		return exitUsage, usagef("%v (a search needs a terminal)", unknownCommand(in.args[0]))
 	case !drawable:
-		return exitUsage, usagef("the dashboard needs a terminal")
+		return checkOnce(ctx, in, checkOptions{rules: options, timeout: defaultCheckTimeout})
 	}
 	if err := tui.CheckSize(in.stdout); err != nil {
 		return exitFailed, err

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"time"
+
+	"drover/cluster"
+	"drover/rules"
+	"drover/watch"
+)
+
+// The exit codes of check, which are those of a Nagios plugin.
+const (
+	checkWarning  = 1
+	checkCritical = 2
+	checkUnknown  = 3
+)
+
+const defaultCheckTimeout = 2 * time.Minute
+
+// checkOptions are check's own flags.
+type checkOptions struct {
+	rules             rules.Options
+	json, watch, poll bool
+	timeout           time.Duration
+}
+
+// checkReport is what check -json prints.
+type checkReport struct {
+	Status     rules.Status     `json:"status"`
+	Incomplete []string         `json:"incomplete"`
+	Findings   []*rules.Finding `json:"findings"`
+	Hidden     int              `json:"hidden"`
+}
+
+func checkCommand() *command {
+	var options checkOptions
+	return &command{
+		name: "check", summary: "Print the findings. Exit 0 if all is well, 1 for a warning, 2 if critical, 3 if it cannot tell",
+		define: func(fs *flag.FlagSet) runner {
+			ruleFlags(fs, &options.rules)
+			fs.BoolVar(&options.json, "json", false, "print one JSON object; with -watch, one a line")
+			fs.BoolVar(&options.watch, "watch", false, "go on, with a line for each finding that opens, changes severity or clears")
+			timeout := durationFlag(fs, "timeout", defaultCheckTimeout, "give up if the first read takes longer than `TIME`; 0s for never")
+			poll := pollFlag(fs)
+			return func(ctx context.Context, in *invocation) (int, error) {
+				options.timeout, options.poll = *timeout, *poll
+				switch {
+				case len(in.args) > 0:
+					return checkUnknown, usagef("check takes no arguments, but got %q; narrow it with -namespace or -ignore", in.args[0])
+				case options.watch:
+					return watchFindings(ctx, in, options)
+				}
+				return checkOnce(ctx, in, options)
+			}
+		},
+		failed: func(in *invocation, err error) int { return checkFailed(in, options, err) },
+	}
+}
+
+// ruleFlags declares -grace and -ignore.
+func ruleFlags(fs *flag.FlagSet, options *rules.Options) {
+	fs.Func("grace", "wait this `TIME`, in place of each rule's own, before a finding ranks above info", func(text string) error {
+		wait, err := parseDuration(text)
+		options.Grace = rules.GraceOf(wait)
+		return err
+	})
+	fs.Var(&options.Ignore, "ignore", "hide the findings of `RULE[:NAME]`; may be repeated")
+}
+
+// checkFailed reports that nothing could be checked. A script that asked for JSON
+// still gets it.
+func checkFailed(in *invocation, options checkOptions, err error) int {
+	in.complain(err)
+	gaps := []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
+	// If standard output fails too, the exit code is all that is left.
+	if options.json && options.watch {
+		_ = writeJSONLine(in.stdout, watchLine{Time: lineTime(time.Now()), Event: eventIncomplete, Incomplete: gaps})
+	} else if options.json {
+		_ = writeCheckJSON(in.stdout, checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}})
+	}
+	return checkUnknown
+}
+
+func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, error) {
+	client, err := in.connect()
+	if err != nil {
+		return checkUnknown, err
+	}
+	snap, err := firstRead(ctx, options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
+		return watch.Once(ctx, client, in.watchOptions())
+	})
+	if err != nil {
+		return checkUnknown, err
+	}
+	result := rules.Evaluate(snap, snap.Now(time.Now()), options.rules)
+	if options.json {
+		err = writeCheckJSON(in.stdout, checkReport{result.Status(), cleanAll(result.Incomplete), result.Findings, len(result.Hidden)})
+	} else {
+		_, err = io.WriteString(in.stdout, checkText(snap, result))
+	}
+	return map[rules.Status]int{rules.StatusWarning: checkWarning, rules.StatusCritical: checkCritical, rules.StatusUnknown: checkUnknown}[result.Status()], err
+}
+
+// firstRead bounds a read of the whole cluster, and says why it was cut short.
+func firstRead(ctx context.Context, timeout time.Duration, read func(context.Context) (*cluster.Snapshot, error)) (*cluster.Snapshot, error) {
+	bounded := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	snap, err := read(bounded)
+	switch {
+	case err == nil:
+		return snap, nil
+	case ctx.Err() != nil:
+		return nil, errors.New("interrupted before the cluster was read")
+	case bounded.Err() != nil:
+		return nil, fmt.Errorf("the cluster was not read within the -timeout of %s", timeout)
+	}
+	return nil, err
+}
+
+func cleanAll(texts []string) []string {
+	clean := make([]string, len(texts))
+	for i, text := range texts {
+		clean[i] = cluster.Clean(text)
+	}
+	return clean
+}
+
+func writeCheckJSON(w io.Writer, report checkReport) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"drover/cluster"
+	"drover/rules"
+)
+
+// maxRelatedLines keeps a node that takes 200 jobs with it to one screen.
+const maxRelatedLines = 10
+
+// checkText writes a result for a person. The first line stands alone, since
+// that is all that most pagers show.
+func checkText(snap *cluster.Snapshot, result rules.Result) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s: %s\n", strings.ToUpper(string(result.Status())), headline(result))
+	fmt.Fprintf(&out, "checked %s\n", checked(snap))
+	for _, gap := range result.Incomplete {
+		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
+	}
+	if n := len(result.Hidden); n > 0 {
+		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", cluster.Count(n, "finding"), cluster.IgnoreKey)
+	}
+	for _, f := range result.Findings {
+		fmt.Fprintf(&out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), cluster.Span(result.At.Sub(f.Since)), f.Summary)
+		for _, cause := range f.Causes {
+			fmt.Fprintf(&out, "%s%s\n", strings.Repeat("  ", cause.Depth+1), cause.Text)
+		}
+		for _, related := range f.Related[:min(len(f.Related), maxRelatedLines)] {
+			fmt.Fprintf(&out, "  related: %s  %s  %s  %s\n", related.Severity, related.Rule, related.Name(), related.Summary)
+		}
+		if rest := len(f.Related) - maxRelatedLines; rest > 0 {
+			fmt.Fprintf(&out, "  related: %d more, which -json lists\n", rest)
+		}
+		label := "fix"
+		if f.Fix.LosesWork {
+			label = "fix (may lose work)"
+		}
+		fmt.Fprintf(&out, "  %s: %s\n", label, f.Fix.Summary)
+		if f.Fix.Command != "" {
+			fmt.Fprintf(&out, "    %s\n", f.Fix.Command)
+		}
+	}
+	return out.String()
+}
+
+func headline(result rules.Result) string {
+	var counts []string
+	for _, severity := range []rules.Severity{rules.Critical, rules.Warning, rules.Info} {
+		if n := result.Count(severity); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, severity))
+		}
+	}
+	tally := strings.Join(counts, ", ")
+	switch status := result.Status(); {
+	case status == rules.StatusWarning || status == rules.StatusCritical:
+		worst := result.Findings[0]
+		return fmt.Sprintf("%s %s: %s (%s)", worst.Rule, worst.Name(), worst.Summary, tally)
+	case status == rules.StatusUnknown:
+		return "part of the cluster could not be read"
+	case tally != "":
+		return "no problems (" + tally + ")"
+	}
+	return "no problems"
+}
+
+// checked says how much was looked at, and where.
+func checked(snap *cluster.Snapshot) string {
+	allocs, jobs := 0, 0
+	for a := range snap.Allocs() {
+		if snap.InScope(a.Namespace) {
+			allocs++
+		}
+	}
+	for _, job := range snap.Jobs() {
+		if snap.InScope(job.Namespace) {
+			jobs++
+		}
+	}
+	text := fmt.Sprintf("%s, %s and %s at %s", cluster.Count(allocs, "allocation"), cluster.Count(jobs, "job"), cluster.Count(len(snap.Nodes()), "node"), snap.Link.Address)
+	if snap.Scope != "" {
+		text += ", in namespace " + snap.Scope
+	}
+	return cluster.Clean(text)
+}
