@@ -24,6 +24,8 @@ type Options struct {
 	// ReadOnly refuses every plan that would change something. So does a
 	// client that is read-only.
 	ReadOnly bool
+	// DryRun refuses to start anything, but prepares plans as if it would.
+	DryRun bool
 	// Grace replaces the time after which a drain counts as stalled.
 	Grace rules.Grace
 }
@@ -52,9 +54,11 @@ type Approval struct {
 // sent. Ending ctx is like Run.Stop. The plan must not be changed afterwards.
 func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*Run, error) {
 	switch {
-	case e.opts.ReadOnly && plan.changes():
+	case e.opts.DryRun:
+		return nil, errors.New("this is a dry run")
+	case e.opts.ReadOnly && plan.Changes():
 		return nil, errors.New(readOnlyReason)
-	case plan.Refusal != nil && (!plan.Refusal.Overridable || !approval.Anyway):
+	case plan.Refused(approval.Anyway):
 		return nil, errors.New(plan.Refusal.Reason)
 	case !plan.Prepared:
 		return nil, errors.New("the plan has not been checked against the server")
@@ -67,7 +71,7 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		}
 	}
 	r := e.newRun(plan)
-	if plan.changes() {
+	if plan.Changes() {
 		if err := e.beginAudit(r, approval); err != nil {
 			return nil, errors.New(sentence("%v", auditError(err)))
 		}

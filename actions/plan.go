@@ -46,6 +46,16 @@ func (p *Plan) Commands() []string {
 	return slices.Compact(commands)
 }
 
+// Changes reports whether the plan does more than wait.
+func (p *Plan) Changes() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Op.Changes() })
+}
+
+// Refused reports whether the plan must not run, given whether the operator insists.
+func (p *Plan) Refused(anyway bool) bool {
+	return p.Refusal != nil && (!p.Refusal.Overridable || !anyway)
+}
+
 // Refusal is why a plan must not run.
 type Refusal struct {
 	Reason string `json:"reason"`

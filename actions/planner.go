@@ -126,10 +126,6 @@ func (p *planner) mustType(text, format string, args ...any) {
 	p.Confirm, p.Caution = cluster.Clean(text), sentence(format, args...)
 }
 
-func (p *Plan) changes() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Op.Changes() })
-}
-
 // lookUp finds records by ID, each once, and refuses the plan if one is gone.
 func lookUp[T any](p *planner, noun string, ids []string, find func(string) *T) []*T {
 	if len(ids) == 0 {

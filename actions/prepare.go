@@ -58,7 +58,7 @@ func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Requ
 		return p.finish()
 	}
 	p = newPlanner(snap, req, e.client.Now(), known)
-	if e.opts.ReadOnly && p.changes() {
+	if e.opts.ReadOnly && !e.opts.DryRun && p.Changes() {
 		p.refuse("%s", readOnlyReason)
 	}
 	p.checkPermissions()

@@ -11,6 +11,11 @@ func commands() []*command {
 	return []*command{
 		dashboardCommand(),
 		checkCommand(),
+		drainCommand(),
+		waitCommand(),
+		restartCommand(),
+		killCommand(),
+		cleanupCommand(),
 		helpCommand(),
 		demoCommand(),
 		completionCommand(),
