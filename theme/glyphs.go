@@ -12,7 +12,7 @@ type Glyphs struct {
 }
 
 var unicodeGlyphs = Glyphs{
-	Critical: "✖", Warning: "▲", Info: "·", OK: "✓",
+	Critical: "✗", Warning: "▲", Info: "·", OK: "✓",
 	Live: "●", Waiting: "○",
 	Cursor: "▌", Mark: "◆",
 	Rule: "─", Divider: "│", Branch: "└",

@@ -18,24 +18,26 @@ const scopeAction scope = "To act (each key only opens a plan)"
 type intent func(m *model) (req actions.Request, whyNot string)
 
 func actionKeys() []binding {
-	key := func(name, label, help string, want intent) binding {
+	key := func(name, label, help string, want intent, relevant func(*model) bool) binding {
 		return binding{
-			keys: keys(name), label: label, help: help, changes: true,
+			keys: keys(name), label: label, help: help, changes: true, relevant: relevant,
 			disabled: func(m *model) string { _, why := want(m); return why },
 			run:      func(m *model) tea.Cmd { req, _ := want(m); return m.openPlan(req) },
 		}
 	}
-	cleanup := key("X", "cleanup", "Clean up what is provably dead: on a node, of a job, or everywhere", (*model).wantCleanup)
-	cleanup.relevant = func(m *model) bool {
-		return m.finding() == nil && len(m.targeted(cluster.KindNode))+len(m.targeted(cluster.KindJob)) > 0
+	// Under a problem, a key in the footer would read as advice.
+	noProblem := func(m *model) bool { return m.finding() == nil }
+	onNodeOrJob := func(m *model) bool {
+		kind := m.top().subject().Kind
+		return noProblem(m) && (kind == cluster.KindNode || kind == cluster.KindJob)
 	}
 	return []binding{
-		key("F", "fix", "Apply the suggested fix", (*model).wantFix),
-		key("K", "kill", "Kill allocations that are already meant to stop", (*model).wantKill),
-		key("R", "restart", "Restart allocations or a job, in lifecycle order", (*model).wantRestart),
-		key("D", "drain", "Drain nodes; extend, force or cancel a drain", (*model).wantDrain),
-		key("E", "eligibility", "Make nodes eligible or ineligible", (*model).wantEligibility),
-		cleanup,
+		key("F", "fix", "Apply the suggested fix", (*model).wantFix, nil),
+		key("K", "kill", "Kill allocations that are already meant to stop", (*model).wantKill, noProblem),
+		key("R", "restart", "Restart allocations or a job, in lifecycle order", (*model).wantRestart, noProblem),
+		key("D", "drain", "Drain nodes; extend, force or cancel a drain", (*model).wantDrain, nil),
+		key("E", "eligibility", "Make nodes eligible or ineligible", (*model).wantEligibility, noProblem),
+		key("X", "cleanup", "Clean up what is provably dead: on a node, of a job, or everywhere", (*model).wantCleanup, onNodeOrJob),
 	}
 }
 

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
@@ -19,7 +21,7 @@ func keyTable() []section {
 	return []section{
 		{scopeList, listKeys()},
 		{scopeAction, actionKeys()},
-		{scopeSubject, append(investigateKeys(), subjectKeys()...)},
+		{scopeSubject, append(subjectKeys(), investigateKeys()...)},
 		{scopeEverywhere, everywhereKeys()},
 		{scopeText, textKeys()},
 		{scopeLogs, logKeys()},
@@ -90,7 +92,9 @@ func listKeys() []binding {
 
 func subjectKeys() []binding {
 	return []binding{
-		{keys: keys("y"), label: "copy", help: "Copy the ID, or a problem's fix command", run: (*model).copySubject},
+		{keys: keys("y"), label: "copy", help: "Copy the ID, or a problem's fix command", run: (*model).copySubject, relevant: func(m *model) bool {
+			return m.finding() != nil && m.finding().Fix.Command != ""
+		}},
 		{keys: keys("m"), label: "mute", help: "Mute a problem until it gets worse, or unmute it", run: (*model).toggleMute, disabled: (*model).whyNoMute},
 	}
 }
@@ -118,12 +122,9 @@ func (m *model) copySubject() tea.Cmd {
 	if f := m.finding(); f != nil && f.Fix.Command != "" {
 		return m.copyText(f.Fix.Command)
 	}
-	var ids string
-	for i, target := range m.targets() {
-		if i > 0 {
-			ids += " "
-		}
-		ids += target.ID
+	var ids []string
+	for _, target := range m.targets() {
+		ids = append(ids, target.ID)
 	}
-	return m.copyText(ids)
+	return m.copyText(strings.Join(ids, " "))
 }

@@ -50,7 +50,7 @@ func (l *list[T]) detail(m *model, f views.Frame) views.Detail {
 	}
 	d := l.listing.Detail(f, row, m.diagnosis.result)
 	for _, e := range m.extras {
-		d.Body = append(d.Body, e.lines(f, l.subject())...)
+		d.Fetched = append(d.Fetched, e.lines(f, l.subject())...)
 	}
 	return d
 }

@@ -101,7 +101,7 @@ func (m *model) openRelated() tea.Cmd {
 
 func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.Alloc]) *list[*cluster.Alloc] {
 	return &list[*cluster.Alloc]{
-		name: name, listing: views.Allocs(), hiddenAs: finished, detailShare: 40,
+		name: name, listing: views.Allocs(), hiddenAs: finished, detailShare: 43,
 		whyEmpty: none("Nomad has no allocation here."),
 		gather: func(w world) []*cluster.Alloc {
 			rows := inScope(w.snap, allocs(w.snap), w.snap.AllocCount(), func(a *cluster.Alloc) string { return a.Namespace })

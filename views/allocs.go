@@ -61,8 +61,8 @@ func Allocs() *Listing[*cluster.Alloc] {
 			Cell:   func(_ Frame, a *cluster.Alloc) Line { return dimmed(version(a.JobVersion)) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(version(a.JobVersion)) },
 		}, {
-			Column: Column{Title: "AGE", Min: 5, Right: true, From: 92},
-			Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.Age(a.Created)) },
+			Column: Column{Title: "AGE", Min: 3, Right: true, From: 92},
+			Cell:   func(f Frame, a *cluster.Alloc) Line { return f.roughAge(a.Created) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byAge(a.Created) },
 		}, {
 			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},
@@ -198,6 +198,7 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		d.Body = append(d.Body, f.field("Stopped", Plain(a.DesiredDescription))...)
 	}
 	d.Body = append(d.Body, f.taskSummary(a)...)
+	d.Keep = 2
 	if r := a.Resources; a.TasksKnown {
 		d.More = f.field("Reserves", f.Dotted(Plain(fmt.Sprintf("%d MHz", r.CPU)), Plain(fmt.Sprintf("%d MB", r.MemoryMB)), ports(r.Ports)))
 	}

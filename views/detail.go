@@ -1,6 +1,7 @@
 package views
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
@@ -9,16 +10,22 @@ import (
 	"drover/theme"
 )
 
-// Detail explains one row. Where room is short More gives way first, and Fix last.
+// Detail explains one row. Where room is short its parts give way in this
+// order: More, Body down to its first Keep lines, Fetched, Body, and Fix.
 type Detail struct {
-	Title Line
-	Body  []Line
-	More  []Line
-	Fix   []Line
+	Title   Line
+	Body    []Line
+	Keep    int
+	Fetched []Line // from the node: evidence of a failure, and usage
+	Fix     []Line
+	More    []Line
 }
 
 // All is the whole of a detail, for a frame that scrolls.
-func (d Detail) All() []Line { return paragraphs(d.Body, d.Fix, d.More) }
+func (d Detail) All() []Line {
+	lines, _ := d.Within(math.MaxInt)
+	return lines
+}
 
 // paragraphs puts an empty line between the parts that have any lines.
 func paragraphs(parts ...[]Line) (lines []Line) {
@@ -33,18 +40,26 @@ func paragraphs(parts ...[]Line) (lines []Line) {
 
 // Within fits a detail into height lines, and counts those that it leaves out.
 func (d Detail) Within(height int) (lines []Line, left int) {
-	if all := d.All(); len(all) <= height {
-		return all, 0
+	room := max(height, 0)
+	take := func(lines []Line, most int) []Line {
+		lines = lines[:max(min(len(lines), most, room), 0)]
+		room -= len(lines)
+		return lines
 	}
-	height = max(height, 0)
-	fix := d.Fix[:min(len(d.Fix), max(height-2, 0))]
-	body := d.Body[:min(len(d.Body), height-len(fix))]
-	lines = slices.Concat(body, fix)
-	if spaced := paragraphs(body, fix); len(spaced) <= height && len(spaced)+len(d.More) != height+1 {
-		lines = spaced
+	fix := take(d.Fix, room-2)
+	kept := take(d.Body, max(d.Keep, 1))
+	fetched := take(d.Fetched, room)
+	body := slices.Concat(kept, take(d.Body[len(kept):], room), fetched)
+	// An empty line that sets off the fix is worth more than a line of More.
+	if len(body) > 0 && len(fix) > 0 && room > 0 {
+		body, room, left = append(body, nil), room-1, 1
 	}
-	more := d.More[:min(len(d.More), height-len(lines))]
-	return append(lines, more...), len(d.Body) + len(d.Fix) + len(d.More) - len(body) - len(fix) - len(more)
+	more := take(d.More, room)
+	left += len(d.Body) + len(d.Fetched) + len(d.Fix) + len(d.More) - len(body) - len(fix) - len(more)
+	if room > 0 && len(fix) > 0 {
+		return paragraphs(slices.Concat(body, fix), more), left
+	}
+	return slices.Concat(body, fix, more), left
 }
 
 // besideFrom is the width from which the detail stands beside the list.

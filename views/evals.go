@@ -47,8 +47,8 @@ func Evals() *Listing[*cluster.Eval] {
 			Cell: func(_ Frame, e *cluster.Eval) Line { return dimmed(e.TriggeredBy) },
 			Key:  func(_ *snapshot, e *cluster.Eval) SortKey { return byText(e.TriggeredBy) },
 		}, {
-			Column: Column{Title: "AGE", Min: 3, Whole: true, Right: true},
-			Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.Age(e.Created)) },
+			Column: Column{Title: "AGE", Min: 3, Right: true},
+			Cell:   func(f Frame, e *cluster.Eval) Line { return f.roughAge(e.Created) },
 			Key:    func(_ *snapshot, e *cluster.Eval) SortKey { return byAge(e.Created) },
 		}, {
 			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},

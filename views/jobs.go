@@ -41,8 +41,8 @@ func Jobs() *Listing[*cluster.Job] {
 				return byMostFirst(strengthOf(s, j, "").running)
 			},
 		}, {
-			Column: Column{Title: "AGE", Min: 5, Right: true},
-			Cell:   func(f Frame, j *cluster.Job) Line { return dimmed(f.Age(j.Submitted)) },
+			Column: Column{Title: "AGE", Min: 3, Right: true},
+			Cell:   func(f Frame, j *cluster.Job) Line { return f.roughAge(j.Submitted) },
 			Key:    func(_ *snapshot, j *cluster.Job) SortKey { return byAge(j.Submitted) },
 		}, {
 			Column: Column{Title: "DEPLOYMENT", Min: 10, Max: 32, From: 70},

@@ -37,6 +37,12 @@ func (f Frame) Age(t time.Time) string {
 	return cluster.Span(f.Now.Sub(t))
 }
 
+// roughAge is Age in one unit, for a column that should hold still.
+func (f Frame) roughAge(t time.Time) Line {
+	age := f.Age(t)
+	return dimmed(age[:strings.IndexAny(age, "smhd")+1])
+}
+
 // Render paints lines, cut to the frame's size.
 func (f Frame) Render(lines []Line) string {
 	var out strings.Builder

@@ -201,14 +201,11 @@ func (f Frame) tenants(n *cluster.Node) []Line {
 	})
 }
 
-// maintenance says how a node's drain stands and whether it may be switched
-// off. It is empty for a node in ordinary service.
-func (f Frame) maintenance(n *cluster.Node) (lines []Line) {
+// powerOff says whether a node may be switched off. It is empty for one in
+// ordinary service.
+func (f Frame) powerOff(n *cluster.Node) []Line {
 	if n.Schedulable() {
 		return nil
-	}
-	if n.Draining {
-		lines = f.Wrap(f.drainProgress(n), 0)
 	}
 	verdict := f.Snap.SafeToPowerOff(n.ID)
 	lead := Text(theme.Warning, "Cannot tell if it may be powered off: ")
@@ -219,7 +216,7 @@ func (f Frame) maintenance(n *cluster.Node) (lines []Line) {
 		lead = Text(theme.Warning, "Not safe to power off: ")
 	case cluster.CannotTell:
 	}
-	return append(lines, f.Wrap(lead.Add(theme.Plain, verdict.Reason+"."), 2)...)
+	return f.Wrap(lead.Add(theme.Plain, verdict.Reason+"."), 2)
 }
 
 func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
@@ -238,7 +235,10 @@ func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
 			sick = f.Dotted(sick, Text(theme.Warning, driver.Name+" is unhealthy"))
 		}
 	}
-	d.Body = append(d.Body, f.maintenance(n)...)
+	if n.Draining {
+		d.Body = append(d.Body, f.Wrap(f.drainProgress(n), 0)...)
+	}
+	d.Body = append(d.Body, f.powerOff(n)...)
 	d.More = paragraphs(slices.Concat(
 		gauge("CPU", "MHz", cpu), gauge("Memory", "MB", memory),
 		f.field("Where", f.Dotted(Plain(n.Address), Plain(n.Datacenter), labelled("pool", n.Pool), labelled("class", n.Class), labelled("Nomad", n.Version))),

@@ -32,8 +32,8 @@ func Problems() *Listing[*rules.Finding] {
 			Cell: func(f Frame, p *rules.Finding) Line { return f.named(p.Subject.Name, p.Subject.Namespace) },
 			Key:  func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.Name) },
 		}, {
-			Column: Column{Title: "FOR", Min: 5, Right: true},
-			Cell:   func(f Frame, p *rules.Finding) Line { return dimmed(f.Age(p.Since)) },
+			Column: Column{Title: "FOR", Min: 3, Right: true},
+			Cell:   func(f Frame, p *rules.Finding) Line { return f.roughAge(p.Since) },
 			Key:    func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byAge(p.Since) },
 		}, {
 			Column: Column{Title: "WHY", Min: 16}, Searched: search.Text,
@@ -103,8 +103,9 @@ func (f Frame) findingDetail(p *rules.Finding, _ rules.Result) Detail {
 	d.Body = append(d.Body, listed(p.Causes, func(c rules.Cause) []Line {
 		return f.hang(Spaces(2*min(c.Depth, 6)).Add(theme.Dim, f.Theme.Branch+" "), Plain(c.Text))
 	})...)
+	d.Keep = len(d.Body)
 	if node := f.Snap.Node(p.Subject.ID); node != nil && p.Subject.Kind == cluster.KindNode {
-		d.Fix = append(f.maintenance(node), d.Fix...)
+		d.Fix = append(f.powerOff(node), d.Fix...)
 	}
 	if p.Waiting {
 		d.More = f.Wrap(dimmed("This may pass by itself. It becomes a warning if it lasts."), 0)
@@ -136,7 +137,16 @@ func (f Frame) fix(fix rules.Fix) []Line {
 }
 
 func (f Frame) command(command string) []Line {
-	return f.hang(dimmed("$ "), Text(theme.Accent, command))
+	line := Text(theme.Accent, command)
+	if line.Width()+2 <= f.Width || strings.Contains(command, "'") {
+		return f.hang(dimmed("$ "), line)
+	}
+	// Pasted as it stands, the first line must not run by itself.
+	lines := f.Sized(f.Width-2, 0).hang(dimmed("$ "), line)
+	for i := range lines[:len(lines)-1] {
+		lines[i] = lines[i].Add(theme.Dim, ` \`)
+	}
+	return lines
 }
 
 // Cleared draws a line for a finding that has just gone.
