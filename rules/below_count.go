@@ -14,14 +14,14 @@ func (d *diagnosis) belowCount(g *groupState) {
 		return
 	}
 	// Copies that are on their way are what any rollout, drain or scale-up looks like.
-	stuck := g.loop != nil || g.pending != nil && g.pending.Severity > Info
+	stuck := g.loop != nil || g.pending != nil && g.pending.Severity > Info && d.age(g.pending.Since) >= reportLag
 	if !stuck && g.serving+len(g.unstarted) >= g.spec.Count {
 		return
 	}
 	since, gone := d.gaps(g)
 	if g.blockage != nil {
 		since = earlier(since, g.blockage.finding.Since)
-	} else if d.age(since) < reportLag {
+	} else if d.fleeting(BelowCount, since) || g.scheduling && d.age(since) < reportLag {
 		return
 	}
 	f := d.reportGroup(BelowCount, g, since)

@@ -51,13 +51,13 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 	cause := d.deploymentCause(j, deployment)
 	// A copy must stay up for min_healthy_time before it counts.
 	settle := time.Duration(0)
-	if cause == nil || cause.Rule != PlacementBlocked {
+	if cause == nil || cause.Rule == StuckPending {
 		for _, group := range j.job.Spec.Groups {
-			settle = max(settle, group.Update.MinHealthyTime+reportLag)
+			settle = max(settle, group.Update.MinHealthyTime+time.Second)
 		}
-	}
-	if d.age(since) < settle+min(d.wait(DeploymentStuck), 2*ordinaryStart) && (cause == nil || cause.Rule != PlacementBlocked) {
-		return
+		if d.age(since) < settle+min(d.wait(DeploymentStuck), 2*ordinaryStart) {
+			return
+		}
 	}
 	f := d.reportDeployment(j, deployment, since)
 	d.rankAfter(f, Warning, d.wait(DeploymentStuck)+settle)

@@ -140,6 +140,12 @@ func (d *diagnosis) wait(rule Rule) time.Duration {
 	return d.grace.Or(catalogue[rule.position()].Wait)
 }
 
+// fleeting reports whether a condition is so new that Nomad is probably about to
+// end it, which is not worth even a line of info.
+func (d *diagnosis) fleeting(rule Rule, since time.Time) bool {
+	return d.age(since) < min(reportLag, d.wait(rule))
+}
+
 // rank gives a finding its severity once its rule's waiting time has passed.
 func (d *diagnosis) rank(f *Finding, severity Severity) { d.rankAfter(f, severity, d.wait(f.Rule)) }
 

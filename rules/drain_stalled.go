@@ -135,7 +135,7 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 	case !a.MeantToStop():
 		f.say(1, "%s is released, but no scheduler has stopped it yet", allocName(a))
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
-		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), reportLag
+		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), 0
 	}
 	stop := StopOf(d.snap, a, d.now)
 	f.explainedBy(findingID(DuplicateAlloc, slotID(a)))
@@ -143,7 +143,7 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 	if h.gravity() == 0 {
 		return d.explainNoRoom(f, node, h, 1, cancel)
 	}
-	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+allocName(a)+" now"), reportLag
+	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+allocName(a)+" now"), 0
 }
 
 func (d *diagnosis) explainNoRoom(f *Finding, node *cluster.Node, h *hold, depth int, cancel Fix) (string, Fix, time.Duration) {
@@ -165,7 +165,7 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 	spec := d.snap.Job(a.Job()).Group(a.Group)
 	if spec == nil {
 		f.say(1, "%s has not been released", allocName(a))
-		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), reportLag
+		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), 0
 	}
 	healthy, awaited := d.migrateHealth(a)
 	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", allocName(a), spec.Migrate.MaxParallel, healthy, spec.Count, verb(healthy, "is", "are"))
@@ -181,9 +181,9 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 	case awaited != nil:
 		f.say(2, "%s %s", allocName(awaited), d.healthState(awaited))
 		f.pointAt(awaited)
-		return "a copy of " + job + " is not healthy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime + reportLag
+		return "a copy of " + job + " is not healthy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime
 	}
-	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime + reportLag
+	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime
 }
 
 // migrateHealth counts a group's copies as the drainer does, for which unhealthy
@@ -214,7 +214,7 @@ type verdicts struct {
 // drainIdle reports a drain with nothing left to wait for. Nomad misses the end
 // of an allocation that was already stopping when the drain began.
 func (d *diagnosis) drainIdle(node *cluster.Node, progress DrainProgress) {
-	if d.age(progress.LastProgress) < reportLag || len(d.snap.Loading) > 0 {
+	if d.fleeting(DrainStalled, progress.LastProgress) || len(d.snap.Loading) > 0 {
 		return
 	}
 	f := d.reportNode(DrainStalled, node, progress.LastProgress)

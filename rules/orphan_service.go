@@ -28,7 +28,7 @@ func (d *diagnosis) endedRegistrations(j *jobState) {
 		if _, ended := d.ids[service.AllocID]; !ended {
 			continue
 		}
-		if a := d.snap.Alloc(service.AllocID); d.age(endedAt(a)) >= reportLag {
+		if a := d.snap.Alloc(service.AllocID); !d.fleeting(OrphanService, endedAt(a)) {
 			f := d.orphanService(service, endedAt(a), "its allocation "+allocName(a)+" "+d.fate(a))
 			f.pointAt(a)
 			d.rank(f, Warning)

@@ -34,7 +34,7 @@ func dueAt(e *cluster.Eval) time.Time {
 // noteQueued counts a pending evaluation if a scheduler should have taken it.
 func (d *diagnosis) noteQueued(e *cluster.Eval) bool {
 	due, b := dueAt(e), &d.backlog
-	if d.age(due) < reportLag && (!d.snap.Settings.BrokerPaused || due.After(d.now)) {
+	if (d.age(due) < time.Second || d.fleeting(SchedulerBacklog, due)) && (!d.snap.Settings.BrokerPaused || due.After(d.now)) {
 		return false
 	}
 	b.count, b.oldest = b.count+1, earlier(b.oldest, due)

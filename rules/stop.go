@@ -9,7 +9,7 @@ import (
 
 const (
 	// reportLag is how long a healthy client or scheduler may take to act and to
-	// say so. No -grace shortens it.
+	// say so.
 	reportLag = 3 * time.Second
 	// poststopPatience is how long a poststop task may run. Nomad sets no limit.
 	poststopPatience   = 10 * time.Minute

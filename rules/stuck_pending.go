@@ -26,7 +26,7 @@ func (d *diagnosis) stuckPending(g *groupState) {
 		task, event := d.lastWord(a)
 		_, looping := d.loopOf(a)
 		known := old != nil || event.Type == cluster.TaskTemplate
-		if looping || !known && d.age(a.Created) < max(reportLag, min(ordinaryStart, d.wait(StuckPending))) {
+		if looping || !known && d.age(a.Created) < min(ordinaryStart, d.wait(StuckPending)) {
 			continue
 		}
 		f := d.reportAlloc(StuckPending, a, a.Created)

@@ -86,7 +86,8 @@ func (d *diagnosis) vacancies(g *groupState) []vacancy {
 		if v.last != nil {
 			v.since = later(v.since, firstSet(v.last.StoppedAt, endedAt(v.last)))
 		}
-		if (v.blocked != nil || failed || !guess) && (v.blocked != nil || d.age(v.since) >= reportLag) {
+		fresh := d.fleeting(SystemJobMissing, v.since) || (g.scheduling || v.last == nil) && d.age(v.since) < reportLag
+		if v.blocked != nil || (failed || !guess) && !fresh {
 			vacancies = append(vacancies, v)
 		}
 	}

@@ -15,7 +15,9 @@ type jobState struct {
 
 	blocked *cluster.Eval // the newest that is blocked
 	queued  *cluster.Eval // the oldest that waits for a scheduler
-	ended   int           // terminal allocations
+	// scheduling means that an evaluation has only just come due.
+	scheduling bool
+	ended      int // terminal allocations
 }
 
 // wanted reports whether the job is meant to have allocations, and says which.
@@ -92,6 +94,8 @@ func (d *diagnosis) eachJob(visit func(*jobState)) {
 				j.blocked = e
 			} else if e.Status == cluster.EvalPending && d.noteQueued(e) {
 				j.queued = e
+			} else if e.Status == cluster.EvalPending && !dueAt(e).After(d.now.Add(reportLag)) {
+				j.scheduling = true
 			}
 		}
 		visit(j)
