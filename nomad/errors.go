@@ -218,7 +218,7 @@ func (c *Client) explainStatus(at address, resp *http.Response, body string) *Er
 		e = c.failf(Refused, nil, "%s knows no region %q", at, c.config.Region)
 	case status == http.StatusNotFound:
 		e = c.failf(NotFound, nil, "%s", quote)
-	case says("failed to get conn", "leadership lost", "not the leader", "eof", "i/o timeout", "i/o deadline",
+	case strings.HasSuffix(body, "EOF") || says("failed to get conn", "leadership lost", "not the leader", "i/o timeout", "i/o deadline",
 		"connection reset", "broken pipe", "timed out enqueuing", "stream closed", "session shutdown", "raft is already shutdown"):
 		e = c.failf(Unavailable, nil, "%s lost touch with another agent: %s", at, quote)
 	default:

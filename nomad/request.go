@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/go-json-experiment/json"
 )
 
 // Limits on what drover reads, far above real use. Past one, the read fails.
@@ -208,6 +210,9 @@ func (r *reply) explain(err error) error {
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return r.client.explainRead(r.from, err)
+	}
+	if e, ok := errors.AsType[*json.SemanticError](err); ok && e.JSONPointer != "" {
+		return r.client.failf(Garbled, err, "%s sent the field %q in a form that drover does not know", r.from, e.JSONPointer.LastToken())
 	}
 	return r.client.failf(Garbled, err, "%s did not answer with Nomad's JSON: a login page, or not Nomad", r.from)
 }

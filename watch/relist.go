@@ -28,6 +28,7 @@ type progress struct {
 
 	probed      uint64    // the table's index at the last probe
 	settled     uint64    // and at the one before: the stream has had time to bring that
+	least       uint64    // what the next probe must find, unless a snapshot was restored
 	behindSince time.Time // since when the mirror is known to lack a write
 }
 
@@ -47,9 +48,10 @@ func (s *session) readableTables() []*progress {
 
 // noteIndex takes in a table's index, from a probe that began at a time.
 func (s *session) noteIndex(t *progress, index uint64, began time.Time) {
-	if index < t.settled || index < t.floor && t.listed.Before(began) {
+	if index < t.least {
 		s.fail(errIndexFell)
 	}
+	t.least = max(index, s.store.table(t.kind).reached())
 	t.settled, t.probed = t.probed, index
 	if t.settled <= max(t.floor, s.heard) {
 		t.behindSince = time.Time{}
@@ -71,16 +73,25 @@ func (t *progress) overdue(streaming bool) bool {
 // pollGap keeps listing to a fifth of the time, to spare a server that is slow.
 func (t *progress) pollGap() time.Duration { return max(minPollGap, 4*t.took) }
 
+// suspect reports whether a table shows signs of a write that the mirror lacks:
+// a silent removal, one in a namespace that the token cannot read, or one that
+// a stalled stream holds back. Only a list tells which.
+func (s *session) suspect(t *progress) bool {
+	rows := s.store.table(t.kind)
+	if !s.streaming && t.probed > t.floor {
+		return true
+	}
+	return !t.behindSince.IsZero() || rows.doubted() || announced(t.kind) && s.access.AllNamespaces && t.settled > rows.reached()
+}
+
 func (s *session) relistIfDue(t *progress) {
 	if t.busy {
 		return
 	}
 	full := t.kind == cluster.KindAlloc && s.store.needsFullList()
 	age, moved := time.Since(t.listed), t.probed > t.floor
-	// Behind with a stream means a silent removal, a write in a namespace that
-	// the token cannot read, or a stream that has stalled. A list tells which.
-	suspect := !t.behindSince.IsZero() || !s.streaming && moved || s.store.table(t.kind).doubted()
-	if !full && !t.listed.IsZero() && (!suspect || age < t.pollGap()) && (!moved || age < max(reconcileEvery, 20*t.took)) {
+	due := full || t.listed.IsZero() || s.suspect(t) && age >= t.pollGap() || moved && age >= max(reconcileEvery, 20*t.took)
+	if !due {
 		return
 	}
 	fetch := s.prepareList(t, full)

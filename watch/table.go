@@ -33,7 +33,8 @@ type table[K comparable, R any] struct {
 	put   func(old, row *R, from source)
 	drop  func(old *R)
 
-	floor uint64 // the index of the last list
+	floor  uint64 // the index of the last list
+	newest uint64 // the highest index of a row that an event brought
 	// touched holds the index of each row's last event or read since that list,
 	// removals included, so that a list which was on its way cannot undo them.
 	touched map[K]uint64
@@ -44,6 +45,7 @@ type table[K comparable, R any] struct {
 type lister interface {
 	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool) (listing, error)
 	doubted() bool
+	reached() uint64
 	reset(readable bool)
 }
 
@@ -57,9 +59,12 @@ type listing struct {
 
 func (t *table[K, R]) doubted() bool { return t.doubt }
 
+// reached is the index of the last write that a list or an event accounts for.
+func (t *table[K, R]) reached() uint64 { return max(t.floor, t.newest) }
+
 // reset forgets every index, because a restored cluster counts from lower down.
 func (t *table[K, R]) reset(readable bool) {
-	t.floor, t.touched, t.doubt = 0, map[K]uint64{}, false
+	t.floor, t.newest, t.touched, t.doubt = 0, 0, map[K]uint64{}, false
 	if !readable {
 		t.replace(nil, 0, false, 0)
 	}
@@ -139,7 +144,7 @@ func (t *table[K, R]) event(row *R, at uint64, removed bool, from source) {
 	case t.indexOf(old) <= index:
 		t.put(old, row, from)
 	}
-	t.touched[key] = max(t.touched[key], at)
+	t.touched[key], t.newest = max(t.touched[key], at), max(t.newest, index)
 }
 
 // reread applies a read by ID that began when the mirror held asked. A nil row

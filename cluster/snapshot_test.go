@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// Every snapshot goes on showing the cluster as it was when it was taken, and
+// its indexes agree with its tables.
+func TestSnapshotsNeverChange(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := NewBuilder()
+		model := map[string]*Alloc{}
+		taken := map[*Snapshot][]*Alloc{}
+		pick := func(what string, most int) string { return fmt.Sprint(rapid.IntRange(0, most).Draw(t, what)) }
+		t.Repeat(map[string]func(*rapid.T){
+			"put": func(*rapid.T) {
+				a := &Alloc{ID: pick("id", 20), JobID: pick("job", 3), NodeID: pick("node", 2), Name: "web[" + pick("index", 12) + "]"}
+				b.PutAlloc(a)
+				model[a.ID] = a
+			},
+			"remove": func(*rapid.T) {
+				id := pick("id", 20)
+				b.RemoveAlloc(id)
+				delete(model, id)
+			},
+			"publish": func(*rapid.T) { taken[b.Snapshot()] = slices.SortedFunc(maps.Values(model), compareAllocs) },
+		})
+		for s, want := range taken {
+			if !slices.Equal(slices.Collect(s.Allocs()), want) || s.AllocCount() != len(want) {
+				t.Fatalf("revision %d lists %d allocations, want %d in order", s.Revision, s.AllocCount(), len(want))
+			}
+			for _, a := range want {
+				onNode := slices.DeleteFunc(slices.Clone(want), func(o *Alloc) bool { return o.NodeID != a.NodeID })
+				if s.Alloc(a.ID) != a || !slices.Equal(s.NodeAllocs(a.NodeID), onNode) {
+					t.Fatalf("revision %d is wrong about %s or its node", s.Revision, a.ID)
+				}
+			}
+		}
+	})
+}
+
+func TestEventsAreBounded(t *testing.T) {
+	b := NewBuilder()
+	b.AddEvent(Event{Text: "first"})
+	early := b.Snapshot()
+	for range 3 * MaxEvents {
+		b.AddEvent(Event{})
+	}
+	if events := b.Snapshot().Events(); len(events) != MaxEvents || events[MaxEvents-1].Seq != 3*MaxEvents+1 || early.Events()[0].Text != "first" {
+		t.Errorf("%d events kept", len(events))
+	}
+}
+
+func TestSafeToPowerOff(t *testing.T) {
+	with := func(client ClientStatus) func(*Builder, *Node) {
+		return func(b *Builder, _ *Node) {
+			b.PutAlloc(&Alloc{ID: "b", NodeID: "n", Desired: DesiredStop, Client: client})
+		}
+	}
+	for name, tc := range map[string]struct {
+		change func(*Builder, *Node)
+		want   Answer
+	}{
+		"everything ended":      {with(ClientFailed), Yes},
+		"still stopping":        {with(ClientRunning), No},
+		"in a shutdown delay":   {with(ClientPending), No},
+		"lost":                  {with(ClientLost), CannotTell},
+		"a status of tomorrow":  {with("asleep"), CannotTell},
+		"eligible":              {func(_ *Builder, n *Node) { n.Eligible = true }, No},
+		"draining":              {func(_ *Builder, n *Node) { n.Draining = true }, No},
+		"down":                  {func(_ *Builder, n *Node) { n.Status = NodeDown }, CannotTell},
+		"stale":                 {func(b *Builder, _ *Node) { b.Link.State = Stale }, CannotTell},
+		"a namespace is hidden": {func(b *Builder, _ *Node) { b.Access.AllNamespaces = false }, CannotTell},
+		"one vanished":          {func(b *Builder, _ *Node) { b.AddGhost(Ghost{Alloc: &Alloc{NodeID: "n"}}) }, CannotTell},
+	} {
+		b, node := NewBuilder(), &Node{ID: "n", Status: NodeReady}
+		b.PutAlloc(&Alloc{ID: "a", NodeID: "n", Client: ClientComplete})
+		tc.change(b, node)
+		b.PutNode(node)
+		if got := b.Snapshot().SafeToPowerOff("n"); got.Safe != tc.want {
+			t.Errorf("%s: got %s (%s), want %s", name, got.Safe, got.Reason, tc.want)
+		}
+	}
+}
+
+func TestMismatch(t *testing.T) {
+	for _, tc := range []struct {
+		alloc Alloc
+		want  bool
+	}{
+		{Alloc{Desired: DesiredRun, Client: ClientRunning}, false},
+		{Alloc{Desired: DesiredRun, Client: ClientPending}, true},
+		{Alloc{Desired: DesiredRun, Client: ClientFailed}, true},
+		{Alloc{Desired: DesiredRun, Client: ClientFailed, Next: "b"}, false},
+		{Alloc{Desired: DesiredRun, Client: ClientComplete, JobType: BatchJob}, false},
+		{Alloc{Desired: DesiredRun, Client: ClientComplete, JobType: ServiceJob}, true},
+		{Alloc{Desired: DesiredStop, Client: ClientRunning}, true},
+		{Alloc{Desired: DesiredEvict, Client: ClientPending}, true},
+		{Alloc{Desired: DesiredStop, Client: ClientLost}, false},
+	} {
+		if a := tc.alloc; a.Mismatch() != tc.want {
+			t.Errorf("%s/%s %s: got %t", a.Desired, a.Client, a.JobType, !tc.want)
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package faults_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"drover/cluster"
+	"drover/e2e/harness"
+	"drover/nomad"
+	"drover/sandbox"
+)
+
+func TestMirrorFollowsEverydayChanges(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{})
+	m := watchThrough(t, c, nomad.Config{Address: c.Addr})
+
+	web := sandbox.Job{Name: "web", Count: 2, Service: "web", MemoryMB: 100}
+	// Nomad routes "/v1/job/reports/scale" to a question about the job "reports".
+	odd := []sandbox.Job{{Name: "reports/scale", MemoryMB: 9000}, {Name: "größe/日本?#%", MemoryMB: 9000}}
+	c.Deploy(web, sandbox.Job{Name: "agent", Type: "system"})
+	for _, job := range odd {
+		_, _, err := c.API.Jobs().Register(job.API(), nil)
+		harness.Must(t, err)
+	}
+	web.Count = 3 // updates the two in place
+	c.Deploy(web)
+	c.Drain("c1", time.Minute)
+	c.AwaitNode("c1", "the drain to end", func(n *api.Node) bool { return n.DrainStrategy == nil })
+	s := m.awaitTruth()
+
+	c2 := s.Node(c.Agent("c2").NodeID)
+	if c2.Capacity.MemoryMB != 4096 || c2.Capacity.CPU != 4000 || c2.Attributes["kernel.name"] == "" || s.Link.Region != "global" ||
+		s.Link.Version != c.Nomad.Version.String() || s.Link.State != cluster.Live {
+		t.Errorf("node %+v\nlink %+v", c2, s.Link)
+	}
+	for _, a := range s.JobAllocs(cluster.JobKey{Namespace: "default", ID: "web"}) {
+		if spec, exact := s.SpecOf(a); a.Live() && (!exact || spec.Count != 3 || spec.Ask.MemoryMB != 100 || a.Resources.MemoryMB != 100) {
+			t.Errorf("%s has %+v and spec %+v (exact: %t)", a.Name, a.Resources, spec, exact)
+		}
+	}
+	var feed []string
+	for _, e := range s.Events() {
+		feed = append(feed, e.Subject.Name+": "+e.Text)
+	}
+	for _, want := range []string{"web: submitted", "web: changed to version 1", "web.app[0]: placed", "web: registered at 127.0.0.1",
+		"c1: drain started, deadline 1m", "c1: Nomad calls the drain complete", "reports/scale: cannot place 1 of app: memory"} {
+		if !slices.ContainsFunc(feed, func(line string) bool { return strings.HasPrefix(line, want) }) {
+			t.Errorf("no event %q among\n%s", want, strings.Join(feed, "\n"))
+		}
+	}
+
+	late := watchThrough(t, c, nomad.Config{Address: c.Addr}).Latest()
+	for _, job := range odd {
+		if late.Job(cluster.JobKey{Namespace: "default", ID: job.Name}).Group("app") == nil {
+			t.Errorf("the spec of %s was not read; gaps %q", job.Name, late.Incomplete())
+		}
+	}
+}
+
+func TestUnannouncedRemovalsAndALateNamespace(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{Servers: 3})
+	done, purged := sandbox.Job{Name: "done", Type: "batch", Script: sandbox.Done}, sandbox.Job{Name: "purged", Node: "c1", Service: "purged"}
+	c.Deploy(done, purged)
+	c.AwaitAllocs(done, "to finish", func(l sandbox.Allocs) bool { return len(l.Status("", "complete")) == 1 })
+	m := watchThrough(t, c, nomad.Config{Address: c.Addr})
+
+	harness.Await(t, "garbage collection", func() bool { return c.API.System().GarbageCollect() == nil && len(c.Allocs(done)) == 0 })
+	s := m.await("the batch job's allocation to go", func(s *cluster.Snapshot) bool { return s.AllocCount() == 1 })
+	if len(s.Ghosts()) > 0 {
+		t.Errorf("finished work counts as a ghost: %+v", s.Ghosts()[0].Alloc)
+	}
+
+	_, _, err := c.API.Jobs().Deregister(purged.Name, true, nil)
+	harness.Must(t, err)
+	c.Kill("c2")
+	_, _, err = c.API.Nodes().Purge(c.Agent("c2").NodeID, nil)
+	harness.Must(t, err)
+	m.await("the job and the node to go", func(s *cluster.Snapshot) bool { return !hasJob("purged")(s) && len(s.Nodes()) == 1 })
+
+	c.CreateNamespace("late")
+	c.Deploy(sandbox.Job{Name: "newcomer", Namespace: "late"})
+	m.await("the job in the new namespace", hasJob("newcomer"))
+	m.awaitTruth()
+	m.awaitState(cluster.Live, "")
+}

@@ -1,0 +1,24 @@
+package nomad
+
+import (
+	"testing"
+
+	"drover/cluster"
+)
+
+func TestTheClosestRuleDecides(t *testing.T) {
+	p := Permissions{known: true, namespaces: map[string][]string{
+		"*":         policyGrants("write"),
+		"prod-*":    policyGrants("read"),
+		"prod-lab*": {"alloc-lifecycle"},
+		"vault":     append(policyGrants("write"), "deny"),
+	}}
+	for namespace, want := range map[string]cluster.Answer{"dev": cluster.Yes, "prod-eu": cluster.No, "prod-lab2": cluster.Yes, "vault": cluster.No} {
+		if got := p.Namespace(namespace, "alloc-lifecycle"); got != want {
+			t.Errorf("%s: got %s, want %s", namespace, got, want)
+		}
+	}
+	if got := (Permissions{}).Namespace("dev", "read-job"); got != cluster.CannotTell {
+		t.Errorf("without policies: got %s", got)
+	}
+}

@@ -1,0 +1,234 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"drover/cluster"
+)
+
+// smallCluster has one row of every kind.
+func smallCluster() *fakeNomad {
+	f := newFakeNomad()
+	for _, kind := range kinds {
+		f.write(kind, "web", nil)
+	}
+	return f
+}
+
+func startMirror(t *testing.T, f *fakeNomad, options Options) *Mirror {
+	t.Helper()
+	m := Start(context.Background(), f.client(), options)
+	t.Cleanup(m.Close)
+	if _, err := m.Ready(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+// within fails unless the mirror meets a condition in so much simulated time.
+func within(t *testing.T, limit time.Duration, m *Mirror, what string, holds func(*cluster.Snapshot) bool) *cluster.Snapshot {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	defer cancel()
+	s := m.Latest()
+	for !holds(s) {
+		next, err := m.Next(ctx, s)
+		if err != nil {
+			t.Fatalf("not %s within %v: link %+v, incomplete %q, rows %q", what, limit, s.Link, s.Incomplete(), stateOf(s))
+		}
+		s = next
+	}
+	return s
+}
+
+func (f *fakeNomad) mirrored(s *cluster.Snapshot) bool {
+	return len(s.Incomplete()) == 0 && slices.Equal(stateOf(s), f.state())
+}
+
+// atEveryPhase runs a test with its fault at different moments between probes.
+func atEveryPhase(t *testing.T, options Options, test func(t *testing.T, f *fakeNomad, m *Mirror)) {
+	for phase := 100 * time.Millisecond; phase < 2*probeEvery; phase += 1300 * time.Millisecond {
+		synctest.Test(t, func(t *testing.T) {
+			f := smallCluster()
+			m := startMirror(t, f, options)
+			time.Sleep(phase)
+			test(t, f, m)
+		})
+	}
+}
+
+func TestOutageShowsAndEndsWithin15Seconds(t *testing.T) {
+	for _, tc := range []struct {
+		name, reason string
+		fault        fakeFaults
+	}{
+		{"server killed", "", fakeFaults{down: true}},
+		{"server frozen", "no answer", fakeFaults{frozen: true}},
+		{"quorum lost while heartbeats go on", "no leader", fakeFaults{noLeader: true, mute: true}},
+		{"429", "too many connections", fakeFaults{status: http.StatusTooManyRequests, mute: true}},
+		{"502", "cannot reach Nomad", fakeFaults{status: http.StatusBadGateway, mute: true}},
+		{"500", "try later", fakeFaults{status: http.StatusInternalServerError, mute: true}},
+	} {
+		for _, options := range []Options{{}, {Poll: true}} {
+			t.Run(fmt.Sprintf("%s/poll=%t", tc.name, options.Poll), func(t *testing.T) {
+				atEveryPhase(t, options, func(t *testing.T, f *fakeNomad, m *Mirror) {
+					began := time.Now()
+					f.set(func(faults *fakeFaults) { *faults = tc.fault })
+					f.put(cluster.KindAlloc, "new", nil)
+					f.remove(cluster.KindEval, "web")
+					s := within(t, 15*time.Second, m, "stale", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Stale })
+					if !strings.Contains(s.Link.Reason, tc.reason) || s.Link.LastHeard.After(began) || s.Alloc("web") == nil || len(s.Incomplete()) == 0 {
+						t.Errorf("link %+v, want the old data, last heard by %v, and a reason with %q", s.Link, began, tc.reason)
+					}
+
+					time.Sleep(3 * time.Minute)
+					if m.Latest().Link.State != cluster.Stale {
+						t.Errorf("link %+v during the outage", m.Latest().Link)
+					}
+					f.set(func(faults *fakeFaults) { *faults = fakeFaults{} })
+					within(t, 15*time.Second, m, "equal to the server", f.mirrored)
+				})
+			})
+		}
+	}
+}
+
+func TestStalledStreamIsNoticedWithin15SecondsAndGivenUp(t *testing.T) {
+	atEveryPhase(t, Options{}, func(t *testing.T, f *fakeNomad, m *Mirror) {
+		f.set(func(faults *fakeFaults) { faults.mute = true })
+		for i := range 4 {
+			f.put(cluster.KindAlloc, fmt.Sprint("new", i), nil)
+			within(t, 15*time.Second, m, "right again", f.mirrored)
+		}
+		if link := m.Latest().Link; link.State != cluster.Polling || !strings.Contains(link.Reason, "buffering") {
+			t.Errorf("link %+v, want polling", link)
+		}
+
+		f.set(func(faults *fakeFaults) { faults.mute = false })
+		within(t, 11*time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+	})
+}
+
+func TestSilentRemovalsShowWithin60Seconds(t *testing.T) {
+	for _, kind := range kinds {
+		t.Run(string(kind), func(t *testing.T) {
+			atEveryPhase(t, Options{}, func(t *testing.T, f *fakeNomad, m *Mirror) {
+				f.remove(kind, "web")
+				// A later write to the same table hides the removal from its index.
+				f.put(kind, "other", nil)
+				within(t, time.Minute, m, "equal to the server", func(s *cluster.Snapshot) bool {
+					if s.Link.State != cluster.Live {
+						t.Errorf("link %+v", s.Link)
+					}
+					return f.mirrored(s)
+				})
+			})
+		})
+	}
+}
+
+func TestRestoredSnapshotReplacesTheMirrorWithin15Seconds(t *testing.T) {
+	atEveryPhase(t, Options{}, func(t *testing.T, f *fakeNomad, m *Mirror) {
+		restore := f.save()
+		for _, kind := range kinds {
+			f.put(kind, "web", nil)
+			f.put(kind, "later", nil)
+		}
+		within(t, time.Second, m, "equal to the server", f.mirrored)
+		restore()
+		within(t, 15*time.Second, m, "back at the saved state", f.mirrored)
+	})
+}
+
+func TestRefusedStreamFallsBackToBlockingQueries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.noStream = true
+		m := startMirror(t, f, Options{})
+		time.Sleep(9 * time.Second)
+		f.write(cluster.KindAlloc, "new", nil)
+		s := within(t, time.Second, m, "shown with its tasks", func(s *cluster.Snapshot) bool { return s.Alloc("new") != nil && s.Alloc("new").TasksKnown })
+		if s.Link.State != cluster.Polling || s.Link.Reason != "the event stream was refused" {
+			t.Errorf("link %+v", s.Link)
+		}
+		f.set(func(faults *fakeFaults) { faults.noStream = false })
+		within(t, time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+	})
+}
+
+func TestRetriesBackOffWithJitter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.down = true
+		m := Start(t.Context(), f.client(), Options{})
+		defer m.Close()
+		if _, err := m.First(t.Context()); err == nil {
+			t.Error("First gave no error")
+		}
+		time.Sleep(3 * time.Minute)
+		tries := f.asked("/v1/namespaces")
+		late := map[time.Duration]bool{}
+		for i := 5; i < len(tries); i++ {
+			gap := tries[i].Sub(tries[i-1])
+			if late[gap] = true; gap < 4*time.Second || gap > 8*time.Second {
+				t.Errorf("try %d came after %v, want 4s to 8s", i, gap)
+			}
+		}
+		if first := tries[1].Sub(tries[0]); first > 500*time.Millisecond || len(late) < 10 {
+			t.Errorf("first retry after %v and %d different later gaps, want a quick one and jitter", first, len(late))
+		}
+	})
+}
+
+func TestFirstChangeShowsAtOnceAndThenFourASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		m := startMirror(t, f, Options{})
+		time.Sleep(2500 * time.Millisecond)
+		f.put(cluster.KindEval, "first", nil)
+		within(t, 20*time.Millisecond, m, "shown", f.mirrored)
+
+		seen := map[*cluster.Snapshot]bool{m.Latest(): true}
+		for i := range 5000 {
+			f.put(cluster.KindEval, fmt.Sprint(i%50), nil)
+			time.Sleep(time.Millisecond)
+			seen[m.Latest()] = true
+		}
+		if len(seen) < 19 || len(seen) > 22 {
+			t.Errorf("%d snapshots in 5 s, want about 20", len(seen))
+		}
+		within(t, 300*time.Millisecond, m, "caught up", f.mirrored)
+	})
+}
+
+func TestIdleClusterIsNeitherListedNorPublishedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		m := startMirror(t, f, Options{})
+		before := m.Latest()
+		time.Sleep(time.Hour)
+		if lists := f.asked("/v1/allocations?namespace=%2A&task_states=false"); len(lists) != 1 || m.Latest() != before {
+			t.Errorf("%d lists, and a new snapshot: %t", len(lists), m.Latest() != before)
+		}
+	})
+}
+
+func TestSkewedClockIsCorrected(t *testing.T) {
+	for _, skew := range []time.Duration{5 * time.Minute, -5 * time.Minute, 0} {
+		synctest.Test(t, func(t *testing.T) {
+			f := smallCluster()
+			f.clock = skew
+			s := startMirror(t, f, Options{}).Latest()
+			if off := s.Now(time.Now()).Sub(time.Now().Add(skew)); off.Abs() > time.Second {
+				t.Errorf("with a skew of %v, the servers' time is off by %v", skew, off)
+			}
+		})
+	}
+}

@@ -1,0 +1,115 @@
+package watch
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"drover/cluster"
+)
+
+func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		for i := range 100 {
+			f.write(cluster.KindAlloc, fmt.Sprint(i), nil)
+		}
+		f.latency = func() time.Duration { return time.Second }
+		m := Start(t.Context(), f.client(), Options{})
+		defer m.Close()
+		first, err := m.First(t.Context())
+		if want := []string{"task states", "job specs", "node details", "services"}; err != nil || !slices.Equal(first.Loading, want) {
+			t.Fatalf("loading %q, %v; want %q", first.Loading, err, want)
+		}
+		if first.AllocCount() != 101 || first.Alloc("7").TasksKnown || len(first.Incomplete()) == 0 {
+			t.Errorf("the first snapshot has %d allocations and gaps %q", first.AllocCount(), first.Incomplete())
+		}
+		s, err := m.Ready(t.Context())
+		if err != nil || len(s.Alloc("7").Tasks) != 1 || s.Jobs()[0].Spec == nil || !s.Node("web").Detailed || s.Service("web") == nil {
+			t.Errorf("not filled in: %v", err)
+		}
+		if reads := f.asked("/v1/allocation/"); len(reads) != 0 {
+			t.Errorf("%d allocations were read one by one", len(reads))
+		}
+	})
+}
+
+func TestDetailsThatCannotBeReadAreNamed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.failReads = true
+		m := startMirror(t, f, Options{})
+		if gaps := strings.Join(m.Latest().Incomplete(), "\n"); !strings.Contains(gaps, "some job specs (Nomad said: out of order)") {
+			t.Errorf("gaps %q", gaps)
+		}
+		f.set(func(faults *fakeFaults) { faults.failReads = false })
+		within(t, 10*time.Second, m, "complete", f.mirrored)
+	})
+}
+
+func TestStopKeepsItsTimeAndItsOwnSpec(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.write(cluster.KindJob, "web", func(r *fakeRow) { r.TaskGroups = []fakeGroup{{"app", time.Minute}} })
+		m := startMirror(t, f, Options{})
+		f.put(cluster.KindJob, "web", func(r *fakeRow) { r.Version, r.TaskGroups = 1, []fakeGroup{{"app", time.Second}} })
+		stopped := time.Now()
+		f.put(cluster.KindAlloc, "web", func(r *fakeRow) { r.DesiredStatus = "stop" })
+		time.Sleep(20 * time.Second)
+		f.put(cluster.KindAlloc, "web", nil)
+
+		s := within(t, time.Second, m, "equal to the server", f.mirrored)
+		a := s.Alloc("web")
+		if !a.StopExact || !a.StoppedAt.Equal(stopped) {
+			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopExact, stopped)
+		}
+		if spec, exact := s.SpecOf(a); !exact || spec.ShutdownDelay != time.Minute {
+			t.Errorf("spec %+v (exact: %t), want that of version 0", spec, exact)
+		}
+	})
+}
+
+func TestStopFromBeforeTheStartIsTimedByItsEvaluation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		var planned uint64
+		f.write(cluster.KindAlloc, "web", func(r *fakeRow) { r.DesiredStatus, planned = "stop", r.ModifyIndex })
+		f.write(cluster.KindEval, "stopper", func(r *fakeRow) { r.Status = "complete" })
+		stopped := time.Now()
+		time.Sleep(time.Hour)
+		f.write(cluster.KindAlloc, "web", func(r *fakeRow) { r.AllocModifyIndex = planned })
+
+		if a := startMirror(t, f, Options{}).Latest().Alloc("web"); !a.StopExact || !a.StoppedAt.Equal(stopped) {
+			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopExact, stopped)
+		}
+	})
+}
+
+func TestOnlyWhatVanishedAliveIsAGhostAndNotForever(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.write(cluster.KindAlloc, "done", func(r *fakeRow) { r.ClientStatus = "complete" })
+		m := startMirror(t, f, Options{})
+		f.remove(cluster.KindAlloc, "done")
+		f.remove(cluster.KindAlloc, "web")
+
+		s := within(t, 15*time.Second, m, "equal to the server", f.mirrored)
+		if ghosts := s.Ghosts(); len(ghosts) != 1 || ghosts[0].Alloc.ID != "web" || ghosts[0].AcrossGap {
+			t.Errorf("ghosts %+v, want web", ghosts)
+		}
+		within(t, time.Second, m, "an orphan", func(s *cluster.Snapshot) bool { return !s.Service("web").AllocMissing.IsZero() })
+		within(t, 11*time.Minute, m, "forgotten", func(s *cluster.Snapshot) bool { return len(s.Ghosts()) == 0 })
+	})
+}
+
+func TestUnknownScopeIsAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, err := Once(t.Context(), smallCluster().client(), Options{Scope: "prdo"})
+		if want := `there is no namespace "prdo"; the cluster has default`; err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	})
+}
