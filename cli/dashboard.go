@@ -91,28 +91,21 @@ func awaitFirst(ctx context.Context, in *invocation, mirror *watch.Mirror) error
 // a signal it does not wait for a terminal that has stopped reading; the audit
 // log holds the same.
 func printResults(ctx context.Context, in *invocation, results []*actions.Progress) {
-	var out strings.Builder
-	for _, p := range results {
-		fmt.Fprintf(&out, "%s. %s\n", p.Plan.Title, p.Summary)
-		for _, step := range p.Steps {
-			if p.Outcome != actions.Verified {
-				fmt.Fprintln(&out, strings.TrimSuffix("  "+step.State.Words()+": "+step.Summary+": "+step.Detail, ": "))
-			}
-		}
-		for _, verdict := range p.Verdicts {
-			fmt.Fprintln(&out, " ", verdict)
-		}
-		for _, warning := range p.Warnings {
-			fmt.Fprintln(&out, "  warning:", warning)
-		}
-	}
-	if out.Len() == 0 {
-		return
-	}
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
-		fmt.Fprint(in.stdout, out.String())
+		printer := newActPrinter(in.stdout, false)
+		for _, result := range results {
+			if result.Outcome == actions.Verified && len(result.Warnings) == 0 {
+				printer.hang("", result.Plan.Title+". "+result.Summary)
+				for _, verdict := range result.Verdicts {
+					printer.hang("  ", verdict.String())
+				}
+				continue
+			}
+			printer.hang("", result.Plan.Title)
+			printer.result(result, actions.DefaultAuditPath())
+		}
 	}()
 	select {
 	case <-printed:

@@ -22,6 +22,7 @@ type model struct {
 	source        Source
 	client        *nomad.Client
 	executor      *actions.Executor
+	prepare       func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
 	readOnly      bool
 	notice        string
 	parseDuration func(string) (time.Duration, error)
@@ -60,7 +61,7 @@ func newExtras() []extra { return []extra{&evidence{}, &usage{}} }
 
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
-		ctx: ctx, source: opts.Source, client: opts.Client, executor: opts.Executor,
+		ctx: ctx, source: opts.Source, client: opts.Client, executor: opts.Executor, prepare: opts.Executor.Prepare,
 		readOnly: opts.ReadOnly, notice: opts.Notice, parseDuration: opts.ParseDuration,
 		clock: time.Now, theme: theme.New(opts.Terminal), keys: keyTable(),
 		snap: opts.Source.Latest(), diagnosis: newDiagnosis(opts.Rules), runs: &runs{},

@@ -66,12 +66,12 @@ func (m *model) openPlan(req actions.Request) tea.Cmd {
 func (p *planPane) replan(m *model, req actions.Request) tea.Cmd {
 	p.close()
 	ctx, cancel := context.WithCancel(m.ctx)
-	snap, executor := m.snap, m.executor
+	snap, prepare := m.snap, m.prepare
 	draft := actions.Draft(snap, req, snap.Now(m.clock()))
 	p.request, p.plan, p.cancel, p.guard, p.lines, p.anyway = req, draft, cancel, guard{}, nil, false
 	return func() tea.Msg {
 		defer cancel()
-		return preparedMsg{draft, executor.Prepare(ctx, snap, req)}
+		return preparedMsg{draft, prepare(ctx, snap, req)}
 	}
 }
 

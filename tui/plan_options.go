@@ -26,9 +26,9 @@ func yesNo(on bool) (value string, changed bool) {
 	return map[bool]string{true: "yes", false: "no"}[on], on
 }
 
-// flag is an option that flips one field of a request. Field returns nil where
+// toggle is an option that flips one field of a request. Field returns nil where
 // it does not apply.
-func flag[R actions.Request](key, name, help string, field func(*R) *bool) option {
+func toggle[R actions.Request](key, name, help string, field func(*R) *bool) option {
 	return option{
 		key, name, help,
 		func(p *planPane) (string, bool) {
@@ -101,7 +101,7 @@ func restartOptions() []option {
 				}
 				return nil
 			})),
-		flag("o", "sidecars first", "Restart in place: the sidecars before the leader", func(r *actions.Restart) *bool {
+		toggle("o", "sidecars first", "Restart in place: the sidecars before the leader", func(r *actions.Restart) *bool {
 			if r.Mode != actions.InPlace {
 				return nil
 			}
@@ -135,8 +135,8 @@ func nodeOptions() []option {
 			}
 			return p.replan(m, p.first)
 		}},
-		flag("s", "keep system jobs", "Drain: leave system jobs running", func(r *actions.Drain) *bool { return &r.IgnoreSystem }),
-		flag("x", "stay ineligible", "Cancelling a drain: leave the node ineligible", func(r *actions.CancelDrain) *bool { return &r.KeepIneligible }),
+		toggle("s", "keep system jobs", "Drain: leave system jobs running", func(r *actions.Drain) *bool { return &r.IgnoreSystem }),
+		toggle("x", "stay ineligible", "Cancelling a drain: leave the node ineligible", func(r *actions.CancelDrain) *bool { return &r.KeepIneligible }),
 		setting("e", "set to", "Eligibility: eligible or ineligible",
 			func(_ *planPane, r actions.Eligibility) (string, bool) {
 				return map[bool]string{true: "eligible", false: "ineligible"}[r.Eligible], false
@@ -191,13 +191,13 @@ func cleanupOptions() []option {
 			}
 			return p.replan(m, p.first)
 		}},
-		flag("t", "purge down nodes", "Cleanup: also forget nodes that are down", func(r *actions.Cleanup) *bool {
+		toggle("t", "purge down nodes", "Cleanup: also forget nodes that are down", func(r *actions.Cleanup) *bool {
 			return map[bool]*bool{true: &r.PurgeNodes}[r.Job.ID == ""]
 		}),
-		flag("u", "purge dead jobs", "Cleanup: also forget jobs that are stopped and have ended", func(r *actions.Cleanup) *bool {
+		toggle("u", "purge dead jobs", "Cleanup: also forget jobs that are stopped and have ended", func(r *actions.Cleanup) *bool {
 			return map[bool]*bool{true: &r.PurgeJobs}[r.Node == ""]
 		}),
-		flag("z", "system GC", "Cleanup of everything: also run Nomad's own collector", func(r *actions.Cleanup) *bool {
+		toggle("z", "system GC", "Cleanup of everything: also run Nomad's own collector", func(r *actions.Cleanup) *bool {
 			return map[bool]*bool{true: &r.SystemGC}[r.Node == "" && r.Job.ID == ""]
 		}),
 	}

@@ -118,7 +118,7 @@ func standing(p *actions.Progress) string {
 // Activity tells in one line how a run stands.
 func (f Frame) Activity(p *actions.Progress) Line {
 	glyph, style := f.outcome(p)
-	line := Text(style, glyph+" "+p.Plan.Title).Add(theme.Plain, ": "+standing(p))
+	line := f.Dotted(Text(style, glyph+" "+p.Plan.Title), Plain(standing(p)))
 	if i := slices.IndexFunc(p.Steps, func(s actions.StepStatus) bool { return s.State == actions.Running }); i >= 0 {
 		line = f.Dotted(line, dimmed(p.Steps[i].Summary))
 	}

@@ -153,7 +153,7 @@ func (f Frame) command(command string) []Line {
 func (f Frame) Cleared(c rules.Change) Line {
 	p := c.Finding
 	line := Text(theme.Good, f.Theme.OK+" ").
-		Add(theme.Dim, p.Title()+" "+p.Name()+" cleared after "+cluster.Span(c.Lasted))
+		Add(theme.Dim, "cleared after "+cluster.Span(c.Lasted)+": "+string(p.Rule)+" "+p.Name())
 	if p.Subject.Kind == cluster.KindNode && f.Snap.SafeToPowerOff(p.Subject.ID).Safe == cluster.Yes {
 		line = f.Dotted(line, Text(theme.Good, p.Name()+" is safe to power off"))
 	}

@@ -1,0 +1,73 @@
+package tui
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+)
+
+// large has 100,000 allocations of 10,000 jobs on 1,000 nodes. Each of the first
+// troubled jobs has one that is stopping, and so one finding.
+func large(troubled int) *cluster.Snapshot {
+	b, now := cluster.NewBuilder(), time.Now()
+	for n := range 1000 {
+		addNode(b, fmt.Sprint("worker-", n)).Capacity = cluster.Resources{CPU: 100000, MemoryMB: 100000}
+	}
+	for j := range 10000 {
+		job := addJob(b, "default", fmt.Sprintf("%s-%d", []string{"payments-reconciler", "search-indexer", "web"}[j%3], j), 10, 64, now.Add(-time.Hour))
+		for i := range 10 {
+			if node := fmt.Sprint("worker-", (j*10+i)%1000); i == 9 && j < troubled {
+				job.Spec.Groups[0].Count = 9
+				addAlloc(b, job, i, node, stopping(now))
+			} else {
+				addAlloc(b, job, i, node)
+			}
+		}
+	}
+	return b.Snapshot()
+}
+
+// rebuild does what a new snapshot or search costs the list in view.
+func rebuild(m *model) {
+	if cmd := m.table().refresh(m, false); cmd != nil {
+		m.top().update(m, cmd())
+	}
+}
+
+func BenchmarkScreen(b *testing.B) {
+	for _, findings := range []int{0, 5000} {
+		m := newModel(b.Context(), offline(b, large(findings)))
+		m.absorb(tea.WindowSizeMsg{Width: 160, Height: 45})
+		m.absorb(m.diagnose()())
+		if got := len(m.diagnosis.result.Findings); got != findings {
+			b.Fatalf("%d findings, want %d", got, findings)
+		}
+		run := func(name string, step func()) {
+			b.Run(fmt.Sprintf("findings=%d/%s", findings, name), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					step()
+				}
+			})
+		}
+		snapshot := func() { m.snap.Revision++; rebuild(m); m.View() }
+		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
+		for m.tab = range 4 {
+			rebuild(m)
+			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.View() })
+			run(m.top().title()+"/snapshot", snapshot)
+		}
+		m.tab = tabAllocs
+		m.table().search("payrec")
+		run("Allocs/search", snapshot)
+		m.table().search("")
+		titles, order := m.table().sortings()
+		order.Title = titles[2]
+		m.table().sortBy(order)
+		run("Allocs/sorted", snapshot)
+	}
+}

@@ -1,0 +1,125 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/actions"
+	"drover/cluster"
+)
+
+func TestCursorAndMarksFollowIDs(t *testing.T) {
+	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+		d.press("2 /payrec enter space esc")
+		d.selects("payments-reconciler.app[1]")
+		early := addJob(b, "default", "aardvark", 30, 1, time.Now())
+		for i := range 30 {
+			addAlloc(b, early, i, "c2")
+		}
+		d.show(b.Snapshot())
+		d.selects("payments-reconciler.app[1]")
+		d.press("R")
+		d.shows("stop payments-reconciler.app[0]")
+		d.lacks("app[1]")
+	})
+}
+
+func TestActionOnAVanishedMarkDoesNotFallOnTheCursor(t *testing.T) {
+	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+		d.press("2 /payrec enter space")
+		marked := d.m.targets()[0].ID
+		b.RemoveAlloc(marked)
+		d.show(b.Snapshot())
+		d.press("R")
+		if p := d.m.top().(*planPane); !slices.Equal(p.request.(actions.Restart).Allocs, []string{marked}) || len(p.plan.Steps) > 0 {
+			t.Fatalf("the plan is for another allocation:\n%s", d.screen())
+		}
+	})
+}
+
+func TestKeysTypedAheadWaitForTheirSearch(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("2")
+		d.selects("gateway.app[1]")
+		d.press("/payrec enter j R")
+		d.shows("stop payments-reconciler.app[1]")
+	})
+}
+
+func TestEscComesBackToTheSameRow(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("enter")
+		d.shows("Problems › Nodes")
+		d.selects("c1")
+		d.press("enter")
+		d.selects("ledger.app[1]")
+		d.shows("a shows 1 finished")
+		d.press("a")
+		d.shows("complete")
+		d.selects("ledger.app[1]")
+		d.press("esc esc r")
+		d.shows("Related to drain stalled c1", "placement blocked")
+		d.press("esc")
+		d.selects("c1")
+	})
+}
+
+func TestEveryViewSearchesAndSaysWhyItIsEmpty(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		for i, view := range [][3]string{
+			{"problem", "gtwy", "gateway.app[1]"}, {"allocation", idOf("c1")[:6], "ledger.app[1]"}, {"node", "c2", "c2"},
+			{"job", "payrec", "payments-reconciler"}, {"evaluation", "ldgr", "ledger"}, {"event", "started", "c1"},
+		} {
+			d.press(fmt.Sprint(i+1, " /zzz enter"))
+			d.shows("No " + view[0] + " matches zzz")
+			d.press("esc /" + view[1] + " enter")
+			d.selects(view[2])
+		}
+	})
+}
+
+func TestSortAndNamespace(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("3 o mem enter")
+		d.shows("MEMORY↓")
+		d.selects("c2")
+		d.press("o enter")
+		d.shows("MEMORY↑")
+		d.selects("c3")
+		d.press("4 n prod enter")
+		d.shows("namespace prod", "Jobs 1", "注文サービス")
+		d.lacks("ledger")
+		d.press("n all enter")
+		d.shows("all namespaces", "ledger", "注文サービス@prod")
+	})
+}
+
+func TestTooSmallATerminalTakesNoKeys(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.send(tea.WindowSizeMsg{Width: 40, Height: 10})
+		d.shows("the terminal is too small")
+		d.press("F")
+		d.send(tea.WindowSizeMsg{Width: 80, Height: 24})
+		d.lacks("Plan")
+	})
+}
+
+func TestNothingIsRedoneWhileNothingChanges(t *testing.T) {
+	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+		d.press("2")
+		allocs := d.m.top().(*list[*cluster.Alloc])
+		before := &allocs.rows[0]
+		d.show(b.Snapshot())
+		d.wait(5 * time.Second)
+		d.press("j j 3")
+		addNode(b, "c4")
+		d.show(b.Snapshot())
+		if before != &allocs.rows[0] {
+			t.Error("the rows were built again")
+		}
+	})
+}
