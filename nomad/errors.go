@@ -33,6 +33,9 @@ const (
 	ReadOnly // drover itself would not send it
 )
 
+// ErrNoLeader is the cause of a failure for want of a quorum.
+var ErrNoLeader = errors.New("the cluster has no leader")
+
 // Error is a failed request. Its text is one clean line that names the cause
 // and holds no secret.
 type Error struct {
@@ -213,7 +216,7 @@ func (c *Client) explainStatus(at address, resp *http.Response, body string) *Er
 	case status == http.StatusForbidden || says("permission denied") && !says("open /", "fork/exec"):
 		e = c.failf(Denied, nil, "permission denied")
 	case says("no cluster leader", "no known nomad servers", "no servers", "not ready to serve consistent reads"):
-		e = c.failf(Unavailable, nil, "the cluster has no leader")
+		e = c.failf(Unavailable, ErrNoLeader, "%v", ErrNoLeader)
 	case says("no path to region"):
 		e = c.failf(Refused, nil, "%s knows no region %q", at, c.config.Region)
 	case status == http.StatusNotFound:

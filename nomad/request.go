@@ -38,6 +38,12 @@ type request struct {
 	pinned       bool // a failure says nothing about the agent, so do not leave it
 }
 
+type staleKey struct{}
+
+// AllowStale returns a context whose reads take one server's own copy of the
+// state, which it gives even without a leader. Nothing may be judged safe from those.
+func AllowStale(ctx context.Context) context.Context { return context.WithValue(ctx, staleKey{}, true) }
+
 // do sends a request to the agent in use. If that agent fails, the next one
 // takes its place, and gets the request too where repeating it is safe.
 func (c *Client) do(ctx context.Context, req request) (*reply, error) {
@@ -111,6 +117,9 @@ func (c *Client) build(ctx context.Context, to address, req request) (*http.Requ
 	maps.Copy(query, req.query)
 	if c.config.Region != "" {
 		query.Set("region", c.config.Region)
+	}
+	if ctx.Value(staleKey{}) != nil {
+		query.Set("stale", "")
 	}
 	target := to.base.String() + req.path
 	if len(query) > 0 {

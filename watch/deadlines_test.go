@@ -100,6 +100,30 @@ func TestOutageShowsAndEndsWithin15Seconds(t *testing.T) {
 	}
 }
 
+func TestOpeningWithoutALeaderShowsTheLastStateAsStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		written := time.Now()
+		time.Sleep(time.Minute)
+		f.noLeader = true
+		m := Start(t.Context(), f.client(), Options{})
+		defer m.Close()
+		s, err := m.First(t.Context())
+		if err != nil || s.Link.State != cluster.Stale || !s.Link.LastHeard.Equal(written) || s.Alloc("web") == nil {
+			t.Fatalf("got %+v, %v", s, err)
+		}
+		if _, err := m.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "no leader") {
+			t.Errorf("Ready gave %v", err)
+		}
+		time.Sleep(time.Minute)
+		if s = m.Latest(); s.Link.State != cluster.Stale || s.Jobs()[0].Spec == nil {
+			t.Errorf("link %+v, job %+v", s.Link, s.Jobs()[0])
+		}
+		f.set(func(faults *fakeFaults) { faults.noLeader = false })
+		within(t, 15*time.Second, m, "live", f.mirrored)
+	})
+}
+
 func TestStalledStreamIsNoticedWithin15SecondsAndGivenUp(t *testing.T) {
 	atEveryPhase(t, Options{}, func(t *testing.T, f *fakeNomad, m *Mirror) {
 		f.set(func(faults *fakeFaults) { faults.mute = true })

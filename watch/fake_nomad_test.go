@@ -265,7 +265,7 @@ func (f *fakeNomad) RoundTrip(r *http.Request) (*http.Response, error) {
 		status, body = http.StatusInternalServerError, text("EventBroker not configured")
 	case stream:
 		body = f.subscribe(ctx)
-	case faults.noLeader:
+	case faults.noLeader && !r.URL.Query().Has("stale"):
 		sleep(ctx, 5*time.Second)
 		status, body = http.StatusInternalServerError, text("No cluster leader")
 	default:

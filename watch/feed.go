@@ -24,7 +24,7 @@ const (
 // can be had, and blocking queries otherwise.
 func (s *session) chooseFeed() {
 	switch {
-	case s.options.once:
+	case s.once:
 		return
 	case s.options.Poll:
 		s.pollWhy = "asked for with -poll"

@@ -164,10 +164,13 @@ func (m *Mirror) run(ctx context.Context) {
 	for {
 		s := newSession(ctx, m)
 		err := s.run()
+		link := &m.store.Link
+		if errors.Is(err, nomad.ErrNoLeader) && link.State == cluster.Connecting && !m.options.once {
+			m.glimpse(ctx)
+		}
 		if ctx.Err() != nil {
 			return
 		}
-		link := &m.store.Link
 		if link.Current() {
 			link.State, link.LastHeard = cluster.Stale, s.confirmed
 		}

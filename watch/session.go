@@ -41,6 +41,9 @@ type session struct {
 	workers sync.WaitGroup
 	inbox   chan func()
 
+	once       bool // read everything one time, and follow nothing
+	leaderless bool // see glimpse
+
 	access    cluster.Access
 	tables    []*progress
 	streaming bool
@@ -52,7 +55,7 @@ type session struct {
 }
 
 func newSession(ctx context.Context, m *Mirror) *session {
-	s := &session{Mirror: m, inbox: make(chan func(), maxQueued)}
+	s := &session{Mirror: m, once: m.options.once, inbox: make(chan func(), maxQueued)}
 	s.ctx, s.fail = context.WithCancelCause(ctx)
 	return s
 }
@@ -98,7 +101,7 @@ func (s *session) connect() error {
 	for i, t := range s.tables {
 		// Services take a read for each name: too slow to hold up the first screen.
 		if t.kind != cluster.KindService {
-			fetch := s.prepareList(t, s.options.once)
+			fetch := s.prepareList(t, s.once)
 			lists.Go(func() (err error) {
 				applies[i], err = fetch(ctx)
 				return err
@@ -149,7 +152,7 @@ func unknownNamespace(name string, access cluster.Access) error {
 }
 
 func (s *session) loop() {
-	if !s.options.once {
+	if !s.once {
 		s.workers.Go(s.probe)
 	}
 	s.schedule()
@@ -210,6 +213,9 @@ func (s *session) report() bool {
 	}
 	if len(s.store.Loading)+len(s.store.Unread) == 0 {
 		s.store.wanted.opening = false
+	}
+	if s.leaderless {
+		return s.reportGlimpse()
 	}
 	return s.publish(nil)
 }

@@ -46,11 +46,17 @@ func TestLeaderKilledAndThenQuorumLost(t *testing.T) {
 	screen.Await("stale", "no leader", "before")
 	harness.NewDrover(t).Run("check", "-address", others[0].Addr).Expect(3, "no leader")
 
+	latecomer := harness.NewDrover(t, "NOMAD_ADDR="+others[0].Addr).Open(80, 24)
+	latecomer.Await("stale", "no leader")
+	latecomer.Press("4")
+	latecomer.Await("after-election")
+
 	c.Restart(leader.Name)
 	submitWhenPossible(t, c, sandbox.Job{Name: "after-outage"})
 	m.await("the new job", hasJob("after-outage"))
 	m.awaitTruth()
 	screen.AwaitGone("stale")
+	latecomer.Await("live", "after-outage")
 }
 
 func TestConnectedServerKilledRestartedAndFrozen(t *testing.T) {
