@@ -75,7 +75,7 @@ func startDemo(ctx context.Context, say sandbox.Progress) (*sandbox.Cluster, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, demoPatience)
 	defer cancel()
-	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(3), ACL: true, Nomad: sandbox.Source{Path: bin.Path}, Progress: say})
+	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(3), ClientHCL: []string{sandbox.ReportUsage}, ACL: true, Nomad: sandbox.Source{Path: bin.Path}, Progress: say})
 	if err != nil {
 		return nil, err
 	}

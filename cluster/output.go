@@ -35,10 +35,20 @@ type TaskUsage struct {
 	MemoryMB int
 }
 
+// Check is the last result of a health check that Nomad runs itself. Consul's
+// are not visible.
+type Check struct{ Service, Check, Mode, Status, Output string }
+
 // Failure is a task's end, or its failure to start, that nobody asked for.
 type Failure struct {
 	Task  Task
 	Event TaskEvent
+}
+
+// Current reports whether the failure still explains how its task stands: the
+// task has failed for good, waits to restart, or failed within the hour.
+func (f Failure) Current(now time.Time) bool {
+	return f.Task.Failed || f.Task.State == TaskPending || now.Sub(f.Event.Time) < time.Hour
 }
 
 // Failure finds the newest event in which the task went wrong. An exit after
@@ -106,8 +116,8 @@ func (s *Snapshot) TaskNames(a *Alloc) []string {
 // TellingTask picks the task to look at first: the one that is failing, or else
 // the leader, or else the first main one.
 func (s *Snapshot) TellingTask(a *Alloc) string {
-	const recent = time.Hour
-	if f, ok := a.LastFailure(); ok && (f.Task.Failed || f.Task.State == TaskPending || a.Modified.Sub(f.Event.Time) < recent && f.Task.State == TaskRunning) {
+	// A one-off task that succeeded at its second try is no longer of interest.
+	if f, ok := a.LastFailure(); ok && f.Current(a.Modified) && (f.Task.Failed || f.Task.State != TaskDead) {
 		return f.Task.Name
 	}
 	spec, _ := s.SpecOf(a)

@@ -9,7 +9,9 @@ import (
 func TestTaskFailure(t *testing.T) {
 	type events = []cluster.TaskEvent
 	of := func(kind cluster.TaskEventType) cluster.TaskEvent { return cluster.TaskEvent{Type: kind} }
-	exit := func(code int32) cluster.TaskEvent { return cluster.TaskEvent{Type: cluster.TaskTerminated, ExitCode: code} }
+	exit := func(code int32) cluster.TaskEvent {
+		return cluster.TaskEvent{Type: cluster.TaskTerminated, ExitCode: code}
+	}
 	started := of(cluster.TaskStarted)
 	for name, c := range map[string]struct {
 		events events

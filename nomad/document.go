@@ -22,7 +22,9 @@ func (c *Client) Document(ctx context.Context, s cluster.Subject) ([]string, err
 	case cluster.KindNode:
 		path, query = "/v1/node/"+id, nil
 	case cluster.KindJob:
-		path = JobPath(s.ID)
+		if path = JobPath(s.ID); endsLikeARoute(s.ID) {
+			path += "/versions" // see Job
+		}
 	case cluster.KindEval:
 		path = "/v1/evaluation/" + id
 	case cluster.KindDeployment:

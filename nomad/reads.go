@@ -29,10 +29,15 @@ func (c *Client) Node(ctx context.Context, id string) (*cluster.Node, error) {
 func (c *Client) Job(ctx context.Context, key cluster.JobKey) (*cluster.Job, error) {
 	// Nomad routes by the end of the path, so it takes a job called "api/scale"
 	// for a question about "api". Asking for its versions is unambiguous.
-	if dir, last := path.Split(key.ID); dir != "" && slices.Contains(jobRoutes, last) {
+	if endsLikeARoute(key.ID) {
 		return one[wireVersions, cluster.Job](ctx, c, JobPath(key.ID)+"/versions", InNamespace(key.Namespace))
 	}
 	return one[wireJob, cluster.Job](ctx, c, JobPath(key.ID), InNamespace(key.Namespace))
+}
+
+func endsLikeARoute(jobID string) bool {
+	dir, last := path.Split(jobID)
+	return dir != "" && slices.Contains(jobRoutes, last)
 }
 
 var jobRoutes = []string{

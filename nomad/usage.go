@@ -11,14 +11,9 @@ import (
 	"drover/cluster"
 )
 
-// Usage reads what an allocation's running tasks consume, by task name.
+// Usage reads what an allocation's running tasks consume, by task name. A
+// node of Nomad 1.11 reports nothing unless telemetry.publish_allocation_metrics is on.
 func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsage, error) {
-	r, err := c.askNode(ctx, "/v1/client/allocation/"+url.PathEscape(a.ID)+"/stats", InNamespace(a.Namespace))
-	if err != nil {
-		return nil, err
-	}
-	defer r.finish()
-	r.allow(MaxObjectBytes, "a reply")
 	var stats struct {
 		Tasks map[string]struct {
 			ResourceUsage struct {
@@ -27,8 +22,8 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 			}
 		}
 	}
-	if err := json.NewDecoder(r).Decode(&stats); err != nil {
-		return nil, r.explain(err)
+	if err := c.readFromNode(ctx, a, "stats", &stats); err != nil {
+		return nil, err
 	}
 	var usage []cluster.TaskUsage
 	for _, name := range slices.Sorted(maps.Keys(stats.Tasks)) {
@@ -38,4 +33,23 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 		usage = append(usage, cluster.TaskUsage{Task: name, CPU: int(used.CPU.TotalTicks + 0.5), MemoryMB: int((memory + 1<<19) >> 20)})
 	}
 	return usage, nil
+}
+
+// Checks reads the results of an allocation's health checks.
+func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.Check, error) {
+	var byID map[string]cluster.Check
+	err := c.readFromNode(ctx, a, "checks", &byID)
+	return slices.SortedFunc(maps.Values(byID), func(x, y cluster.Check) int {
+		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check))
+	}), err
+}
+
+func (c *Client) readFromNode(ctx context.Context, a *cluster.Alloc, what string, out any) error {
+	r, err := c.askNode(ctx, "/v1/client/allocation/"+url.PathEscape(a.ID)+"/"+what, InNamespace(a.Namespace))
+	if err != nil {
+		return err
+	}
+	defer r.finish()
+	r.allow(MaxObjectBytes, "a reply")
+	return r.explain(json.NewDecoder(r).Decode(out))
 }

@@ -58,6 +58,9 @@ const (
 	NoEventStream = `server { enable_event_broker = false }`
 )
 
+// ReportUsage is a file for a client. Without it, Nomad 1.11 does not measure tasks.
+const ReportUsage = `telemetry { publish_allocation_metrics = true }`
+
 // EventBuffer is a file for Options.ServerHCL that keeps only n entries for the event stream.
 func EventBuffer(n int) string { return fmt.Sprintf("server { event_buffer_size = %d }", n) }
 

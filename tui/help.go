@@ -25,8 +25,11 @@ func (m *model) toggleHelp() tea.Cmd {
 	}
 	active := m.scopes()
 	sections := helpSections(m.keys)
-	here := func(s views.HelpSection) bool { return slices.Contains(active, scope(s.Heading)) }
-	m.push(&helpPane{sections: views.TroubleFirst(sections, here)})
+	slices.Reverse(active)
+	slices.SortStableFunc(sections, func(a, b views.HelpSection) int {
+		return slices.Index(active, scope(b.Heading)) - slices.Index(active, scope(a.Heading))
+	})
+	m.push(&helpPane{sections: sections})
 	return nil
 }
 

@@ -33,7 +33,7 @@ func rowsOf(lines []views.Line) (rows []string) {
 }
 
 func TestPager(t *testing.T) {
-	f := pagerFrame(11, 3)
+	f := pagerFrame(10, 3)
 	p := pager{frame: f, tails: true, following: true, wrap: true, current: noLine}
 	shows := func(why string, want ...string) {
 		t.Helper()

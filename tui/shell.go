@@ -42,7 +42,8 @@ func (m *model) whyNoShell() string {
 	return ""
 }
 
-// openShell asks which task, unless the selected allocation has only one.
+// openShell asks which task, unless the selected allocation has only one: a
+// sidecar may be all that runs while the task that was meant restarts.
 func (m *model) openShell() tea.Cmd {
 	of := m.owner(m.top().subject())
 	var choices []choice
@@ -66,7 +67,7 @@ func (m *model) openShell() tea.Cmd {
 			choices = append(choices, c)
 		}
 	}
-	if len(choices) == 1 && of.Kind == cluster.KindAlloc {
+	if a := m.snap.Alloc(of.ID); a != nil && len(m.snap.TaskNames(a)) == 1 {
 		return choices[0].take()
 	}
 	return m.pick("Shell in", choices, likeliest)

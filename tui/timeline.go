@@ -31,10 +31,12 @@ type timelinePane struct {
 
 // background is what a timeline needs and the mirror may lack.
 type background struct {
-	spec     *cluster.Alloc // read by ID, and so with its own version's spec
-	node     *cluster.Node  // with its events
-	deeds    []actions.Deed
-	deedsErr error
+	spec       *cluster.Alloc // read by ID, and so with its own version's spec
+	node       *cluster.Node  // with its events
+	versions   []cluster.JobVersion
+	versionsOf uint64 // the job's JobModifyIndex when they were read
+	deeds      []actions.Deed
+	deedsErr   error
 }
 
 type backgroundMsg struct {
@@ -113,14 +115,19 @@ func (p *timelinePane) readBackground(m *model) tea.Cmd {
 		if story.Node != nil && !story.Node.Detailed {
 			msg.node, _ = client.Node(ctx, story.Node.ID)
 		}
+		if job := snap.Job(jobOf(snap, msg.of)); job != nil && job.JobModifyIndex != msg.versionsOf {
+			if versions, err := client.JobVersions(ctx, job.Key()); err == nil {
+				msg.versions, msg.versionsOf = versions, job.JobModifyIndex
+			}
+		}
 		return msg
 	}
 }
 
 func (p *timelinePane) story() views.Story {
-	s := views.Story{Deeds: p.deeds, Alloc: p.alloc(nil), Node: p.snap.Node(p.of.ID)}
+	s := views.Story{Deeds: p.deeds, Versions: p.versions, Alloc: p.alloc(nil), Node: p.snap.Node(p.of.ID)}
 	if p.of.Kind == cluster.KindJob {
-		return views.Story{Deeds: p.deeds, Job: jobKey(p.of)}
+		return views.Story{Deeds: p.deeds, Versions: p.versions, Job: jobKey(p.of)}
 	}
 	if s.Alloc != nil {
 		if s.Node = p.snap.Node(s.Alloc.NodeID); p.spec != nil && p.spec.ID == s.Alloc.ID && p.spec.JobVersion == s.Alloc.JobVersion {

@@ -18,7 +18,9 @@ type Story struct {
 	Alloc *cluster.Alloc
 	Node  *cluster.Node
 	Job   cluster.JobKey
-	Deeds []actions.Deed
+	// Versions are those of the job, if they have been read.
+	Versions []cluster.JobVersion
+	Deeds    []actions.Deed
 }
 
 // A happening is one sentence of a timeline.
@@ -45,6 +47,11 @@ func (f Frame) Timeline(s Story) []Passage {
 		all, remarks = f.nodeStory(s.Node)
 	default:
 		all, remarks = f.jobStory(s.Job)
+	}
+	for _, v := range s.Versions {
+		if s.Alloc == nil || v.Version == s.Alloc.JobVersion {
+			all = append(all, happening{v.Submitted, "job", f.versionWords(v)})
+		}
 	}
 	all = append(all, f.deeds(s)...)
 	all = slices.DeleteFunc(all, func(h happening) bool { return h.at.IsZero() })
@@ -103,13 +110,6 @@ func (f Frame) allocStory(a *cluster.Alloc, node *cluster.Node) (all []happening
 }
 
 func (f Frame) jobStory(key cluster.JobKey) (all []happening, remarks []string) {
-	if job := f.Snap.Job(key); job != nil && !job.Stop {
-		what := "was submitted"
-		if job.Spec != nil {
-			what = fmt.Sprintf("version %d was submitted", job.Spec.Version)
-		}
-		all = append(all, happening{job.Submitted, "job", Plain(what)})
-	}
 	evals := f.Snap.JobEvals(key)
 	if len(evals) > timelineEvals {
 		remarks = append(remarks, fmt.Sprintf("This covers the newest %d of %d evaluations.", timelineEvals, len(evals)))

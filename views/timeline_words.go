@@ -90,7 +90,7 @@ func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 		if !a.StopExact {
 			told = Plain("had been told to stop by now")
 		}
-		all = append(all, happening{a.StoppedAt, who, because(told, a.DesiredDescription)})
+		all = append(all, happening{a.StoppedAt, who, because(told, strings.Replace(a.DesiredDescription, "alloc is ", "it is ", 1))})
 	}
 	if next := f.Snap.Alloc(a.Next); next != nil && (who == "alloc" || next.NodeID != a.NodeID && strings.HasPrefix(who, a.Name)) {
 		all = append(all, happening{next.Created, who, Plain("got a replacement, " + cluster.ShortID(next.ID) + " on " + next.NodeName)})
@@ -115,6 +115,25 @@ func endOf(a *cluster.Alloc) (end time.Time) {
 		}
 	}
 	return cmp.Or(end, a.Modified)
+}
+
+func (f Frame) versionWords(v cluster.JobVersion) Line {
+	const most = 6
+	if v.Stop {
+		return Text(theme.Bold, "was stopped")
+	}
+	var changes []string
+	for _, c := range v.Changes[:min(len(v.Changes), most)] {
+		if c.Old != "" && c.New != "" {
+			changes = append(changes, c.Field+" "+c.Old+" "+f.Theme.Arrow+" "+c.New)
+		} else {
+			changes = append(changes, c.Field+" "+c.How)
+		}
+	}
+	if more := len(v.Changes) - most; more > 0 {
+		changes = append(changes, fmt.Sprintf("and %d more", more))
+	}
+	return because(Text(theme.Bold, fmt.Sprintf("version %d was submitted", v.Version)), strings.Join(changes, ", "))
 }
 
 var triggerWords = map[string]string{
@@ -171,19 +190,7 @@ func obstacles(failure cluster.PlacementFailure) string {
 
 func (f Frame) deploymentHappenings(d *cluster.Deployment) []happening {
 	const who = "deployment"
-	began, changed := d.Created, d.Modified
-	if began.IsZero() {
-		// Nomad 1.6 and older keep no times for it: go by its allocations.
-		for _, a := range f.Snap.JobAllocs(d.Job()) {
-			if a.CreateIndex == d.CreateIndex {
-				began = a.Created.Add(-1)
-			}
-			if a.JobVersion == d.JobVersion && a.HealthAt.After(changed) {
-				changed = a.HealthAt.Add(1)
-			}
-		}
-		changed = cmp.Or(changed, began)
-	}
+	began, changed := f.deploymentTimes(d)
 	version := fmt.Sprintf("of version %d ", d.JobVersion)
 	all := []happening{{began, who, Plain(version + "began")}}
 	switch d.Status {
@@ -196,6 +203,30 @@ func (f Frame) deploymentHappenings(d *cluster.Deployment) []happening {
 	default:
 		return append(all, happening{changed, who, because(Plain(version+"was "+string(d.Status)), d.StatusDescription)})
 	}
+}
+
+// deploymentTimes goes by a deployment's allocations and evaluations where Nomad
+// has no time: 1.6 keeps none, and 1.11 none for the end.
+func (f Frame) deploymentTimes(d *cluster.Deployment) (began, changed time.Time) {
+	began = d.Created
+	signs := []time.Time{began}
+	for _, a := range f.Snap.JobAllocs(d.Job()) {
+		if began.IsZero() && a.CreateIndex == d.CreateIndex {
+			began = a.Created.Add(-1)
+		}
+		if a.JobVersion == d.JobVersion && a.CreateIndex <= d.ModifyIndex {
+			signs = append(signs, a.Created, a.HealthAt)
+		}
+	}
+	for _, e := range f.Snap.JobEvals(d.Job()) {
+		if e.DeploymentID == d.ID && e.CreateIndex <= d.ModifyIndex {
+			signs = append(signs, e.Created)
+		}
+	}
+	if changed = d.Modified; changed.IsZero() && !began.IsZero() {
+		changed = slices.MaxFunc(signs, time.Time.Compare).Add(1)
+	}
+	return began, changed
 }
 
 var nodeWords = map[string]Line{
@@ -222,5 +253,5 @@ func nodeHappenings(node *cluster.Node, who string) (all []happening) {
 		}
 		all = append(all, happening{e.Time, who, what})
 	}
-	return slices.Clip(all)
+	return all
 }
