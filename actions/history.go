@@ -22,9 +22,10 @@ type Deed struct {
 	Started        time.Time
 
 	// These are empty while it runs, and if drover was killed meanwhile.
-	Ended   time.Time
-	Outcome Outcome
-	Summary string
+	Ended    time.Time
+	Outcome  Outcome
+	Summary  string
+	Verdicts []Verdict
 }
 
 // historyBytes is how much of the audit log's end is read.
@@ -59,6 +60,7 @@ func (e *Executor) History() ([]Deed, error) {
 			deeds = append(deeds, deedOf(&line))
 		} else if i, begun := runs[line.Run]; begun && line.Result != nil {
 			deeds[i].Ended, deeds[i].Outcome, deeds[i].Summary = line.Time, line.Result.Outcome, line.Result.Summary
+			deeds[i].Verdicts = line.Result.Verdicts
 		}
 	}
 	return deeds, lines.Err()

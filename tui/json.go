@@ -72,7 +72,9 @@ func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
 	if msg, ok := msg.(jsonMsg); ok && msg.to == p {
 		if p.err = msg.err; p.err == nil {
 			p.readAt = m.frame().Now
-			p.replace(msg.lines)
+			if p.replace(msg.lines); p.current == noLine {
+				p.jump(0, 1) // for a search that was typed ahead
+			}
 		}
 	}
 	return nil

@@ -131,7 +131,12 @@ func (m *model) mustHold(key tea.KeyPressMsg) bool {
 func (m *model) absorb(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		was := m.height
+		if m.width, m.height = msg.Width, msg.Height; was != 0 && was != m.height {
+			// A scroll drawn for the old height may reach the terminal after the
+			// resize, and leaves that height behind as the scroll region.
+			return tea.Sequence(tea.Raw("\x1b[r"), tea.ClearScreen)
+		}
 	case tea.BackgroundColorMsg:
 		term := m.theme.Terminal
 		term.Light = !msg.IsDark()

@@ -43,21 +43,21 @@ func TestPager(t *testing.T) {
 	}
 	lines := []string{"one", "two is too long for a row", "three", "four"}
 	p.extend(logOf(0, lines...))
-	shows("it starts at the end", "a row", "three", "four")
+	shows("it starts at the end", "for a row", "three", "four")
 	p.move(nil, -1)
 	p.extend(logOf(0, append(lines, "five")...))
-	shows("scrolling up pauses", "long for", "a row", "three")
+	shows("scrolling up pauses", "too long", "for a row", "three")
 	p.move(nil, 2)
 	p.extend(logOf(1, append(lines[1:], "five", "six")...))
 	shows("scrolling to the end follows", "four", "five", "six")
 	p.setFilter("^t")
-	shows("a filter", "long for", "a row", "three")
+	shows("a filter", "too long", "for a row", "three")
 	p.undo(nil)
 
 	p.found, p.wrap = newSieve("row | six"), false
 	p.extend(p.doc)
 	p.jump(0, 1)
-	shows("a match beyond the edge slides into view", "▌… row", "…", "…")
+	shows("a match beyond the edge slides into view", "▌…row", "…", "…")
 	p.jump(p.current-1, -1)
 	shows("a search goes round the ends", "four", "five", "▌six")
 }

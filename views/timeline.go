@@ -172,7 +172,13 @@ func (f Frame) deeds(s Story) (all []happening) {
 			if d.Outcome == actions.Verified {
 				tone = theme.Good
 			}
-			all = append(all, happening{f.Snap.Now(d.Ended), "drover", Text(tone, d.Summary)})
+			result := Text(tone, d.Summary)
+			for _, v := range d.Verdicts {
+				if f.concerns(s, d, cluster.Subject(v.Target)) {
+					result = result.Add(theme.Plain, " "+v.String()+".")
+				}
+			}
+			all = append(all, happening{f.Snap.Now(d.Ended), "drover", result})
 		}
 	}
 	return all

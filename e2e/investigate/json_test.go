@@ -1,0 +1,28 @@
+package investigate
+
+import (
+	"strings"
+	"testing"
+
+	"drover/e2e/harness"
+	"drover/sandbox"
+)
+
+func jsonIsSearchable(t *testing.T, c *harness.Cluster) {
+	a := start(t, c, sandbox.Job{Name: "spec", Env: map[string]string{"MOTTO": "this && that", "OWN_TOKEN": c.Token}})[0]
+	screen := openOn(c.Drover(), a)
+
+	screen.Press("v")
+	screen.Await(`"AllocModifyIndex": `)
+	enter(screen, "/", "motto")
+	screen.AwaitLine("▌", `"MOTTO": "this && that"`)
+	screen.Await(`"OWN_TOKEN": "[hidden]"`)
+	if strings.Contains(screen.Raw(), c.Token) {
+		screen.Fatalf("the token was shown")
+	}
+
+	screen = openView(c.Drover(), "3", "c1")
+	screen.Press("v")
+	enter(screen, "/", "SecretID")
+	screen.AwaitMatch(`"SecretID": "(\[hidden\])?"`)
+}
