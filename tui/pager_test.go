@@ -57,7 +57,7 @@ func TestPager(t *testing.T) {
 	p.found, p.wrap = newSieve("row | six"), false
 	p.extend(p.doc)
 	p.jump(0, 1)
-	shows("a match beyond the edge slides into view", "▌…row", "…", "…")
+	shows("a match beyond the edge slides into view", "▌… row", "…", "…")
 	p.jump(p.current-1, -1)
 	shows("a search goes round the ends", "four", "five", "▌six")
 }
