@@ -170,13 +170,20 @@ func (s *step) killTask(ctx context.Context) error {
 		return err
 	}
 	s.say("sending SIGKILL")
+	path, body := "/v1/client/allocation/"+s.Target.ID+"/signal", struct{ Task, Signal string }{s.Args.Task, "SIGKILL"}
+	notRunning, asked := says("task not running"), time.Now()
 	err = s.send(ctx, call{
-		method: http.MethodPut, path: "/v1/client/allocation/" + s.Target.ID + "/signal",
-		body: struct{ Task, Signal string }{s.Args.Task, "SIGKILL"},
-		moot: says("task not running"),
+		method: http.MethodPut, path: path, body: body, moot: notRunning,
 		took: func(ctx context.Context) (bool, error) {
 			t, _, err := s.readTask(ctx)
-			return err == nil && !mayRun(t), err
+			if err != nil || !mayRun(t) || !s.answered || time.Since(asked) < s.timing.pollTo {
+				return err == nil && !mayRun(t), err
+			}
+			// Once a leader or the last main task has died, its client reports
+			// nothing until the other tasks have too. Only the answer to another
+			// SIGKILL, which is safe to repeat, then shows that it is gone.
+			asked = time.Now()
+			return notRunning(s.client.Change(ctx, http.MethodPut, path, nomad.InNamespace(s.Target.Namespace), body, nil)), nil
 		},
 	})
 	if err == nil {

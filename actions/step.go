@@ -69,7 +69,8 @@ type step struct {
 	timing timing
 	index  int
 	lane   *lane
-	sent   bool // a change of this step may have reached the server
+	// sent means that its change may have reached the server, and answered that it did.
+	sent, answered bool
 }
 
 // lane is what the steps of one target hand on to each other.
@@ -299,7 +300,7 @@ func (s *step) send(ctx context.Context, c call) error {
 	case !nomad.IsOutcomeUnknown(err):
 		return failed("%v", err)
 	}
-	s.sent = true
+	s.sent, s.answered = true, err == nil
 	return s.lookAfter(ctx, c, err)
 }
 

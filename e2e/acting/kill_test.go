@@ -1,0 +1,75 @@
+package acting
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"drover/actions"
+	"drover/e2e/harness"
+	"drover/sandbox"
+)
+
+func TestKillPicksTheRemedyForThePhase(t *testing.T) {
+	c := start(t, 1)
+	proxy := harness.NewProxy(t, c.Addr)
+	signals := func(id string) int { return len(proxy.Requests("/v1/client/allocation/" + id + "/signal")) }
+
+	story(t, c, "meant to run", func(t *testing.T, c *harness.Cluster) {
+		job := sandbox.Job{Name: "web"}
+		id := deploy(c, job).ID
+		via(c, proxy).Run("kill", "web.app[0]", "-yes").Expect(1, "it is meant to run")
+		expectNoChanges(t, proxy)
+		remove(c, job)
+		via(c, proxy).Run("kill", id[:8], "-yes").Expect(0, "it has ended already", "Nothing to do")
+	})
+
+	for name, job := range map[string]sandbox.Job{
+		"group delay": {Name: "group", Edit: func(j *api.Job) { j.TaskGroups[0].ShutdownDelay = new(time.Hour) }, Service: "group"},
+		"task delay":  {Name: "task", ShutdownDelay: time.Hour},
+	} {
+		story(t, c, name, func(t *testing.T, c *harness.Cluster) {
+			job.Script = sandbox.Traced(0)
+			id := deploy(c, job).ID
+			c.Stop(job)
+			if awaitStatus(c, job, id, "stop", ""); job.ShutdownDelay > 0 {
+				awaitEvent(c, job, "Killing")
+			}
+
+			via(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "-no-shutdown-delay")
+
+			expect(t, "the task", words(c.Trace(job.Name)), "main start, main signal, main exit")
+			expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
+		})
+	}
+
+	story(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {
+		job := sandbox.Job{Name: "deaf", Tasks: []sandbox.Task{
+			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
+			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
+			{Name: "sidecar", Script: sandbox.Traced(0), Hook: "prestart", Sidecar: true},
+			{Name: "poststop", Script: sandbox.TracedOnce, Hook: "poststop"},
+		}}
+		id := deploy(c, job).ID
+		c.Stop(job)
+		awaitEvent(c, job, "Killing")
+
+		r := reportOf(via(c, proxy).Run("kill", "deaf.app[0]", "-yes", "-json").Expect(0))
+
+		expect(t, "the first step", r.Plan.Steps[0].Op, actions.OpKillTask)
+		expect(t, "the first two steps", states(r.Result.Steps[:2]), "done done")
+		if signals(id) < 2 {
+			t.Fatalf("got %d signals, want one for each task that ignores its own", signals(id))
+		}
+		var exits []string
+		for _, m := range r.Result.Order {
+			if m.Event == "exited" {
+				exits = append(exits, m.Task)
+			}
+		}
+		expect(t, "the exits", strings.Join(exits, " "), "leader regular sidecar poststop")
+		expect(t, "the others", words(c.Trace("deaf")), "sidecar start, sidecar signal, sidecar exit, poststop start, poststop exit")
+	})
+}

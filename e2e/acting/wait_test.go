@@ -1,0 +1,75 @@
+package acting
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"drover/cluster"
+	"drover/e2e/harness"
+	"drover/sandbox"
+)
+
+func TestWait(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	job := slowToStop("ledger", "")
+	old := deploy(c, job)
+	c.Drain("c1", time.Second)
+	awaitDrained(c, "c1")
+
+	d, proxy := proxied(t, c)
+	cutOff := d.Start("wait", "c1")
+	cutOff.Await("1 allocation still runs here")
+	proxy.Refuse("/")
+
+	p := c.Drover().Start("wait", "c1")
+	p.Await("Nomad calls the drain complete, but 1 allocation still runs here", "Nomad kills it in")
+	r := c.Drover().RunUntil(func(r harness.Result) bool { return reportOf(r).Status != "error" }, "wait", "c1", "-timeout", "3s", "-json").Expect(1)
+	expect(t, "the status", reportOf(r).Status, "timed-out")
+	expect(t, "still waiting", p.Running(), true)
+
+	open(t, c, "ledger")
+	p.Wait().Expect(0, "safe to power off: yes")
+	expect(t, "the allocation", c.Allocs(job)[0].ID+c.Allocs(job)[0].ClientStatus, old.ID+"complete")
+
+	cutOff.Wait().Expect(1, "safe to power off: cannot tell", "lost the server")
+	expectNoChanges(t, proxy)
+	if _, err := os.Stat(auditPath(d)); err == nil {
+		t.Fatal("a wait wrote to the audit log")
+	}
+}
+
+func TestWaitCannotTell(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
+	story(t, c, "an allocation vanishes alive", func(t *testing.T, c *harness.Cluster) {
+		job := sandbox.Job{Name: "delayed", Node: "c1", ShutdownDelay: time.Hour}
+		id := deploy(c, job).ID
+		c.Drain("c1", -1)
+		text := c.Drover().Start("wait", "c1")
+		text.Await("1 allocation still runs here")
+		if !c.AtLeast("1.6") {
+			// These servers keep it running through the delay, and so never collect it.
+			harness.Must(t, c.API.System().GarbageCollect())
+			c.Drover().Run("kill", id, "-yes").Expect(0)
+			text.Wait().Expect(0)
+			return
+		}
+		awaitStatus(c, job, id, "stop", "pending")
+		harness.Await(t, "its collection", func() bool { return c.API.System().GarbageCollect() == nil && len(c.Allocs(job)) == 0 })
+		text.Wait().Expect(1, "cannot tell", "delayed.app[0]", "vanished")
+	})
+
+	story(t, c, "an allocation is lost", func(t *testing.T, c *harness.Cluster) {
+		job := slowToStop("ledger", "c2")
+		id := deploy(c, job).ID
+		c.Drain("c2", time.Hour)
+		p := c.Drover().Start("wait", "c2", "-json")
+		c.Kill("c2")
+		awaitStatus(c, job, id, "stop", "lost")
+		expect(t, "the verdict", reportOf(p.Wait().Expect(1)).Result.Verdicts[0].Answer, cluster.CannotTell)
+		c.Drover().Run("wait", "c2").Expect(1, "cannot tell", "the node is down")
+		c.Drover().Run("kill", id, "-yes").Expect(1, "it is lost, so Nomad cannot reach it")
+	})
+}
