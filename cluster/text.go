@@ -103,6 +103,10 @@ func Count(n int, noun string) string {
 func CompareNames(a, b string) int {
 	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
 	for a != "" && b != "" {
+		if c := a[0]; c == b[0] && (c < '0' || c > '9') {
+			a, b = a[1:], b[1:]
+			continue
+		}
 		n, m := digits(a), digits(b)
 		if n == 0 || m == 0 {
 			n, m = 1, 1

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -93,6 +95,20 @@ func (m *model) whyNoChanges() string {
 		return "The data is stale, so actions are off."
 	}
 	return ""
+}
+
+// unglue parts esc from the next key. A slow link delivers the two together,
+// which reads as alt and that key.
+func unglue(key tea.KeyPressMsg) []tea.Msg {
+	if key.Mod&tea.ModAlt == 0 {
+		return []tea.Msg{key}
+	}
+	if key.Mod &^= tea.ModAlt; key.Mod&^tea.ModShift == 0 && unicode.IsPrint(key.Code) {
+		if key.Text = string(key.Code); key.Mod == tea.ModShift {
+			key.Text = strings.ToUpper(key.Text)
+		}
+	}
+	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, key}
 }
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {

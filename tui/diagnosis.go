@@ -45,11 +45,15 @@ type verdictMsg struct {
 	cost      time.Duration
 }
 
-// restMsg ends the rest that an evaluation takes before the next.
-type restMsg struct{}
+// wakeMsg only makes Update run, so that work which was resting may start.
+type wakeMsg struct{}
+
+func wakeAfter(d time.Duration) tea.Cmd {
+	return tea.Tick(d, func(time.Time) tea.Msg { return wakeMsg{} })
+}
 
 // rest keeps the rules to about a twentieth of a core in a busy cluster.
-func (d *diagnosis) rest() time.Duration { return min(20*d.cost, 2*time.Second) }
+func (d *diagnosis) rest() time.Duration { return min(20*d.cost, time.Second) }
 
 // ripening is how often unchanged data is judged again, since findings ripen
 // with time. It is every tick unless the cluster is large.
@@ -110,10 +114,7 @@ func (m *model) takeVerdict(v verdictMsg) tea.Cmd {
 		return v.result.At.Sub(c.Time) > clearedTime || v.result.Find(c.Finding.ID) != nil
 	})
 	d.loaded = d.loaded || v.loaded
-	if d.judged != nil && d.judged.Revision == m.snap.Revision && d.rest() < 50*time.Millisecond {
-		return bell // the next snapshot is further off than that
-	}
-	return tea.Batch(bell, tea.Tick(d.rest(), func(time.Time) tea.Msg { return restMsg{} }))
+	return tea.Batch(bell, wakeAfter(d.rest()))
 }
 
 // finding is the selected row of a list of problems, or nil.

@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"slices"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -80,11 +81,12 @@ type list[T any] struct {
 	choices
 	parsed search.Query
 
-	rows     []T
-	hidden   int
-	built    recipe
-	building *build
-	outdated bool // the rows are from before the list was last out of view
+	rows      []T
+	hidden    int
+	built     recipe
+	building  *build
+	restUntil time.Time // before which a change in the cluster starts no build
+	outdated  bool      // the rows are from before the list was last out of view
 
 	cursor, offset int
 	seek           string // the ID of the row to start on
@@ -102,6 +104,7 @@ type build struct {
 
 type rowsMsg[T any] struct {
 	build *build
+	cost  time.Duration
 	search.Result[T]
 }
 
@@ -137,7 +140,7 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 		}
 		l.close()
 	}
-	if want == l.built {
+	if want == l.built || !l.pending() && m.clock().Before(l.restUntil) {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(m.ctx)
@@ -149,12 +152,13 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	}
 	return func() tea.Msg {
 		defer cancel()
+		began := time.Now()
 		found, err := search.Find(ctx, query, gather(w), func(row T) search.Row { return listing.Describe(w.snap, row) })
 		if err != nil {
 			return nil
 		}
 		listing.Sort(w.snap, found.Rows, b.order)
-		return rowsMsg[T]{b, found}
+		return rowsMsg[T]{b, time.Since(began), found}
 	}
 }
 
@@ -170,6 +174,19 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	if !ok || got.build != l.building {
 		return nil
 	}
+	l.take(got)
+	// An ordinary list is built long before the next snapshot. A huge sorted one
+	// rests, so that it takes about a tenth of a core at most.
+	rest := min(10*got.cost, time.Second)
+	if rest < 200*time.Millisecond {
+		return nil
+	}
+	l.restUntil = m.clock().Add(rest)
+	return wakeAfter(rest)
+}
+
+// take shows new rows, with the cursor on the one that it was on.
+func (l *list[T]) take(got rowsMsg[T]) {
 	was := l.built
 	id := l.seek
 	if row, ok := l.current(); ok {
@@ -183,7 +200,7 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	}
 	if atTop || was.order != l.built.order || was.text != l.built.text && l.built.text != "" {
 		l.cursor, l.offset = 0, 0
-		return nil
+		return
 	}
 	at := l.cursor
 	if row, ok := l.current(); !ok || l.listing.ID(row) != id {
@@ -195,7 +212,6 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 		l.offset += at - l.cursor // the row stays where the eye is
 	}
 	l.cursor, l.seek, l.moved = max(min(at, len(l.rows)-1), 0), "", true
-	return nil
 }
 
 func (l *list[T]) move(_ *model, n int) {

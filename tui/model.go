@@ -44,8 +44,8 @@ type model struct {
 	extras []extra
 	prompt *prompt
 
-	key        string            // the one being handled
-	held       []tea.KeyPressMsg // waiting for rows that an earlier key asked for
+	key        string    // the one being handled
+	held       []tea.Msg // keys and pastes, waiting for rows that an earlier key asked for
 	flash      views.Line
 	flashUntil time.Time
 }
@@ -96,11 +96,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmds []tea.Cmd
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		m.held = append(m.held, msg)
+		m.held = append(m.held, unglue(msg)...)
 	case tea.PasteMsg:
-		if m.prompt != nil && !m.prompt.typedOnly {
-			cmds = append(cmds, m.prompt.edit(m, msg))
-		}
+		m.held = append(m.held, msg)
 	default:
 		cmds = append(cmds, m.absorb(msg))
 		for _, p := range slices.Concat(m.tabs, m.stack) {
@@ -108,10 +106,14 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	cmds = append(cmds, m.settle())
-	for len(m.held) > 0 && !m.mustHold(m.held[0]) {
-		key := m.held[0]
+	for len(m.held) > 0 && !m.mustHold() {
+		input := m.held[0]
 		m.held = m.held[1:]
-		cmds = append(cmds, m.press(key), m.settle())
+		if key, ok := input.(tea.KeyPressMsg); ok {
+			cmds = append(cmds, m.press(key), m.settle())
+		} else if m.prompt != nil && !m.prompt.typedOnly {
+			cmds = append(cmds, m.prompt.edit(m, input), m.settle())
+		}
 	}
 	for _, e := range m.extras {
 		cmds = append(cmds, e.update(m, msg))
@@ -122,9 +124,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 // mustHold keeps a key back while the rows that it would act on are not the
 // ones that the operator has asked for. Otherwise a quick "/web", enter, R would
 // restart whatever was selected before the search.
-func (m *model) mustHold(key tea.KeyPressMsg) bool {
+func (m *model) mustHold() bool {
 	t := m.table()
-	return t != nil && t.pending() && m.prompt == nil && key.String() != "ctrl+c"
+	return t != nil && t.pending() && m.prompt == nil
 }
 
 // absorb takes the messages that concern the whole dashboard.

@@ -25,9 +25,9 @@ func Allocs() *Listing[*cluster.Alloc] {
 		Fields: []field{{
 			Column: Column{Title: "ID", Min: 8}, Searched: search.ID,
 			Cell: func(_ Frame, a *cluster.Alloc) Line { return shortID(a.ID) },
-			Key:  func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(a.ID) },
+			Key:  func(_ *snapshot, a *cluster.Alloc) SortKey { return byID(a.ID) },
 		}, {
-			Column: Column{Title: "NAME", Min: 14, Max: 64, Name: true}, Searched: search.Name,
+			Column: Column{Title: "NAME", Min: 14, Max: 36, Name: true}, Searched: search.Name,
 			Cell: func(f Frame, a *cluster.Alloc) Line {
 				if Finished(a) {
 					return f.named(a.Name, a.Namespace).Toned(theme.Dim)
@@ -61,11 +61,11 @@ func Allocs() *Listing[*cluster.Alloc] {
 			Cell:   func(_ Frame, a *cluster.Alloc) Line { return dimmed(version(a.JobVersion)) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byText(version(a.JobVersion)) },
 		}, {
-			Column: Column{Title: "AGE", Min: 3, Right: true, From: 92},
+			Column: Column{Title: "AGE", Min: 3, Right: true, From: 86},
 			Cell:   func(f Frame, a *cluster.Alloc) Line { return f.roughAge(a.Created) },
 			Key:    func(_ *snapshot, a *cluster.Alloc) SortKey { return byAge(a.Created) },
 		}, {
-			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},
+			Column: Column{Title: "NOTE", Last: true},
 			Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.allocNote(a)) },
 		}},
 	}

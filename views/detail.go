@@ -72,10 +72,14 @@ type Split struct {
 }
 
 // Split shares the frame between a list that could use listLines and a detail
-// that gets at least detailShare percent of the height, or about as much of the width.
+// that gets at least detailShare percent of the height. Beside the list, a detail with
+// the larger share is wider.
 func (f Frame) Split(listLines, detailShare int) Split {
 	if f.Width >= besideFrom {
-		width := min(f.Width*min(max(detailShare, 40), 46)/100, 100)
+		width := min(f.Width*40/100, 100)
+		if detailShare > 50 {
+			width = min(f.Width*46/100, 100)
+		}
 		return Split{f.Sized(f.Width-width-1, f.Height), f.Sized(width-2, f.Height-2), true}
 	}
 	height := min(max(listLines, 4), f.Height-1-f.Height*detailShare/100)

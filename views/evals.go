@@ -33,9 +33,9 @@ func Evals() *Listing[*cluster.Eval] {
 		Fields: []field{{
 			Column: Column{Title: "ID", Min: 8}, Searched: search.ID,
 			Cell: func(_ Frame, e *cluster.Eval) Line { return shortID(e.ID) },
-			Key:  func(_ *snapshot, e *cluster.Eval) SortKey { return byText(e.ID) },
+			Key:  func(_ *snapshot, e *cluster.Eval) SortKey { return byID(e.ID) },
 		}, {
-			Column: Column{Title: "JOB", Min: 10, Max: 56, Name: true}, Searched: search.Name,
+			Column: Column{Title: "JOB", Min: 10, Max: 36, Name: true}, Searched: search.Name,
 			Cell: func(f Frame, e *cluster.Eval) Line { return f.named(e.JobID, e.Namespace) },
 			Key:  func(_ *snapshot, e *cluster.Eval) SortKey { return byText(e.JobID) },
 		}, {
@@ -51,7 +51,7 @@ func Evals() *Listing[*cluster.Eval] {
 			Cell:   func(f Frame, e *cluster.Eval) Line { return f.roughAge(e.Created) },
 			Key:    func(_ *snapshot, e *cluster.Eval) SortKey { return byAge(e.Created) },
 		}, {
-			Column: Column{Title: "NOTE", Min: 4, Max: 40, Last: true},
+			Column: Column{Title: "NOTE", Last: true},
 			Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.evalNote(e)) },
 		}},
 	}

@@ -75,12 +75,18 @@ func (f Frame) Header(h Header) []Line {
 	if h.ReadOnly {
 		mode = Text(theme.Accent, "read-only")
 	}
-	right := Join(Separate(Spaces(2), mode, f.linkState(), dimmed(link.Version)), Spaces(1))
-	brand := Text(theme.Accent|theme.Bold, " drover  ")
-	rest := f.Dotted(Plain(link.Region), scope)
-	// The address gives way first, since a hidden scope would mislead.
-	address := f.CutMiddle(Plain(link.Address), max(f.Width-brand.Width()-rest.Width()-right.Width()-5, 9))
-	return slices.Concat([]Line{f.Spread(Join(brand, f.Dotted(address, rest)), right), f.tabs(h)}, f.caveats())
+	// Which cluster and which namespace matter more than the version and the region.
+	var left, right Line
+	for _, optional := range [][2]string{{link.Region, link.Version}, {link.Region, ""}, {}} {
+		right = Join(Separate(Spaces(2), mode, f.linkState(), dimmed(optional[1])), Spaces(1))
+		brand, rest := Text(theme.Accent|theme.Bold, " drover  "), f.Dotted(Plain(optional[0]), scope)
+		room := f.Width - brand.Width() - rest.Width() - right.Width() - 5
+		left = Join(brand, f.Dotted(f.CutMiddle(Plain(link.Address), max(room, 9)), rest))
+		if room >= min(Width(link.Address), 24) {
+			break
+		}
+	}
+	return slices.Concat([]Line{f.Spread(left, right), f.tabs(h)}, f.caveats())
 }
 
 func (f Frame) linkState() Line {

@@ -23,7 +23,7 @@ func Jobs() *Listing[*cluster.Job] {
 		Describe: describeJob,
 		Detail:   Frame.jobDetail,
 		Fields: []field{{
-			Column: Column{Title: "NAME", Min: 14, Max: 64, Name: true}, Searched: search.Name,
+			Column: Column{Title: "NAME", Min: 14, Max: 36, Name: true}, Searched: search.Name,
 			Cell: func(f Frame, j *cluster.Job) Line { return f.named(j.ID, j.Namespace) },
 			Key:  func(_ *snapshot, j *cluster.Job) SortKey { return byText(j.ID) },
 		}, {

@@ -2,6 +2,7 @@ package views
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 	"time"
@@ -47,6 +48,13 @@ func shortID(id string) Line        { return Text(theme.Dim, cluster.ShortID(id)
 func dimmed(text string) Line       { return Text(theme.Dim, text) }
 func jobID(k cluster.JobKey) string { return k.Namespace + "/" + k.ID }
 
+// byID orders IDs as text: their digits are not numbers to count with.
+func byID(id string) SortKey {
+	var start [8]byte
+	copy(start[1:], id)
+	return SortKey{Number: int64(binary.BigEndian.Uint64(start[:]))}
+}
+
 // Order is a choice of column to sort by. The zero value leaves the rows as
 // they come.
 type Order struct {
@@ -61,26 +69,36 @@ func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order Order) {
 		return
 	}
 	type keyed struct {
-		SortKey
-		at  int
-		row T
+		number   int64
+		text, at int
 	}
+	// Comparing names is slow and many rows share one, so each is ranked once.
+	var texts []string
+	seen := map[string]int{}
 	keys := make([]keyed, len(rows))
 	for at, row := range rows {
-		keys[at] = keyed{l.Fields[i].Key(snap, row), at, row}
+		key := l.Fields[i].Key(snap, row)
+		n, ok := seen[key.Text]
+		if !ok {
+			n, seen[key.Text], texts = len(texts), len(texts), append(texts, key.Text)
+		}
+		keys[at] = keyed{key.Number, n, at}
+	}
+	slices.SortFunc(texts, cluster.CompareNames)
+	rank := make([]int, len(texts))
+	for place, text := range texts {
+		rank[seen[text]] = place
 	}
 	slices.SortFunc(keys, func(a, b keyed) int {
-		c := cmp.Compare(a.Number, b.Number)
-		if c == 0 && a.Text != b.Text {
-			c = cluster.CompareNames(a.Text, b.Text)
-		}
+		c := cmp.Or(cmp.Compare(a.number, b.number), rank[a.text]-rank[b.text])
 		if order.Reversed {
 			c = -c
 		}
 		return cmp.Or(c, a.at-b.at)
 	})
-	for at := range keys {
-		rows[at] = keys[at].row
+	unsorted := slices.Clone(rows)
+	for at, key := range keys {
+		rows[at] = unsorted[key.at]
 	}
 }
 

@@ -43,7 +43,7 @@ func Nodes() *Listing[*cluster.Node] {
 		Fields: []field{{
 			Column: Column{Title: "ID", Min: 8, From: 100}, Searched: search.ID,
 			Cell: func(_ Frame, n *cluster.Node) Line { return shortID(n.ID) },
-			Key:  func(_ *snapshot, n *cluster.Node) SortKey { return byText(n.ID) },
+			Key:  func(_ *snapshot, n *cluster.Node) SortKey { return byID(n.ID) },
 		}, {
 			Column: Column{Title: "NAME", Min: 6, Max: 40, Name: true}, Searched: search.Name,
 			Cell: func(_ Frame, n *cluster.Node) Line { return nodeName(n.Name) },

@@ -28,7 +28,7 @@ func Problems() *Listing[*rules.Finding] {
 				return SortKey{-int64(p.Severity), p.Title()}
 			},
 		}, {
-			Column: Column{Title: "WHERE", Min: 12, Max: 48, Name: true}, Searched: search.Name,
+			Column: Column{Title: "WHERE", Min: 12, Max: 32, Name: true}, Searched: search.Name,
 			Cell: func(f Frame, p *rules.Finding) Line { return f.named(p.Subject.Name, p.Subject.Namespace) },
 			Key:  func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.Name) },
 		}, {

@@ -7,7 +7,7 @@ import (
 // Column describes one column of a table.
 type Column struct {
 	Title    string
-	Min, Max int  // cells; a Max of 0 is no limit
+	Min, Max int  // cells; it passes Max, if it has one, only when no other column wants the room
 	Right    bool // aligned to the right
 	Name     bool // cut in the middle, not at the end
 	Whole    bool // gets the room it wants before the others
@@ -51,18 +51,12 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 		if len(before) == len(columns) {
 			wants[i] = max(wants[i], before[i])
 		}
-		if c.Max > 0 {
-			wants[i] = min(wants[i], c.Max)
-		}
 	}
-	for _, turn := range []func(Column) bool{
-		func(c Column) bool { return c.Whole },
-		func(Column) bool { return true },
-	} {
+	grow := func(may func(c Column, width int) bool) {
 		for grew := true; grew; {
 			grew = false
 			for i, c := range columns {
-				if turn(c) && room > 0 && widths[i] > 0 && widths[i] < wants[i] {
+				if room > 0 && widths[i] > 0 && widths[i] < wants[i] && may(c, widths[i]) {
 					widths[i]++
 					room--
 					grew = true
@@ -70,11 +64,16 @@ func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
 			}
 		}
 	}
+	belowMax := func(c Column, width int) bool { return c.Max == 0 || width < c.Max }
+	grow(func(c Column, width int) bool { return c.Whole && belowMax(c, width) })
+	grow(belowMax)
 	for i, c := range columns {
 		if c.Last && room-gap >= min(wants[i], legible) {
 			widths[i] = min(wants[i], room-gap)
+			room -= widths[i] + gap
 		}
 	}
+	grow(func(Column, int) bool { return true })
 	return widths
 }
 
