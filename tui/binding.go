@@ -56,6 +56,10 @@ func (m *model) scopes() []scope {
 	scopes := []scope{m.top().scope()}
 	if _, ok := m.top().(paged); ok {
 		scopes = append(scopes, scopeText)
+		if m.top().subject().Kind != "" {
+			// While reading, the other ways to look come before the ways to act.
+			return append(scopes, scopeSubject, scopeAction, scopeEverywhere)
+		}
 	}
 	if m.top().subject().Kind != "" {
 		scopes = append(scopes, scopeAction, scopeSubject)

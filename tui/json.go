@@ -20,6 +20,7 @@ type jsonPane struct {
 	pager
 	of     cluster.Subject
 	cancel context.CancelFunc
+	lines  jsonText
 	readAt time.Time // zero until it has been read
 	err    error
 }
@@ -71,7 +72,7 @@ func (p *jsonPane) title() string            { return "JSON of " + string(p.of.K
 func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
 	if msg, ok := msg.(jsonMsg); ok && msg.to == p {
 		if p.err = msg.err; p.err == nil {
-			p.readAt = m.frame().Now
+			p.lines, p.readAt = msg.lines, m.frame().Now
 			if p.replace(msg.lines); p.current == noLine {
 				p.jump(0, 1) // for a search that was typed ahead
 			}
@@ -90,8 +91,16 @@ func (p *jsonPane) caption(m *model) views.Line {
 
 func (p *jsonPane) view(_ *model, f views.Frame) []views.Line {
 	switch {
+	case p.readAt.IsZero() && p.err == nil:
+		return f.Empty("Reading it" + f.Theme.Ellipsis)
 	case p.err == nil:
-		return p.draw(f, nil, "Reading it"+f.Theme.Ellipsis)
+		lines := p.draw(f, []views.Line{nil}, "")
+		at := p.current
+		if at < p.top.line || at >= p.top.line+f.Height {
+			at = p.top.line
+		}
+		lines[0] = views.Join(views.Spaces(1), f.CutMiddle(views.JSONPath(p.lines, at), f.Width-2))
+		return lines
 	case nomad.IsNotFound(p.err):
 		return p.draw(f, f.Notice(theme.Warning, "Nomad no longer has this "+string(p.of.Kind)+": it was purged or garbage-collected."), "")
 	}

@@ -10,7 +10,6 @@ import (
 
 	"drover/cluster"
 	"drover/search"
-	"drover/theme"
 	"drover/views"
 	"drover/watch"
 )
@@ -81,6 +80,14 @@ func (m *model) openLogs() tea.Cmd {
 		m.warn("Only allocations, jobs and nodes have logs.")
 		return nil
 	}
+	// Only one at a time, or a way through other panes would multiply the connections.
+	m.stack = slices.DeleteFunc(m.stack, func(p pane) bool {
+		old, ok := p.(*logPane)
+		if ok {
+			old.close()
+		}
+		return ok
+	})
 	p := &logPane{pager: newPager(m, true), choice: watch.LogChoice{Subjects: subjects, Streams: streamChoices[0]}}
 	m.push(p)
 	return p.restart(m)
@@ -234,86 +241,4 @@ func (p *logPane) nextTask(m *model) tea.Cmd {
 		p.choice.Task = names[next]
 	}
 	return p.restart(m)
-}
-
-func (p *logPane) caption(*model) views.Line {
-	switch _, end := p.shown.bounds(); {
-	case p.latest == nil:
-		return nil
-	case !p.following:
-		words := "paused"
-		if n := p.latest.Dropped + len(p.latest.Lines) - end; n > 0 {
-			words += ", " + cluster.Count(n, "new line")
-		}
-		return views.Text(theme.Warning, words).Add(theme.Dim, " (G follows)")
-	case p.latest.Open > 0 && p.latest.Open > p.latest.Broken:
-		return views.Text(theme.Good, "following")
-	case p.latest.Open > 0:
-		return views.Text(theme.Warning, "retrying")
-	}
-	return nil
-}
-
-func (p *logPane) view(m *model, f views.Frame) []views.Line {
-	head := []views.Line{f.Spread(p.selection(m, f), views.Join(p.state(f), views.Spaces(1)))}
-	if a := p.alloc(m); a != nil && (a.Terminal() || a.Next != "" || m.snap.Predecessor(a) != nil) {
-		head = append(head, f.Dotted(views.Text(theme.Dim, " This one is "+string(a.Client)), f.Chain(a)))
-	}
-	if p.latest == nil {
-		return p.draw(f, head, "Reading the logs"+f.Theme.Ellipsis)
-	}
-	const mostRemarks = 3
-	remarks := p.remarks()
-	for _, remark := range remarks[:min(len(remarks), mostRemarks)] {
-		lines := f.Notice(theme.Warning, remark)
-		head = append(head, lines[:min(len(lines), mostRemarks)]...)
-	}
-	return p.draw(f, head, p.whyEmpty(f))
-}
-
-// selection says whose logs these are.
-func (p *logPane) selection(m *model, f views.Frame) views.Line {
-	var whose, tasks views.Line
-	if a := p.alloc(m); a != nil {
-		whose = views.Plain(cluster.ShortID(a.ID) + " on " + a.NodeName)
-	} else if _, alone := p.choice.Alone(); !alone && p.latest != nil {
-		whose = views.Plain(cluster.Count(p.latest.Tasks, "task"))
-	}
-	switch names := p.tasks(m); {
-	case len(names) == 1:
-		tasks = views.Text(theme.Accent, names[0])
-	case p.choice.AllTasks:
-		tasks = f.Choices(append(slices.Clip(names), "all"), len(names), f.Width/2)
-	case p.choice.Task != "":
-		tasks = f.Choices(append(slices.Clip(names), "all"), slices.Index(names, p.choice.Task), f.Width/2)
-	}
-	return views.Join(views.Spaces(1), f.Dotted(whose, views.Streams(p.choice.Streams), tasks))
-}
-
-func (p *logPane) remarks() (remarks []string) {
-	if n := p.latest.LeftOut; n > 0 {
-		how := "Mark allocations to pick others."
-		if len(p.choice.Streams) > 1 {
-			how = "Press e to follow twice as many, or mark allocations."
-		}
-		remarks = append(remarks, fmt.Sprintf("%d of %d tasks are left out: drover reads at most %d logs at once. %s", n, p.latest.Tasks, watch.MaxLogStreams, how))
-	}
-	return append(remarks, p.latest.Trouble...)
-}
-
-func (p *logPane) whyEmpty(f views.Frame) string {
-	id, alone := p.choice.Alone()
-	switch logs := p.latest; {
-	case len(logs.Trouble) > 0:
-		return ""
-	case logs.Pending > 0:
-		return "Reading the logs" + f.Theme.Ellipsis
-	case alone && f.Snap.Alloc(id) == nil:
-		return "Nomad has garbage-collected this allocation, so its logs are gone."
-	case logs.Tasks == 0:
-		return "There is no allocation to read logs from. New ones join as they start."
-	case logs.Open > 0:
-		return "Nothing has been written yet."
-	}
-	return "Nothing was written."
 }

@@ -42,12 +42,12 @@ func (m *model) whyNoShell() string {
 	return ""
 }
 
-// openShell asks which task, unless the selected allocation has only one: a
-// sidecar may be all that runs while the task that was meant restarts.
+// openShell asks which task, unless the selected allocation runs only a main
+// one: a sidecar may be all that runs while the task that was meant restarts.
 func (m *model) openShell() tea.Cmd {
 	of := m.owner(m.top().subject())
 	var choices []choice
-	likeliest := 0
+	likeliest, mains := 0, 0
 	for _, a := range m.allocsOf(of) {
 		spec, _ := m.snap.SpecOf(a)
 		for _, name := range m.snap.TaskNames(a) {
@@ -56,8 +56,12 @@ func (m *model) openShell() tea.Cmd {
 			}
 			shell := actions.Shell{Alloc: a, Task: name, Term: cmp.Or(os.Getenv("TERM"), "xterm")}
 			c := choice{name: name, take: func() tea.Cmd { return m.runShell(shell) }}
-			if t, ok := spec.Task(name); ok {
+			t, known := spec.Task(name)
+			if known {
 				c.note = views.RoleOf(t)
+			}
+			if t.Role == cluster.RoleMain || len(a.Tasks) == 1 {
+				mains++
 			}
 			if a.ID != of.ID {
 				c.name, c.note = a.Name+" "+name, cluster.ShortID(a.ID)+" on "+a.NodeName
@@ -67,7 +71,7 @@ func (m *model) openShell() tea.Cmd {
 			choices = append(choices, c)
 		}
 	}
-	if a := m.snap.Alloc(of.ID); a != nil && len(m.snap.TaskNames(a)) == 1 {
+	if of.Kind == cluster.KindAlloc && len(choices) == 1 && mains == 1 {
 		return choices[0].take()
 	}
 	return m.pick("Shell in", choices, likeliest)
@@ -83,7 +87,7 @@ func (e shellEndedMsg) report(m *model) {
 	case errors.Is(e.err, errDisconnected):
 		m.say("Disconnected from the shell in " + e.shell.Alloc.Name + ".")
 	case e.err != nil:
-		m.warn("No shell: " + e.err.Error())
+		m.warn("The shell failed: " + e.err.Error())
 	default:
 		m.say(fmt.Sprintf("The shell in %s exited with code %d.", e.shell.Alloc.Name, e.code))
 	}

@@ -24,7 +24,10 @@ func (f Frame) Evidence(failure cluster.Failure, whose string, output *Output) [
 		return f.Wrap(how, 2)
 	}
 	if output != nil && len(output.Lines) > 0 {
-		how = f.Dotted(how, Text(theme.Dim, "last "+string(output.Stream)+":"))
+		// Where room is short, stderr goes without saying.
+		if labelled := f.Dotted(how, Text(theme.Dim, "last "+string(output.Stream)+":")); labelled.Width() <= f.Width || output.Stream != cluster.Stderr {
+			how = labelled
+		}
 	}
 	lines, edge := f.Wrap(how, 2), Text(theme.Border, f.Theme.Divider+" ")
 	if output == nil {

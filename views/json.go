@@ -1,6 +1,8 @@
 package views
 
 import (
+	"cmp"
+	"strconv"
 	"strings"
 
 	"drover/theme"
@@ -26,6 +28,28 @@ func JSONLine(line string) Passage {
 		p.Body = p.Body.Add(theme.Dim, ",")
 	}
 	return p
+}
+
+// JSONPath draws the way to line n of JSON that is indented by two, as jq writes it.
+func JSONPath(lines []string, n int) Line {
+	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+	path := ""
+	for n < len(lines) && indentOf(lines[n]) > 0 {
+		depth := indentOf(lines[n])
+		// Of the lines at this depth up to n, each that is no closing bracket starts a member.
+		var key string
+		members := 0
+		for ; n > 0 && indentOf(lines[n]) >= depth; n-- {
+			if text := lines[n][depth:]; !strings.ContainsAny(text[:1], " ]}") {
+				if end := stringEnd(text); members == 0 && strings.HasPrefix(text[end:], ":") {
+					key = "." + text[1:end-1]
+				}
+				members++
+			}
+		}
+		path = cmp.Or(key, "["+strconv.Itoa(members-1)+"]") + path
+	}
+	return Text(theme.Dim, cmp.Or(path, "."))
 }
 
 // stringEnd is the length of the JSON string that text starts with, or 0.

@@ -50,7 +50,8 @@ func (f Frame) Timeline(s Story) []Passage {
 	}
 	for _, v := range s.Versions {
 		if s.Alloc == nil || v.Version == s.Alloc.JobVersion {
-			all = append(all, happening{v.Submitted, "job", f.versionWords(v)})
+			// First, since its evaluation has the very same time.
+			all = slices.Insert(all, 0, happening{v.Submitted, "job", f.versionWords(v)})
 		}
 	}
 	all = append(all, f.deeds(s)...)

@@ -85,7 +85,8 @@ func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 		all = append(all, happening{a.HealthAt, who, Text(theme.Warning, "was marked unhealthy")})
 	case cluster.HealthUnset:
 	}
-	if a.MeantToStop() {
+	// Nomad also tells one to stop that has failed already.
+	if a.MeantToStop() && (a.Client != cluster.ClientFailed || a.StoppedAt.Before(endOf(a))) {
 		told := Plain("was told to stop")
 		if !a.StopExact {
 			told = Plain("had been told to stop by now")
@@ -107,14 +108,21 @@ func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 	return all
 }
 
-// endOf is when an allocation's last task ended, which is after its last event.
-func endOf(a *cluster.Alloc) (end time.Time) {
+// endOf is when an allocation's last task ended, and just after its exit.
+func endOf(a *cluster.Alloc) time.Time {
+	var ends []time.Time
 	for _, t := range a.Tasks {
-		if t.FinishedAt.After(end) {
-			end = t.FinishedAt
+		if exit, ok := t.Last(cluster.TaskTerminated); ok {
+			ends = append(ends, exit.Time)
+		}
+		if !t.FinishedAt.IsZero() {
+			ends = append(ends, t.FinishedAt)
 		}
 	}
-	return cmp.Or(end, a.Modified)
+	if len(ends) == 0 {
+		return a.Modified
+	}
+	return slices.MaxFunc(ends, time.Time.Compare).Add(1)
 }
 
 func (f Frame) versionWords(v cluster.JobVersion) Line {
@@ -171,10 +179,13 @@ func (f Frame) evalHappenings(e *cluster.Eval) []happening {
 	for _, failure := range e.Failures {
 		what = because(what.Add(theme.Warning, "; could not place "+failure.Group), obstacles(failure))
 	}
-	if e.Status == cluster.EvalComplete && (e.TriggeredBy == "queued-allocs" || !e.WaitUntil.IsZero()) {
-		return []happening{{e.Modified, who, what}} // it ran long after it was made
+	at := e.Created
+	if e.Status == cluster.EvalComplete && e.TriggeredBy == "queued-allocs" {
+		at = e.Modified
+	} else if e.Status == cluster.EvalComplete && e.WaitUntil.After(at) {
+		at = e.WaitUntil
 	}
-	return []happening{{e.Created, who, what}}
+	return []happening{{at, who, what}}
 }
 
 func obstacles(failure cluster.PlacementFailure) string {

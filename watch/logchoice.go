@@ -45,7 +45,7 @@ func (c LogChoice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 		case cluster.KindNode:
 			list = append(list, worthReading(snap.NodeAllocs(s.ID))...)
 		default:
-			list = append(list, worthReading(snap.JobAllocs(cluster.JobKey{Namespace: s.Namespace, ID: s.ID}))...)
+			list = append(list, jobLogs(snap, cluster.JobKey{Namespace: s.Namespace, ID: s.ID})...)
 		}
 	}
 	calm := func(a *cluster.Alloc) int {
@@ -58,6 +58,28 @@ func (c LogChoice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 		return cmp.Or(calm(a)-calm(b), cmp.Compare(b.CreateIndex, a.CreateIndex), cluster.CompareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.Compact(list)
+}
+
+// jobLogs takes for a job that only launches others what they still run, and
+// the latest launch.
+func jobLogs(snap *cluster.Snapshot, key cluster.JobKey) (list []*cluster.Alloc) {
+	if job := snap.Job(key); job == nil || !job.Parent() {
+		return worthReading(snap.JobAllocs(key))
+	}
+	var latest *cluster.Job
+	for _, child := range snap.Jobs() {
+		if child.ParentID != key.ID || child.Namespace != key.Namespace {
+			continue
+		}
+		list = append(list, slices.DeleteFunc(slices.Clone(snap.JobAllocs(child.Key())), (*cluster.Alloc).Terminal)...)
+		if latest == nil || child.CreateIndex > latest.CreateIndex {
+			latest = child
+		}
+	}
+	if latest == nil {
+		return nil
+	}
+	return append(list, worthReading(snap.JobAllocs(latest.Key()))...)
 }
 
 // worthReading keeps what runs, and of what is over only the last word: the
@@ -87,7 +109,7 @@ func (c LogChoice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 }
 
 // label tells a task's lines from the others.
-func (c LogChoice) label(a *cluster.Alloc, task string) string {
+func (c LogChoice) label(snap *cluster.Snapshot, a *cluster.Alloc, task string) string {
 	var parts []string
 	_, alone := c.Alone()
 	if !alone {
@@ -97,10 +119,15 @@ func (c LogChoice) label(a *cluster.Alloc, task string) string {
 		}
 		parts = append(parts, name, cluster.ShortID(a.ID))
 	}
-	if c.AllTasks || !alone && c.Task == "" && len(a.Tasks) > 1 {
+	if c.AllTasks || !alone && c.Task == "" && len(a.Tasks) > 1 && !soleMain(snap, a, task) {
 		parts = append(parts, task)
 	}
 	return cluster.Clean(strings.Join(parts, " "))
+}
+
+func soleMain(snap *cluster.Snapshot, a *cluster.Alloc, task string) bool {
+	spec, _ := snap.SpecOf(a)
+	return spec != nil && !slices.ContainsFunc(spec.Tasks, func(t cluster.TaskSpec) bool { return (t.Role == cluster.RoleMain) != (t.Name == task) })
 }
 
 // tail is how many bytes of each stream's past to load.

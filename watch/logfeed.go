@@ -41,7 +41,14 @@ func (d *logFeed) start(ctx context.Context, readers *sync.WaitGroup, late bool)
 	for i, stream := range f.choice.Streams {
 		r := &logReader{logFeed: d, source: &cluster.LogSource{AllocID: d.alloc.ID, Stream: stream, Label: d.label}, after: turn}
 		read := make(chan struct{})
-		turn, r.pastRead = read, sync.OnceFunc(func() { close(read) })
+		turn, r.pastRead = read, sync.OnceFunc(func() {
+			if close(read); !late {
+				f.update(f.endOfHistory)
+			}
+		})
+		if !late {
+			f.pasts++
+		}
 		r.answered = sync.OnceFunc(func() { f.update(func() { f.state.Pending-- }) })
 		if late && i == 0 && d.label != "" {
 			f.buffer.add(cluster.LogLine{Source: r.source, Text: cluster.Clean("joined, on " + d.alloc.NodeName), Remark: true})

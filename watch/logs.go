@@ -45,6 +45,7 @@ type Follower struct {
 	feeds   map[logFeedKey]*logFeed
 	state   Logs     // its counts and version
 	waiting []string // why tasks have no feed
+	pasts   int      // streams of the first plan whose history has yet to arrive
 	changed chan struct{}
 }
 
@@ -141,6 +142,13 @@ func (f *Follower) logs() *Logs {
 	return &logs
 }
 
+// endOfHistory warns, under the lock, that old errors may stand below newer lines.
+func (f *Follower) endOfHistory() {
+	if f.pasts--; f.pasts == 0 && slices.ContainsFunc(f.buffer.lines, func(l cluster.LogLine) bool { return l.Source != f.buffer.lines[0].Source }) {
+		f.buffer.add(cluster.LogLine{Source: &cluster.LogSource{}, Text: "the history above is log by log, not in time order", Remark: true})
+	}
+}
+
 // blame puts in front of a reason whose it is.
 func blame(labels []string, reason string) string {
 	switch first := slices.Min(labels); {
@@ -168,9 +176,9 @@ func (f *Follower) plan(ctx context.Context, readers *sync.WaitGroup, first bool
 		}
 		for _, name := range f.tasksOf(snap, a) {
 			if task, _ := a.Task(name); task.Started() {
-				ready = append(ready, &logFeed{follower: f, alloc: a, task: name, label: f.choice.label(a, name)})
+				ready = append(ready, &logFeed{follower: f, alloc: a, task: name, label: f.choice.label(snap, a, name)})
 			} else {
-				waiting, whyWaiting = append(waiting, f.choice.label(a, name)), cmp.Or(whyWaiting, NotStarted(a, name))
+				waiting, whyWaiting = append(waiting, f.choice.label(snap, a, name)), cmp.Or(whyWaiting, notStarted(a, name))
 			}
 		}
 	}
@@ -211,8 +219,11 @@ func (f *Follower) tasksOf(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 	return names
 }
 
-// NotStarted explains why a task has no logs yet.
-func NotStarted(a *cluster.Alloc, name string) string {
+// notStarted explains why a task has no logs yet.
+func notStarted(a *cluster.Alloc, name string) string {
+	if !a.TasksKnown {
+		return "drover is still loading its tasks."
+	}
 	if a.Terminal() {
 		return "Task " + name + " never started, so it has no logs." + lastWord(a, name)
 	}

@@ -16,7 +16,7 @@ func jsonIsSearchable(t *testing.T, c *harness.Cluster) {
 	screen.Await(`"AllocModifyIndex": `)
 	enter(screen, "/", "motto")
 	screen.AwaitLine("▌", `"MOTTO": "this && that"`)
-	screen.Await(`"OWN_TOKEN": "[hidden]"`)
+	screen.Await(`"OWN_TOKEN": "[hidden]"`, ".Job.TaskGroups[0].Tasks[0].Env.MOTTO")
 	if strings.Contains(screen.Raw(), c.Token) {
 		screen.Fatalf("the token was shown")
 	}

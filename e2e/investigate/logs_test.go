@@ -23,7 +23,7 @@ func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	screen := openOn(c.Drover(), a)
 
 	screen.Press("l")
-	screen.Await("following", "line 200.", "! disk is slow")
+	screen.Await("following", "line 200.", "! disk is slow", "not in time order")
 	screen.Press("g")
 	screen.Await("paused", "line 1.")
 	more.give(t)
@@ -38,7 +38,7 @@ func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	screen.AwaitLine("▌", "line 77.")
 	screen.Press("esc", "G")
 	enter(screen, "f", "late !3")
-	screen.Await("late 2.", "late 4.", "4 of 207")
+	screen.Await("late 2.", "late 4.", "4 of 208")
 	screen.AwaitGone("late 3.", "line 200.")
 
 	screen.Press("esc", "e")
@@ -137,12 +137,13 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 
 	flood.give(t)
 	screen.Await("request 10000 ")
-	rest.give(t)
-	screen.AwaitGone("request 10000 ")
 	screen.Press("g")
-	top := screen.AwaitMatch(`paused(?s:.*?)│ (.*)`)[0]
-	top = top[strings.LastIndex(top, "│"):]
-	screen.AwaitThat("the flood to go on behind the pause", func(text string) bool { return strings.Contains(text, top) })
+	screen.Await("paused", "│ ready")
+	rest.give(t)
+	screen.AwaitMatch(`paused, \d{4,} new lines`)
+	screen.Press("j")
+	screen.AwaitGone("│ ready")
+	screen.Await("paused, 70000 new lines", "│ request 1 took")
 	screen.Press("G")
 	screen.Await("request 80000 ", "following")
 
@@ -219,12 +220,12 @@ func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
 	}
 
 	screen.Press("l")
-	screen.Await("1 of 7 tasks", "left out")
+	screen.Await("Left out: 1 of 7 allocations")
 	present(6)
 	harness.Await(t, "12 logs to be read", func() bool { return len(proxy.Requests(logsPath)) == 12 })
 	screen.Press("e")
 	present(7)
-	screen.AwaitGone("left out")
+	screen.AwaitGone("Left out")
 }
 
 func logsResumeAfterABreak(t *testing.T, c *harness.Cluster) {

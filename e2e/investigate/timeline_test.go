@@ -57,7 +57,7 @@ func timelineListsTasksInOrder(t *testing.T, c *harness.Cluster) {
 
 func TestNodeTimelineTellsOfADrainByDrover(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{})
+	c := harness.StartCluster(t, sandbox.Options{TLS: true})
 	job := sandbox.Job{Name: "mover"}
 	c.Deploy(job)
 	node := c.Allocs(job)[0].NodeName
@@ -66,6 +66,13 @@ func TestNodeTimelineTellsOfADrainByDrover(t *testing.T) {
 	screen.Resize(160, 45)
 	screen.Press("t")
 	awaitInOrder(screen, "joined the cluster", "was placed on "+node)
+
+	// On a node, a shell always asks where. This one goes through mutual TLS.
+	screen.Press("s")
+	screen.AwaitLine("▌", "mover.app[0] main")
+	screen.Press("enter")
+	screen.Await("Shell in task main")
+	say(screen, "exit", "Open a shell in task main")
 
 	d.Run("drain", "-yes", node).Expect(0)
 	awaitInOrder(screen, "Drain "+node, "was told to stop", "safe to power off")
