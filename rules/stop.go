@@ -114,8 +114,19 @@ func (s *Stop) followKill(a *cluster.Alloc, spec *cluster.Group, now time.Time) 
 		return false
 	}
 	s.EndsBy = s.KillAt
+	// Once a leader or the last main task has died, its client reports nothing,
+	// often not even that, until the other tasks have died too. So a task that
+	// has exited, or whose time is up, hands on to the next in turn.
+	awaited, _ := a.Task(s.Task)
+	if exit, ok := awaited.Last(cluster.TaskTerminated); ok && exit.Time.After(awaited.StartedAt) && exit.Time.Before(s.KillAt) {
+		s.EndsBy = exit.Time
+	}
 	for _, longest := range turnLengths(spec, a)[turn+1:] {
+		handsOn := longest.Name != "" && now.After(s.EndsBy)
 		s.EndsBy = s.EndsBy.Add(longest.ShutdownDelay + longest.KillTimeout)
+		if handsOn {
+			s.Phase, s.Task, s.KillAt, s.PhaseEnds, s.KillTimeout, s.Delay = StopSignalled, longest.Name, s.EndsBy, s.EndsBy, longest.KillTimeout, 0
+		}
 	}
 	return true
 }
