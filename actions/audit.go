@@ -127,7 +127,10 @@ func (l *auditLog) write(event string, line auditLine) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.file.WriteString(l.redact(string(text)) + "\n")
+	if _, err = l.file.WriteString(l.redact(string(text)) + "\n"); err == nil && event != "step-end" {
+		// A reboot may come next. Not every kind of file can be synced.
+		_ = l.file.Sync()
+	}
 	return err
 }
 

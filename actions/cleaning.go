@@ -37,7 +37,7 @@ func (s *step) deleteService(ctx context.Context) error {
 		if nomad.IsNotFound(err) {
 			return nil
 		}
-		if err == nil && !gone(a) {
+		if err == nil && !a.Gone() {
 			return changed("its allocation is %s", a.Client)
 		}
 		return err
@@ -89,7 +89,7 @@ func (s *step) collectAlloc(ctx context.Context) error {
 			return skipped("Nomad has collected it already")
 		case err != nil:
 			return err
-		case !gone(a):
+		case !a.Gone():
 			return changed("it is %s", a.Client)
 		}
 		removed, err := directoryGone(ctx, s.client, s.Target)
@@ -295,7 +295,7 @@ func (s *step) systemGC(ctx context.Context) error {
 		if _, err := s.client.Jobs(ctx, fresh.PutJob); err != nil {
 			return err
 		}
-		if _, err := s.client.Allocs(ctx, true, fresh.PutAlloc); err != nil {
+		if _, err := s.client.Allocs(ctx, false, fresh.PutAlloc); err != nil {
 			return err
 		}
 		snap := fresh.Snapshot()

@@ -104,7 +104,7 @@ func planRegistration(p *planner, service *cluster.Service) {
 	switch {
 	case a != nil && !a.Terminal():
 		return
-	case a != nil && !gone(a):
+	case a != nil && !a.Gone():
 		p.leaveOut(t, "its allocation %s is %s, and may still serve", cluster.ShortID(id), a.Client)
 		return
 	case slices.ContainsFunc(p.snap.Ghosts(), func(g cluster.Ghost) bool { return g.Alloc.ID == id }):
@@ -130,12 +130,6 @@ func (d DeleteRegistration) draft(p *planner) {
 	if len(p.Steps) == 0 {
 		p.refuseLeftOut("delete the registration of", "its allocation has not ended")
 	}
-}
-
-// gone reports whether no process of an allocation is left. One reads failed as
-// soon as one task has, while a poststop task may yet be running.
-func gone(a *cluster.Alloc) bool {
-	return a.Ended() && !slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool { return t.State == cluster.TaskRunning })
 }
 
 func (w *sweep) directories() {
@@ -172,8 +166,8 @@ func (w *sweep) worthKeeping(a *cluster.Alloc) string {
 	switch {
 	case !a.TasksKnown:
 		return "drover has not read its tasks"
-	case !gone(a):
-		return "it may still have a process: a task of it is running"
+	case !a.Gone():
+		return "it may still have a process: a task of it has not finished"
 	case w.evidence[a.ID] != "":
 		return w.evidence[a.ID]
 	case a.Client == cluster.ClientFailed && w.jobs[a.Job()] != "":

@@ -66,6 +66,7 @@ func (d Drain) draft(p *planner) {
 	if len(nodes) > 0 {
 		checkFit(p, nodes, slices.ContainsFunc(nodes, func(n *cluster.Node) bool { return d.hastens(n, p.now) }))
 	}
+	p.expect("A drained node stays ineligible.")
 	if d.Force && len(nodes) == 1 {
 		p.mustType(nodes[0].Name, "A forced drain stops everything on %s at once.", nodes[0].Name)
 	} else if d.Force {
@@ -232,7 +233,6 @@ func (d Drain) describe(p *planner, n *cluster.Node) {
 	if d.NoDeadline {
 		p.warn("Without a deadline, a drain that stalls lasts for ever.")
 	}
-	p.expect("A drained node stays ineligible.")
 }
 
 func (c CancelDrain) draft(p *planner) {

@@ -47,7 +47,7 @@ func finishesEarly(t cluster.TaskSpec) bool {
 // stopWords says how a stop stands, to follow "it is".
 func stopWords(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) string {
 	stop := rules.StopOf(snap, a, now)
-	switch left := cluster.Span(stop.PhaseEnds.Sub(now)); stop.Phase {
+	switch left := cluster.Span(max(stop.PhaseEnds.Sub(now), time.Second)); stop.Phase {
 	case rules.NotStopping:
 		return "about to stop"
 	case rules.StopGroupDelay:
@@ -135,13 +135,14 @@ var momentOf = map[cluster.TaskEventType]string{
 // story gathers task events as they come, because Nomad keeps only ten.
 type story struct {
 	told    map[[2]string]time.Time // by allocation and task: the newest event dealt with
+	last    map[[2]string]string
 	moments []Moment
 }
 
 // take returns what has happened in an allocation since it was last taken.
 func (st *story) take(a *cluster.Alloc) []Moment {
 	if st.told == nil {
-		st.told = map[[2]string]time.Time{}
+		st.told, st.last = map[[2]string]time.Time{}, map[[2]string]string{}
 	}
 	var fresh []Moment
 	for _, task := range a.Tasks {
@@ -155,7 +156,8 @@ func (st *story) take(a *cluster.Alloc) []Moment {
 			st.told[key] = e.Time
 			// Older clients also tell tasks to stop that finished long ago.
 			late := e.Type == cluster.TaskKilling && !task.FinishedAt.IsZero() && task.FinishedAt.Before(e.Time)
-			if what := momentOf[e.Type]; what != "" && !late {
+			if what := momentOf[e.Type]; what != "" && !late && what != st.last[key] {
+				st.last[key] = what // a task is told twice when its leader has died
 				fresh = append(fresh, Moment{
 					Time: e.Time, Alloc: Target(a.Subject()), Task: cluster.Clean(task.Name), Role: roleOf(spec), Event: what,
 				})

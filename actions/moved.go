@@ -15,8 +15,22 @@ type move struct {
 	status            string
 }
 
+// leftEarlier finds what a drain has already taken off a node that is not back
+// in service. A run that takes over from another must answer for that too.
+func leftEarlier(n *cluster.Node, allocs []*cluster.Alloc) []*cluster.Alloc {
+	return where(allocs, func(a *cluster.Alloc) bool {
+		return !n.Eligible && n.LastDrain.Status != "" && a.Gone() && a.Migrate && !a.Modified.Before(n.LastDrain.StartedAt)
+	})
+}
+
 func (s *step) awaitMoved(ctx context.Context) error {
-	work := where(s.lane.node.allocs(), func(a *cluster.Alloc) bool { return !a.JobType.PerNode() })
+	var work []*cluster.Alloc
+	named := map[cluster.JobKey]bool{}
+	for _, a := range slices.Concat(s.lane.node.allocs(), s.lane.node.left) {
+		if name := (cluster.JobKey{Namespace: a.Namespace, ID: a.Name}); !a.JobType.PerNode() && !named[name] {
+			named[name], work = true, append(work, a)
+		}
+	}
 	moves := make([]move, len(work))
 	err := s.until(ctx, time.Duration(s.Args.Limit), func(ctx context.Context) (bool, error) {
 		fresh, read := newReading(s.client), map[cluster.JobKey]bool{}

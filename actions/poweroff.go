@@ -17,6 +17,7 @@ type nodeMemory struct {
 	access *cluster.Access
 	seen   map[string]*cluster.Alloc // each that was seen before its end, as last seen
 	order  []string
+	left   []*cluster.Alloc // moved off by the latest drain before the run began
 
 	diagnosed time.Time
 	holdUp    *rules.Finding
@@ -30,7 +31,7 @@ func (m *nodeMemory) remember(allocs []*cluster.Alloc) (vanished []*cluster.Allo
 	present := map[string]bool{}
 	for _, a := range allocs {
 		present[a.ID] = true
-		if m.seen[a.ID] == nil && a.Ended() {
+		if m.seen[a.ID] == nil && a.Gone() {
 			continue
 		}
 		if m.seen[a.ID] == nil {
@@ -38,7 +39,7 @@ func (m *nodeMemory) remember(allocs []*cluster.Alloc) (vanished []*cluster.Allo
 		}
 		m.seen[a.ID] = a
 	}
-	return where(m.allocs(), func(a *cluster.Alloc) bool { return !present[a.ID] && !a.Ended() })
+	return where(m.allocs(), func(a *cluster.Alloc) bool { return !present[a.ID] && !a.Gone() })
 }
 
 func (m *nodeMemory) allocs() []*cluster.Alloc {
@@ -80,6 +81,9 @@ func (s *step) readNode(ctx context.Context) (*cluster.Snapshot, error) {
 		return nil, err
 	}
 	allocs := fresh.Snapshot().NodeAllocs(id)
+	if memory.seen == nil {
+		memory.left = leftEarlier(fresh.Node(id), allocs)
+	}
 	for _, a := range memory.remember(allocs) {
 		fresh.AddGhost(cluster.Ghost{Alloc: a})
 	}
@@ -193,12 +197,14 @@ func (s *step) showDrain(snap *cluster.Snapshot, verdict cluster.PowerOff) (stal
 	for _, a := range s.lane.node.allocs() {
 		status := "running"
 		switch step := steps[a.ID]; {
-		case a.Ended():
+		case a.Gone():
 			status = "ended"
 		case s.spares(a):
 			status = "left running"
 		case snap.Alloc(a.ID) == nil:
 			status = "vanished from Nomad without being seen to end"
+		case a.Ended():
+			status = "failed, and a poststop task has yet to finish"
 		case a.Stopping() || step == rules.DrainMoving:
 			status = s.stopWords(a)
 		case a.Client != cluster.ClientRunning:
@@ -210,7 +216,7 @@ func (s *step) showDrain(snap *cluster.Snapshot, verdict cluster.PowerOff) (stal
 		case step == rules.DrainStopsLast:
 			status = "stops last"
 		}
-		items = append(items, Item{Target: Target(a.Subject()), Done: a.Ended() || s.spares(a), Status: cluster.Clean(status)})
+		items = append(items, Item{Target: Target(a.Subject()), Done: a.Gone() || s.spares(a), Status: cluster.Clean(status)})
 	}
 	s.showItems(items)
 
@@ -219,9 +225,12 @@ func (s *step) showDrain(snap *cluster.Snapshot, verdict cluster.PowerOff) (stal
 		detail = "Nomad calls the drain complete, but " + detail
 	}
 	// An empty node that still drains is the next step's business.
-	nudgeFollows := s.Op == OpAwaitEmpty && len(movable(snap.NodeAllocs(node.ID))) == 0
+	empty := len(movable(snap.NodeAllocs(node.ID))) == 0
+	nudgeFollows := s.Op == OpAwaitEmpty && empty
 	if f := s.holdUp(); f != nil && node.Draining && !nudgeFollows {
-		detail += "; " + f.Summary
+		if detail += "; " + f.Summary; empty {
+			detail += "; to complete it, run: drover drain " + cluster.ShortID(node.ID)
+		}
 		if f.Severity > rules.Info && !f.Waiting {
 			stall = f.Summary
 		}

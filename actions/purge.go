@@ -38,7 +38,7 @@ func unpurgeable(snap *cluster.Snapshot, job *cluster.Job) string {
 	if !job.Stop {
 		return "it is not stopped"
 	}
-	if left := where(snap.JobAllocs(job.Key()), func(a *cluster.Alloc) bool { return !gone(a) }); len(left) > 0 {
+	if left := where(snap.JobAllocs(job.Key()), func(a *cluster.Alloc) bool { return !a.Gone() }); len(left) > 0 {
 		return allocNames(left) + " may still have a process"
 	}
 	if slices.ContainsFunc(snap.Ghosts(), func(g cluster.Ghost) bool { return g.Alloc.Job() == job.Key() }) {
@@ -136,7 +136,7 @@ func uncollectable(snap *cluster.Snapshot, purged func(nodeID string) bool) stri
 	var stopping, lost []*cluster.Alloc
 	for a := range snap.Allocs() {
 		switch {
-		case gone(a):
+		case a.Gone():
 		case a.Stopping() || a.Ended() || a.Migrate && !a.Terminal():
 			stopping = append(stopping, a)
 		case (a.MeantToStop() || a.Terminal()) && snap.Node(a.NodeID) != nil && !purged(a.NodeID):

@@ -182,7 +182,7 @@ func (r Restart) replace(p *planner, a *cluster.Alloc) {
 		p.warn("%s is batch work: what it has done is lost, and it runs again from the beginning.", a.Job())
 	}
 	if job.Spec != nil && job.Spec.Version != a.JobVersion {
-		p.warn("%s runs version %d, but its replacement may run the job's version %d.", a.Name, a.JobVersion, job.Spec.Version)
+		p.warn("A copy of %s runs version %d, but its replacement may run the job's version %d.", groupName(a), a.JobVersion, job.Spec.Version)
 	}
 	if p.snap.Node(a.NodeID) == nil {
 		p.warn("drover cannot read nodes, so it cannot tell whether the freed room can be used again.")

@@ -109,9 +109,16 @@ func (a *Alloc) Index() int {
 // MeantToStop reports whether the servers want it stopped.
 func (a *Alloc) MeantToStop() bool { return a.Desired == DesiredStop || a.Desired == DesiredEvict }
 
-// Ended reports whether its node has said that every process is gone. Lost and
-// unknown allocations have not ended: nobody knows what runs there.
+// Ended reports whether its node has said that it is over. Lost and unknown
+// allocations have not ended: nobody knows what runs there.
 func (a *Alloc) Ended() bool { return a.Client == ClientComplete || a.Client == ClientFailed }
+
+// Gone reports whether no process of it is left or to come. An allocation reads
+// failed as soon as one task has, while its poststop tasks have yet to run.
+func (a *Alloc) Gone() bool {
+	return a.Client == ClientComplete ||
+		a.Client == ClientFailed && !slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.State == TaskPending || t.State == TaskRunning })
+}
 
 // Terminal reports whether Nomad has written it off and freed its resources.
 func (a *Alloc) Terminal() bool { return a.Ended() || a.Client == ClientLost }

@@ -26,9 +26,9 @@ func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
 	var left []*Alloc
 	unheard := 0
 	for _, a := range s.NodeAllocs(nodeID) {
-		if !a.Ended() {
+		if !a.Gone() {
 			left = append(left, a)
-			if a.Client != ClientRunning && a.Client != ClientPending {
+			if a.Client != ClientRunning && a.Client != ClientPending && a.Client != ClientFailed {
 				unheard++
 			}
 		}

@@ -3,6 +3,7 @@ package acting
 
 import (
 	"encoding/json"
+	"flag"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,7 +23,11 @@ import (
 	"drover/watch"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
+func TestMain(m *testing.M) {
+	// These scenarios spend even more of their time on Nomad's timers than most.
+	_ = flag.Set("test.parallel", "5")
+	harness.Main(m)
+}
 
 func start(t *testing.T, clients int) *harness.Cluster {
 	t.Helper()
@@ -109,7 +114,7 @@ func expectNoChanges(t *testing.T, proxy *harness.Proxy) {
 
 // gated is a script that ignores its stop signal, and exits when the test opens its gate.
 func gated(gate string) string {
-	return `trap '' INT TERM; touch "$SHARED/$NOMAD_ALLOC_ID"; until [ -e "$SHARED/` + gate + `" ]; do sleep 0.2; done`
+	return `trap '' INT TERM; until [ -e "$SHARED/` + gate + `" ]; do sleep 0.2; done`
 }
 
 // slowToStop is a service that outlasts any test unless its gate is opened.

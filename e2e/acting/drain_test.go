@@ -132,6 +132,9 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 		screen.Type("c2\n")
 		expect(t, "the exit code", screen.Wait(), 1)
 		screen.Await("safe to power off: yes", "all work runs elsewhere: no", "has nowhere to go")
+
+		// The node is empty by now, and a second run still answers for what left it.
+		c.Drover().Run("drain", "c2", "-yes").Expect(1, "safe to power off: yes", "all work runs elsewhere: no")
 	})
 }
 

@@ -45,6 +45,21 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		})
 	}
 
+	story(t, c, "a leader that has exited is not blamed", func(t *testing.T, c *harness.Cluster) {
+		// The servers go on showing the leader as running until its sibling has died.
+		job := sandbox.Job{Name: "led", Tasks: []sandbox.Task{
+			{Name: "leader", Leader: true, KillTimeout: time.Second},
+			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
+		}}
+		id := deploy(c, job).ID
+		c.Stop(job)
+		c.Drover().RunUntil(func(r harness.Result) bool {
+			return strings.Contains(r.Stdout, "waiting for task regular to exit; Nomad kills it in")
+		},
+			"kill", id, "-dry-run")
+		c.Drover().Run("kill", id, "-yes").Expect(0)
+	})
+
 	story(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "deaf", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},

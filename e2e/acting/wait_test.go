@@ -40,6 +40,26 @@ func TestWait(t *testing.T) {
 	}
 }
 
+func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
+	c := start(t, 1)
+	job := sandbox.Job{Name: "export", Type: "batch", Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling(), Tasks: []sandbox.Task{
+		{Name: "main", Script: "exit 3"},
+		{Name: "upload", Script: gated("upload"), Hook: "poststop"},
+	}}
+	c.Submit(job)
+	failed := c.AwaitAllocs(job, "its failure", func(l sandbox.Allocs) bool { return len(l.Status("", "failed")) == 1 })[0]
+	c.SetEligible("c1", false)
+
+	p := c.Drover().Start("wait", "c1")
+	p.Await("a poststop task has yet to finish")
+	c.Drover().Run("cleanup", "-yes").Expect(0, "it may still have a process", "Nothing to do")
+	expect(t, "its directory", hasDirectory(c, failed), true)
+	expect(t, "still waiting", p.Running(), true)
+
+	open(t, c, "upload")
+	p.Wait().Expect(0, "safe to power off: yes")
+}
+
 func TestWaitCannotTell(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
