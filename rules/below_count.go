@@ -30,19 +30,16 @@ func (d *diagnosis) belowCount(g *groupState) {
 	if d.rank(f, Warning); g.serving == 0 {
 		d.rank(f, Critical)
 	}
-	f.say(0, "%s runs %d of %s", g.label(), g.serving, cluster.Count(g.spec.Count, "copy"))
+	f.say(0, "%s has %d running, and its count is %d", g.label(), g.serving, g.spec.Count)
 	why := ""
 	if len(gone) > 0 {
 		why = d.explainGone(f, g, gone, cause == nil)
 	}
-	deployment := d.snap.LatestDeployment(g.key)
-	halted := deployment != nil && deployment.JobVersion == g.job.Spec.Version &&
-		(deployment.Status == cluster.DeploymentFailed || deployment.Status == cluster.DeploymentPaused)
-	switch {
+	switch deployment := g.deployment; {
 	case cause != nil:
 		why = cause.Rule.Title()
 		f.symptomOf(cause, 1)
-	case halted:
+	case g.deploymentIs(cluster.DeploymentFailed) || g.deploymentIs(cluster.DeploymentPaused):
 		why = "deployment " + string(deployment.Status)
 		f.say(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", deployment.Status)
 		f.Fix = d.haltedFix(g.job, deployment, f.Fix)
@@ -72,7 +69,7 @@ func (d *diagnosis) gaps(g *groupState) (since time.Time, gone []*cluster.Alloc)
 		held++
 		switch {
 		case d.anyServing(slot):
-		case a.Client == cluster.ClientPending && !a.MeantToStop() || a.Client == cluster.ClientRunning && !a.MeantToStop():
+		case !a.MeantToStop() && (a.Client == cluster.ClientPending || a.Client == cluster.ClientRunning):
 			since = earlier(since, a.Created)
 		case a.MeantToStop() && (a.Client == cluster.ClientComplete || !a.Terminal()):
 			since = earlier(since, later(a.StoppedAt, changed))
@@ -80,13 +77,26 @@ func (d *diagnosis) gaps(g *groupState) (since time.Time, gone []*cluster.Alloc)
 				gone = append(gone, a)
 			}
 		default:
-			since, gone = earlier(since, later(endedAt(a), changed)), append(gone, a)
+			since, gone = earlier(since, later(firstCrash(slot), changed)), append(gone, a)
 		}
 	}
 	if held < g.spec.Count || since.IsZero() {
 		since = earlier(since, changed)
 	}
 	return since, gone
+}
+
+// firstCrash is when an index last had a copy that lasted. A replacement that
+// fails at once must not start the waiting time afresh.
+func firstCrash(slot []*cluster.Alloc) time.Time {
+	for len(slot) > 1 && diedYoung(slot[0]) && slot[1].Next == slot[0].ID && slot[1].Client == cluster.ClientFailed {
+		slot = slot[1:]
+	}
+	return endedAt(slot[0])
+}
+
+func diedYoung(a *cluster.Alloc) bool {
+	return a.Client == cluster.ClientFailed && endedAt(a).Sub(a.Created) < longBackoff
 }
 
 func (d *diagnosis) anyServing(slot []*cluster.Alloc) bool {

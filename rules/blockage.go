@@ -69,6 +69,27 @@ func (d *diagnosis) spareNode(s *survey) *cluster.Node {
 	return spare
 }
 
+// findLeaver looks, on the nodes nearest to having room, for an allocation whose
+// end would make enough. Nomad frees nothing until a stop is over.
+func (d *diagnosis) findLeaver(g *groupState, b *blockage) {
+	if b.survey == nil || len(b.survey.classes) == 0 || !b.survey.classes[0].Obstacle.Shortage() {
+		return
+	}
+	for _, node := range b.survey.classes[0].nodes {
+		for _, a := range d.snap.NodeAllocs(node.ID) {
+			if !a.Stopping() || !node.Schedulable() {
+				continue
+			}
+			without := NewRoom(d.snap)
+			if without.Release(a); without.Fit(g.job, g.spec, node).Fits != cluster.No {
+				b.leaver = a
+				b.notes = append(b.notes, fmt.Sprintf("%s holds that room on %s while it stops: %s", allocName(a), node.Name, StopOf(d.snap, a, d.now).Countdown(d.now)))
+				return
+			}
+		}
+	}
+}
+
 // wantersOf lists some of the blocked groups that would fit on a closed node.
 func (d *diagnosis) wantersOf(node *cluster.Node) []*blockage {
 	if d.wanted == nil && len(d.blockages) > 0 {
@@ -95,6 +116,9 @@ func (d *diagnosis) linkBlockages() {
 			continue
 		}
 		f := b.finding
+		if b.leaver != nil {
+			d.tieToStop(f, b.leaver)
+		}
 		if spare := d.spareNode(b.survey); spare != nil {
 			if idle := d.find(NodeIneligible, spare.ID); idle != nil && d.hasCause(f) {
 				idle.explainedBy(f.ID)

@@ -11,11 +11,8 @@ import (
 // deploymentStuck reports a job's latest deployment if it makes no progress, is
 // paused, or failed and was left so.
 func (d *diagnosis) deploymentStuck(j *jobState) {
-	if !j.wanted() || j.job.Spec == nil {
-		return
-	}
-	deployment := d.snap.LatestDeployment(j.key)
-	if deployment == nil || deployment.JobVersion != j.job.Spec.Version {
+	deployment := j.deployment
+	if deployment == nil {
 		return
 	}
 	switch deployment.Status {
@@ -44,14 +41,15 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 	if awaitsPromotion(deployment) {
 		f := d.reportDeployment(j, deployment, since)
 		f.Summary = "healthy canaries await promotion"
-		f.say(0, "%s has healthy canaries, and goes on only when it is promoted", deploymentName(deployment))
+		f.say(0, "%s waits to be promoted by hand: each canary is healthy", deploymentName(deployment))
 		f.Fix = deploymentFix(PromoteDeployment, "promote", deployment)
 		return
 	}
 	cause := d.deploymentCause(j, deployment)
 	// A copy must stay up for min_healthy_time before it counts.
 	settle := time.Duration(0)
-	if cause == nil || cause.Rule == StuckPending {
+	unhealthy := slices.ContainsFunc(deployment.Groups, func(g cluster.DeploymentGroup) bool { return g.Unhealthy > 0 })
+	if !unhealthy && (cause == nil || cause.Rule == StuckPending) {
 		for _, group := range j.job.Spec.Groups {
 			settle = max(settle, group.Update.MinHealthyTime+time.Second)
 		}
@@ -97,7 +95,7 @@ func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment
 	f := d.reportDeployment(j, deployment, lastAdvance(j, deployment))
 	f.Summary = fmt.Sprintf("version %d failed at %s", deployment.JobVersion, tally(deployment))
 	f.say(0, "%s failed at %s and was not reverted: %s", deploymentName(deployment), tally(deployment), clip(deployment.StatusDescription, 160))
-	look := lookAtJob(j.key, "correct the job and submit it again")
+	look := lookAtJob(j.key, "submit a new version of the job")
 	if cause := d.deploymentCause(j, deployment); cause != nil && cause.Rule != BelowCount {
 		f.symptomOf(cause, 1)
 	} else if a := d.explainHealth(f, j, deployment); a != nil {
@@ -107,7 +105,7 @@ func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment
 	// A verdict is final, so copies that all run by now may well have recovered.
 	if running < wanted {
 		d.rank(f, Warning)
-		f.say(0, "%d of %s run this version", running, cluster.Count(wanted, "copy"))
+		f.say(0, "this version has %d running, of %d wanted", running, wanted)
 	}
 }
 
@@ -170,7 +168,14 @@ func (d *diagnosis) explainHealth(f *Finding, j *jobState, deployment *cluster.D
 		}
 	}
 	if worst != nil {
-		f.say(1, "%s %s", allocName(worst), d.healthState(worst))
+		name, settle := allocName(worst), time.Duration(0)
+		if worst.Canary {
+			name = "the canary " + name
+		}
+		if group := j.job.Group(worst.Group); group != nil {
+			settle = group.Update.MinHealthyTime
+		}
+		f.say(1, "%s %s", name, d.healthState(worst, settle))
 		if short := d.troubles[groupKey{j.key, worst.Group}]; short != nil && short.short != nil {
 			short.short.explainedBy(f.ID)
 		}
@@ -179,7 +184,7 @@ func (d *diagnosis) explainHealth(f *Finding, j *jobState, deployment *cluster.D
 }
 
 // healthState says why an allocation does not count as healthy.
-func (d *diagnosis) healthState(a *cluster.Alloc) string {
+func (d *diagnosis) healthState(a *cluster.Alloc, minHealthy time.Duration) string {
 	if a.Client == cluster.ClientFailed || a.Client == cluster.ClientLost {
 		return d.fate(a)
 	}
@@ -197,6 +202,8 @@ func (d *diagnosis) healthState(a *cluster.Alloc) string {
 		return "is unhealthy on " + nodeName(a)
 	case !a.Live():
 		return "has not started on " + nodeName(a)
+	case d.age(startedAt(a)) <= minHealthy:
+		return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " of its min_healthy_time of " + cluster.Span(minHealthy)
 	}
 	return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " and is not healthy yet: a health check may be failing"
 }
@@ -227,7 +234,7 @@ func (d *diagnosis) haltedFix(job *cluster.Job, deployment *cluster.Deployment, 
 		return revertJob(job, good)
 	}
 	if otherwise.Summary == "" {
-		return lookAtJob(job.Key(), "correct the job and submit it again")
+		return lookAtJob(job.Key(), "submit a new version of the job")
 	}
 	return otherwise
 }

@@ -158,7 +158,13 @@ func (d *diagnosis) rankAfter(f *Finding, severity Severity, wait time.Duration)
 // groupWith folds a finding that nothing explains under the first of its rule
 // that was given the same key.
 func (d *diagnosis) groupWith(f *Finding, key string) {
-	key = findingID(f.Rule, key)
+	d.groupAcrossRules(f, findingID(f.Rule, key))
+}
+
+// silentClient folds together all that one node's client has failed to act on.
+func (d *diagnosis) silentClient(f *Finding) { d.groupAcrossRules(f, f.NodeID) }
+
+func (d *diagnosis) groupAcrossRules(f *Finding, key string) {
 	if first := d.firsts[key]; first != nil {
 		d.alike = append(d.alike, [2]*Finding{f, first})
 		return

@@ -63,15 +63,11 @@ func (d *diagnosis) explainLeftovers(f *Finding, node *cluster.Node, named, all 
 	var safeAt time.Time
 	bounded := true
 	for _, a := range all {
-		f.pointAt(a)
+		d.tieToStop(f, a)
 		stop := StopOf(d.snap, a, d.now)
 		safeAt, bounded = later(safeAt, stop.EndsBy), bounded && stop.EndsBy.After(d.now)
-		for _, other := range []*Finding{d.findStop(a), d.find(StuckPending, a.Next)} {
-			if other != nil && other.Rule == StopOverdue {
-				f.explainedBy(other.ID)
-			} else if other != nil {
-				other.explainedBy(f.ID)
-			}
+		if pending := d.find(StuckPending, a.Next); pending != nil {
+			pending.explainedBy(f.ID)
 		}
 	}
 	f.Fix = lookAtNode(node.ID, "keep "+node.Name+" on until they end")

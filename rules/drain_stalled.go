@@ -138,7 +138,6 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), 0
 	}
 	stop := StopOf(d.snap, a, d.now)
-	f.explainedBy(findingID(DuplicateAlloc, slotID(a)))
 	d.holdsUp(a, f, 1)
 	if h.gravity() == 0 {
 		return d.explainNoRoom(f, node, h, 1, cancel)
@@ -178,10 +177,12 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 		f.quote(2, cause.Causes)
 		cause.explainedBy(f.ID)
 		return job + ": " + cause.Summary, cause.Fix, 0
+	case healthy > spec.Count-spec.Migrate.MaxParallel:
+		return job + " is next to move", lookAtNode(node.ID, "wait; if nothing moves, read the leading server's log"), reportLag
 	case awaited != nil:
-		f.say(2, "%s %s", allocName(awaited), d.healthState(awaited))
+		f.say(2, "%s %s", allocName(awaited), d.healthState(awaited, spec.Migrate.MinHealthyTime))
 		f.pointAt(awaited)
-		return "a copy of " + job + " is not healthy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime
+		return job + " waits for a healthy copy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime
 	}
 	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime
 }

@@ -95,7 +95,7 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 			missed = addOnce(missed, symptom.Job.String())
 		}
 	}
-	f.say(0, "%s is %s: it has missed its heartbeats, since %s", node.Name, node.Status, d.ago(node.StatusSince))
+	f.say(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, cluster.Span(d.age(node.StatusSince)))
 	f.Summary = "missed its heartbeats"
 	if len(lost) > 0 {
 		f.Summary = cluster.Count(len(lost), "allocation") + " lost"
@@ -119,15 +119,12 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 	case drained:
 		f.Summary, retired = "switched off after a drain", true
 	default:
-		if len(lost) > 0 {
-			f.Summary += ", none is missed"
-		}
 		d.rank(f, Warning)
 	}
 	if retired {
 		f.say(1, "it looks retired: %s", f.Summary)
 	}
-	if node.Status == cluster.NodeDown && (retired || d.age(node.StatusSince) >= d.grace.Or(goneForGood)) {
+	if node.Status == cluster.NodeDown && (retired || d.age(node.StatusSince) >= goneForGood) {
 		f.Fix = Fix{
 			Summary: "check the agent on " + node.Name + "; purge the node only if it is gone for good", LosesWork: true,
 			Command: command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"), Remedy: Remedy{Kind: PurgeNode, NodeID: node.ID},

@@ -15,8 +15,9 @@ type blockage struct {
 	finding *Finding
 	job     *cluster.Job
 	eval    *cluster.Eval
-	survey  *survey  // nil where nodes or the spec are unknown
-	notes   []string // what the survey cannot show
+	survey  *survey        // nil where nodes or the spec are unknown
+	notes   []string       // what the survey cannot show
+	leaver  *cluster.Alloc // is stopping, and holds the room that is needed
 }
 
 // placementBlocked reports a group for which a blocked evaluation waits.
@@ -37,12 +38,13 @@ func (d *diagnosis) placementBlocked(g *groupState) {
 	// Nomad forgets a blocked evaluation, but leaves it reading blocked, once a
 	// later one has nothing that it fails to place.
 	if abandoned(g.jobState) {
-		deployment := d.snap.LatestDeployment(g.key)
-		if deployment == nil || deployment.Status != cluster.DeploymentFailed || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+		halted := g.deploymentIs(cluster.DeploymentFailed) || g.deploymentIs(cluster.DeploymentPaused)
+		if !halted || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
 			return
 		}
-		b.notes = append(b.notes, "its deployment has failed, so submit the job again once there is room")
+		b.notes = append(b.notes, "its deployment is "+string(g.deployment.Status)+", so Nomad will not try again when room appears")
 	}
+	d.findLeaver(g, b)
 	f := d.reportGroup(PlacementBlocked, g, blockedSince(g))
 	b.finding, g.blockage, d.blockages = f, b, append(d.blockages, b)
 
@@ -140,7 +142,7 @@ func failureOf(e *cluster.Eval, group string) (cluster.PlacementFailure, bool) {
 // abandoned reports whether the scheduler's latest run left nothing unplaced.
 func abandoned(j *jobState) bool {
 	latest := lastReport(j)
-	return slices.ContainsFunc(j.evals, func(e *cluster.Eval) bool {
+	return j.blocked.Status != cluster.EvalBlocked || slices.ContainsFunc(j.evals, func(e *cluster.Eval) bool {
 		return e.Status == cluster.EvalComplete && len(e.Failures) == 0 && e.ModifyIndex > max(latest.ModifyIndex, j.blocked.ModifyIndex)
 	})
 }
@@ -215,6 +217,9 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 	if spare := d.spareNode(b.survey); spare != nil {
 		return spare.Name + " has room but is ineligible", makeEligible(spare)
 	}
+	if a := b.leaver; a != nil {
+		return "waits for " + a.JobID + " to stop", endNow(a, StopOf(d.snap, a, d.now), "wait, or kill "+allocName(a)+" now")
+	}
 	if closed := b.survey.class(NodeClosed, ""); closed != nil && !c.Obstacle.Shortage() {
 		node := closed.nodes[0]
 		if closed.What == stateDraining {
@@ -224,7 +229,7 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 		return "fits only on " + node.Name + ", which is " + closed.What, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
 	}
 	if big := b.survey.oversized(); big != nil {
-		return "no node is big enough: " + big.asked(), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
+		return fmt.Sprintf("needs %s, max is %d", big.asked(), big.largest), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
 	}
 	summary, advice := obstacleAdvice(g.job, c)
 	return summary, look(advice)
@@ -252,7 +257,7 @@ func obstacleAdvice(job *cluster.Job, c *fitClass) (summary, advice string) {
 	case WrongDatacenter:
 		return "no node in datacenter " + strings.Join(job.Datacenters, ", "), "correct the job's datacenters, or add a node there"
 	default:
-		return fmt.Sprintf("needs %s, %s free", c.asked(), strings.Fields(c.amount(c.free[0]))[0]),
+		return fmt.Sprintf("needs %s, %d free", c.asked(), c.free[0]),
 			fmt.Sprintf("free %s on %s, lower the ask, or add a node", c.amount(c.Need-c.free[0]), c.nodes[0].Name)
 	}
 }

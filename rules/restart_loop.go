@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -33,7 +34,7 @@ func (d *diagnosis) restartLoop(g *groupState) {
 	for _, a := range g.restarted {
 		if l, ok := d.loopOf(a); ok {
 			loops = append(loops, l)
-		} else if l, ok := d.rescheduleLoopOf(a); ok {
+		} else if l, ok := d.rescheduleLoopOf(g, a); ok {
 			loops = append(loops, l)
 		}
 	}
@@ -156,28 +157,50 @@ func (d *diagnosis) countFailures(l *loop) (failures, others int) {
 
 // rescheduleLoopOf looks at the newest of a chain of replacements. A chain that
 // Nomad has given up is below-count's.
-func (d *diagnosis) rescheduleLoopOf(a *cluster.Alloc) (loop, bool) {
+func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (loop, bool) {
 	l := loop{alloc: a}
 	for _, at := range a.Reschedules {
 		if d.age(at) <= loopWindow {
 			l.replaced, l.since = l.replaced+1, firstSet(l.since, at)
 		}
 	}
-	if l.replaced < loopCount || a.Next != "" || a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
+	if l.replaced == 0 || len(a.Reschedules) < loopCount || a.Next != "" || a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
 		return loop{}, false
 	}
 	failed := a
 	if a.Client != cluster.ClientFailed {
-		failed = d.snap.Predecessor(a)
-	} else if a.FollowupEval == "" && d.age(endedAt(a)) > reportLag {
+		failed = previousOf(g, a)
+	} else if a.FollowupEval == "" && !g.scheduling {
 		return loop{}, false
 	}
 	if failed == nil {
 		return loop{}, false
 	}
+	// As the delay between reschedules grows, the next try is all that shows of a
+	// loop, and it must not pass for a recovery.
+	if l.replaced < loopCount {
+		if a == failed || a.Health == cluster.Healthy || a.JobType.Finite() || !diedYoung(failed) {
+			return loop{}, false
+		}
+		l.replaced, l.since = len(a.Reschedules), a.Reschedules[0]
+	}
 	task, why, ok := lastFailure(failed)
 	l.task.Name, l.why = task, why
 	return l, ok
+}
+
+// previousOf finds the allocation that a replaces, among those of its name.
+func previousOf(g *groupState, a *cluster.Alloc) *cluster.Alloc {
+	first, _ := slices.BinarySearchFunc(g.allocs, a, compareSlots)
+	for _, other := range g.allocs[first:] {
+		if other.Name != a.Name {
+			break
+		}
+		if other.Next == a.ID || other.ID == a.Previous {
+			return other
+		}
+	}
+	return nil
 }
 
 // beganWithVersion reports whether the failures came with the job's last change.

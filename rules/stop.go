@@ -136,7 +136,7 @@ func killOf(t cluster.Task, stopped time.Time) (began time.Time, timeout time.Du
 	if t.State == cluster.TaskDead {
 		return time.Time{}, 0, false
 	}
-	if killing, ok := t.Last(cluster.TaskKilling); ok {
+	if killing, ok := t.Last(cluster.TaskKilling); ok && !killing.Time.Before(t.StartedAt) {
 		return killing.Time, killing.Delay, true
 	}
 	// Later events may have pushed the Killing event out.

@@ -19,7 +19,7 @@ func (d *diagnosis) stopOverdue(a *cluster.Alloc, stop Stop) *Finding {
 		f.say(1, "the client on %s should have begun to kill it %s ago and has said nothing, so its kill_timeout of %s has not started",
 			node, overrun, cluster.Span(stop.KillTimeout))
 		f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+node+", and restart the client if it hangs")
-		d.groupWith(f, a.NodeID)
+		d.silentClient(f)
 	default:
 		f.say(1, "task %s is %s past its kill_timeout of %s: the kill had no effect, so its executor or driver may hang",
 			stop.Task, overrun, cluster.Span(stop.KillTimeout))

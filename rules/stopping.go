@@ -27,6 +27,10 @@ func (d *diagnosis) stops(g *groupState) {
 		} else {
 			f = d.stopping(a, stop, queued)
 		}
+		if queued {
+			f.explainedBy(findingID(StopOverdue, before[a.ID].ID))
+			f.explainedBy(findingID(Stopping, before[a.ID].ID))
+		}
 		f.explainedBy(findingID(DuplicateAlloc, slotID(a)))
 		d.groupWith(f, g.id())
 	}
@@ -90,6 +94,8 @@ func (d *diagnosis) stopReason(a *cluster.Alloc) string {
 		return "it was preempted"
 	case a.Migrate && node != nil && (node.Draining || !a.Created.After(drainEnd(node)) && !node.Eligible):
 		return "its node was drained"
+	case a.Migrate && node != nil && a.Created.After(drainEnd(node)):
+		return "an operator stopped it"
 	case a.Migrate:
 		return "a drain or an operator moved it"
 	case group != nil && !a.JobType.PerNode() && a.Index() >= group.Count:
@@ -121,18 +127,21 @@ func (d *diagnosis) findStop(a *cluster.Alloc) *Finding {
 	return d.find(Stopping, a.ID)
 }
 
-// holdsUp ties a finding to the stop that it waits for. A stop that is overdue
-// is the fault; one within its time is a detail.
+// holdsUp explains a finding by the stop that it waits for.
 func (d *diagnosis) holdsUp(a *cluster.Alloc, f *Finding, depth int) {
-	stop := d.findStop(a)
-	if stop == nil {
-		return
+	if stop := d.findStop(a); stop != nil {
+		f.quote(depth, stop.Causes[:min(2, len(stop.Causes))])
 	}
-	f.quote(depth, stop.Causes[:min(2, len(stop.Causes))])
+	d.tieToStop(f, a)
+}
+
+// tieToStop makes one row of a finding and the stop that it waits for. A stop
+// that is overdue is the fault; one within its time is a detail.
+func (d *diagnosis) tieToStop(f *Finding, a *cluster.Alloc) {
 	f.pointAt(a)
-	if stop.Rule == StopOverdue {
-		f.explainedBy(stop.ID)
-	} else {
+	f.explainedBy(findingID(DuplicateAlloc, slotID(a)))
+	f.explainedBy(findingID(StopOverdue, a.ID))
+	if stop := d.find(Stopping, a.ID); stop != nil {
 		stop.explainedBy(f.ID)
 	}
 }

@@ -40,6 +40,7 @@ func (d *diagnosis) stuckPending(g *groupState) {
 			f.Summary = "the client has not picked it up"
 			f.say(1, "the client on %s has reported nothing about it", nodeName(a))
 			f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+nodeName(a))
+			d.silentClient(f)
 		default:
 			d.pendingOnTask(f, a, task, event)
 		}

@@ -13,7 +13,11 @@ type jobState struct {
 	allocs []*cluster.Alloc
 	evals  []*cluster.Eval
 
-	blocked *cluster.Eval // the newest that is blocked
+	// deployment is the latest, if it is of the job's present version.
+	deployment *cluster.Deployment
+	// blocked is the newest evaluation that is blocked or, after a failed deployment,
+	// the last that could not place something.
+	blocked *cluster.Eval
 	queued  *cluster.Eval // the oldest that waits for a scheduler
 	// scheduling means that an evaluation has only just come due.
 	scheduling bool
@@ -98,6 +102,7 @@ func (d *diagnosis) eachJob(visit func(*jobState)) {
 				j.scheduling = true
 			}
 		}
+		d.noteDeployment(j)
 		visit(j)
 	}
 	for _, job := range d.snap.Jobs() {
@@ -123,6 +128,29 @@ func (d *diagnosis) eachJob(visit func(*jobState)) {
 			}
 		}
 	}
+}
+
+func (d *diagnosis) noteDeployment(j *jobState) {
+	if !j.wanted() || j.job.Spec == nil {
+		return
+	}
+	if latest := d.snap.LatestDeployment(j.key); latest != nil && latest.JobVersion == j.job.Spec.Version {
+		j.deployment = latest
+	}
+	// Nomad 1.11 cancels the blocked evaluation when the progress deadline fails the
+	// deployment, though the work has no more room than before.
+	if j.blocked == nil && j.deploymentIs(cluster.DeploymentFailed) && !j.job.Type.PerNode() {
+		for _, e := range j.evals {
+			if len(e.Failures) > 0 && !e.Modified.Before(j.job.Submitted) {
+				j.blocked = e
+				break
+			}
+		}
+	}
+}
+
+func (j *jobState) deploymentIs(status cluster.DeploymentStatus) bool {
+	return j.deployment != nil && j.deployment.Status == status
 }
 
 // eachGroup visits the groups that have allocations, and then those that only
