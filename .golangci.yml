@@ -76,7 +76,7 @@ linters:
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [charm.land/, drover/actions, drover/cluster, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
+          allow: [charm.land/bubbles, charm.land/bubbletea, drover/actions, drover/cluster, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
           deny: *layers
         sandbox:
           files: ["**/sandbox/*.go", "!$test"]

@@ -94,9 +94,10 @@ func (m *model) wantRestart() (actions.Request, string) {
 func (m *model) allocsOfTargets(keep func(*cluster.Alloc) bool) (ids []string) {
 	for _, s := range m.targets() {
 		var allocs []*cluster.Alloc
-		if s.Kind == cluster.KindJob {
+		switch s.Kind {
+		case cluster.KindJob:
 			allocs = m.snap.JobAllocs(jobKey(s))
-		} else if s.Kind == cluster.KindNode {
+		case cluster.KindNode:
 			allocs = m.snap.NodeAllocs(s.ID)
 		}
 		for _, a := range allocs {

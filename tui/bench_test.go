@@ -54,7 +54,14 @@ func BenchmarkScreen(b *testing.B) {
 				}
 			})
 		}
-		snapshot := func() { m.snap.Revision++; rebuild(m); m.View() }
+		now := time.Now()
+		m.clock = func() time.Time { return now }
+		snapshot := func() {
+			m.snap.Revision++
+			now = now.Add(time.Second) // past any rest, so that every step does the work
+			rebuild(m)
+			m.View()
+		}
 		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
 		for m.tab = range 4 {
 			rebuild(m)

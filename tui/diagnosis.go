@@ -52,8 +52,15 @@ func wakeAfter(d time.Duration) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return wakeMsg{} })
 }
 
-// rest keeps the rules to about a twentieth of a core in a busy cluster.
-func (d *diagnosis) rest() time.Duration { return min(20*d.cost, time.Second) }
+// rest bounds the share of a core that the rules take in a busy cluster: about a
+// tenth while their findings are the list in view, and a fortieth otherwise.
+func (m *model) rest() time.Duration {
+	factor := time.Duration(40)
+	if _, inView := m.top().(*list[*rules.Finding]); inView {
+		factor = 10
+	}
+	return min(factor*m.diagnosis.cost, time.Second)
+}
 
 // ripening is how often unchanged data is judged again, since findings ripen
 // with time. It is every tick unless the cluster is large.
@@ -65,7 +72,7 @@ func (d *diagnosis) ripening() time.Duration {
 func (m *model) diagnose() tea.Cmd {
 	d, snap := &m.diagnosis, m.snap
 	same := d.judged != nil && d.judged.Revision == snap.Revision && d.judged.Scope == snap.Scope
-	wait := d.rest()
+	wait := m.rest()
 	switch {
 	case d.judged == nil || !slices.Equal(d.judged.Incomplete(), snap.Incomplete()):
 		wait = 0
@@ -114,7 +121,7 @@ func (m *model) takeVerdict(v verdictMsg) tea.Cmd {
 		return v.result.At.Sub(c.Time) > clearedTime || v.result.Find(c.Finding.ID) != nil
 	})
 	d.loaded = d.loaded || v.loaded
-	return tea.Batch(bell, wakeAfter(d.rest()))
+	return tea.Batch(bell, wakeAfter(m.rest()))
 }
 
 // finding is the selected row of a list of problems, or nil.

@@ -40,7 +40,7 @@ func TestAllClearOnlyWhenEverythingWasSeen(t *testing.T) {
 func TestNoAllClearBetweenLoadingAndJudging(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := healthy(time.Now())
-		b.Status.Loading = []string{"task states"}
+		b.Loading = []string{"task states"}
 		d := drive(t, offline(t, b.Snapshot()), 80, 24)
 		d.m.Update(snapshotMsg{troubled(time.Now()).Snapshot()})
 		d.lacks("No problems", "Problems 0")
@@ -49,7 +49,7 @@ func TestNoAllClearBetweenLoadingAndJudging(t *testing.T) {
 
 func TestHeaderNamesPollingAndSkew(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
-		b.Status.Link.State, b.Status.Link.Reason, b.Status.Link.Skew = cluster.Polling, "the stream is refused", 5*time.Minute
+		b.Link.State, b.Link.Reason, b.Link.Skew = cluster.Polling, "the stream is refused", 5*time.Minute
 		d.show(b.Snapshot())
 		d.wait(time.Second)
 		d.shows("● polling", "the stream is refused", "clock is 5m behind", "19m")

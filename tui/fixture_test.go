@@ -78,8 +78,8 @@ const longName = "customer-notifications-delivery-pipeline-for-the-european-regi
 // healthy is a small cluster with nothing wrong, and with awkward names.
 func healthy(now time.Time) *cluster.Builder {
 	b := cluster.NewBuilder()
-	b.Status.Link = cluster.Link{State: cluster.Live, Address: "nomad.example:4646", Region: "global", Version: "1.11.3"}
-	b.Status.Access.Namespaces = []string{"default", "prod"}
+	b.Link = cluster.Link{State: cluster.Live, Address: "nomad.example:4646", Region: "global", Version: "1.11.3"}
+	b.Access.Namespaces = []string{"default", "prod"}
 	old := now.Add(-50 * time.Hour)
 	addNode(b, "c2")
 	payments := addJob(b, "default", "payments-reconciler", 2, 900, old)

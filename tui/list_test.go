@@ -13,7 +13,7 @@ import (
 )
 
 func TestCursorAndMarksFollowIDs(t *testing.T) {
-	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("2 /payrec enter space esc")
 		d.selects("payments-reconciler.app[1]")
 		early := addJob(b, "default", "aardvark", 30, 1, time.Now())
@@ -121,5 +121,13 @@ func TestNothingIsRedoneWhileNothingChanges(t *testing.T) {
 		if before != &allocs.rows[0] {
 			t.Error("the rows were built again")
 		}
+	})
+}
+
+func TestEscArrivingWithTheNextKeyIsBoth(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("?")
+		d.send(tea.KeyPressMsg{Code: 'f', Mod: tea.ModAlt | tea.ModShift})
+		d.shows("Problems › Plan", "Make c3 eligible")
 	})
 }

@@ -82,7 +82,7 @@ func TestActionsAreOffWhenStaleOrReadOnly(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("F")
 		d.wait(time.Second)
-		b.Status.Link.State = cluster.Stale
+		b.Link.State = cluster.Stale
 		d.show(b.Snapshot())
 		d.press("Y")
 		d.lacks(tried)
@@ -91,7 +91,7 @@ func TestActionsAreOffWhenStaleOrReadOnly(t *testing.T) {
 			d.press(key)
 			d.shows("The data is stale, so actions are off.")
 		}
-		b.Status.Link.State, d.m.readOnly = cluster.Live, true
+		b.Link.State, d.m.readOnly = cluster.Live, true
 		d.show(b.Snapshot())
 		d.press("F")
 		d.shows("drover is read-only, so actions are off.")

@@ -34,12 +34,12 @@ func anySnapshot(t *rapid.T) *cluster.Snapshot {
 	name := func() string { return oneOf(t, names...) }
 
 	b := oneOf(t, troubled, healthy, func(time.Time) *cluster.Builder { return cluster.NewBuilder() })(time.Now())
-	b.Status.Link = cluster.Link{
+	b.Link = cluster.Link{
 		State:  oneOf(t, cluster.Live, cluster.Live, cluster.Polling, cluster.Stale, cluster.Connecting),
 		Reason: text(), Address: text(), Region: text(), Version: text(), LastHeard: when(), Skew: oneOf(t, 0, -time.Hour),
 	}
-	b.Status.Access.Nodes, b.Status.Access.AllNamespaces, b.Status.Scope = yes(), yes(), oneOf(t, "", "", name())
-	b.Status.Loading, b.Status.Unread = oneOf(t, nil, []string{text()}), oneOf(t, nil, []string{text()})
+	b.Access.Nodes, b.Access.AllNamespaces, b.Scope = yes(), yes(), oneOf(t, "", "", name())
+	b.Loading, b.Unread = oneOf(t, nil, []string{text()}), oneOf(t, nil, []string{text()})
 	for range rapid.IntRange(0, 4).Draw(t, "records") {
 		n := addNode(b, name())
 		n.Status, n.Eligible, n.Draining = oneOf(t, cluster.NodeReady, cluster.NodeDown, cluster.NodeStatus(text())), yes(), yes()
