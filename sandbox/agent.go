@@ -69,6 +69,8 @@ func (a *Agent) start() error {
 	env := []string{
 		"PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin:" + os.Getenv("PATH"),
 		"HOME=" + c.path("tmp"), "TMPDIR=" + c.path("tmp"), "SHARED=" + c.SharedDir,
+		// A Nomad built without cgo falls back on this for a user who is not in /etc/passwd.
+		"USER=sandbox",
 	}
 	if _, err := c.keeper.do(order{Verb: verbStart, Agent: a.Name, Args: a.args, Env: env, Log: a.logPath()}); err != nil {
 		return fmt.Errorf("cannot start %s: %w", a.Name, err)

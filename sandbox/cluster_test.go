@@ -178,3 +178,17 @@ func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 	c.Thaw("c2")
 	c.AwaitNode("c2", "ready", func(n *api.Node) bool { return n.Status == api.NodeStatusReady })
 }
+
+func TestStagingSaysWhyTasksCannotRun(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	// A file stands where the client keeps its allocations.
+	harness.Must(t, os.RemoveAll(c.Dir+"/c1/data/alloc"))
+	harness.Must(t, os.WriteFile(c.Dir+"/c1/data/alloc", nil, 0o644))
+
+	err := c.Cluster.Stage(c.Context(), sandbox.SlowStop)
+
+	if err == nil || !strings.Contains(err.Error(), "archiver.store[0] failed") || !strings.Contains(err.Error(), "not a directory") {
+		t.Errorf("the error should give Nomad's reason: %v", err)
+	}
+}

@@ -1,11 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
+	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -44,13 +46,44 @@ func (c *Cluster) Stage(ctx context.Context, incidents ...Incident) error {
 	for _, incident := range incidents {
 		c.options.Progress.say("staging %s", incident.Name)
 		group.Go(func() error {
-			if err := incident.stage(ctx, c, Job{Name: incident.Job}); err != nil {
+			if err := c.stage(ctx, incident); err != nil {
 				return fmt.Errorf("cannot stage %s: %w", incident.Name, err)
 			}
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+// stage gives up with Nomad's reason as soon as a task fails, which none should.
+// That happens where raw_exec cannot work, as for a user with no passwd entry.
+func (c *Cluster) stage(ctx context.Context, incident Incident) error {
+	job := Job{Name: incident.Job}
+	staging, stop := context.WithCancel(ctx)
+	failure := make(chan error, 1)
+	go func() {
+		defer stop()
+		allocs, _ := c.AwaitAllocs(staging, job, "a failure", func(l Allocs) bool { return len(l.Status("", "failed")) > 0 })
+		failure <- whyFailed(allocs.Status("", "failed"))
+	}()
+	err := incident.stage(staging, c, job)
+	stop()
+	return cmp.Or(<-failure, err)
+}
+
+func whyFailed(failed Allocs) error {
+	if len(failed) == 0 {
+		return nil
+	}
+	why := failed[0].ClientDescription
+	for _, task := range failed[0].TaskStates {
+		for _, event := range task.Events {
+			if task.Failed && event.Type != api.TaskNotRestarting && (event.FailsTask || event.Type == api.TaskDriverFailure || event.Type == api.TaskTerminated) {
+				why = event.DisplayMessage
+			}
+		}
+	}
+	return fmt.Errorf("%s failed: %s", failed[0].Name, why)
 }
 
 // bystander is a client that DrainWithNoRoom leaves alone, if there are three.
