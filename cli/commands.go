@@ -16,10 +16,10 @@ func commands() []*command {
 		restartCommand(),
 		killCommand(),
 		cleanupCommand(),
-		helpCommand(),
 		demoCommand(),
 		completionCommand(),
 		completeCommand(),
+		helpCommand(),
 		versionCommand(),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"drover/actions"
 	"drover/cluster"
 	"drover/nomad"
 	"drover/rules"
@@ -117,8 +118,8 @@ func flagValues(ctx context.Context, in *invocation, f *flag.Flag) (all []sugges
 		for _, about := range rules.Catalogue() {
 			all = append(all, suggestion{word: string(about.Rule)})
 		}
-	default:
-		return choices(placeholder)
+	case placeholder == "MODE":
+		return plainWords([]string{string(actions.Replace), string(actions.InPlace)})
 	}
 	return all
 }
@@ -168,7 +169,7 @@ func liveNames(ctx context.Context, client *nomad.Client, usage, scope string) (
 	return all
 }
 
-// choices splits a placeholder such as "replace|in-place".
+// choices splits a placeholder such as "bash|zsh|fish".
 func choices(placeholder string) []suggestion {
 	if !strings.Contains(placeholder, "|") {
 		return nil

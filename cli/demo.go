@@ -53,7 +53,7 @@ func runDemo(ctx context.Context, in *invocation) (int, error) {
 		say(fmt.Sprintf("Nomad is at %s; add -grace 0s to see the incidents at once", c.Addr))
 		code, err = runOnDemo(ctx, in, c)
 	} else {
-		say(fmt.Sprintf("opening with -grace %s; on a real cluster drover waits longer before it warns", demoGrace))
+		say(fmt.Sprintf("opening with -grace %s, so that the incidents count as problems at once", demoGrace))
 		code, err = openDemo(ctx, in, c)
 	}
 	if closeErr := c.Close(); closeErr != nil {
