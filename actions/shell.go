@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -25,6 +26,12 @@ const shellScript = `export TERM="$1"; command -v bash >/dev/null && exec bash; 
 func (e *Executor) Shell(ctx context.Context, sh Shell, terminal nomad.Terminal) (int, error) {
 	if e.opts.ReadOnly {
 		return 0, errors.New(readOnlyReason)
+	}
+	if e.shellWouldCrash(ctx, sh) {
+		return 0, errors.New("it would crash the task, as any exec does with raw_exec on a Nomad 1.9 node without cgroups")
+	}
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
 	}
 	target := Target(sh.Alloc.Subject())
 	plan := &Plan{
@@ -50,4 +57,21 @@ func (e *Executor) Shell(ctx context.Context, sh Shell, terminal nomad.Terminal)
 		return code, auditError(failed)
 	}
 	return code, err
+}
+
+// shellWouldCrash knows a fault of Nomad 1.9: its executor panics with "cgroup
+// must be set", and takes the task with it. What cannot be read counts as safe.
+func (e *Executor) shellWouldCrash(ctx context.Context, sh Shell) bool {
+	snap := e.latest()
+	if snap == nil {
+		return false
+	}
+	spec, _ := snap.SpecOf(sh.Alloc)
+	task, _ := spec.Task(sh.Task)
+	node := snap.Node(sh.Alloc.NodeID)
+	if task.Driver != "raw_exec" || node == nil || !strings.HasPrefix(node.Version, "1.9.") {
+		return false
+	}
+	node, err := e.client.Node(ctx, node.ID)
+	return err == nil && node.Attributes["kernel.name"] == "linux" && node.Attributes["os.cgroups.version"] == ""
 }

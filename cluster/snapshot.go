@@ -128,6 +128,18 @@ func (s *Snapshot) Predecessor(a *Alloc) *Alloc {
 	return nil
 }
 
+// Successor finds the allocation that replaces a. On Nomad 1.4, a.Next may lag.
+func (s *Snapshot) Successor(a *Alloc) *Alloc {
+	if a.Next != "" {
+		return s.Alloc(a.Next)
+	}
+	siblings := s.JobAllocs(a.Job())
+	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.Previous == a.ID }); i >= 0 {
+		return siblings[i]
+	}
+	return nil
+}
+
 // SpecOf finds the group that an allocation runs, or nil. Unless exact, it is
 // from another version of the job and its limits may differ. The mirror reads
 // the exact one for every allocation that is stopping or on an old version.

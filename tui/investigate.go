@@ -58,6 +58,6 @@ func chainKeys() []binding {
 	}
 	return []binding{
 		link("[", "previous", (*cluster.Snapshot).Predecessor),
-		link("]", "next", func(s *cluster.Snapshot, a *cluster.Alloc) *cluster.Alloc { return s.Alloc(a.Next) }),
+		link("]", "next", (*cluster.Snapshot).Successor),
 	}
 }

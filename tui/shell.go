@@ -87,7 +87,7 @@ func (e shellEndedMsg) report(m *model) {
 	case errors.Is(e.err, errDisconnected):
 		m.say("Disconnected from the shell in " + e.shell.Alloc.Name + ".")
 	case e.err != nil:
-		m.warn("The shell failed: " + e.err.Error())
+		m.warn("No shell: " + e.err.Error())
 	default:
 		m.say(fmt.Sprintf("The shell in %s exited with code %d.", e.shell.Alloc.Name, e.code))
 	}

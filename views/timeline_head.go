@@ -52,7 +52,7 @@ func (f Frame) Chain(a *cluster.Alloc) Line {
 		}
 		return nil
 	}
-	links := Separate(Spaces(3), link("[", "previous", a.Previous, f.Snap.Predecessor(a)), link("]", "next", a.Next, f.Snap.Alloc(a.Next)))
+	links := Separate(Spaces(3), link("[", "previous", a.Previous, f.Snap.Predecessor(a)), link("]", "next", a.Next, f.Snap.Successor(a)))
 	if links == nil {
 		return nil
 	}

@@ -93,7 +93,7 @@ func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 		}
 		all = append(all, happening{a.StoppedAt, who, because(told, strings.Replace(a.DesiredDescription, "alloc is ", "it is ", 1))})
 	}
-	if next := f.Snap.Alloc(a.Next); next != nil && (who == "alloc" || next.NodeID != a.NodeID && strings.HasPrefix(who, a.Name)) {
+	if next := f.Snap.Successor(a); next != nil && (who == "alloc" || next.NodeID != a.NodeID && strings.HasPrefix(who, a.Name)) {
 		all = append(all, happening{next.Created, who, Plain("got a replacement, " + cluster.ShortID(next.ID) + " on " + next.NodeName)})
 	}
 	switch a.Client {

@@ -37,7 +37,7 @@ func (c LogChoice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 	for _, s := range c.Subjects {
 		switch s.Kind {
 		case cluster.KindAlloc:
-			for a := snap.Alloc(s.ID); a != nil && !slices.Contains(list, a); a = snap.Alloc(a.Next) {
+			for a := snap.Alloc(s.ID); a != nil && !slices.Contains(list, a); a = snap.Successor(a) {
 				if list = append(list, a); alone {
 					break
 				}

@@ -17,6 +17,14 @@ func say(screen *harness.Screen, command, output string) {
 	screen.Await(output)
 }
 
+// execCrashes reports whether the nodes are ones on which drover must refuse a shell.
+func execCrashes(c *harness.Cluster) bool {
+	node := c.Node("c1")
+	return c.AtLeast("1.9.0") && !c.AtLeast("1.10.0") && node.Attributes["kernel.name"] == "linux" && node.Attributes["os.cgroups.version"] == ""
+}
+
+const wouldCrash = "it would crash the task"
+
 func shellResizesAndReturns(t *testing.T, c *harness.Cluster) {
 	a := start(t, c, sandbox.Job{Name: "host", Tasks: []sandbox.Task{{Name: "agent", Hook: "prestart", Sidecar: true}, {Name: "server"}}})[0]
 	d := c.Drover()
@@ -25,6 +33,10 @@ func shellResizesAndReturns(t *testing.T, c *harness.Cluster) {
 	screen.Press("s")
 	screen.AwaitLine("▌", "server", "main")
 	screen.Press("up", "enter")
+	if execCrashes(c) {
+		screen.Await(wouldCrash)
+		return
+	}
 	screen.Await("Shell in task agent of host.app[0]")
 	say(screen, `echo "in $NOMAD_TASK_NAME on $TERM"`, "in agent on xterm-256color")
 	untilSize := func(size string) string {
@@ -61,15 +73,19 @@ func shellIsRefused(t *testing.T, c *harness.Cluster) {
 
 	screen = openOn(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-exec", readOnlyPolicy).SecretID), a)
 	screen.Press("s")
-	screen.Await("lacks alloc-exec")
+	if execCrashes(c) {
+		screen.Await(wouldCrash)
+	} else {
+		screen.Await("lacks alloc-exec")
+	}
 	screen.AwaitLine("▌", a.ID[:8])
 }
 
 func shellCanBeLeftWhenItHangs(t *testing.T, c *harness.Cluster) {
 	a := start(t, c, sandbox.Job{Name: "hung"})[0]
 	proxy := harness.NewProxy(t, c.Addr)
-	proxy.Answer("/v1/client/allocation/"+a.ID+"/exec", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	screen := openOn(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
+	proxy.Answer("/v1/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 
 	screen.Press("s")
 	screen.Await("If it hangs")

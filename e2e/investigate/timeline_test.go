@@ -71,8 +71,12 @@ func TestNodeTimelineTellsOfADrainByDrover(t *testing.T) {
 	screen.Press("s")
 	screen.AwaitLine("▌", "mover.app[0] main")
 	screen.Press("enter")
-	screen.Await("Shell in task main")
-	say(screen, "exit", "Open a shell in task main")
+	if execCrashes(c) {
+		screen.Await(wouldCrash)
+	} else {
+		screen.Await("Shell in task main")
+		say(screen, "exit 4", "the shell exited with code 4")
+	}
 
 	d.Run("drain", "-yes", node).Expect(0)
 	awaitInOrder(screen, "Drain "+node, "was told to stop", "safe to power off")
