@@ -139,7 +139,7 @@ func (s *step) nudgeDrain(ctx context.Context) error {
 			return true, s.sameDrain(node)
 		}
 		// Within a drain, Nomad first gets a moment to notice.
-		return false, s.lane.node.stillDraining(node)
+		return false, stillDraining(node)
 	})
 	if err != nil && !errors.Is(err, errOverdue) {
 		return err

@@ -18,10 +18,7 @@ func eligibility(eligible bool) string {
 func (e Eligibility) draft(p *planner) {
 	nodes, word := p.nodes(e.Nodes...), eligibility(e.Eligible)
 	p.title("eligibility", "Make %s %s", nameNodes(nodes), word)
-	flag, refused := "-disable", false
-	if e.Eligible {
-		flag = "-enable"
-	}
+	refused := false
 	for _, n := range nodes {
 		switch t := Target(n.Subject()); {
 		case n.Eligible == e.Eligible:
@@ -30,20 +27,28 @@ func (e Eligibility) draft(p *planner) {
 			p.leaveOut(t, "it is draining; cancel the drain instead")
 			refused = true
 		default:
-			p.add(Step{
-				Op: OpEligibility, Target: p.target(t), Args: Args{Eligible: e.Eligible},
-				Summary: sentence("make %s %s", t, word), Command: rules.Command("node eligibility "+flag, "", cluster.ShortID(n.ID)),
-			})
-			p.nextBatch()
-			if e.Eligible {
-				describeOpening(p, n)
-			} else {
-				p.expect("Nothing new is placed on %s, not even a replacement for what fails there. What runs there stays.", n.Name)
-			}
+			planEligibility(p, n, e.Eligible)
 		}
 	}
 	if len(p.Steps) == 0 && refused {
 		p.refuseLeftOut("change the eligibility of", "")
+	}
+}
+
+func planEligibility(p *planner, n *cluster.Node, eligible bool) {
+	t, flag := Target(n.Subject()), "-disable"
+	if eligible {
+		flag = "-enable"
+	}
+	p.add(Step{
+		Op: OpEligibility, Target: p.target(t), Args: Args{Eligible: eligible},
+		Summary: sentence("make %s %s", t, eligibility(eligible)), Command: rules.Command("node eligibility "+flag, "", cluster.ShortID(n.ID)),
+	})
+	p.nextBatch()
+	if eligible {
+		describeOpening(p, n)
+	} else {
+		p.expect("Nothing new is placed on %s, not even a replacement for what fails there. What runs there stays.", n.Name)
 	}
 }
 

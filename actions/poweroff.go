@@ -51,7 +51,7 @@ func (m *nodeMemory) allocs() []*cluster.Alloc {
 }
 
 // stillDraining fails the wait for a drain that somebody has ended.
-func (*nodeMemory) stillDraining(n *cluster.Node) error {
+func stillDraining(n *cluster.Node) error {
 	switch {
 	case !n.Draining && n.LastDrain.Status == cluster.DrainCanceled:
 		return failed("somebody cancelled the drain")
@@ -138,7 +138,7 @@ func (s *step) watchNode(ctx context.Context) (*cluster.Snapshot, cluster.PowerO
 	} else {
 		s.judge(RunsElsewhere, cluster.CannotTell, "not checked before the node is safe to power off")
 	}
-	if err := s.lane.node.stillDraining(node); err != nil {
+	if err := stillDraining(node); err != nil {
 		return nil, verdict, err
 	}
 	// On the last node nothing is at stake in waiting on, and the cause is shown.

@@ -64,7 +64,8 @@ type Wait struct {
 	IgnoreSystem bool // system jobs that are meant to run do not count
 }
 
-// CancelDrain ends drains. What has been stopped does not come back.
+// CancelDrain ends drains. What has been stopped does not come back. As in
+// Nomad, it also makes a node eligible whose drain is over.
 type CancelDrain struct {
 	Nodes          []string
 	KeepIneligible bool

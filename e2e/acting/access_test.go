@@ -13,16 +13,22 @@ import (
 	"drover/sandbox"
 )
 
-// actingPolicy is the policy that the manual prints.
-func actingPolicy(t *testing.T) string {
+// fromManual finds a code block by a pattern for its beginning, which opens
+// the group to be returned.
+func fromManual(t *testing.T, page, beginning string) string {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/actions.md")
+	manual, err := os.ReadFile("../../docs/" + page)
 	harness.Must(t, err)
-	found := regexp.MustCompile("(?s)```hcl\n(.*?)```").FindSubmatch(manual)
+	found := regexp.MustCompile("(?s)```" + beginning + ".*?)```").FindSubmatch(manual)
 	if found == nil {
-		t.Fatal("the manual has no policy")
+		t.Fatalf("%s has no block that begins %q", page, beginning)
 	}
 	return string(found[1])
+}
+
+func actingPolicy(t *testing.T) string {
+	t.Helper()
+	return fromManual(t, "actions.md", "hcl\n(")
 }
 
 func TestTheManualsPolicyIsEnoughAndNoMore(t *testing.T) {

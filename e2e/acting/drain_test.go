@@ -156,7 +156,8 @@ func TestSeveralNodesDrainInTurn(t *testing.T) {
 	expect(t, "the drain", node.LastDrain.Status, api.DrainStatusCanceled)
 	expect(t, "the message", node.LastDrain.Meta["cancel_message"], "not tonight")
 	expect(t, "the eligibility", node.SchedulingEligibility, api.NodeSchedulingIneligible)
-	c.Drover().Run("drain", "c1", "-cancel", "-yes").Expect(1, "it is not draining; it is ineligible")
+	c.Drover().Run("drain", "c1", "-cancel", "-yes").Expect(0, "only its eligibility changes")
+	expect(t, "the eligibility", c.Node("c1").SchedulingEligibility, api.NodeSchedulingEligible)
 
 	c.Drain("c1", time.Hour)
 	c.Drover().Run("drain", "c1", "-cancel", "-yes").Expect(0)

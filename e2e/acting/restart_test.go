@@ -87,8 +87,14 @@ func TestRestartKeepsTheOrderThatNomadDoesNot(t *testing.T) {
 
 	var r report
 	replaced := marksDuring(c, "shop", func() { r = reportOf(c.Drover().Run("restart", first.ID[:8], "-yes", "-json").Expect(0)) })
-	expect(t, "the old copy", words(replaced[:8]),
+	old := slices.DeleteFunc(slices.Clone(replaced), func(m sandbox.Mark) bool { return m.AllocID != first.ID })
+	expect(t, "the old copy", words(old),
 		"leader signal, leader exit, regular signal, regular exit, sidecar signal, sidecar exit, poststop start, poststop exit")
+	// Older clients start a replacement while the old copy's poststop task still runs.
+	if c.AtLeast("1.6") {
+		expect(t, "what came before the new copy", words(replaced[:len(old)]), words(old))
+	}
+	expect(t, "what never overlaps it", words(replaced[:6]), words(old[:6]))
 	if indexOf(t, replaced, "prestart exit") > indexOf(t, replaced, "leader start") {
 		t.Fatalf("the leader did not wait for the prestart task: %s", words(replaced))
 	}

@@ -67,6 +67,7 @@ func TestWaitCannotTell(t *testing.T) {
 		job := sandbox.Job{Name: "delayed", Node: "c1", ShutdownDelay: time.Hour}
 		id := deploy(c, job).ID
 		c.Drain("c1", -1)
+		awaitEvent(c, job, "Killing")
 		text := c.Drover().Start("wait", "c1")
 		text.Await("1 allocation still runs here")
 		if !c.AtLeast("1.6") {
