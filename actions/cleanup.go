@@ -26,6 +26,12 @@ func (c Cleanup) draft(p *planner) {
 		p.job(c.Job)
 	case p.snap.Scope != "":
 		p.title("cleanup", "Clean up namespace %s", p.snap.Scope)
+		if !slices.Contains(p.snap.Access.Namespaces, p.snap.Scope) {
+			p.refuse("there is no namespace %s, or this token cannot read it", p.snap.Scope)
+		}
+	}
+	for _, gap := range p.snap.Incomplete() {
+		p.warn("Not looked at: %s.", gap)
 	}
 	if c.SystemGC && (c.Node != "" || c.Job != cluster.JobKey{}) {
 		p.refuse("Nomad's system GC covers the whole cluster, so it cannot go with a node or a job")
@@ -78,7 +84,7 @@ func (w *sweep) findEvidence() {
 		for _, id := range append([]string{f.Subject.ID}, f.Allocs...) {
 			w.evidence[id] = why
 		}
-		w.jobs[f.Job] = "its job has the open finding " + string(f.Rule)
+		w.jobs[f.Job] = "the job has the open finding " + string(f.Rule)
 	}
 }
 

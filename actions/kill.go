@@ -30,7 +30,7 @@ func (k Kill) draft(p *planner) {
 		}
 		if why != "" {
 			p.leaveOut(Target(a.Subject()), "%s", why)
-			refused = refused || !a.Ended()
+			refused = refused || !a.Gone()
 			continue
 		}
 		planKill(p, a)
@@ -42,17 +42,21 @@ func (k Kill) draft(p *planner) {
 
 func unkillable(snap *cluster.Snapshot, a *cluster.Alloc) string {
 	switch node := snap.Node(a.NodeID); {
-	case a.Ended():
+	case a.Gone():
 		return "it has ended already"
-	case !a.MeantToStop():
+	case !a.MeantToStop() && !a.Ended():
 		return "it is meant to run; restart it, or stop its job"
-	case !a.Stopping():
+	case !winding(a):
 		return "it is " + string(a.Client) + ", so Nomad cannot reach it; end its processes on " + a.NodeName
 	case node != nil && node.Status != cluster.NodeReady:
 		return "its node " + node.Name + " is " + string(node.Status) + ", so Nomad cannot reach it; end its processes there"
 	}
 	return ""
 }
+
+// winding reports whether an allocation is on its way out: stopping, or failed
+// with a poststop task left.
+func winding(a *cluster.Alloc) bool { return a.Stopping() || a.Ended() && !a.Gone() }
 
 // mayRun reports whether a task may have a process. One reads pending during
 // its shutdown_delay.
@@ -95,7 +99,7 @@ func planKill(p *planner, a *cluster.Alloc) {
 		}
 	}
 	// SIGKILL during a delay would leave the allocation pending until it ends.
-	if (delayAhead || spec.ShutdownDelay > 0 && !begun) && !a.NoShutdownDelay {
+	if (delayAhead || spec.ShutdownDelay > 0 && !begun) && !a.NoShutdownDelay && a.Stopping() {
 		p.add(Step{
 			Op: OpSkipDelay, Target: t, Args: args, Summary: sentence("cut the shutdown_delay of %s short", t),
 			Command: rules.Command("alloc stop -no-shutdown-delay", a.Namespace, a.ID),
@@ -122,10 +126,10 @@ func (s *step) stillStopping(ctx context.Context) (*cluster.Alloc, error) {
 	}
 	s.lane.story.begin(a)
 	s.record(a)
-	if a.Ended() {
+	if a.Gone() {
 		return nil, skipped("the allocation has ended")
 	}
-	if !a.Stopping() {
+	if !winding(a) {
 		return nil, changed("it is %s/%s", a.Desired, a.Client)
 	}
 	return a, nil
@@ -212,7 +216,7 @@ func (s *step) awaitEnd(ctx context.Context) error {
 			alive = append(alive, t.Name)
 		}
 		switch {
-		case a.Ended():
+		case a.Gone():
 			s.say("it has ended")
 		case a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown:
 			return false, failed("Nomad lost track of it, and it may still run")
@@ -221,7 +225,7 @@ func (s *step) awaitEnd(ctx context.Context) error {
 		default:
 			s.say("no task runs, but its node still reports it %s", a.Client)
 		}
-		return a.Ended(), nil
+		return a.Gone(), nil
 	})
 	if errors.Is(err, errOverdue) {
 		return failed("it has not ended within %s; %s", cluster.Span(time.Duration(s.Args.Limit)), s.status().Detail)

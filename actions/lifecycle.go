@@ -49,6 +49,9 @@ func stopWords(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) string {
 	stop := rules.StopOf(snap, a, now)
 	switch left := cluster.Span(max(stop.PhaseEnds.Sub(now), time.Second)); stop.Phase {
 	case rules.NotStopping:
+		if a.Ended() {
+			return "failed, and a poststop task has yet to finish"
+		}
 		return "about to stop"
 	case rules.StopGroupDelay:
 		return "in its group's shutdown_delay for another " + left

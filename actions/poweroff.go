@@ -203,9 +203,7 @@ func (s *step) showDrain(snap *cluster.Snapshot, verdict cluster.PowerOff) (stal
 			status = "left running"
 		case snap.Alloc(a.ID) == nil:
 			status = "vanished from Nomad without being seen to end"
-		case a.Ended():
-			status = "failed, and a poststop task has yet to finish"
-		case a.Stopping() || step == rules.DrainMoving:
+		case winding(a) || step == rules.DrainMoving:
 			status = s.stopWords(a)
 		case a.Client != cluster.ClientRunning:
 			status = string(a.Client)

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,28 +16,36 @@ func (w *sweep) deadJobs() {
 	}
 	for _, job := range w.snap.Jobs() {
 		key := job.Key()
-		if !w.covers(key, "") || !job.Stop && key != w.Job {
+		if !w.covers(key, "") || !over(job) && key != w.Job {
 			continue
 		}
 		t := Target(key.Subject())
-		if why := unpurgeable(w.snap, job); why != "" {
+		if why := cmp.Or(unpurgeable(w.snap, job), w.jobs[key]); why != "" {
 			w.leaveOut(t, "not purged: %s", why)
 			continue
 		}
 		w.add(Step{
 			Op: OpPurgeJob, Target: w.target(t), Args: Args{JobIndex: job.JobModifyIndex}, Summary: sentence("purge job %s", key),
-			Proof:   "it is stopped, and none of its allocations is left running",
+			Proof:   "it is stopped or has finished, and none of its allocations is left running",
 			Command: rules.Command("job stop -purge", job.Namespace, job.ID),
 		})
 		w.warn("A purged job loses its spec and its versions: it can be neither reverted nor started again from Nomad.")
 	}
 }
 
+// over leaves out a service that reads dead: nobody has stopped that one.
+func over(job *cluster.Job) bool {
+	return job.Stop || job.Type == cluster.BatchJob && job.Status == cluster.JobDead && !job.Parent()
+}
+
 // unpurgeable guards against a purge dropping live allocations from the server,
 // after which nothing can signal them.
 func unpurgeable(snap *cluster.Snapshot, job *cluster.Job) string {
-	if !job.Stop {
+	if !over(job) {
 		return "it is not stopped"
+	}
+	if !job.Stop && slices.ContainsFunc(snap.JobEvals(job.Key()), (*cluster.Eval).Open) {
+		return "it may yet be rescheduled"
 	}
 	if left := where(snap.JobAllocs(job.Key()), func(a *cluster.Alloc) bool { return !a.Gone() }); len(left) > 0 {
 		return allocNames(left) + " may still have a process"
@@ -137,7 +146,7 @@ func uncollectable(snap *cluster.Snapshot, purged func(nodeID string) bool) stri
 	for a := range snap.Allocs() {
 		switch {
 		case a.Gone():
-		case a.Stopping() || a.Ended() || a.Migrate && !a.Terminal():
+		case winding(a) || a.Migrate && !a.Terminal():
 			stopping = append(stopping, a)
 		case (a.MeantToStop() || a.Terminal()) && snap.Node(a.NodeID) != nil && !purged(a.NodeID):
 			lost = append(lost, a)

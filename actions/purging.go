@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -26,7 +27,7 @@ func (s *step) purgeJob(ctx context.Context) error {
 			return err
 		}
 		fresh := newReading(s.client)
-		if err := fresh.jobAllocs(ctx, s.job()); err != nil {
+		if err := errors.Join(fresh.job(ctx, s.job()), fresh.jobAllocs(ctx, s.job())); err != nil {
 			return err
 		}
 		if why := unpurgeable(fresh.Snapshot(), job); why != "" {

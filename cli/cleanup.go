@@ -23,7 +23,7 @@ func cleanupCommand() *command {
 				cleanup.Only = append(cleanup.Only, kinds...)
 				return err
 			})
-			fs.BoolVar(&cleanup.PurgeJobs, "purge-jobs", false, "also purge stopped jobs whose allocations have all ended")
+			fs.BoolVar(&cleanup.PurgeJobs, "purge-jobs", false, "also purge stopped jobs and finished batch jobs whose allocations have all ended")
 			fs.BoolVar(&cleanup.PurgeNodes, "purge-nodes", false, "also purge nodes that are down; their machines must be gone")
 			fs.BoolVar(&cleanup.SystemGC, "system-gc", false, "also run Nomad's system GC, if nothing is stopping or lost")
 			return func(ctx context.Context, in *invocation) (int, error) {

@@ -58,19 +58,22 @@ func TestCleanupRemovesOnlyWhatIsDead(t *testing.T) {
 	c.Drover().Run("cleanup", "-purge-jobs", "-yes").Expect(0, "purge job stopped", "delayed: not purged: delayed.app[0] may still have a process")
 
 	expect(t, "the stopped job", knowsJob(t, c, "stopped"), false)
+	expect(t, "the finished job", knowsJob(t, c, "done"), false)
+	expect(t, "the service that reads dead", knowsJob(t, c, "crashed"), true)
 	expect(t, "the job in its delay", knowsJob(t, c, "delayed"), true)
 	expect(t, "its allocation", len(c.Allocs(delayed)), 1)
 	expect(t, "its directory", hasDirectory(c, inDelay), true)
 	expect(t, "its task", words(c.Trace("delayed")), "main start")
 	expect(t, "the directory that a finding points at", hasDirectory(c, evidence), true)
 	c.Drover().Run("cleanup").Expect(0, "Nothing to do")
+	c.Drover().Run("cleanup", "-namespace", "prdo").Expect(1, "prdo")
 
 	c.Drover().Run("kill", inDelay.ID, "-yes").Expect(0)
 	screen := c.Drover().Open(100, 60, "cleanup", "-system-gc")
 	screen.Await("Type gc to go ahead")
 	screen.Type("gc\n")
 	expect(t, "the exit code", screen.Wait(), 0)
-	harness.Await(t, "the collection", func() bool { return !knowsJob(t, c, "delayed") && !knowsJob(t, c, "done") })
+	harness.Await(t, "the collection", func() bool { return !knowsJob(t, c, "delayed") })
 }
 
 func TestCleanupOfWhatAnAbsentNodeLeaves(t *testing.T) {

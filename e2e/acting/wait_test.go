@@ -44,7 +44,7 @@ func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
 	c := start(t, 1)
 	job := sandbox.Job{Name: "export", Type: "batch", Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling(), Tasks: []sandbox.Task{
 		{Name: "main", Script: "exit 3"},
-		{Name: "upload", Script: gated("upload"), Hook: "poststop"},
+		{Name: "upload", Hook: "poststop"},
 	}}
 	c.Submit(job)
 	failed := c.AwaitAllocs(job, "its failure", func(l sandbox.Allocs) bool { return len(l.Status("", "failed")) == 1 })[0]
@@ -56,7 +56,8 @@ func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
 	expect(t, "its directory", hasDirectory(c, failed), true)
 	expect(t, "still waiting", p.Running(), true)
 
-	open(t, c, "upload")
+	c.AwaitAllocs(job, "its poststop task", func(l sandbox.Allocs) bool { return l[0].TaskStates["upload"].State == "running" })
+	c.Drover().Run("kill", "export.app[0]", "-yes").Expect(0, "send SIGKILL to task upload")
 	p.Wait().Expect(0, "safe to power off: yes")
 }
 
