@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -81,13 +82,17 @@ func (r *Rig) Grow(ctx context.Context, total int) error {
 	if err := each(ctx, connections, nodes, r.register); err != nil {
 		return err
 	}
-	// In steps, because every unfinished deployment wakes at each write to the server.
-	for step := range slices.Chunk(jobs, 64) {
+	// Small steps keep few deployments open. They overlap because the server signs
+	// the tasks' identities one at a time, which is what bounds a fill.
+	var mu sync.Mutex
+	if err := each(ctx, 3, slices.Collect(slices.Chunk(jobs, 16)), func(ctx context.Context, step []*api.Job) error {
 		allocs, err := r.run(ctx, step...)
-		if err != nil {
-			return err
-		}
+		mu.Lock()
+		defer mu.Unlock()
 		r.steady = append(r.steady, allocs...)
+		return err
+	}); err != nil {
+		return err
 	}
 	rand.Shuffle(len(r.steady), func(i, j int) { r.steady[i], r.steady[j] = r.steady[j], r.steady[i] })
 	return r.AwaitRest(ctx)
@@ -136,7 +141,7 @@ func (r *Rig) AwaitRest(ctx context.Context) error {
 // run registers jobs, waits for the scheduler and starts what it placed.
 func (r *Rig) run(ctx context.Context, jobs ...*api.Job) ([]*Alloc, error) {
 	placed := make(chan []*Alloc, len(jobs))
-	err := each(ctx, 16, jobs, func(ctx context.Context, job *api.Job) error {
+	err := each(ctx, 4, jobs, func(ctx context.Context, job *api.Job) error {
 		allocs, err := r.place(ctx, job)
 		placed <- allocs
 		return err
