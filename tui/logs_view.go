@@ -31,7 +31,7 @@ func (p *logPane) caption(*model) views.Line {
 func (p *logPane) view(m *model, f views.Frame) []views.Line {
 	head := []views.Line{f.Spread(p.selection(m, f), views.Join(p.state(f), views.Spaces(1)))}
 	if a := p.alloc(m); a != nil && (a.Terminal() || m.snap.Successor(a) != nil || m.snap.Predecessor(a) != nil) {
-		head = append(head, f.Dotted(views.Text(theme.Dim, " This one is "+string(a.Client)), f.Chain(a)))
+		head = append(head, views.Join(views.Text(theme.Dim, " This one is "+string(a.Client)+".  "), f.Chain(a)))
 	}
 	if p.latest == nil {
 		return p.draw(f, head, "Reading the logs"+f.Theme.Ellipsis)

@@ -69,6 +69,14 @@ func because(what Line, reason string) Line {
 	return what.Add(theme.Plain, ": "+reason)
 }
 
+// stopWords reword Nomad's reasons. It blames a job update for a plain stop and
+// for scaling down too.
+var stopWords = map[string]string{
+	"alloc not needed due to job update":       "its job no longer needed it",
+	"alloc is being updated due to job update": "its job was updated",
+	"alloc is being migrated":                  "a drain or an operator moved it",
+}
+
 func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 	placed := Plain("was placed on " + a.NodeName)
 	if a.Canary {
@@ -91,7 +99,7 @@ func (f Frame) allocHappenings(a *cluster.Alloc, who string) []happening {
 		if !a.StopExact {
 			told = Plain("had been told to stop by now")
 		}
-		all = append(all, happening{a.StoppedAt, who, because(told, strings.Replace(a.DesiredDescription, "alloc is ", "it is ", 1))})
+		all = append(all, happening{a.StoppedAt, who, because(told, cmp.Or(stopWords[a.DesiredDescription], a.DesiredDescription))})
 	}
 	if next := f.Snap.Successor(a); next != nil && (who == "alloc" || next.NodeID != a.NodeID && strings.HasPrefix(who, a.Name)) {
 		all = append(all, happening{next.Created, who, Plain("got a replacement, " + cluster.ShortID(next.ID) + " on " + next.NodeName)})

@@ -1,6 +1,7 @@
 package investigate
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -16,10 +17,25 @@ import (
 
 const logsPath = "/v1/client/fs/logs/"
 
+// awaitWritten waits until the log of the task "main" holds a text.
+func awaitWritten(t *testing.T, c *harness.Cluster, a *api.AllocationListStub, stream, text string) {
+	t.Helper()
+	harness.Await(t, text, func() bool {
+		body, err := c.Live().Raw().Response(logsPath+a.ID+"?task=main&plain=true&type="+stream, sandbox.Query(c.Context(), a.Namespace))
+		if err != nil {
+			return false
+		}
+		written, _ := io.ReadAll(body)
+		return body.Close() == nil && strings.Contains(string(written), text)
+	})
+}
+
 func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	more := newCue(t)
 	a := start(t, c, sandbox.Job{Name: "chatty", Script: "seq -f 'line %g.' 200; echo 'disk is slow' >&2; " +
 		more.await() + "seq -f 'late %g.' 5; printf 'no line break'; " + sandbox.Idle})[0]
+	awaitWritten(t, c, a, "stdout", "line 200.")
+	awaitWritten(t, c, a, "stderr", "disk is slow")
 	screen := openOn(c.Drover(), a)
 
 	screen.Press("l")
@@ -292,8 +308,10 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 	screen.Press("l")
 	screen.Await("still here")
 	c.Kill("c1")
-	screen.Await("still here", "Node c1 is down, and only it has the logs")
-	screen.Press("H")
-	screen.AwaitGone("still here")
+	screen.Await("still here", "c1", "only it has the logs")
+	screen.Await("is lost")
+	screen.Press("3")
+	screen.AwaitLine("c1", "down")
+	screen.Press("2", "l")
 	screen.Await("Node c1 is down, and only it has the logs")
 }
