@@ -45,6 +45,7 @@ type world struct {
 	snap    *cluster.Snapshot
 	result  rules.Result
 	history []*cluster.Event
+	now     time.Time
 }
 
 // A recipe is everything that decides a list's rows.
@@ -146,7 +147,7 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	b := &build{want, cancel}
 	l.building = b
-	w, gather, listing, query := world{m.snap, m.diagnosis.result, m.history.events}, l.gather, l.listing, l.parsed
+	w, gather, listing, query := world{m.snap, m.diagnosis.result, m.history.events, m.snap.Now(m.clock())}, l.gather, l.listing, l.parsed
 	if l.showHidden {
 		query = search.Parse("is:all " + l.text)
 	}
@@ -174,7 +175,7 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	if !ok || got.build != l.building {
 		return nil
 	}
-	l.take(got)
+	l.take(got, m.top() == pane(l))
 	// An ordinary list is built long before the next snapshot. A huge sorted one
 	// rests, so that it takes about a tenth of a core at most.
 	rest := min(10*got.cost, time.Second)
@@ -186,14 +187,14 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 }
 
 // take shows new rows, with the cursor on the one that it was on.
-func (l *list[T]) take(got rowsMsg[T]) {
+func (l *list[T]) take(got rowsMsg[T], inView bool) {
 	was := l.built
 	id := l.seek
 	if row, ok := l.current(); ok {
 		id = l.listing.ID(row)
 	}
 	// Until the first load is over, the order of the rows means little.
-	atTop := l.cursor == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
+	atTop := inView && l.cursor == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
 	l.rows, l.hidden, l.built, l.building, l.outdated = got.Rows, got.Hidden, got.build.recipe, nil, false
 	if was.choices != l.built.choices {
 		l.layout = nil

@@ -131,3 +131,30 @@ func TestEscArrivingWithTheNextKeyIsBoth(t *testing.T) {
 		d.shows("Problems › Plan", "Make c3 eligible")
 	})
 }
+
+func TestEventsFollowTheNewestUnlessOneIsBeingRead(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
+		happen := func(name string) {
+			d.wait(time.Second)
+			b.AddEvent(cluster.Event{Time: time.Now(), Subject: cluster.JobKey{ID: name}.Subject(), Text: "it happened to " + name})
+			d.show(b.Snapshot())
+		}
+		d.press("6")
+		happen("first")
+		d.selects("first")
+		d.press("d")
+		happen("second")
+		d.shows("it happened to first")
+	})
+}
+
+func TestALoopingAllocationStaysAtTheTop(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
+		addAlloc(b, addJob(b, "default", "zebra", 1, 1, time.Now()), 0, "c2", func(a *cluster.Alloc) {
+			a.Tasks[0].Restarts, a.Tasks[0].LastRestart = 5, time.Now()
+		})
+		d.show(b.Snapshot())
+		d.press("2 j")
+		d.selects("zebra.app[0]")
+	})
+}

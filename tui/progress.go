@@ -192,6 +192,9 @@ func (q *quitPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 func (q *quitPane) view(m *model, f views.Frame) []views.Line {
 	active := m.runs.active()
+	if len(active) == 0 {
+		return f.Empty("Every action has ended now. Press Y to quit, or esc to stay.")
+	}
 	f = f.Sized(f.Width-2, f.Height)
 	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, fmt.Sprintf("Quit with %s still running?", cluster.Count(len(active), "action"))), nil}
 	for _, r := range active {

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -105,9 +106,17 @@ func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.All
 		whyEmpty: none("Nomad has no allocation here."),
 		gather: func(w world) []*cluster.Alloc {
 			rows := inScope(w.snap, allocs(w.snap), w.snap.AllocCount(), func(a *cluster.Alloc) string { return a.Namespace })
-			return views.TroubleFirst(rows, (*cluster.Alloc).Mismatch)
+			recent := w.now.Add(-2 * time.Minute)
+			return views.TroubleFirst(rows, func(a *cluster.Alloc) bool { return a.Mismatch() || looping(a, recent) })
 		},
 	}
+}
+
+// looping keeps an allocation that restarts again and again from jumping about
+// the list, as its status flips between pending and running.
+func looping(a *cluster.Alloc, since time.Time) bool {
+	return a.Modified.After(since) && !a.Terminal() &&
+		slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool { return t.Restarts >= 3 && t.LastRestart.After(since) })
 }
 
 // jobAllocs includes those of the jobs that a job has launched.

@@ -193,7 +193,7 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		health = nil
 	}
 	d.Body = append(d.Body, f.field("Status", f.Dotted(status, health, Plain("on "+a.NodeName),
-		Plain(version(a.JobVersion)), f.ago("placed ", f.Age(a.Created))))...)
+		Plain(version(a.JobVersion)), suffixed(f.Age(a.Created), " old")))...)
 	if a.MeantToStop() {
 		d.Body = append(d.Body, f.field("Stopped", Plain(a.DesiredDescription))...)
 	}

@@ -137,12 +137,17 @@ func (f Frame) hang(lead, body Line) []Line {
 // maxListed bounds any list inside a detail. Its own view has the rest.
 const maxListed = 40
 
+// maxAllocsListed is lower, since each line is sent again at every cursor move.
+const maxAllocsListed = 12
+
 // listed draws the first items, and says how many there are besides.
-func listed[T any](items []T, draw func(T) []Line) (lines []Line) {
-	for _, item := range items[:min(len(items), maxListed)] {
+func listed[T any](items []T, draw func(T) []Line) []Line { return listedUpTo(maxListed, items, draw) }
+
+func listedUpTo[T any](most int, items []T, draw func(T) []Line) (lines []Line) {
+	for _, item := range items[:min(len(items), most)] {
 		lines = append(lines, draw(item)...)
 	}
-	if rest := len(items) - maxListed; rest > 0 {
+	if rest := len(items) - most; rest > 0 {
 		lines = append(lines, dimmed("and "+strconv.Itoa(rest)+" more"))
 	}
 	return lines
@@ -187,9 +192,10 @@ func Fixable(found []*rules.Finding) *rules.Finding {
 	return nil
 }
 
-func (f Frame) ago(what string, age string) Line {
-	if age == "" {
+// suffixed is a value and its suffix, or nothing without a value.
+func suffixed(value, suffix string) Line {
+	if value == "" {
 		return nil
 	}
-	return Plain(what + age + " ago")
+	return Plain(value + suffix)
 }

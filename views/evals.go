@@ -89,7 +89,7 @@ func (f Frame) evalDetail(e *cluster.Eval, result rules.Result) Detail {
 	if e.Status == cluster.EvalBlocked {
 		d.Body, d.Fix = f.problems(result, e.Job().Subject())
 	}
-	d.Body = append(d.Body, f.field("Status", f.Dotted(f.evalStatus(e), Plain("by "+e.TriggeredBy), f.ago("", f.Age(e.Created)), Plain(e.StatusDescription)))...)
+	d.Body = append(d.Body, f.field("Status", f.Dotted(f.evalStatus(e), Plain("by "+e.TriggeredBy), suffixed(f.Age(e.Created), " ago"), Plain(e.StatusDescription)))...)
 	d.Body = append(d.Body, listed(e.Failures, func(p cluster.PlacementFailure) []Line {
 		return f.field("Unplaced", Plain(lastWord(p)).Add(theme.Dim, " (what the scheduler said then)"))
 	})...)

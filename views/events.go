@@ -58,7 +58,7 @@ func (f Frame) eventDetail(e *cluster.Event, _ rules.Result) Detail {
 	return Detail{
 		Title: dimmed(string(e.Subject.Kind)+" ").Add(theme.Bold, e.Subject.Name),
 		Body:  f.Wrap(f.eventText(e), 0),
-		More: slices.Concat(f.field("When", f.Dotted(when, f.ago("", f.Age(e.Time)))),
+		More: slices.Concat(f.field("When", f.Dotted(when, suffixed(f.Age(e.Time), " ago"))),
 			f.field("Where", f.Dotted(labelled("job", e.Job.String()), labelled("node", e.NodeName))), f.field("ID", dimmed(e.Subject.ID))),
 	}
 }

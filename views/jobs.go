@@ -201,8 +201,8 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 	}
 	d.Body = slices.Concat(d.Body, f.deploymentDetail(f.Snap.LatestDeployment(j.Key())), f.field("Launches", schedule))
 	d.More = paragraphs(slices.Concat(
-		f.field("Job", f.Dotted(Plain(jobKind(j)), current, Plain("priority "+strconv.Itoa(j.Priority)), f.ago("submitted ", f.Age(j.Submitted)))),
+		f.field("Job", f.Dotted(Plain(jobKind(j)), current, Plain("priority "+strconv.Itoa(j.Priority)), suffixed(f.Age(j.Submitted), " since it was submitted"))),
 		f.field("Where", f.Dotted(labelled("namespace", j.Namespace), labelled("datacenters", strings.Join(j.Datacenters, ", ")), labelled("pool", j.NodePool))),
-	), listed(held(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line { return f.allocLine(a, nodeName(a.NodeName)) }))
+	), listedUpTo(maxAllocsListed, held(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line { return f.allocLine(a, nodeName(a.NodeName)) }))
 	return d
 }

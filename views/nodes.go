@@ -189,7 +189,7 @@ func (f Frame) drainProgress(n *cluster.Node) Line {
 // tenants lists what runs on a node and, during a drain, where each stands.
 func (f Frame) tenants(n *cluster.Node) []Line {
 	if !n.Draining {
-		return listed(held(f.Snap.NodeAllocs(n.ID)), func(a *cluster.Alloc) []Line { return f.allocLine(a, nil) })
+		return listedUpTo(maxAllocsListed, held(f.Snap.NodeAllocs(n.ID)), func(a *cluster.Alloc) []Line { return f.allocLine(a, nil) })
 	}
 	allocs := TroubleFirst(rules.DrainOf(f.Snap, n).Allocs, func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved })
 	return listed(allocs, func(d rules.DrainAlloc) []Line {
