@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -39,7 +40,7 @@ func (d *diagnosis) belowCount(g *groupState) {
 	case cause != nil:
 		why = cause.Rule.Title()
 		f.symptomOf(cause, 1)
-	case g.deploymentIs(cluster.DeploymentFailed) || g.deploymentIs(cluster.DeploymentPaused):
+	case g.halted():
 		why = "deployment " + string(deployment.Status)
 		f.say(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", deployment.Status)
 		f.Fix = d.haltedFix(g.job, deployment, f.Fix)
@@ -68,7 +69,7 @@ func (d *diagnosis) gaps(g *groupState) (since time.Time, gone []*cluster.Alloc)
 		}
 		held++
 		switch {
-		case d.anyServing(slot):
+		case slices.ContainsFunc(slot, d.serving):
 		case !a.MeantToStop() && (a.Client == cluster.ClientPending || a.Client == cluster.ClientRunning):
 			since = earlier(since, a.Created)
 		case a.MeantToStop() && (a.Client == cluster.ClientComplete || !a.Terminal()):
@@ -99,13 +100,8 @@ func diedYoung(a *cluster.Alloc) bool {
 	return a.Client == cluster.ClientFailed && endedAt(a).Sub(a.Created) < longBackoff
 }
 
-func (d *diagnosis) anyServing(slot []*cluster.Alloc) bool {
-	for _, a := range slot {
-		if !a.MeantToStop() && (a.Live() || a.Client == cluster.ClientPending) && !d.awaitsMainTask(a) {
-			return true
-		}
-	}
-	return false
+func (d *diagnosis) serving(a *cluster.Alloc) bool {
+	return !a.MeantToStop() && (a.Client == cluster.ClientRunning || a.Client == cluster.ClientPending) && !d.awaitsMainTask(a)
 }
 
 // explainGone tells of the copies that have gone, and returns in a few words why

@@ -82,8 +82,11 @@ func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment
 	for _, group := range j.job.Spec.Groups {
 		wanted += group.Count
 	}
+	if j.job.Type.PerNode() {
+		_, wanted = counts(deployment)
+	}
 	for _, a := range j.allocs {
-		if a.JobVersion == deployment.JobVersion && !a.MeantToStop() && !a.Canary && d.anyServing([]*cluster.Alloc{a}) {
+		if a.JobVersion == deployment.JobVersion && !a.MeantToStop() && !a.Canary && d.serving(a) {
 			if running++; a.Health == cluster.Unhealthy {
 				unhealthy++
 			}
@@ -251,9 +254,13 @@ func deploymentName(deployment *cluster.Deployment) string {
 }
 
 func tally(deployment *cluster.Deployment) string {
-	healthy, desired := 0, 0
+	healthy, desired := counts(deployment)
+	return fmt.Sprintf("%d of %d healthy", healthy, desired)
+}
+
+func counts(deployment *cluster.Deployment) (healthy, desired int) {
 	for _, group := range deployment.Groups {
 		healthy, desired = healthy+group.Healthy, desired+group.Desired
 	}
-	return fmt.Sprintf("%d of %d healthy", healthy, desired)
+	return healthy, desired
 }

@@ -66,17 +66,17 @@ type diagnosis struct {
 	firsts map[string]*Finding // by the key given to groupWith
 	alike  [][2]*Finding
 
-	troubles  map[groupKey]*trouble
-	blockages []*blockage
-	wanted    map[string][]*blockage // by the ID of a closed node that would do
-	stranded  map[string][]*Finding  // by the ID of the down node that they miss
-	children  map[cluster.JobKey]*batchProgress
-	verdicts  map[groupKey]verdicts
-	stopsSeen int
-	outages   []*cluster.Node
-	backlog   backlog
-	garbage   garbage
-	surveys   surveyor
+	troubles   map[groupKey]*trouble
+	blockages  []*blockage
+	wanted     map[string][]*blockage // by the ID of a closed node that would do
+	stranded   map[string][]*Finding  // by the ID of the down node that they miss
+	children   map[cluster.JobKey]*batchProgress
+	migrations map[groupKey]migration
+	stopsSeen  int
+	outages    []*cluster.Node
+	backlog    backlog
+	garbage    garbage
+	surveys    surveyor
 }
 
 // scratch is memory that one evaluation hands to the next.

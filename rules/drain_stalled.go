@@ -12,7 +12,6 @@ import (
 // hold is one group that keeps a drain from completing.
 type hold struct {
 	DrainAlloc // the allocation that tells most
-	count      int
 	trouble    *trouble
 }
 
@@ -21,7 +20,7 @@ func (h *hold) gravity() int {
 	switch {
 	case h.trouble != nil && h.trouble.blockage != nil && h.Step != DrainAwaited:
 		return 0
-	case h.Step == DrainHeld && h.trouble.cause() != nil:
+	case h.Step == DrainHeld && h.trouble.cause() != nil && h.trouble.cause().Severity > Info:
 		return 1
 	case h.Step == DrainAwaited:
 		return 2
@@ -42,22 +41,23 @@ func (d *diagnosis) drainStalled(node *cluster.Node) {
 		d.drainIdle(node, progress)
 		return
 	}
-	f := d.reportNode(DrainStalled, node, progress.LastProgress)
+	f := d.reportNode(DrainStalled, node, d.stalledSince(progress, holds))
 	f.say(0, "%s has drained %d of %d; %s", node.Name, progress.Done, progress.Total, d.deadlineText(progress))
 	severity, settle := Warning, time.Duration(0)
+	if holds[0].gravity() == 0 && !progress.ForceAt.IsZero() {
+		severity = Critical
+	}
 	for i, h := range holds {
-		f.pointAt(h.Alloc)
-		// Every hold is tied to the drain, but only the first few are spelled out.
-		page := f
-		if i >= maxNamed {
-			page = &Finding{ID: f.ID}
-		}
-		summary, fix, patience := d.explainHold(page, node, h)
 		if i == 0 {
-			f.Summary, f.Fix, settle = summary, fix, patience
+			f.Summary, f.Fix, settle = d.explainHold(f, node, h)
+		} else if i < maxNamed {
+			d.explainHold(f, node, h)
 		}
-		if h.gravity() == 0 && !progress.ForceAt.IsZero() {
-			severity = Critical
+		if f.pointAt(h.Alloc); h.Step == DrainMoving {
+			d.tieToStop(f, h.Alloc)
+		}
+		if cause := h.trouble.cause(); cause != nil && (h.Step == DrainHeld || h.gravity() == 0) {
+			cause.explainedBy(f.ID)
 		}
 	}
 	if len(holds) > maxNamed {
@@ -65,6 +65,19 @@ func (d *diagnosis) drainStalled(node *cluster.Node) {
 	}
 	d.rankAfter(f, severity, d.wait(DrainStalled)+settle)
 	d.adoptDrained(f, progress)
+}
+
+// stalledSince allows for nodes that drain together: they take turns at a group's
+// max_parallel, so a group that is moving off another node is not stuck.
+func (d *diagnosis) stalledSince(progress DrainProgress, holds []*hold) time.Time {
+	var since time.Time
+	for _, h := range holds {
+		if h.Step != DrainHeld {
+			return progress.LastProgress
+		}
+		since = earlier(since, later(progress.LastProgress, d.migrationOf(h.Alloc).released))
+	}
+	return since
 }
 
 // holdsOf lists the groups that a drain waits for. System jobs stop last, so
@@ -82,7 +95,7 @@ func (d *diagnosis) holdsOf(progress DrainProgress) []*hold {
 		// The rest of a group wait for the copy that is on its way out, unless that
 		// one has nowhere to go.
 		h := holds[len(holds)-1]
-		if h.count++; part.Step == DrainMoving && h.Step == DrainHeld && h.gravity() != 0 || part.Step == DrainHeld && h.gravity() == 0 {
+		if part.Step == DrainMoving && h.Step == DrainHeld && h.gravity() != 0 || part.Step == DrainHeld && h.gravity() == 0 {
 			h.DrainAlloc = part
 		}
 	}
@@ -149,7 +162,6 @@ func (d *diagnosis) explainNoRoom(f *Finding, node *cluster.Node, h *hold, depth
 	b, job := h.trouble.blockage, h.Alloc.Job().String()
 	f.say(depth, "a replacement for %s cannot be placed (eval %s)", job+"."+h.Alloc.Group, cluster.ShortID(b.eval.ID))
 	d.explainBlockage(f, b, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
-	b.finding.explainedBy(f.ID)
 	fix := b.finding.Fix
 	if fix.Remedy.Kind == NoRemedy && fix.Command != cancel.Command {
 		fix = Fix{Summary: fix.Summary + "; or cancel the drain", Command: cancel.Command}
@@ -166,7 +178,8 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 		f.say(1, "%s has not been released", allocName(a))
 		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), 0
 	}
-	healthy, awaited := d.migrateHealth(a)
+	moves := d.migrationOf(a)
+	healthy, awaited := moves.healthy, moves.awaited
 	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", allocName(a), spec.Migrate.MaxParallel, healthy, spec.Count, verb(healthy, "is", "are"))
 	switch cause := h.trouble.cause(); {
 	case spec.Migrate.MaxParallel == 0:
@@ -175,7 +188,6 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 		return d.explainNoRoom(f, node, h, 2, cancel)
 	case cause != nil:
 		f.quote(2, cause.Causes)
-		cause.explainedBy(f.ID)
 		return job + ": " + cause.Summary, cause.Fix, 0
 	case healthy > spec.Count-spec.Migrate.MaxParallel:
 		return job + " is next to move", lookAtNode(node.ID, "wait; if nothing moves, read the leading server's log"), reportLag
@@ -187,29 +199,33 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime
 }
 
-// migrateHealth counts a group's copies as the drainer does, for which unhealthy
-// is a verdict too. It also finds one that has none.
-func (d *diagnosis) migrateHealth(of *cluster.Alloc) (healthy int, awaited *cluster.Alloc) {
+// migration is a group as the drainer sees it.
+type migration struct {
+	healthy  int            // copies with a verdict, for unhealthy counts too
+	awaited  *cluster.Alloc // the newest without one
+	released time.Time      // when a drain last stopped a copy, on any node
+}
+
+func (d *diagnosis) migrationOf(of *cluster.Alloc) migration {
 	key := groupKey{of.Job(), of.Group}
-	if known, ok := d.verdicts[key]; ok {
-		return known.healthy, known.awaited
+	m, known := d.migrations[key]
+	if known {
+		return m
 	}
 	for _, a := range d.snap.JobAllocs(of.Job()) {
 		switch {
-		case a.Group != of.Group || a.Terminal() || a.MeantToStop() || a.Migrate:
+		case a.Group != of.Group:
+		case a.Migrate:
+			m.released = later(m.released, a.StoppedAt)
+		case a.Terminal() || a.MeantToStop():
 		case a.Health != cluster.HealthUnset:
-			healthy++
-		case awaited == nil || a.CreateIndex > awaited.CreateIndex:
-			awaited = a
+			m.healthy++
+		case m.awaited == nil || a.CreateIndex > m.awaited.CreateIndex:
+			m.awaited = a
 		}
 	}
-	put(&d.verdicts, key, verdicts{healthy, awaited})
-	return healthy, awaited
-}
-
-type verdicts struct {
-	healthy int
-	awaited *cluster.Alloc
+	put(&d.migrations, key, m)
+	return m
 }
 
 // drainIdle reports a drain with nothing left to wait for. Nomad misses the end

@@ -32,8 +32,7 @@ func (d *diagnosis) duplicateAlloc(g *groupState) {
 			}
 			// A canary shares a name with the copy it will replace, also after it is
 			// promoted and has lost its mark.
-			if fresh != nil && (fresh.JobVersion == a.JobVersion && fresh.Canary == a.Canary && canaries[fresh.ID] == canaries[a.ID] ||
-				!fresh.Canary && !a.Canary && !canaries[fresh.ID] && (!canaries[a.ID] || a.CreateIndex < fresh.CreateIndex)) {
+			if fresh != nil && (fresh.JobVersion == a.JobVersion || !fresh.Canary && !a.Canary && !canaries[fresh.ID]) {
 				d.reportDuplicate(g, a, fresh)
 				break
 			}

@@ -76,9 +76,10 @@ type Finding struct {
 	// HiddenBy says what hides it: "muted", "-ignore RULE" or the meta key.
 	HiddenBy string `json:"-"`
 
-	own   Severity // before Related raised it
-	harm  harm
-	under []string // IDs of the findings that would explain it, the best first
+	own      Severity // before Related raised it
+	harm     harm
+	position int      // of its rule in the catalogue
+	under    []string // IDs of the findings that would explain it, the best first
 }
 
 // Title names the kind of problem in at most 18 columns. Work that may yet

@@ -14,7 +14,7 @@ func polish(f *Finding, now time.Time) {
 		f.Since = now
 	}
 	f.Since = f.Since.UTC().Truncate(time.Second)
-	f.own = f.Severity
+	f.own, f.position = f.Severity, f.Rule.position()
 	f.Summary, f.Fix.Summary = cluster.Clean(f.Summary), cluster.Clean(f.Fix.Summary)
 	if f.Causes == nil {
 		f.Causes = []Cause{}
@@ -113,7 +113,7 @@ func byHarm(a, b *Finding) int {
 	case a.harm != b.harm:
 		return cmp.Compare(b.harm, a.harm)
 	case a.Rule != b.Rule:
-		return cmp.Compare(a.Rule.position(), b.Rule.position())
+		return cmp.Compare(a.position, b.position)
 	case !a.Since.Equal(b.Since):
 		return a.Since.Compare(b.Since)
 	}

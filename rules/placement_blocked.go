@@ -38,8 +38,7 @@ func (d *diagnosis) placementBlocked(g *groupState) {
 	// Nomad forgets a blocked evaluation, but leaves it reading blocked, once a
 	// later one has nothing that it fails to place.
 	if abandoned(g.jobState) {
-		halted := g.deploymentIs(cluster.DeploymentFailed) || g.deploymentIs(cluster.DeploymentPaused)
-		if !halted || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+		if !g.halted() || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
 			return
 		}
 		b.notes = append(b.notes, "its deployment is "+string(g.deployment.Status)+", so Nomad will not try again when room appears")

@@ -214,8 +214,7 @@ func (d *diagnosis) lastGoodVersion(job *cluster.Job) (uint64, bool) {
 		return 0, false
 	}
 	for _, deployment := range d.snap.JobDeployments(job.Key()) {
-		sameJob := deployment.JobCreateIndex == 0 || deployment.JobCreateIndex == job.CreateIndex
-		if sameJob && deployment.Status == cluster.DeploymentSuccessful && deployment.JobVersion < job.Spec.Version {
+		if belongsTo(deployment, job) && deployment.Status == cluster.DeploymentSuccessful && deployment.JobVersion < job.Spec.Version {
 			return deployment.JobVersion, true
 		}
 	}

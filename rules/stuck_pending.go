@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -147,7 +148,7 @@ func (d *diagnosis) pendingOnTask(f *Finding, a *cluster.Alloc, t cluster.Task, 
 		f.Summary = "still being set up on " + nodeName(a)
 		f.say(1, "task %s is still being set up; a volume, the network, Vault or moving its disk can hold it there", t.Name)
 	default:
-		f.Summary = clip(event.Message, 38)
+		f.Summary = cmp.Or(clip(event.Message, 38), "its last event is "+string(event.Type))
 		f.say(1, "the last event of task %s, %s, is %s: %s", t.Name, d.ago(event.Time), event.Type, message)
 	}
 }

@@ -45,6 +45,11 @@ func (d *diagnosis) systemJobMissing(g *groupState) {
 			f.Summary, f.Fix = g.prefix()+"not on "+where+": "+why, fix
 		}
 	}
+	if g.halted() {
+		f.say(0, "its deployment is %s, so Nomad places no more of this version", g.deployment.Status)
+		f.Fix = d.haltedFix(g.job, g.deployment, Fix{})
+		f.explainedBy(findingID(DeploymentStuck, jobID(g.key)))
+	}
 	if g.queued != nil {
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 	}
@@ -80,14 +85,15 @@ func (d *diagnosis) vacancies(g *groupState) []vacancy {
 			last = newestByNode(g.allocs)
 		}
 		v := vacancy{node: node, last: last[node.ID], blocked: blocked[node.ID], since: later(g.job.Submitted, openedAt(node))}
-		failed := v.last != nil && v.last.Client == cluster.ClientFailed
+		ranThere := v.last != nil && (v.last.Client == cluster.ClientFailed || v.last.Migrate && v.last.JobVersion == g.job.Spec.Version)
 		// Where Nomad may have left the node out on purpose, only its own word counts.
 		guess := fit.Unsure != "" || !node.Detailed || g.job.Type.Finite() || d.room().spread(g.job, g.spec).limitsProperties()
+		guess = guess || g.deploymentIs(cluster.DeploymentRunning) && awaitsPromotion(g.deployment)
 		if v.last != nil {
 			v.since = later(v.since, firstSet(v.last.StoppedAt, endedAt(v.last)))
 		}
 		fresh := d.fleeting(SystemJobMissing, v.since) || (g.scheduling || v.last == nil) && d.age(v.since) < reportLag
-		if v.blocked != nil || (failed || !guess) && !fresh {
+		if v.blocked != nil || (ranThere || !guess) && !fresh {
 			vacancies = append(vacancies, v)
 		}
 	}

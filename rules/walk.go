@@ -134,8 +134,8 @@ func (d *diagnosis) noteDeployment(j *jobState) {
 	if !j.wanted() || j.job.Spec == nil {
 		return
 	}
-	if latest := d.snap.LatestDeployment(j.key); latest != nil && latest.JobVersion == j.job.Spec.Version {
-		j.deployment = latest
+	if all := d.snap.JobDeployments(j.key); len(all) > 0 && all[0].JobVersion == j.job.Spec.Version && belongsTo(all[0], j.job) {
+		j.deployment = all[0]
 	}
 	// Nomad 1.11 cancels the blocked evaluation when the progress deadline fails the
 	// deployment, though the work has no more room than before.
@@ -147,6 +147,16 @@ func (d *diagnosis) noteDeployment(j *jobState) {
 			}
 		}
 	}
+}
+
+// belongsTo tells a job's deployments from those of a purged job of its name.
+func belongsTo(deployment *cluster.Deployment, job *cluster.Job) bool {
+	return deployment.JobCreateIndex == 0 || deployment.JobCreateIndex == job.CreateIndex
+}
+
+// halted reports whether a deployment keeps Nomad from placing the job's version.
+func (j *jobState) halted() bool {
+	return j.deploymentIs(cluster.DeploymentFailed) || j.deploymentIs(cluster.DeploymentPaused)
 }
 
 func (j *jobState) deploymentIs(status cluster.DeploymentStatus) bool {
@@ -243,9 +253,9 @@ func (d *diagnosis) awaitsMainTask(a *cluster.Alloc) bool {
 	if !a.Live() {
 		return true
 	}
-	spec, _ := d.snap.SpecOf(a)
 	for i := range a.Tasks {
-		if t := &a.Tasks[i]; !t.Started() && t.State == cluster.TaskPending {
+		if t := &a.Tasks[i]; t.StartedAt.IsZero() && t.State == cluster.TaskPending {
+			spec, _ := d.snap.SpecOf(a)
 			if task, _ := spec.Task(t.Name); task.Role == cluster.RoleMain {
 				return true
 			}

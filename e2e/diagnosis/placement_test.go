@@ -1,0 +1,94 @@
+package diagnosis_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"drover/rules"
+	"drover/sandbox"
+)
+
+func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
+	s := newScene(t, sandbox.Options{Clients: []sandbox.Client{{Meta: map[string]string{"rack": "r1"}}}})
+	constrain := func(left, operand, right string) func(*api.Job) {
+		return func(job *api.Job) { job.Constrain(api.NewConstraint(left, operand, right)) }
+	}
+	// Nomad gives out a port once for each address of a node, and loopback has two.
+	port := editGroup(func(g *api.TaskGroup) {
+		g.Networks = []*api.NetworkResource{{ReservedPorts: []api.Port{{Label: "http", Value: 8080}}}}
+	})
+	for name, c := range map[string]struct {
+		job   sandbox.Job
+		words []string
+	}{
+		"memory":     {sandbox.Job{MemoryMB: 9000}, []string{"9000 MB of memory", "4096 MB in all"}},
+		"cpu":        {sandbox.Job{Count: 2, CPU: 2500}, []string{"1 of 2 copies", "2500 MHz of cpu", "c1 has"}},
+		"port":       {sandbox.Job{Count: 3, Edit: port}, []string{"port 8080", "holds it on c1"}},
+		"datacenter": {sandbox.Job{Datacenters: []string{"eu-*"}}, []string{"no node is in datacenter eu-*"}},
+		"constraint": {sandbox.Job{Edit: constrain("${meta.rack}", "=", "r9")}, []string{"${meta.rack} = r9", `c1 has \"r1\"`}},
+		"hosts":      {sandbox.Job{Count: 2, Edit: constrain("", "distinct_hosts", "true")}, []string{"distinct_hosts excludes c1"}},
+		"driver":     {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) { g.Tasks[0].Driver = "qemu" })}, []string{"driver qemu is missing on c1"}},
+		"device": {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) {
+			g.Tasks[0].Resources.Devices = []*api.RequestedDevice{{Name: "nvidia/gpu"}}
+		})}, []string{"device nvidia/gpu is missing"}},
+		"volume": {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) {
+			g.Volumes = map[string]*api.VolumeRequest{"data": {Type: "host", Source: "pgdata"}}
+		})}, []string{"host volume pgdata"}},
+	} {
+		s.story(name, func(s *scene) {
+			c.job.Name = "web"
+			s.Submit(s.job(c.job))
+			f := s.seeOnly(rules.PlacementBlocked, symptoms(rules.BelowCount), c.words...)
+			s.apply(f, "nomad eval status")
+			// Older servers leave the first evaluation reading blocked.
+			s.Submit(s.job(sandbox.Job{Name: "web"}))
+			s.seeClear(rules.PlacementBlocked)
+		})
+	}
+}
+
+func TestSlowStopHoldsTheRoomOfAnotherJob(t *testing.T) {
+	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	old := slowToStop("importer")
+	old.MemoryMB = 3000
+	s.Deploy(old)
+	s.Stop(old)
+	s.see(rules.Stopping, "has not exited")
+	s.Submit(sandbox.Job{Name: "exporter", MemoryMB: 3000})
+	f := s.seeOnly(rules.PlacementBlocked, symptoms(rules.Stopping), "exporter", "importer.app[0] holds that room on c1")
+	s.apply(f, "nomad alloc signal -s SIGKILL")
+	s.seeClear(rules.PlacementBlocked)
+}
+
+func TestForgottenNodeExplainsEveryJobThatWantsIt(t *testing.T) {
+	s := newScene(t, sandbox.Options{})
+	s.CreateNamespace("staging")
+	s.Drain("c2", time.Hour)
+	s.AwaitNode("c2", "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
+	s.Deploy(sandbox.Job{Name: "warehouse", MemoryMB: 3000})
+	s.Submit(sandbox.Job{Name: "encode", MemoryMB: 1500}, sandbox.Job{Name: "encode", Namespace: "staging", MemoryMB: 1500})
+
+	s.see(rules.PlacementBlocked, `"namespace":"default"`, "c1 has 1096 MB free", "c2 has room but is ineligible")
+	s.see(rules.PlacementBlocked, "encode.app@staging")
+	f := s.seeOnly(rules.NodeIneligible, symptoms(rules.PlacementBlocked, rules.BelowCount), "c2", "its drain ended")
+	s.apply(f, "nomad node eligibility -enable")
+	s.seeClear(rules.NodeIneligible, rules.PlacementBlocked)
+}
+
+func TestSystemJobLacksAFullNode(t *testing.T) {
+	s := newScene(t, sandbox.Options{})
+	hog := sandbox.Job{Name: "warehouse", Node: "c2", MemoryMB: 4000}
+	s.Deploy(hog)
+	shipper := sandbox.Job{Name: "shipper", Type: "system", MemoryMB: 200, Restart: sandbox.NoRestarts()}
+	s.Submit(shipper)
+	s.seeOnly(rules.SystemJobMissing, nil, "shipper", "c2 has 96 MB free", "200 MB of memory")
+	s.Stop(hog)
+	copies := s.AwaitRunning(shipper, 2)
+	s.seeClear(rules.SystemJobMissing)
+
+	s.shell("nomad alloc stop -detach " + copies.On("c1")[0].ID)
+	s.apply(s.seeOnly(rules.SystemJobMissing, nil, "shipper", "not on c1", "nothing has placed another"), "nomad job eval")
+	s.seeClear(rules.SystemJobMissing)
+}

@@ -1,0 +1,105 @@
+package diagnosis_test
+
+import (
+	"cmp"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/nomad/api"
+
+	"drover/e2e/harness"
+	"drover/sandbox"
+)
+
+// TestOrdinaryLifeRaisesNoWarning runs one round of everyday work, or as many as
+// fit in $DROVER_QUIET_FOR, such as 10m.
+func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
+	length, err := time.ParseDuration(cmp.Or(os.Getenv("DROVER_QUIET_FOR"), "0s"))
+	harness.Must(t, err)
+	s := newScene(t, sandbox.Options{})
+	watcher := s.drover.Start("check", "-watch")
+	watcher.Await("watching")
+
+	life := &ordinaryLife{
+		scene: s, watcher: watcher,
+		web: sandbox.Job{Name: "web", Count: 2, Service: "web", Script: sandbox.Traced(time.Second), ShutdownDelay: time.Second},
+		api: sandbox.Job{Name: "api", Edit: editGroup(withCanary)},
+	}
+	s.Deploy(life.web, life.api, sandbox.Job{Name: "shipper", Type: "system"})
+	s.Submit(
+		sandbox.Job{Name: "render", Type: "batch", Script: "sleep 1", Edit: func(job *api.Job) { job.ParameterizedJob = &api.ParameterizedJobConfig{} }},
+		sandbox.Job{Name: "tidy", Type: "batch", Script: "sleep 1", Edit: func(job *api.Job) {
+			job.Periodic = &api.PeriodicConfig{Spec: new("*/20 * * * * * *"), ProhibitOverlap: new(true)}
+		}},
+	)
+	for began := time.Now(); life.round == 0 || time.Since(began) < length; {
+		life.round++
+		life.batchWork()
+		life.rollOut()
+		life.scale()
+		life.maintain("c" + strconv.Itoa(1+life.round%2))
+	}
+
+	s.drover.Run("check").Expect(0)
+	watcher.Signal(os.Interrupt)
+	log := watcher.Wait().Expect(0, "opened info").Lacks(" warning ", " critical ", " incomplete ").Stdout
+	t.Logf("%d rounds, %d lines, all info:\n%s", life.round, strings.Count(log, "\n"), log)
+}
+
+type ordinaryLife struct {
+	*scene
+	watcher  *harness.Process
+	round    int
+	web, api sandbox.Job
+}
+
+// batchWork is more than fits at once, so some of it queues.
+func (l *ordinaryLife) batchWork() {
+	n := strconv.Itoa(l.round)
+	l.Submit(
+		sandbox.Job{Name: "backfill-" + n, Type: "batch", Count: 3, MemoryMB: 2500, Script: "sleep 1"},
+		sandbox.Job{Name: "inventory-" + n, Type: "sysbatch", Script: sandbox.Done},
+	)
+	l.shell("nomad job dispatch -detach render")
+}
+
+func (l *ordinaryLife) rollOut() {
+	release := map[string]string{"RELEASE": strconv.Itoa(l.round)}
+	l.web.Env, l.api.Env = release, release
+	l.Submit(l.web, l.api)
+	var deployment *api.Deployment
+	harness.Await(l.t, "a healthy canary", func() bool {
+		var err error
+		deployment, _, err = l.API.Jobs().LatestDeployment("api", sandbox.Query(l.Context(), ""))
+		return err == nil && deployment.Status == "running" && deployment.TaskGroups["app"].HealthyAllocs == 1
+	})
+	l.watcher.Await("await promotion")
+	l.shell("nomad deployment promote -detach " + deployment.ID)
+	l.AwaitDeployed(l.api)
+	l.AwaitDeployed(l.web)
+}
+
+func (l *ordinaryLife) scale() {
+	for _, count := range []int{3, 2} {
+		l.shell("nomad job scale -detach web app " + strconv.Itoa(count))
+		l.AwaitRunning(l.web, count)
+		l.AwaitDeployed(l.web)
+	}
+	for _, count := range []int{0, 1} {
+		l.shell("nomad job scale -detach api app " + strconv.Itoa(count))
+		l.AwaitRunning(l.api, count)
+		if count > 0 {
+			l.AwaitDeployed(l.api)
+		}
+	}
+}
+
+func (l *ordinaryLife) maintain(node string) {
+	l.Drain(node, time.Hour)
+	l.AwaitNode(node, "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
+	l.AwaitRunning(l.web, 2)
+	l.SetEligible(node, true)
+}

@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"testing"
+	"time"
+
+	"drover/cluster"
+)
+
+func TestDeploymentStuck(t *testing.T) {
+	// rollout has version 1 of web run without a verdict, beside version 0 if it is a canary.
+	rollout := func(w *world, status cluster.DeploymentStatus, age time.Duration) (*cluster.Deployment, *cluster.Alloc) {
+		w.deploy(w.web, cluster.DeploymentSuccessful, day, 1)
+		w.update(w.web, age)
+		end(stop(w.web0, age), age)
+		fresh := start(w.place(w.web, 0, w.c2, age))
+		fresh.Health = cluster.HealthUnset
+		return w.deploy(w.web, status, age, 0), fresh
+	}
+	canary := func(w *world, healthy int) *cluster.Deployment {
+		w.update(w.web, hour)
+		deployment := w.deploy(w.web, cluster.DeploymentRunning, hour, healthy)
+		deployment.Groups[0].DesiredCanaries = 1
+		return deployment
+	}
+	tell(t, DeploymentStuck, []story{
+		{
+			name: "a copy never turns healthy", want: Warning, remedy: FailDeployment,
+			stage: func(w *world) {
+				deployment, _ := rollout(w, cluster.DeploymentRunning, 4*minute)
+				group := &deployment.Groups[0]
+				group.ProgressDeadline, group.RequireProgressBy, group.AutoRevert = 10*minute, now.Add(6*minute), true
+			},
+			says: words("0 of 1 healthy", "web.app[0] has run on c2 for 4m", "fails it in 6m", "auto_revert then restores"),
+			cure: func(w *world) { w.deployments[1].Status = cluster.DeploymentSuccessful },
+		},
+		{
+			name: "a canary awaits promotion", want: Info, remedy: PromoteDeployment, says: words("nomad deployment promote -namespace default"),
+			stage: func(w *world) {
+				canary(w, 1)
+				start(w.place(w.web, 0, w.c2, hour)).Canary = true
+			},
+		},
+		{
+			name: "a canary has no place", want: Warning, says: words("canary", "9000 MB"), omits: words("promot"), rows: "placement-blocked web (deployment-stuck web)",
+			stage: func(w *world) {
+				canary(w, 0).StatusDescription = "Deployment is running but requires manual promotion"
+				group(w.web).Ask.MemoryMB = 9000
+				w.block(w.web, hour)
+			},
+		},
+		{name: "paused", stage: func(w *world) { rollout(w, cluster.DeploymentPaused, hour) }, want: Warning, remedy: ResumeDeployment},
+		{
+			name: "failed and left so", want: Warning, remedy: RevertJob, says: words("exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
+			stage: func(w *world) {
+				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
+				crash(fresh, hour, 9)
+			},
+			cure: func(w *world) { w.update(w.web, 0) },
+		},
+		{
+			name: "failed, and running without a good verdict", want: Info, remedy: RevertJob,
+			stage: func(w *world) {
+				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
+				fresh.Health = cluster.Unhealthy
+			},
+		},
+		{name: "not failed with everything running by now", stage: func(w *world) { rollout(w, cluster.DeploymentFailed, hour) }},
+		{name: "not a rollout that advances", stage: func(w *world) {
+			_, fresh := rollout(w, cluster.DeploymentRunning, hour)
+			fresh.Health, fresh.HealthAt = cluster.Healthy, ago(5*second)
+		}},
+		{name: "not within min_healthy_time", stage: func(w *world) {
+			rollout(w, cluster.DeploymentRunning, 5*minute)
+			group(w.web).Update.MinHealthyTime, w.opts.Grace = 10*minute, GraceOf(0)
+		}},
+		{name: "not cancelled", stage: func(w *world) { rollout(w, cluster.DeploymentCancelled, hour) }},
+	})
+}

@@ -1,0 +1,50 @@
+package rules
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"drover/cluster"
+)
+
+func TestGCBacklog(t *testing.T) {
+	litter := func(w *world, n int, age time.Duration) {
+		for range n {
+			w.eval(w.web, cluster.EvalComplete, age)
+		}
+	}
+	tell(t, GCBacklog, []story{
+		{
+			name: "old evaluations", stage: func(w *world) { litter(w, 1200, 3*hour) }, want: Info, remedy: SystemGC,
+			says: words("web (1199)", "nomad system gc"), cure: func(w *world) { w.evals = nil },
+		},
+		{
+			name: "dead children", want: Info, remedy: SystemGC, says: words("render (1001)"),
+			stage: func(w *world) {
+				for i := range 1001 {
+					child := w.job("render/dispatch-"+strconv.Itoa(i), cluster.BatchJob, 1, 64)
+					child.ParentID, child.Status, child.Spec = "render", cluster.JobDead, nil
+				}
+			},
+		},
+		{
+			name: "no collection while a process may hide", want: Info, says: words("do not collect", "web.app[0]"),
+			stage: func(w *world) {
+				litter(w, 1200, 3*hour)
+				kill(w.web0, second, hour).Client = cluster.ClientPending
+			},
+		},
+		{name: "not a few", stage: func(w *world) { litter(w, 900, 3*hour) }},
+		{name: "not under a longer threshold", stage: func(w *world) {
+			litter(w, 1200, 3*hour)
+			w.Settings.EvalGC = day
+		}},
+		{name: "not those that live allocations keep", stage: func(w *world) {
+			litter(w, 1200, 3*hour)
+			for i := range 1200 {
+				w.run(w.web, i+1, w.c2)
+			}
+		}},
+	})
+}

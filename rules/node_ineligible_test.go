@@ -1,0 +1,35 @@
+package rules
+
+import (
+	"testing"
+	"time"
+)
+
+func TestNodeIneligible(t *testing.T) {
+	wanted := func(w *world, age time.Duration) {
+		w.fill(w.c1)
+		closeNode(w.c2, age)
+		w.blockedJob("db", 2000)
+	}
+	tell(t, NodeIneligible, []story{
+		{
+			name: "left so by a drain", stage: func(w *world) { drained(w.c2, 2*hour) }, want: Info, remedy: MakeEligible,
+			says: words("its drain ended 2h ago", "nomad node eligibility -enable 00000002-"), cure: func(w *world) { w.c2.Eligible = true },
+		},
+		{
+			name: "closed by the plan rejection tracker", want: Info, remedy: MakeEligible, says: words("rejected many plans"),
+			stage: func(w *world) {
+				closeNode(w.c2, 2*hour)
+				w.c2.Events[0].Message += " due to multiple plan rejections"
+			},
+		},
+		{name: "blocked work would fit", stage: func(w *world) { wanted(w, 2*minute) }, want: Warning, remedy: MakeEligible, says: words("operator", "db is blocked")},
+		{name: "info for the first minute", stage: func(w *world) { wanted(w, 10*second) }, want: Info, remedy: MakeEligible},
+		{name: "not if the work would not fit there either", stage: func(w *world) {
+			wanted(w, 2*minute)
+			w.c2.Capacity.MemoryMB = 1000
+		}},
+		{name: "not during maintenance", stage: func(w *world) { drained(w.c2, 20*minute) }},
+		{name: "not while it drains", stage: func(w *world) { drain(w.c2, 2*hour) }},
+	})
+}

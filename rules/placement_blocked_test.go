@@ -1,0 +1,147 @@
+package rules
+
+import (
+	"testing"
+	"time"
+
+	"drover/cluster"
+)
+
+func TestPlacementBlocked(t *testing.T) {
+	full := func(w *world) *cluster.Job {
+		w.fill(w.c1)
+		w.fill(w.c2)
+		return w.blockedJob("db", 2000)
+	}
+	queue := func(w *world, siblingAge time.Duration) *cluster.Job {
+		batch := w.job("etl", cluster.BatchJob, 4, 3000)
+		start(w.place(batch, 0, w.c1, siblingAge))
+		start(w.place(batch, 1, w.c2, siblingAge))
+		w.block(batch, siblingAge)
+		return batch
+	}
+	tell(t, PlacementBlocked, []story{
+		{
+			name: "memory, in today's numbers", stage: func(w *world) { full(w) }, want: Critical, rows: "placement-blocked db (below-count db)",
+			says:  words("needs 2000 MB of memory; c2 has 1096 MB free; c1 has 840 MB free", "free 904 MB on c2"),
+			omits: words("last word", "filler"),
+			cure:  func(w *world) { w.run(w.jobs[len(w.jobs)-1], 0, w.node("c3")) },
+		},
+		{
+			name: "a warning while some copies run", want: Warning, says: words("1 of 2 copies"),
+			stage: func(w *world) {
+				db := full(w)
+				group(db).Count = 2
+				w.run(db, 0, w.c1)
+			},
+		},
+		{name: "too big for any node", stage: func(w *world) { w.blockedJob("db", 9000) }, want: Critical, says: words("4096 MB in all"), omits: words("free")},
+		{
+			name: "an ineligible node would do", want: Critical, remedy: MakeEligible, says: words("c3 has room but is ineligible", "make c3 eligible"),
+			rows: "node-ineligible c3 (below-count db, placement-blocked db)",
+			stage: func(w *world) {
+				full(w)
+				closeNode(w.node("c3"), day)
+			},
+		},
+		{
+			name: "a spare node is better than one just drained", want: Critical, remedy: MakeEligible, says: words("make c4 eligible"),
+			rows: "node-ineligible c4 (below-count db, node-ineligible c3, placement-blocked db)",
+			stage: func(w *world) {
+				full(w)
+				drained(w.node("c3"), 5*minute)
+				closeNode(w.node("c4"), 2*minute)
+			},
+		},
+		{
+			name: "the recorded reason has gone stale", want: Critical, says: words("${attr.kernel.name} = windows", `c1 has "linux"`), omits: words("memory"),
+			stage: func(w *world) {
+				w.blockedJob("db", 64).Spec.Constraints = []cluster.Constraint{{Left: "${attr.kernel.name}", Operand: "=", Right: "windows"}}
+			},
+		},
+		{name: "an empty pool", stage: func(w *world) { w.blockedJob("db", 64).NodePool = "gpu" }, want: Critical, says: words("node pool gpu has no open node")},
+		{
+			name: "a stop holds the room", want: Critical, remedy: KillAlloc, says: words("filler-c1.app[0] holds that room on c1"),
+			stage: func(w *world) {
+				full(w)
+				w.jobs[1].Stop = true
+				kill(w.allocs[1], 6*minute, hour)
+			},
+			rows: "placement-blocked db (below-count db, stopping filler-c1.app[0])",
+		},
+		{name: "it would fit now", stage: func(w *world) { w.blockedJob("db", 64) }, want: Critical, remedy: EvaluateJob, says: words("room now", "last word")},
+		{
+			name: "a quota", want: Critical, says: words("quota exhausted: memory"),
+			stage: func(w *world) {
+				w.blockedJob("db", 64)
+				w.evals[0].Failures[0].Quotas = []string{"memory"}
+			},
+		},
+		{
+			name: "without nodes, only Nomad's word", want: Critical, says: words("Nomad's last word, 5m ago: memory exhausted on 2 nodes"),
+			stage: func(w *world) {
+				full(w)
+				w.nodes, w.Access.Nodes = nil, false
+			},
+		},
+		{
+			name: "a few lines for many nodes", want: Critical, says: words("the most free on any of 1502 nodes is 1096 MB"),
+			stage: func(w *world) {
+				full(w)
+				for range 1500 {
+					w.node("n").Capacity.MemoryMB = 1000
+				}
+			},
+		},
+		{
+			name: "a new evaluation does not restart the clock", want: Critical,
+			stage: func(w *world) {
+				db := full(w)
+				w.evals[1].Status = cluster.EvalCanceled
+				w.block(db, second)
+			},
+		},
+		{
+			name: "an earlier block that ended does not count", want: Info,
+			stage: func(w *world) {
+				db := full(w)
+				w.evals[1].Status, w.evals[1].Failures, w.evals[1].ModifyIndex = cluster.EvalComplete, nil, w.next()
+				w.block(db, second)
+			},
+		},
+		{
+			name: "its deployment has given up", want: Critical, says: words("needs 2000 MB", "deployment is failed"),
+			rows: "placement-blocked db (below-count db, deployment-stuck db)",
+			stage: func(w *world) {
+				w.deploy(full(w), cluster.DeploymentFailed, 5*minute, 0)
+				w.evals[1].Status = cluster.EvalCanceled
+			},
+		},
+		{name: "batch work behind siblings that just began", stage: func(w *world) { queue(w, 5*minute) }, want: Info, says: words("waiting its turn")},
+		{name: "batch work behind siblings that never end", stage: func(w *world) { queue(w, hour) }, want: Warning},
+		{
+			name: "batch work behind siblings that finish", want: Info,
+			stage: func(w *world) {
+				end(w.run(queue(w, hour), 2, w.c1), minute)
+				w.opts.Grace = GraceOf(0)
+			},
+		},
+		{
+			name: "dispatched children are one row", want: Critical, rows: "placement-blocked render/dispatch-1 (placement-blocked render/dispatch-2)",
+			stage: func(w *world) {
+				for _, id := range []string{"render/dispatch-1", "render/dispatch-2"} {
+					child := w.blockedJob(id, 9000)
+					child.Type, child.ParentID = cluster.BatchJob, "render"
+				}
+			},
+		},
+		{name: "not a stopped job", stage: func(w *world) { full(w).Stop = true }},
+		{name: "not one scaled to zero", stage: func(w *world) { group(full(w)).Count = 0 }},
+		{name: "not an evaluation that is over", stage: func(w *world) { w.block(w.web, hour).Status = cluster.EvalCanceled }},
+		{name: "not one that Nomad forgot to close", stage: func(w *world) {
+			w.block(w.web, hour)
+			w.eval(w.web, cluster.EvalComplete, 30*minute)
+			crash(w.web0, minute, 1)
+		}},
+	})
+}

@@ -1,0 +1,29 @@
+package rules
+
+import (
+	"testing"
+
+	"drover/cluster"
+)
+
+func TestSchedulerBacklog(t *testing.T) {
+	tell(t, SchedulerBacklog, []story{
+		{
+			name: "the broker is paused", want: Critical, remedy: ResumeBroker, says: words("-pause-eval-broker=false"),
+			stage: func(w *world) { w.Settings.BrokerPaused = true }, cure: func(w *world) { w.Settings.BrokerPaused = false },
+		},
+		{
+			name: "evaluations wait", want: Warning, says: words("2 evaluations wait", "oldest for 5m", "job-register", "db (1)"),
+			rows: "scheduler-backlog cluster (below-count db)",
+			stage: func(w *world) {
+				w.eval(w.job("db", cluster.ServiceJob, 1, 64), cluster.EvalPending, 5*minute)
+				w.eval(w.web, cluster.EvalPending, minute).JobID = "purged"
+			},
+			cure: func(w *world) { w.evals = nil },
+		},
+		{name: "info within its wait", stage: func(w *world) { w.eval(w.web, cluster.EvalPending, 10*second) }, want: Info},
+		{name: "not one that has just come", stage: func(w *world) { w.eval(w.web, cluster.EvalPending, second) }},
+		{name: "not a delayed reschedule", stage: func(w *world) { w.eval(w.web, cluster.EvalPending, hour).WaitUntil = now.Add(minute) }},
+		{name: "not a blocked one", stage: func(w *world) { w.blockedJob("db", 9000) }},
+	})
+}
