@@ -26,11 +26,12 @@ import (
 const minAllocs, maxAllocs = 2000, 30000
 
 type options struct {
-	sizes              []int
-	drover, wander     string
-	rate               int
-	window, keep, soak time.Duration
-	minFreeGiB         float64
+	sizes          []int
+	drover, wander string
+	rate           int
+	idle, busy     time.Duration
+	keep, soak     time.Duration
+	minFreeGiB     float64
 }
 
 // bench is one run: a server, and what the programs under test are given.
@@ -48,7 +49,9 @@ func main() {
 	flag.StringVar(&o.drover, "drover", "", "the `BINARY` to measure; by default it is built from this checkout")
 	flag.StringVar(&o.wander, "wander", "", "a wander `BINARY` to measure as well")
 	flag.IntVar(&o.rate, "rate", 100, "allocation updates a second when busy")
-	flag.DurationVar(&o.window, "window", 30*time.Second, "how long CPU and bytes are measured for")
+	flag.DurationVar(&o.idle, "idle", 24*time.Second, "how long CPU and bytes are measured for when idle")
+	// A shorter window could miss the listing that drover repeats on a busy cluster.
+	flag.DurationVar(&o.busy, "busy", 40*time.Second, "and when busy")
 	flag.DurationVar(&o.keep, "keep", 0, "measure nothing: fill the server, and keep it this long under -rate updates")
 	flag.DurationVar(&o.soak, "soak", 0, "measure only drover's memory, over this long a run of short batch jobs")
 	flag.Float64Var(&o.minFreeGiB, "min-free", 6, "stop when fewer `GiB` of memory are free")
@@ -84,8 +87,8 @@ func (o *options) check() error {
 		return fmt.Errorf("%q is not a flag", flag.Arg(0))
 	case o.rate < 0 || o.rate == 0 && o.keep == 0:
 		return errors.New("-rate must be above 0, or 0 with -keep")
-	case o.window < time.Second:
-		return errors.New("-window must be at least 1s")
+	case min(o.idle, o.busy) < time.Second:
+		return errors.New("-idle and -busy must be at least 1s")
 	case o.keep > 0 && o.soak > 0:
 		return errors.New("give -keep or -soak, not both")
 	}

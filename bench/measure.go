@@ -74,7 +74,7 @@ func (b *bench) measure(ctx context.Context, p program) (r results, err error) {
 	defer s.close()
 
 	b.say("%s: idle", p.name)
-	if r.idle, err = b.watch(ctx, s, nil); err != nil {
+	if r.idle, err = b.watch(ctx, s, b.idle, nil); err != nil {
 		return r, err
 	}
 	if !p.onlyBytes {
@@ -125,7 +125,7 @@ func (b *bench) measureStart(ctx context.Context, r *results) (s *session, err e
 }
 
 // watch measures over a window, or for as long as meanwhile takes if that is longer.
-func (b *bench) watch(ctx context.Context, s *session, meanwhile func() error) (usage, error) {
+func (b *bench) watch(ctx context.Context, s *session, window time.Duration, meanwhile func() error) (usage, error) {
 	server := b.rig.Servers[0].PID()
 	cpu, serverCPU, received, written := cpuTime(s.pid()), cpuTime(server), b.relay.received.Load(), s.BytesWritten()
 	began := time.Now()
@@ -134,7 +134,7 @@ func (b *bench) watch(ctx context.Context, s *session, meanwhile func() error) (
 			return usage{}, err
 		}
 	}
-	if err := sleep(ctx, b.window-time.Since(began)); err != nil {
+	if err := sleep(ctx, window-time.Since(began)); err != nil {
 		return usage{}, err
 	}
 	took := time.Since(began)
@@ -162,7 +162,7 @@ func (b *bench) watchBusy(ctx context.Context, s *session, canaries []*rig.Alloc
 		churned <- err
 	}()
 	var failure timings
-	u, err := b.watch(ctx, s, func() (err error) {
+	u, err := b.watch(ctx, s, b.busy, func() (err error) {
 		if !s.onlyBytes {
 			failure, err = b.measureFailures(ctx, s, canaries)
 		}
@@ -224,16 +224,18 @@ func measureKeys(ctx context.Context, s *session, r *results) error {
 	canaryShown, targetShown := shows(canaryJob+"."+rig.Group+"["), shows(query+"."+rig.Group+"[")
 	queryShown := regexp.MustCompile(query + `([^.]|$)`).MatchString
 	// Each step waits for the last to be drawn, so that no two keys arrive as one.
+	const settle = 100 * time.Millisecond
 	step := func(keys, what string, effect func(string) bool) (took time.Duration, err error) {
 		if took, err = s.react(ctx, what, func() error { s.Type(keys); return nil }, effect); err != nil {
 			return 0, err
 		}
-		return took, sleep(ctx, 100*time.Millisecond)
+		return took, sleep(ctx, settle)
 	}
 	anyChange := func(keys string) error {
 		before := s.Styled()
-		_, err := step(keys, fmt.Sprintf("the effect of %q", keys), func(string) bool { return s.Styled() != before })
-		return err
+		s.Type(keys)
+		err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.Styled() != before })
+		return errors.Join(err, sleep(ctx, settle))
 	}
 
 	const moves = 10
@@ -264,11 +266,11 @@ func measureKeys(ctx context.Context, s *session, r *results) error {
 			return 0, err
 		}
 		r.lastKey = append(r.lastKey, last)
-		_, err = step("\x1b", "the end of the search", not(queryShown))
-		if err == nil && !canaryShown(s.Text()) {
-			_, err = step("g", "the top of the list", canaryShown)
+		if _, err = step("\x1b", "the end of the search", not(queryShown)); err != nil {
+			return 0, err
 		}
-		return first, err
+		s.Type("g")
+		return first, errors.Join(s.await(ctx, "the top of the list", canaryShown), sleep(ctx, settle))
 	})
 	slices.Sort(r.lastKey)
 	return err

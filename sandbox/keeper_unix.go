@@ -104,7 +104,7 @@ func (f *family) start(o order) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	cmd := &exec.Cmd{Path: o.Args[0], Args: o.Args, Env: o.Env, Dir: f.dir, Stdout: log, Stderr: log}
 	if asRoot() {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}

@@ -98,7 +98,7 @@ func (s Source) fetch(ctx context.Context, want *version.Version, path string, p
 	if err != nil {
 		return Binary{}, err
 	}
-	defer held.Close()
+	defer func() { _ = held.Close() }()
 	if bin, err := inspect(ctx, path); err == nil {
 		return bin, nil
 	}

@@ -21,6 +21,9 @@ import (
 // PerJob is how many allocations a job has, and a node on average.
 const PerJob = 20
 
+// patience bounds each wait for the server.
+const patience = 3 * time.Minute
+
 // Group is the name of every job's one group.
 const Group = "app"
 
@@ -126,6 +129,8 @@ func (r *Rig) RemoveService(ctx context.Context, name string, allocs []*Alloc) e
 
 // AwaitRest waits until no evaluation is pending and no deployment is running.
 func (r *Rig) AwaitRest(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	return sandbox.Await(ctx, "the server to come to rest", func() (bool, error) {
 		q := sandbox.Query(ctx, "")
 		q.Filter, q.PerPage = `Status == "running" or Status == "pending"`, 1
@@ -158,7 +163,7 @@ func (r *Rig) run(ctx context.Context, jobs ...*api.Job) ([]*Alloc, error) {
 }
 
 func (r *Rig) place(ctx context.Context, job *api.Job) ([]*Alloc, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if _, _, err := r.API.Jobs().Register(job, sandbox.Write(ctx, "")); err != nil {
 		return nil, fmt.Errorf("cannot register %s: %w", *job.ID, err)

@@ -95,7 +95,7 @@ func lastBuild(flavour int) string {
 // noteSources keeps go test from reusing a result after drover has changed. Its
 // cache knows only of the files that a running test looked at.
 var noteSources = sync.OnceFunc(func() {
-	_ = filepath.WalkDir(moduleRoot, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(moduleRoot, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && strings.HasPrefix(entry.Name(), ".") {
 			return filepath.SkipDir
 		}

@@ -29,7 +29,7 @@ func openPTY(width, height int) (master, slave *os.File, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	defer blocking.Close()
+	defer func() { _ = blocking.Close() }()
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, errors.Join(err, slave.Close())
