@@ -92,7 +92,7 @@ func (c *command) declare(in *invocation) runner {
 	in.flags = flag.NewFlagSet(c.title(), flag.ContinueOnError)
 	in.flags.SetOutput(io.Discard)
 	if !c.offline {
-		in.connection.define(in.flags)
+		in.define(in.flags)
 	}
 	return c.define(in.flags)
 }

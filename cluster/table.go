@@ -43,18 +43,6 @@ func (t *table[K, V]) remove(key K) { t.edit(key, func(m map[K]V) { delete(m, ke
 // freeze makes the next write to any shard copy it.
 func (t *table[K, V]) freeze() { t.owned = [shardCount]bool{} }
 
-func (t *table[K, V]) all() iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) {
-		for _, shard := range &t.shards {
-			for key, value := range shard {
-				if !yield(key, value) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // index groups records under a key, each group in order.
 type index[K comparable, V any] struct {
 	groups table[K, []*V]

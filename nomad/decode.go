@@ -24,8 +24,8 @@ func newDecoder(r io.Reader) *jsontext.Decoder {
 // wire is an object as Nomad sends it.
 type wire[W, R any] interface {
 	*W
-	record(names *interner) *R
-	valid() bool
+	Record(names *interner) *R
+	Valid() bool
 }
 
 var errNotNomad = errors.New("not the expected JSON")
@@ -42,11 +42,11 @@ func one[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, qu
 	if err := json.UnmarshalDecode(newDecoder(r), &w); err != nil {
 		return nil, r.explain(err)
 	}
-	if !P(&w).valid() {
+	if !P(&w).Valid() {
 		return nil, r.explain(errNotNomad)
 	}
 	r.drain()
-	return P(&w).record(&c.names), nil
+	return P(&w).Record(&c.names), nil
 }
 
 // each reads a list row by row, and returns the index that it is current to.
@@ -74,10 +74,10 @@ func each[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, q
 		if err := json.UnmarshalDecode(dec, &w); err != nil {
 			return err
 		}
-		if !P(&w).valid() {
+		if !P(&w).Valid() {
 			return errNotNomad
 		}
-		row(P(&w).record(&c.names))
+		row(P(&w).Record(&c.names))
 		return nil
 	})
 	if err != nil {

@@ -48,9 +48,9 @@ var jobRoutes = []string{
 // wireVersions stands for the newest version of a job.
 type wireVersions struct{ Versions []wireJob }
 
-func (w *wireVersions) valid() bool { return len(w.Versions) > 0 }
+func (w *wireVersions) Valid() bool { return len(w.Versions) > 0 }
 
-func (w *wireVersions) record(names *interner) *cluster.Job { return w.Versions[0].record(names) }
+func (w *wireVersions) Record(names *interner) *cluster.Job { return w.Versions[0].Record(names) }
 
 // Eval reads an evaluation.
 func (c *Client) Eval(ctx context.Context, id string) (*cluster.Eval, error) {

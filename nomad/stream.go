@@ -180,8 +180,8 @@ func (w *wireEvent) update(names *interner) Update {
 }
 
 func recordOf[W, R any, P wire[W, R]](w P, names *interner) *R {
-	if w == nil || !w.valid() {
+	if w == nil || !w.Valid() {
 		return nil
 	}
-	return w.record(names)
+	return w.Record(names)
 }

@@ -57,9 +57,9 @@ type serviceNames struct {
 	Services  []struct{ ServiceName string }
 }
 
-func (w *serviceNames) valid() bool { return w.Namespace != "" }
+func (w *serviceNames) Valid() bool { return w.Namespace != "" }
 
-func (w *serviceNames) record(*interner) *serviceNames { return new(*w) }
+func (w *serviceNames) Record(*interner) *serviceNames { return new(*w) }
 
 // Services lists service registrations. Nomad gives them only name by name, so
 // some rows may be newer than the index.

@@ -94,9 +94,9 @@ func appendPorts(numbers []int, ports []wirePort) []int {
 	return numbers
 }
 
-func (w *wireAlloc) valid() bool { return w.ID != "" && w.DesiredStatus != "" }
+func (w *wireAlloc) Valid() bool { return w.ID != "" && w.DesiredStatus != "" }
 
-func (w *wireAlloc) record(names *interner) *cluster.Alloc {
+func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
 	a := &cluster.Alloc{
 		ID: w.ID, Name: w.Name, Namespace: names.of(w.Namespace), JobID: names.of(w.JobID), Group: names.of(w.TaskGroup),
 		NodeID: names.of(w.NodeID), NodeName: names.of(w.NodeName), EvalID: names.of(w.EvalID),
@@ -121,7 +121,7 @@ func (w *wireAlloc) record(names *interner) *cluster.Alloc {
 	}
 	a.Tasks = slices.Grow(a.Tasks, len(w.TaskStates))
 	for name, t := range w.TaskStates {
-		a.Tasks = append(a.Tasks, t.record(name, names))
+		a.Tasks = append(a.Tasks, t.Record(name, names))
 	}
 	slices.SortFunc(a.Tasks, func(x, y cluster.Task) int { return cmp.Compare(x.Name, y.Name) })
 	if w.AllocatedResources != nil {
@@ -129,7 +129,7 @@ func (w *wireAlloc) record(names *interner) *cluster.Alloc {
 	}
 	if w.Job != nil {
 		a.JobType, a.JobVersion = intern(names, w.Job.Type), w.Job.Version
-		a.Spec = w.Job.record(names).Group(w.TaskGroup)
+		a.Spec = w.Job.Record(names).Group(w.TaskGroup)
 	}
 	if a.MeantToStop() {
 		a.StoppedAt = a.Modified
@@ -143,7 +143,7 @@ func (w *wireAlloc) record(names *interner) *cluster.Alloc {
 	return a
 }
 
-func (w *wireTask) record(name string, names *interner) cluster.Task {
+func (w *wireTask) Record(name string, names *interner) cluster.Task {
 	t := cluster.Task{
 		Name: names.of(name), State: intern(names, w.State), Failed: w.Failed, Restarts: w.Restarts,
 		StartedAt: local(w.StartedAt), FinishedAt: local(w.FinishedAt), LastRestart: local(w.LastRestart),

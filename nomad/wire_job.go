@@ -88,7 +88,7 @@ type wireRestart struct {
 	Mode            string
 }
 
-func (w wireRestart) record(names *interner) cluster.RestartPolicy {
+func (w wireRestart) Record(names *interner) cluster.RestartPolicy {
 	return cluster.RestartPolicy{Attempts: w.Attempts, Interval: w.Interval.duration(), Delay: w.Delay.duration(), Mode: names.of(w.Mode)}
 }
 
@@ -134,9 +134,9 @@ type wireTaskSpec struct {
 	}
 }
 
-func (w *wireJob) valid() bool { return w.ID != "" }
+func (w *wireJob) Valid() bool { return w.ID != "" }
 
-func (w *wireJob) record(names *interner) *cluster.Job {
+func (w *wireJob) Record(names *interner) *cluster.Job {
 	// A dispatched child keeps its parent's parameterized block.
 	parameterized := w.ParameterizedJob.present && !w.Dispatched && w.ParentID == ""
 	j := &cluster.Job{
@@ -151,7 +151,7 @@ func (w *wireJob) record(names *interner) *cluster.Job {
 	}
 	j.Spec = &cluster.JobSpec{Version: w.Version, Stable: w.Stable, Constraints: w.Constraints.records(names), Ignore: w.Meta.Ignore}
 	for i := range w.TaskGroups {
-		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].record(names))
+		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].Record(names))
 	}
 	if p := w.Periodic.body; w.Periodic.present {
 		if p.Spec != "" {
@@ -162,11 +162,11 @@ func (w *wireJob) record(names *interner) *cluster.Job {
 	return j
 }
 
-func (w *wireGroup) record(names *interner) *cluster.Group {
+func (w *wireGroup) Record(names *interner) *cluster.Group {
 	g := &cluster.Group{
 		Name: names.of(w.Name), Count: w.Count, Constraints: w.Constraints.records(names),
 		ShutdownDelay: w.ShutdownDelay.duration(), Services: len(w.Services) > 0,
-		Restart: w.RestartPolicy.record(names),
+		Restart: w.RestartPolicy.Record(names),
 		Update: cluster.UpdatePolicy{
 			MaxParallel: w.Update.MaxParallel, Canary: w.Update.Canary, AutoRevert: w.Update.AutoRevert, AutoPromote: w.Update.AutoPromote,
 			MinHealthyTime: w.Update.MinHealthyTime.duration(), HealthyDeadline: w.Update.HealthyDeadline.duration(),
@@ -195,7 +195,7 @@ func (w *wireGroup) record(names *interner) *cluster.Group {
 		g.Tasks = append(g.Tasks, cluster.TaskSpec{
 			Name: names.of(t.Name), Driver: names.of(t.Driver), Role: t.Lifecycle.role(), Leader: t.Leader,
 			KillTimeout: t.KillTimeout.duration(), ShutdownDelay: t.ShutdownDelay.duration(),
-			Constraints: t.Constraints.records(names), Restart: t.RestartPolicy.record(names),
+			Constraints: t.Constraints.records(names), Restart: t.RestartPolicy.Record(names),
 			CPU: r.CPU, MemoryMB: r.MemoryMB, MemoryMaxMB: r.MemoryMaxMB, CSIPlugin: t.CSIPluginConfig != nil,
 		})
 	}

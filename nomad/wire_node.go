@@ -61,9 +61,9 @@ type wireNodeResources struct {
 	Networks reservedPorts
 }
 
-func (w *wireNode) valid() bool { return w.ID != "" }
+func (w *wireNode) Valid() bool { return w.ID != "" }
 
-func (w *wireNode) record(names *interner) *cluster.Node {
+func (w *wireNode) Record(names *interner) *cluster.Node {
 	host, _, _ := net.SplitHostPort(w.HTTPAddr)
 	n := &cluster.Node{
 		ID: names.of(w.ID), Name: names.of(w.Name), Address: cmp.Or(w.Address, host),

@@ -24,9 +24,9 @@ type wireFailure struct {
 	QuotaExhausted                                         []string
 }
 
-func (w *wireEval) valid() bool { return w.ID != "" }
+func (w *wireEval) Valid() bool { return w.ID != "" }
 
-func (w *wireEval) record(names *interner) *cluster.Eval {
+func (w *wireEval) Record(names *interner) *cluster.Eval {
 	tally := func(name string, nodes int) cluster.Tally { return cluster.Tally{Name: names.of(name), Nodes: nodes} }
 	return &cluster.Eval{
 		ID: w.ID, Namespace: names.of(w.Namespace), JobID: names.of(w.JobID), Type: intern(names, w.Type),
@@ -60,9 +60,9 @@ type wireDeploymentGroup struct {
 	RequireProgressBy                                                           time.Time
 }
 
-func (w *wireDeployment) valid() bool { return w.ID != "" }
+func (w *wireDeployment) Valid() bool { return w.ID != "" }
 
-func (w *wireDeployment) record(names *interner) *cluster.Deployment {
+func (w *wireDeployment) Record(names *interner) *cluster.Deployment {
 	return &cluster.Deployment{
 		ID: w.ID, Namespace: names.of(w.Namespace), JobID: names.of(w.JobID), JobVersion: w.JobVersion, JobCreateIndex: w.JobCreateIndex,
 		Status: intern(names, w.Status), StatusDescription: names.of(w.StatusDescription),
@@ -84,9 +84,9 @@ type wireService struct {
 	CreateIndex, ModifyIndex                                    uint64
 }
 
-func (w *wireService) valid() bool { return w.ID != "" }
+func (w *wireService) Valid() bool { return w.ID != "" }
 
-func (w *wireService) record(names *interner) *cluster.Service {
+func (w *wireService) Record(names *interner) *cluster.Service {
 	return &cluster.Service{
 		ID: w.ID, Name: names.of(w.ServiceName), Namespace: names.of(w.Namespace), JobID: names.of(w.JobID),
 		AllocID: w.AllocID, NodeID: names.of(w.NodeID), Address: names.of(w.Address), Port: w.Port,

@@ -254,7 +254,8 @@ func (f *fakeNomad) RoundTrip(r *http.Request) (*http.Response, error) {
 		continue
 	}
 	faults := f.faults()
-	status, index, body := http.StatusOK, uint64(0), io.ReadCloser(nil)
+	status, index := http.StatusOK, uint64(0)
+	var body io.ReadCloser
 	text := func(s string) io.ReadCloser { return io.NopCloser(strings.NewReader(s)) }
 	switch stream := r.URL.Path == "/v1/event/stream"; {
 	case faults.down:

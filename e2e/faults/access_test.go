@@ -187,7 +187,7 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	expectOneLine(t, drover.Run("check", "-address", c.Servers[0].RPCAddr).Expect(3, c.Servers[0].RPCAddr))
 	expectOneLine(t, drover.Run("check", "-address", host, "-namespace", "prdo").Expect(3, `no namespace "prdo"`))
 	expectOneLine(t, drover.Run("check", "-address", host, "-grace", "90").Expect(3, "needs a unit"))
-	expectOneLine(t, drover.Run("check", "-adress", host).Expect(3, "did you mean -address?"))
+	expectOneLine(t, drover.Run("check", "-addrxss", host).Expect(3, "did you mean -address?"))
 	drover.Run("check", "-address", host, "--grace", "2d").Expect(0)
 
 	undo := proxy.Answer("/", func(w http.ResponseWriter, r *http.Request) {
@@ -202,6 +202,8 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	expectOneLine(t, drover.Run("check", "-address", strings.Replace(proxy.URL, "//", "//oncall:wrong-one@", 1)).Expect(3, "NOMAD_HTTP_AUTH").Lacks("wrong-one"))
 	undo()
 
-	proxy.Answer("/", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("<!DOCTYPE html><form>Sign in</form>")) })
+	proxy.Answer("/", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = w.Write([]byte("<!DOCTYPE html><form>Sign in</form>"))
+	})
 	expectOneLine(t, drover.Run("check", "-address", proxy.URL).Expect(3, "login page"))
 }
