@@ -37,8 +37,8 @@ func operator() string {
 	if u, err := user.Current(); err == nil {
 		name = u.Username
 	}
-	if real := os.Getenv("SUDO_USER"); real != "" && real != name {
-		return real + " as " + name
+	if person := os.Getenv("SUDO_USER"); person != "" && person != name {
+		return person + " as " + name
 	}
 	return name
 }

@@ -28,9 +28,10 @@ func driftOf(summary jobSummary, job *cluster.Job, allocs []*cluster.Alloc) stri
 			if a.Group != group || a.CreateIndex < job.CreateIndex {
 				continue
 			}
-			if a.Client == cluster.ClientRunning {
+			switch a.Client {
+			case cluster.ClientRunning:
 				counted.Running++
-			} else if a.Client == cluster.ClientPending {
+			case cluster.ClientPending:
 				counted.Starting++
 			}
 		}

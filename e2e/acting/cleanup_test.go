@@ -144,7 +144,7 @@ func TestCleanupDeletesOrphanedRegistrations(t *testing.T) {
 	expect(t, "live registrations", registrations(t, c, "live"), 1)
 }
 
-// stageOrphans leaves registrations without allocations, by a fault that the
+// stageOrphans leaves registrations without live allocations, by a fault that the
 // agents' version has.
 func stageOrphans(t *testing.T, c *harness.Cluster, names []string) {
 	t.Helper()
@@ -153,21 +153,27 @@ func stageOrphans(t *testing.T, c *harness.Cluster, names []string) {
 		jobs = append(jobs, sandbox.Job{Name: name, Service: name})
 	}
 	c.Deploy(jobs...)
-	if c.AtLeast("1.6") {
+	for _, name := range names {
+		harness.Await(t, "a registration", func() bool { return registrations(t, c, name) == 1 })
+	}
+	c.Kill("c1")
+	if c.AtLeast("1.8") {
 		// A purge drops the allocations, and their node is not there to deregister them.
-		c.Kill("c1")
 		for _, job := range jobs {
 			_, _, err := c.API.Jobs().Deregister(job.Name, true, nil)
 			harness.Must(t, err)
 		}
 		return
 	}
-	// Restarting an allocation that has ended registers its services again.
-	remove(c, jobs...)
+	// A node that has lost its state withdraws only the name that a service has now.
 	for _, job := range jobs {
-		harness.Await(t, "the orphan", func() bool {
-			_ = c.API.Allocations().Restart(&api.Allocation{ID: c.Allocs(job)[0].ID}, "", nil)
-			return registrations(t, c, job.Name) == 1
-		})
+		job.Service = "renamed"
+		c.Submit(job)
+		c.AwaitAllocs(job, "the new name", func(l sandbox.Allocs) bool { return l[0].JobVersion == 1 })
 	}
+	harness.Must(t, os.Remove(filepath.Join(c.Agent("c1").DataDir, "client", "state.db")))
+	c.Restart("c1")
+	harness.Await(t, "the new registrations", func() bool { return registrations(t, c, "renamed") == len(jobs) })
+	remove(c, jobs...)
+	harness.Await(t, "their withdrawal", func() bool { return registrations(t, c, "renamed") == 0 })
 }

@@ -109,7 +109,7 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 	expect(t, "copies on c2", len(c.Allocs(web).Running().On("c2")), 2)
 	expect(t, "system allocations that ended", len(c.Allocs(agent).Status("stop", "complete")), 1)
 
-	story(t, c, "system jobs may stay", func(t *testing.T, c *harness.Cluster) {
+	story(t, c, "system jobs may stay", func(_ *testing.T, c *harness.Cluster) {
 		c.SetEligible("c1", true)
 		c.AwaitRunning(agent, 1)
 		c.Drover().Run("drain", "c1", "-ignore-system", "-yes").Expect(0, "Left running on c1", "system jobs that were left out: agent.app[0]")

@@ -45,7 +45,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		})
 	}
 
-	story(t, c, "a leader that has exited is not blamed", func(t *testing.T, c *harness.Cluster) {
+	story(t, c, "a leader that has exited is not blamed", func(_ *testing.T, c *harness.Cluster) {
 		// The servers go on showing the leader as running until its sibling has died.
 		job := sandbox.Job{Name: "led", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, KillTimeout: time.Second},

@@ -158,7 +158,7 @@ func TestRestartInBatches(t *testing.T) {
 		})
 	}
 
-	story(t, c, "in place waits for Nomad's checks", func(t *testing.T, c *harness.Cluster) {
+	story(t, c, "in place waits for Nomad's checks", func(_ *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "checked", Service: "checked", Edit: func(j *api.Job) {
 			j.TaskGroups[0].Update.HealthCheck = new("task_states")
 			j.TaskGroups[0].Services[0].Checks = []api.ServiceCheck{{Name: "alive", Type: "tcp", Interval: time.Second, Timeout: time.Second}}
