@@ -104,6 +104,9 @@ func (m *model) whyNoChanges() string {
 // unglue parts esc from the next key. A slow link delivers the two together,
 // which reads as alt and that key.
 func unglue(key tea.KeyPressMsg) []tea.Msg {
+	if key.Code == tea.KeyF3 {
+		return nil // a report of the cursor on the first row also reads as F3, with modifiers
+	}
 	if key.Mod&tea.ModAlt == 0 {
 		return []tea.Msg{key}
 	}

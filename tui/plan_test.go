@@ -45,7 +45,8 @@ func TestYTypedBeforeTheTerminalShowedThePlanIsIgnored(t *testing.T) {
 		d.press("Y")
 		d.lacks(tried)
 
-		d.send(tea.CursorPositionMsg{})
+		// This is how Bubble Tea reads an answer of row 1, column 3.
+		d.send(tea.KeyPressMsg{Code: tea.KeyF3, Mod: tea.ModAlt}, tea.CursorPositionMsg{X: 2})
 		d.wait(readingTime)
 		d.press("Y")
 		d.shows(tried)
