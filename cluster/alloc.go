@@ -67,6 +67,7 @@ type Alloc struct {
 	PreemptedBy  string
 	Reschedules  []time.Time // of its whole chain, oldest first
 
+	NextUnknown     bool // Nomad 1.4 lists no Next; the mirror reads it by ID where it matters
 	Migrate         bool // a drain or an operator has released it
 	NoShutdownDelay bool
 	Canary          bool

@@ -128,7 +128,8 @@ func (s *Snapshot) Predecessor(a *Alloc) *Alloc {
 	return nil
 }
 
-// Successor finds the allocation that replaces a. On Nomad 1.4, a.Next may lag.
+// Successor finds the allocation that replaces a. It also looks for the link
+// from the other end, because of Alloc.NextUnknown.
 func (s *Snapshot) Successor(a *Alloc) *Alloc {
 	if a.Next != "" {
 		return s.Alloc(a.Next)

@@ -22,7 +22,8 @@ type wireAlloc struct {
 	DesiredDescription, ClientDescription string
 	DesiredTransition                     struct{ Migrate, NoShutdownDelay bool }
 
-	NextAllocation, PreviousAllocation    string
+	NextAllocation                        *string
+	PreviousAllocation                    string
 	FollowupEvalID, PreemptedByAllocation string
 	RescheduleTracker                     struct {
 		Events []struct{ RescheduleTime nanos }
@@ -103,13 +104,19 @@ func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
 		JobType: intern(names, w.JobType), JobVersion: w.JobVersion,
 		Desired: intern(names, w.DesiredStatus), Client: intern(names, w.ClientStatus),
 		DesiredDescription: names.of(w.DesiredDescription), ClientDescription: names.of(w.ClientDescription),
-		Next: w.NextAllocation, Previous: w.PreviousAllocation, FollowupEval: w.FollowupEvalID, PreemptedBy: w.PreemptedByAllocation,
+		Previous: w.PreviousAllocation, FollowupEval: w.FollowupEvalID, PreemptedBy: w.PreemptedByAllocation,
 		Migrate: w.DesiredTransition.Migrate, NoShutdownDelay: w.DesiredTransition.NoShutdownDelay,
 		Canary: w.DeploymentStatus.Canary, HealthAt: local(w.DeploymentStatus.Timestamp),
 		// Only the light listing leaves out resources, and it alone leaves out tasks.
 		TasksKnown: w.AllocatedResources != nil || w.TaskStates != nil,
 		Created:    w.CreateTime.time(), Modified: w.ModifyTime.time(),
 		CreateIndex: w.CreateIndex, ModifyIndex: w.ModifyIndex, AllocModifyIndex: w.AllocModifyIndex,
+	}
+	if w.NextAllocation != nil {
+		a.Next = *w.NextAllocation
+	} else {
+		// Only stubs have a JobType. The whole object leaves out what is empty.
+		a.NextUnknown = w.JobType != ""
 	}
 	if healthy := w.DeploymentStatus.Healthy; healthy != nil && *healthy {
 		a.Health = cluster.Healthy

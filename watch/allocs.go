@@ -57,6 +57,9 @@ func carryOver(old, a *cluster.Alloc, from source) {
 			a.AllocModifyIndex = 0
 		}
 	}
+	if a.NextUnknown && (old.Next != "" || old.ModifyIndex == a.ModifyIndex) {
+		a.Next, a.NextUnknown = old.Next, old.NextUnknown
+	}
 	if !a.TasksKnown {
 		a.TasksKnown, a.Tasks, a.Resources = old.TasksKnown, old.Tasks, old.Resources
 	}
@@ -92,9 +95,12 @@ func (s *store) timeStop(old, a *cluster.Alloc, from source) {
 	}
 }
 
-// lacksDetail reports whether only a read by ID can give an allocation's limits
-// or the time of its stop.
+// lacksDetail reports whether only a read by ID can give an allocation's limits,
+// the time of its stop, or whether it was replaced.
 func (s *store) lacksDetail(a *cluster.Alloc) bool {
+	if a.NextUnknown && (a.Client == cluster.ClientFailed || a.Mismatch() && (a.MeantToStop() || a.Terminal())) {
+		return true
+	}
 	if a.Terminal() {
 		return false
 	}

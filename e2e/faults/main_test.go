@@ -100,6 +100,9 @@ func rowsOf(s *cluster.Snapshot) []string {
 		if !a.Terminal() {
 			row += fmt.Sprint(" v", a.JobVersion)
 		}
+		if a.Stopping() || a.Client == cluster.ClientFailed {
+			row += " next " + a.Next
+		}
 		for _, t := range a.Tasks {
 			row += fmt.Sprint(" ", t.Name, ":", t.State, ":", len(t.Events))
 		}

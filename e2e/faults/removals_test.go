@@ -12,6 +12,7 @@ import (
 	"drover/e2e/harness"
 	"drover/nomad"
 	"drover/sandbox"
+	"drover/watch"
 )
 
 func TestMirrorFollowsEverydayChanges(t *testing.T) {
@@ -59,6 +60,22 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 		if late.Job(cluster.JobKey{Namespace: "default", ID: job.Name}).Group("app") == nil {
 			t.Errorf("the spec of %s was not read; gaps %q", job.Name, late.Incomplete())
 		}
+	}
+}
+
+// The lists of Nomad 1.4 do not say what replaced an allocation.
+func TestAFailureFromBeforeTheStartIsKnownToBeReplaced(t *testing.T) {
+	t.Parallel()
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	job := sandbox.Job{Name: "once", Type: "batch", Restart: sandbox.NoRestarts(), Script: "mkdir $SHARED/ran && exit 1; " + sandbox.Idle,
+		Reschedule: &api.ReschedulePolicy{Unlimited: new(true), Attempts: new(0), Delay: new(5 * time.Second), DelayFunction: new("constant")}}
+	c.Submit(job)
+	allocs := c.AwaitAllocs(job, "to be replaced", func(l sandbox.Allocs) bool { return len(l) == 2 && len(l.Running()) == 1 })
+
+	s, err := watch.Once(c.Context(), connect(t, nomad.Config{Address: c.Addr}), watch.Options{})
+	harness.Must(t, err)
+	if failed := s.Alloc(allocs[0].ID); failed.Next != allocs[1].ID || failed.Mismatch() {
+		t.Errorf("the failed allocation is followed by %q, want %s", failed.Next, allocs[1].ID)
 	}
 }
 
