@@ -22,7 +22,7 @@ func (d *diagnosis) belowCount(g *groupState) {
 	since, gone := d.gaps(g)
 	if g.blockage != nil {
 		since = earlier(since, g.blockage.finding.Since)
-	} else if d.fleeting(BelowCount, since) || g.scheduling && d.age(since) < reportLag {
+	} else if d.fleeting(BelowCount, since) || g.scheduling && d.age(since) < reportLag || len(gone) == 0 && !stuck && d.justScaled(g) {
 		return
 	}
 	f := d.reportGroup(BelowCount, g, since)
@@ -56,6 +56,19 @@ func (d *diagnosis) belowCount(g *groupState) {
 		f.Fix = evaluateJob(g.key, "have Nomad place them")
 	}
 	f.Summary = fmt.Sprintf("%s%d of %d run: %s", g.prefix(), g.serving, g.spec.Count, why)
+}
+
+// justScaled covers the moment between a new count and its evaluation. Servers
+// before 1.6.4 write them apart, and put no time on the count.
+func (d *diagnosis) justScaled(g *groupState) bool {
+	if len(g.evals) > 0 && g.evals[0].CreateIndex >= g.job.JobModifyIndex {
+		return false
+	}
+	const lookBack = 64
+	events := d.snap.Events()
+	return slices.ContainsFunc(events[max(0, len(events)-lookBack):], func(e *cluster.Event) bool {
+		return e.Subject == g.key.Subject() && d.age(e.Time) < reportLag
+	})
 }
 
 // gaps finds since when the group has been short, and the last holder of each

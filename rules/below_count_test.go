@@ -85,6 +85,10 @@ func TestBelowCount(t *testing.T) {
 			w.place(w.web, 1, w.c1, 30*second)
 			w.place(w.web, 2, w.c2, 30*second)
 		}},
+		{name: "not a new count whose evaluation is on its way", stage: func(w *world) {
+			group(w.web).Count, w.web.JobModifyIndex = 3, w.next()
+			w.events = []cluster.Event{{Time: now, Subject: w.web.Key().Subject()}}
+		}},
 		{name: "not a stopped job", stage: func(w *world) { w.web.Stop, w.allocs = true, nil }},
 		{name: "not a count of zero", stage: func(w *world) { group(w.web).Count, w.allocs = 0, nil }},
 		{name: "not finished batch work", stage: func(w *world) { end(w.run(w.job("etl", cluster.BatchJob, 1, 64), 0, w.c1), hour) }},

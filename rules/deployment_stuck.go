@@ -72,6 +72,9 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 		f.say(1, "its evaluation %s waits for a scheduler", cluster.ShortID(j.queued.ID))
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 	} else if a := d.explainHealth(f, j, deployment); a != nil {
+		if _, why, ok := lastFailure(a); ok {
+			f.Summary = tally(deployment) + ": " + failureSummary(why)
+		}
 		f.Fix.Summary = "see why " + a.Name + " is not healthy, or " + f.Fix.Summary
 	}
 	d.explainDeadline(f, deployment)
@@ -102,6 +105,9 @@ func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment
 	if cause := d.deploymentCause(j, deployment); cause != nil && cause.Rule != BelowCount {
 		f.symptomOf(cause, 1)
 	} else if a := d.explainHealth(f, j, deployment); a != nil {
+		if _, why, ok := lastFailure(a); ok && a.Client == cluster.ClientFailed {
+			f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, failureSummary(why))
+		}
 		look = lookAtAlloc(a, "see why "+a.Name+" was not healthy, then submit a corrected job")
 	}
 	f.Fix = d.haltedFix(j.job, deployment, look)

@@ -51,7 +51,7 @@ func TestDeploymentStuck(t *testing.T) {
 		},
 		{name: "paused", stage: func(w *world) { rollout(w, cluster.DeploymentPaused, hour) }, want: Warning, remedy: ResumeDeployment},
 		{
-			name: "failed and left so", want: Warning, remedy: RevertJob, says: words("exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
+			name: "failed and left so", want: Warning, remedy: RevertJob, says: words("version 1 failed: exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
 			stage: func(w *world) {
 				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
 				crash(fresh, hour, 9)

@@ -35,7 +35,8 @@ func failureSummary(e cluster.TaskEvent) string {
 	case e.Type == cluster.TaskDownloadFailed:
 		return "artifact download failed"
 	case e.Type == cluster.TaskKilling:
-		return clip(e.Message, 24)
+		what, _, _ := strings.Cut(e.Message, ":")
+		return strings.ToLower(clip(what, 24))
 	}
 	return strings.ToLower(string(e.Type))
 }

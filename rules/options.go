@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -18,8 +17,7 @@ type Options struct {
 	Scope string
 }
 
-// Grace replaces every rule's waiting time. The zero value replaces none. A
-// *Grace is a flag.Value.
+// Grace replaces every rule's waiting time. The zero value replaces none.
 type Grace struct {
 	wait time.Duration
 	set  bool
@@ -34,16 +32,6 @@ func (g Grace) Or(d time.Duration) time.Duration {
 		return g.wait
 	}
 	return d
-}
-
-// Set parses a duration.
-func (g *Grace) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return errors.New("want a duration such as 0s, 45s or 5m")
-	}
-	*g = GraceOf(d)
-	return nil
 }
 
 // String is the waiting time, or empty where each rule keeps its own.

@@ -84,6 +84,9 @@ func (d *diagnosis) rankBlockage(g *groupState, b *blockage) {
 	for slot := range g.slots {
 		if a := slot[0]; a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
 			d.blameNode(f, a)
+		} else if a.PreemptedBy != "" && len(f.Allocs) == 0 {
+			f.pointAt(a)
+			f.say(0, "%s lost its place on %s: %s", allocName(a), nodeName(a), d.stopReason(a))
 		} else if a.Stopping() && a.Live() && a.Next == "" && len(f.Allocs) == 0 && g.spec != nil && a.Index() < g.spec.Count {
 			f.pointAt(a)
 			f.say(0, "the old copy still runs on %s: if room appears before it ends, two run at once", nodeName(a))

@@ -69,6 +69,13 @@ func TestPlacementBlocked(t *testing.T) {
 			},
 			rows: "placement-blocked db (below-count db, stopping filler-c1.app[0])",
 		},
+		{
+			name: "it was preempted", want: Critical, says: words("db.app[0] lost its place on c2: it was preempted by filler-c2.app[0]"),
+			stage: func(w *world) {
+				evicted := end(stop(w.run(full(w), 0, w.c2), 5*minute), 5*minute)
+				evicted.Desired, evicted.PreemptedBy = cluster.DesiredEvict, w.allocs[2].ID
+			},
+		},
 		{name: "it would fit now", stage: func(w *world) { w.blockedJob("db", 64) }, want: Critical, remedy: EvaluateJob, says: words("room now", "last word")},
 		{
 			name: "a quota", want: Critical, says: words("quota exhausted: memory"),

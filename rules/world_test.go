@@ -34,6 +34,7 @@ type world struct {
 	deployments []*cluster.Deployment
 	services    []*cluster.Service
 	ghosts      []cluster.Ghost
+	events      []cluster.Event
 	index       uint64
 
 	c1, c2 *cluster.Node
@@ -236,6 +237,7 @@ func (w *world) snapshot() *cluster.Snapshot {
 	each(w.deployments, b.PutDeployment)
 	each(w.services, b.PutService)
 	each(w.ghosts, b.AddGhost)
+	each(w.events, b.AddEvent)
 	return b.Snapshot()
 }
 
