@@ -65,12 +65,16 @@ func checkCommand() *command {
 
 // ruleFlags declares -grace and -ignore.
 func ruleFlags(fs *flag.FlagSet, options *rules.Options) {
-	fs.Func("grace", "wait this `TIME`, in place of each rule's own, before a finding ranks above info", func(text string) error {
+	graceFlag(fs, &options.Grace, "wait this `TIME`, in place of each rule's own, before a finding ranks above info")
+	fs.Var(&options.Ignore, "ignore", "hide the findings of `RULE[:NAME]`; may be repeated")
+}
+
+func graceFlag(fs *flag.FlagSet, grace *rules.Grace, usage string) {
+	fs.Func("grace", usage, func(text string) error {
 		wait, err := parseDuration(text)
-		options.Grace = rules.GraceOf(wait)
+		*grace = rules.GraceOf(wait)
 		return err
 	})
-	fs.Var(&options.Ignore, "ignore", "hide the findings of `RULE[:NAME]`; may be repeated")
 }
 
 // checkFailed reports that nothing could be checked. A script that asked for JSON

@@ -25,7 +25,7 @@ func drainCommand() *command {
 			cancel := fs.Bool("cancel", false, "end the drain, and make the node eligible")
 			keep := fs.Bool("keep-ineligible", false, "with -cancel, leave the node ineligible")
 			fs.BoolVar(&a.anyway, "anyway", false, "drain even if the work will not fit elsewhere")
-			fs.Var(&a.grace, "grace", "call a drain stalled after `TIME` without progress, in place of 2m")
+			graceFlag(fs, &a.grace, "call a drain stalled after `TIME` without progress, in place of 2m")
 			return func(ctx context.Context, in *invocation) (int, error) {
 				if given(fs, "deadline") {
 					drain.Deadline = *deadline
