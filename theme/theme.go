@@ -9,8 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// Style is what a piece of text means: one tone, plus any of Bold, Match and
-// Selected.
+// Style is what a piece of text means: one tone, plus any emphases.
 type Style uint8
 
 // The tones.
@@ -32,8 +31,9 @@ const (
 	Bold     Style = 8 << iota
 	Match          // what a search found
 	Selected       // the row under the cursor
+	Gauge          // a bar, whose meaning reverse video would turn round
 
-	styles = 64
+	styles = 128
 )
 
 // Tone is the style without its emphasis.
@@ -149,7 +149,7 @@ func (t Terminal) code(s Style) ansi.Style {
 	var code ansi.Style
 	text, selection := t.palette()
 	switch tone := s.Tone(); {
-	case s&Selected != 0 && selection == nil:
+	case s&(Selected|Gauge) == Selected && selection == nil:
 		code = code.Reverse(true)
 	case text[tone] != nil:
 		code = code.ForegroundColor(text[tone])

@@ -43,6 +43,9 @@ func TestStylesStayWithinTheTerminalsColours(t *testing.T) {
 					t.Errorf("depth %d, style %d: %q", colours, style, code)
 				}
 			}
+			if theme.codes[Selected|Gauge] != theme.codes[Gauge] {
+				t.Errorf("depth %d reverses a bar in the selected row", colours)
+			}
 			if theme.codes[Selected] == "" || theme.codes[Match] == "" {
 				t.Errorf("depth %d hides the cursor or a match", colours)
 			}

@@ -151,8 +151,8 @@ func (f Frame) Bar(style theme.Style, part, whole, width int) Line {
 	default:
 		full = min(max(int(float64(part)/float64(whole)*float64(width)+0.5), 1), width-1)
 	}
-	return Text(style, strings.Repeat(f.Theme.BarFull, full)).
-		Add(theme.Border, strings.Repeat(f.Theme.BarEmpty, max(width-full, 0)))
+	return Text(style|theme.Gauge, strings.Repeat(f.Theme.BarFull, full)).
+		Add(theme.Border|theme.Gauge, strings.Repeat(f.Theme.BarEmpty, max(width-full, 0)))
 }
 
 // Dotted joins the parts that are not empty with dots.

@@ -196,6 +196,8 @@ func (f Frame) tenants(n *cluster.Node) []Line {
 		step := Plain(d.Step.String())
 		if r := d.Replacement; r != nil {
 			step = step.Add(theme.Plain, " "+f.Theme.Arrow+" "+r.NodeName).Add(allocStyle(r), " "+string(r.Client))
+		} else if d.Step == rules.DrainMoved {
+			step = Plain("ended here")
 		}
 		return f.allocLine(d.Alloc, step)
 	})
