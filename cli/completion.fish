@@ -7,7 +7,9 @@ function __drover_complete
     set -e words[1]
     set -l lines ($program __complete -- $words "$typed" 2>/dev/null)
     if test "$lines[1]" = :files
-        __fish_complete_path (string replace -r -- '^-[^=]*=' '' "$typed")
+        set -l flag (string match -r -- '^-[^=]*=' "$typed")
+        set -l path (string replace -r -- '^-[^=]*=' '' "$typed")
+        string join \n -- "$flag"(__fish_complete_path "$path")
     else
         string join \n -- $lines
     end
