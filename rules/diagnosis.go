@@ -12,7 +12,7 @@ import (
 // before their symptoms.
 func diagnose(snap *cluster.Snapshot, now time.Time, grace Grace) ([]*Finding, map[string]*Finding) {
 	d := &diagnosis{snap: snap, now: now, grace: grace, scratch: scratches.Get().(*scratch)}
-	defer d.scratch.release()
+	defer d.release()
 
 	for _, node := range snap.Nodes() {
 		d.noteOutage(node)

@@ -94,11 +94,13 @@ func (d *diagnosis) eachJob(visit func(*jobState)) {
 		*j = jobState{key: key, job: job, allocs: d.snap.JobAllocs(key), evals: d.snap.JobEvals(key)}
 		allocs, evals = allocs+len(j.allocs), evals+len(j.evals)
 		for _, e := range j.evals {
-			if e.Status == cluster.EvalBlocked && j.blocked == nil {
+			switch {
+			case e.Status == cluster.EvalBlocked && j.blocked == nil:
 				j.blocked = e
-			} else if e.Status == cluster.EvalPending && d.noteQueued(e) {
+			case e.Status != cluster.EvalPending:
+			case d.noteQueued(e):
 				j.queued = e
-			} else if e.Status == cluster.EvalPending && !dueAt(e).After(d.now.Add(reportLag)) {
+			case !dueAt(e).After(d.now.Add(reportLag)):
 				j.scheduling = true
 			}
 		}

@@ -154,11 +154,6 @@ func (s *scene) touch(name string) {
 	harness.Must(s.t, os.WriteFile(filepath.Join(s.SharedDir, name), nil, 0o644))
 }
 
-func (s *scene) signal(allocID, signal string) {
-	s.t.Helper()
-	s.shell("nomad alloc signal -namespace '*' -s " + signal + " -task main " + allocID)
-}
-
 // slowToStop is a job that only SIGKILL ends within the test.
 func slowToStop(name string) sandbox.Job {
 	return sandbox.Job{Name: name, Script: sandbox.Deaf, KillTimeout: 30 * time.Minute}
