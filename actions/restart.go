@@ -50,6 +50,7 @@ func (r Restart) draft(p *planner) {
 		p.expect("%s restart %d at a time. The next begin once those are healthy, and the first failure halts the rest.",
 			cluster.Count(len(allocs), "allocation"), r.Batch)
 	}
+	running := map[string]int{}
 	for batch := range slices.Chunk(allocs, r.Batch) {
 		for _, a := range batch {
 			p.target(Target(a.Subject()))
@@ -62,7 +63,7 @@ func (r Restart) draft(p *planner) {
 				r.inPlace(p, a)
 			}
 		}
-		warnOfGaps(p, batch, r.Mode)
+		warnOfGaps(p, batch, r.Mode, running)
 		p.nextBatch()
 	}
 }
@@ -235,21 +236,23 @@ func (r Restart) inPlace(p *planner, a *cluster.Alloc) {
 	}
 }
 
-// warnOfGaps names the groups that a batch leaves with nothing running.
-func warnOfGaps(p *planner, batch []*cluster.Alloc, mode Mode) {
-	seen := map[string]bool{}
+// warnOfGaps names the groups that a batch leaves with nothing running. It
+// counts each group's copies once, and keeps the number in running.
+func warnOfGaps(p *planner, batch []*cluster.Alloc, mode Mode, running map[string]int) {
+	taken := map[string]int{}
 	for _, a := range batch {
-		if seen[groupName(a)] || a.JobType.Finite() {
+		taken[groupName(a)]++
+	}
+	for _, a := range batch {
+		if a.JobType.Finite() {
 			continue
 		}
-		seen[groupName(a)] = true
-		copies, others := 0, 0
-		for _, o := range p.snap.JobAllocs(a.Job()) {
-			if o.Group == a.Group && o.Client == cluster.ClientRunning && !o.MeantToStop() {
-				if copies++; !slices.Contains(batch, o) {
-					others++
-				}
-			}
+		copies, counted := running[groupName(a)]
+		if !counted {
+			copies = len(where(p.snap.JobAllocs(a.Job()), func(o *cluster.Alloc) bool {
+				return o.Group == a.Group && o.Client == cluster.ClientRunning && !o.MeantToStop()
+			}))
+			running[groupName(a)] = copies
 		}
 		gap := "until its replacement has started"
 		if mode == InPlace {
@@ -258,7 +261,7 @@ func warnOfGaps(p *planner, batch []*cluster.Alloc, mode Mode) {
 		switch {
 		case copies == 1:
 			p.warn("%s has only one running copy, so there is a gap: it is down %s.", groupName(a), gap)
-		case others == 0:
+		case taken[groupName(a)] >= copies:
 			p.warn("All %d copies of %s are in one batch, so there is a gap: each is down %s.", copies, groupName(a), gap)
 		case a.JobType.PerNode():
 			p.warn("There is a gap on each node: its copy of %s is down %s.", groupName(a), gap)
