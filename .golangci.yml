@@ -38,7 +38,7 @@ linters:
         nomad:
           files: ["**/nomad/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster]
+          allow: [drover/cluster, drover/crash]
           deny: &layers
             - pkg: drover/
               desc: this import runs against the flow of data
@@ -47,7 +47,7 @@ linters:
         watch:
           files: ["**/watch/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster, drover/nomad]
+          allow: [drover/cluster, drover/crash, drover/nomad]
           deny: *layers
         rules:
           files: ["**/rules/*.go", "!$test"]
@@ -61,7 +61,7 @@ linters:
         actions:
           files: ["**/actions/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster, drover/nomad, drover/rules]
+          allow: [drover/cluster, drover/crash, drover/nomad, drover/rules]
           deny: *layers
         theme:
           files: ["**/theme/*.go", "!$test"]
@@ -76,7 +76,7 @@ linters:
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [charm.land/bubbles, charm.land/bubbletea, drover/actions, drover/cluster, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
+          allow: [charm.land/bubbles, charm.land/bubbletea, drover/actions, drover/cluster, drover/crash, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
           deny: *layers
         sandbox:
           files: ["**/sandbox/*.go", "!$test"]

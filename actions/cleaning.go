@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -70,6 +71,7 @@ func findCollected(ctx context.Context, client *nomad.Client, allocs []*cluster.
 			continue
 		}
 		reads.Go(func() error {
+			defer crash.Guard()
 			removed, _ := directoryGone(ctx, client, Target(a.Subject()))
 			f.note(func() { f.collected[a.ID] = removed })
 			return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 	"drover/rules"
 )
@@ -78,6 +79,7 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 	}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	go func() {
+		defer crash.Guard()
 		defer r.stop(nil)
 		if approval.Timeout > 0 {
 			defer time.AfterFunc(approval.Timeout, func() { r.stop(errTimedOut) }).Stop()

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -80,6 +81,7 @@ func (e *Executor) gather(ctx context.Context, snap *cluster.Snapshot, w *wants)
 	slices.Sort(w.allocs)
 	for _, id := range slices.Compact(w.allocs) {
 		reads.Go(func() error {
+			defer crash.Guard()
 			a, err := e.client.Alloc(readCtx, id)
 			if err != nil && !nomad.IsNotFound(err) {
 				return fmt.Errorf("read allocation %s: %w", cluster.ShortID(id), err)
@@ -90,6 +92,7 @@ func (e *Executor) gather(ctx context.Context, snap *cluster.Snapshot, w *wants)
 	}
 	for _, job := range w.moves {
 		reads.Go(func() error {
+			defer crash.Guard()
 			result := tryMove(readCtx, e.client, job, w.avoid, f.permissions)
 			f.note(func() { f.moves[job] = result })
 			return readCtx.Err()
@@ -97,12 +100,16 @@ func (e *Executor) gather(ctx context.Context, snap *cluster.Snapshot, w *wants)
 	}
 	if w.revert != nil {
 		reads.Go(func() (err error) {
+			defer crash.Guard()
 			f.version, err = readVersion(readCtx, e.client, *w.revert)
 			return err
 		})
 	}
 	if len(w.summaries) > 0 {
-		reads.Go(func() error { return findDrift(readCtx, e.client, snap, w.summaries, f) })
+		reads.Go(func() error {
+			defer crash.Guard()
+			return findDrift(readCtx, e.client, snap, w.summaries, f)
+		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 )
 
 // Why a run ends before its last step.
@@ -134,6 +135,7 @@ func (r *Run) carryOut(ctx context.Context) {
 		}
 		for _, t := range targets {
 			batch.Go(func() error {
+				defer crash.Guard()
 				r.follow(ctx, lanes[t])
 				return nil
 			})

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 )
 
 // identity is who the token is, as far as Nomad will say.
@@ -126,15 +127,18 @@ func (c *Client) probeAccess(ctx context.Context, who identity, listed []string)
 	probes, ctx := errgroup.WithContext(ctx)
 	probes.SetLimit(4)
 	probes.Go(func() (err error) {
+		defer crash.Guard()
 		granted, err = c.permissions(ctx, who)
 		return err
 	})
 	probes.Go(func() (err error) {
+		defer crash.Guard()
 		access.Nodes, err = c.mayRead(ctx, "", "/v1/nodes")
 		return err
 	})
 	for i, namespace := range tried {
 		probes.Go(func() (err error) {
+			defer crash.Guard()
 			readable[i], err = c.mayRead(ctx, namespace, "/v1/jobs", "/v1/deployments")
 			return err
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"drover/cluster"
+	"drover/crash"
 )
 
 // Terminal is the near end of a command that runs in a task.
@@ -37,6 +38,7 @@ func (c *Client) Exec(ctx context.Context, a *cluster.Alloc, task string, comman
 	}
 	done := make(chan result, 1)
 	go func() {
+		defer crash.Guard()
 		// Given the node's ID, Nomad's client would first send the token to
 		// whatever address that node advertises.
 		target := &api.Allocation{ID: a.ID}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 )
 
 // The functions here list whole tables, across every namespace that the token
@@ -75,6 +76,7 @@ func (c *Client) Services(ctx context.Context, row func(*cluster.Service)) (uint
 	for _, in := range catalogue {
 		for _, name := range in.Services {
 			reads.Go(func() error {
+				defer crash.Guard()
 				_, err := each[wireService](ctx, c, "/v1/service/"+url.PathEscape(name.ServiceName), InNamespace(in.Namespace), func(s *cluster.Service) {
 					mu.Lock()
 					defer mu.Unlock()

@@ -13,6 +13,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 	"drover/rules"
 	"drover/theme"
@@ -69,20 +70,26 @@ func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
 	// The theme has chosen its colours already, so the profile must pass them all.
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
 		tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithColorProfile(colorprofile.ANSI256))
-	ended := make(chan error, 1)
-	go func() {
-		_, err := program.Run()
-		ended <- err
-	}()
-	select {
-	case err = <-ended:
-	case <-ctx.Done():
+	ended, left := make(chan error, 1), make(chan struct{})
+	leave := func() {
+		cancel()
 		select {
-		case <-ended:
+		case <-left:
 		case <-time.After(leaveTime):
 			// The program is stuck in a write to a terminal that does not read.
 			_ = term.Restore(int(opts.In.Fd()), modes)
 		}
+	}
+	defer crash.OnPanic(leave)()
+	go func() {
+		_, err := program.Run()
+		ended <- err
+		close(left)
+	}()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		leave()
 	}
 	switch {
 	case errors.Is(err, tea.ErrProgramPanic):

@@ -39,18 +39,7 @@ func TestPanicRestoresTheTerminal(t *testing.T) {
 	source := exploding{still{healthy(time.Now()).Snapshot()}, make(chan struct{})}
 	opts.Source, opts.In, opts.Out = source, near, near
 
-	written := make(chan string)
-	go func() {
-		var out strings.Builder
-		for !strings.Contains(out.String(), ansi.SetModeAltScreenSaveCursor) {
-			if _, err := io.CopyN(&out, far, 1); err != nil {
-				break
-			}
-		}
-		close(source.now)
-		rest, _ := io.ReadAll(far) // it ends with an error when the other side closes
-		written <- string(rest)
-	}()
+	written := afterOpening(far, func() { close(source.now) })
 	_, err = Run(t.Context(), opts)
 	after, _ := term.GetState(int(near.Fd()))
 	_ = near.Close()
@@ -64,4 +53,21 @@ func TestPanicRestoresTheTerminal(t *testing.T) {
 	if out := <-written; !strings.Contains(out, ansi.ResetModeAltScreenSaveCursor) || !strings.Contains(out, ansi.ShowCursor) {
 		t.Errorf("the screen was not left: %q", out)
 	}
+}
+
+// afterOpening calls then once the dashboard has opened, and gives all that it wrote.
+func afterOpening(far io.Reader, then func()) <-chan string {
+	written := make(chan string)
+	go func() {
+		var out strings.Builder
+		for !strings.Contains(out.String(), ansi.SetModeAltScreenSaveCursor) {
+			if _, err := io.CopyN(&out, far, 1); err != nil {
+				break
+			}
+		}
+		then()
+		rest, _ := io.ReadAll(far) // it ends with an error when the other side closes
+		written <- string(rest)
+	}()
+	return written
 }

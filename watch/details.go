@@ -23,7 +23,7 @@ func (s *session) startReads() {
 			continue
 		}
 		s.reading++
-		s.workers.Go(func() {
+		s.spawn(func() {
 			apply, err := read(s.ctx)
 			s.post(func() {
 				s.reading--

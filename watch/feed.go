@@ -30,13 +30,13 @@ func (s *session) chooseFeed() {
 		s.pollWhy = "asked for with -poll"
 	case s.stalls >= maxStalls:
 		s.pollWhy = "the event stream stalls; a proxy may be buffering it"
-		s.workers.Go(func() { s.awaitStream(retryStalledStream) })
+		s.spawn(func() { s.awaitStream(retryStalledStream) })
 	default:
 		streams, err := s.subscribe()
 		if err == nil {
 			s.streaming = true
 			for _, stream := range streams {
-				s.workers.Go(func() { s.follow(stream) })
+				s.spawn(func() { s.follow(stream) })
 			}
 			return
 		}
@@ -44,10 +44,10 @@ func (s *session) chooseFeed() {
 		if s.pollWhy = "the event stream was refused"; errors.Is(err, context.DeadlineExceeded) {
 			s.pollWhy = "the event stream does not answer"
 		}
-		s.workers.Go(func() { s.awaitStream(retryRefusedStream) })
+		s.spawn(func() { s.awaitStream(retryRefusedStream) })
 	}
 	for _, t := range s.tables {
-		s.workers.Go(func() { s.block(t) })
+		s.spawn(func() { s.block(t) })
 	}
 }
 

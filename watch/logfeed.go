@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -57,6 +58,7 @@ func (d *logFeed) start(ctx context.Context, readers *sync.WaitGroup, late bool)
 		f.state.Open++
 		f.state.Pending++
 		readers.Go(func() {
+			defer crash.Guard()
 			r.run(ctx)
 			r.pastRead()
 			r.answered()

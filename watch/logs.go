@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -58,6 +59,7 @@ func FollowLogs(ctx context.Context, client *nomad.Client, snap *cluster.Snapsho
 		wake: make(chan struct{}, 1), done: make(chan struct{}), changed: make(chan struct{}),
 	}
 	go func() {
+		defer crash.Guard()
 		defer close(f.done)
 		var readers sync.WaitGroup
 		defer readers.Wait()

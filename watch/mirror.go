@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -159,6 +160,7 @@ const (
 // run connects again and again. Every break, whatever its cause, ends in a
 // fresh subscription and a fresh listing.
 func (m *Mirror) run(ctx context.Context) {
+	defer crash.Guard()
 	defer close(m.done)
 	backoff := firstBackoff
 	for {

@@ -95,7 +95,7 @@ func (s *session) relistIfDue(t *progress) {
 		return
 	}
 	fetch := s.prepareList(t, full)
-	s.workers.Go(func() {
+	s.spawn(func() {
 		apply, err := fetch(s.ctx)
 		if err == nil {
 			err = s.vouchForLists()

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/cluster"
+	"drover/crash"
 	"drover/nomad"
 )
 
@@ -71,6 +72,14 @@ func (s *session) run() error {
 	return context.Cause(s.ctx)
 }
 
+// spawn starts a goroutine that the session waits for.
+func (s *session) spawn(work func()) {
+	s.workers.Go(func() {
+		defer crash.Guard()
+		work()
+	})
+}
+
 // post has the mirror's goroutine run f.
 func (s *session) post(f func()) {
 	select {
@@ -95,6 +104,7 @@ func (s *session) connect() error {
 	applies := make([]func(), len(s.tables))
 	lists, ctx := errgroup.WithContext(s.ctx)
 	lists.Go(func() (err error) {
+		defer crash.Guard()
 		servers, err = s.client.Servers(ctx)
 		return err
 	})
@@ -103,6 +113,7 @@ func (s *session) connect() error {
 		if t.kind != cluster.KindService {
 			fetch := s.prepareList(t, s.once)
 			lists.Go(func() (err error) {
+				defer crash.Guard()
 				applies[i], err = fetch(ctx)
 				return err
 			})
@@ -153,7 +164,7 @@ func unknownNamespace(name string, access cluster.Access) error {
 
 func (s *session) loop() {
 	if !s.once {
-		s.workers.Go(s.probe)
+		s.spawn(s.probe)
 	}
 	s.schedule()
 	s.report()
