@@ -86,7 +86,10 @@ func (r FailDeployment) draft(p *planner) {
 	case slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool { return g.AutoRevert }):
 		p.expect("The rollout ends, and auto_revert takes the job back to its last stable version, if it has one.")
 	default:
-		p.expect("The rollout ends, and its canaries stop.")
+		p.expect("The rollout ends, and Nomad replaces no more of its copies that fail.")
+		if slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool { return len(g.Canaries) > 0 && !g.Promoted }) {
+			p.expect("Its canaries stop.")
+		}
 		p.warn("The job stays at version %d, and replacements run that version until you revert it.", d.JobVersion)
 	}
 }

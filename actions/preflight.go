@@ -31,6 +31,9 @@ func checkFit(p *planner, nodes []*cluster.Node, refuse bool) {
 		ids = append(ids, n.ID)
 	}
 	moving := mustMove(p.snap, ids)
+	if refuse && len(moving) > 0 {
+		checkScheduler(p)
+	}
 	p.wants.avoid = ids
 	misfits := localMisfits(p.snap, ids)
 	var refused, unchecked []string

@@ -46,6 +46,10 @@ func (r Restart) draft(p *planner) {
 	if p.Refusal != nil {
 		return
 	}
+	if r.Mode == Replace {
+		checkScheduler(p)
+		checkReturn(p, allocs)
+	}
 	if len(allocs) > r.Batch {
 		p.expect("%s restart %d at a time. The next begin once those are healthy, and the first failure halts the rest.",
 			cluster.Count(len(allocs), "allocation"), r.Batch)
