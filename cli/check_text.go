@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"drover/cluster"
@@ -54,12 +55,16 @@ func headline(result rules.Result) string {
 		}
 	}
 	tally := strings.Join(counts, ", ")
+	waiting := func(f *rules.Finding) bool { return f.Waiting }
 	switch status := result.Status(); {
 	case status == rules.StatusWarning || status == rules.StatusCritical:
 		worst := result.Findings[0]
 		return fmt.Sprintf("%s %s: %s (%s)", worst.Rule, worst.Name(), worst.Summary, tally)
 	case status == rules.StatusUnknown:
 		return "part of the cluster could not be read"
+	case slices.ContainsFunc(result.Findings, waiting):
+		first := result.Findings[slices.IndexFunc(result.Findings, waiting)]
+		return fmt.Sprintf("too new to rank: %s %s: %s (%s)", first.Rule, first.Name(), first.Summary, tally)
 	case tally != "":
 		return "no problems (" + tally + ")"
 	}

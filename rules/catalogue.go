@@ -24,6 +24,7 @@ const (
 	SystemJobMissing Rule = "system-job-missing"
 	DriverUnhealthy  Rule = "driver-unhealthy"
 	PeriodicSkipped  Rule = "periodic-skipped"
+	PeriodicFailing  Rule = "periodic-failing"
 	GhostAlloc       Rule = "ghost-alloc"
 	OrphanService    Rule = "orphan-service"
 	NodeIneligible   Rule = "node-ineligible"
@@ -58,6 +59,7 @@ var catalogue = []About{
 	{SystemJobMissing, "system job missing", 2 * time.Minute, "a system job does not run on a node where it should", ""},
 	{DriverUnhealthy, "driver unhealthy", 2 * time.Minute, "a task driver on a node does not work", ""},
 	{PeriodicSkipped, "periodic skipped", time.Minute, "a periodic job has missed a launch", ""},
+	{PeriodicFailing, "periodic failing", 0, "the latest launches of a periodic job failed", ""},
 	{GhostAlloc, "ghost alloc", 30 * time.Second, "an allocation left the server while it was running", ""},
 	{OrphanService, "orphan service", 2 * time.Minute, "a service registration has outlived its allocation", ""},
 	{NodeIneligible, "node ineligible", time.Hour, "a ready node is left closed to new work", ""},

@@ -61,7 +61,11 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 	d.rankAfter(f, Warning, d.wait(DeploymentStuck)+settle)
 	f.Summary = "stuck at " + tally(deployment)
 	f.say(0, "%s has been at %s for %s", deploymentName(deployment), tally(deployment), cluster.Span(d.age(since)))
-	f.Fix = deploymentFix(FailDeployment, "fail", deployment)
+	// With no version to go back to, failing it would only end Nomad's own retries.
+	_, revertible := d.lastGoodVersion(j.job)
+	if f.Fix = lookAtJob(j.key, "submit a corrected job"); revertible {
+		f.Fix = deploymentFix(FailDeployment, "fail", deployment)
+	}
 	if cause != nil {
 		f.Summary = tally(deployment) + ": " + cause.Rule.Title()
 		if slices.ContainsFunc(deployment.Groups, func(g cluster.DeploymentGroup) bool { return len(g.Canaries) < g.DesiredCanaries }) {
@@ -75,7 +79,11 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 		if _, why, ok := lastFailure(a); ok {
 			f.Summary = tally(deployment) + ": " + failureSummary(why)
 		}
-		f.Fix.Summary = "see why " + a.Name + " is not healthy, or " + f.Fix.Summary
+		if look := "see why " + a.Name + " is not healthy"; revertible {
+			f.Fix.Summary = look + ", or " + f.Fix.Summary
+		} else {
+			f.Fix = lookAtAlloc(a, look+", then "+f.Fix.Summary)
+		}
 	}
 	d.explainDeadline(f, deployment)
 }

@@ -35,6 +35,13 @@ func TestDeploymentStuck(t *testing.T) {
 			cure: func(w *world) { w.deployments[1].Status = cluster.DeploymentSuccessful },
 		},
 		{
+			name: "there is no version to go back to", want: Warning, says: words("submit a corrected job", "nomad alloc status"),
+			stage: func(w *world) {
+				deployment, fresh := rollout(w, cluster.DeploymentRunning, 4*minute)
+				w.deployments, w.allocs = []*cluster.Deployment{deployment}, []*cluster.Alloc{fresh}
+			},
+		},
+		{
 			name: "a canary awaits promotion", want: Info, remedy: PromoteDeployment, says: words("nomad deployment promote -namespace default"),
 			stage: func(w *world) {
 				canary(w, 1)

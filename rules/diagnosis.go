@@ -34,6 +34,7 @@ func diagnose(snap *cluster.Snapshot, now time.Time, grace Grace) ([]*Finding, m
 	d.schedulerBacklog()
 	for _, job := range snap.Jobs() {
 		d.periodicSkipped(job)
+		d.periodicFailing(job)
 	}
 	d.nodeDown()
 	for _, node := range snap.Nodes() {

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -86,8 +88,13 @@ func readLogs(a *cluster.Alloc, task, summary string) Fix {
 }
 
 func makeEligible(node *cluster.Node) Fix {
+	summary := "make " + node.Name + " eligible"
+	// Whoever drained it may be about to switch it off.
+	if message := node.LastDrain.Meta["message"]; message != "" && closingOf(node).by == byDrain {
+		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(node.LastDrain.Meta["user"], "whoever drained it"), clip(message, 60))
+	}
 	return Fix{
-		Summary: "make " + node.Name + " eligible", Command: command("node eligibility -enable", "", node.ID),
+		Summary: summary, Command: command("node eligibility -enable", "", node.ID),
 		Remedy: Remedy{Kind: MakeEligible, NodeID: node.ID},
 	}
 }

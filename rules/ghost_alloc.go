@@ -6,8 +6,12 @@ import (
 	"drover/cluster"
 )
 
-// ghostMemory is how long a ghost stays listed after its process should be gone.
-const ghostMemory = 10 * time.Minute
+const (
+	// ghostMemory is how long a ghost whose stop has no known limit stays a problem.
+	ghostMemory = 10 * time.Minute
+	// ghostFade is how long one stays listed after its process should be gone.
+	ghostFade = time.Minute
+)
 
 // ghostAlloc reports allocations that left the server alive. The client kills
 // such an allocation in the usual way, only unseen, so purging a job whose tasks
@@ -25,7 +29,7 @@ func (d *diagnosis) ghostAlloc() {
 		case spec != nil:
 			endsBy, bounded = ghost.Vanished.Add(LongestStop(spec)), true
 		}
-		if d.age(endsBy) > ghostMemory || d.snap.Alloc(a.ID) != nil {
+		if d.age(endsBy) > ghostFade || d.snap.Alloc(a.ID) != nil {
 			continue
 		}
 		f := d.reportAlloc(GhostAlloc, a, ghost.Vanished)

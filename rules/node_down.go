@@ -99,7 +99,7 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 	f.Summary = "missed its heartbeats"
 	if len(lost) > 0 {
 		f.Summary = cluster.Count(len(lost), "allocation") + " lost"
-		f.say(1, "%s lost, and may still be running there: %s", cluster.Count(len(lost), "allocation")+verb(len(lost), " is", " are"),
+		f.say(1, "%s out of reach, and may still be running there: %s", cluster.Count(len(lost), "allocation")+verb(len(lost), " is", " are"),
 			listOf(len(lost), func(i int) string { return lost[i] }))
 	}
 	f.Fix = lookAtNode(node.ID, "check the agent on "+node.Name+" and its route to the servers")

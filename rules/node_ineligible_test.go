@@ -3,6 +3,8 @@ package rules
 import (
 	"testing"
 	"time"
+
+	"drover/cluster"
 )
 
 func TestNodeIneligible(t *testing.T) {
@@ -15,6 +17,13 @@ func TestNodeIneligible(t *testing.T) {
 		{
 			name: "left so by a drain", stage: func(w *world) { drained(w.c2, 2*hour) }, want: Info, remedy: MakeEligible,
 			says: words("its drain ended 2h ago", "nomad node eligibility -enable 00000002-"), cure: func(w *world) { w.c2.Eligible = true },
+		},
+		{
+			name: "drained with a message", want: Info, remedy: MakeEligible, says: words(`make c2 eligible, if oncall is done with "reboot"`),
+			stage: func(w *world) {
+				drained(w.c2, 2*hour)
+				w.c2.LastDrain.Meta = cluster.Labels{"user": "oncall", "message": "reboot"}
+			},
 		},
 		{
 			name: "closed by the plan rejection tracker", want: Info, remedy: MakeEligible, says: words("rejected many plans"),

@@ -70,9 +70,15 @@ func (d *diagnosis) periodicSkipped(job *cluster.Job) {
 	}
 }
 
-// unfinishedChild finds a child that holds back launches, when it was launched,
-// and the latest launch of all. A child's ID ends in its launch time.
-func (d *diagnosis) unfinishedChild(parent *cluster.Job) (child *cluster.Job, launched, latest time.Time) {
+// launch is a child of a periodic job.
+type launch struct {
+	*cluster.Job
+	at time.Time
+}
+
+// launchesOf lists a periodic job's children, oldest first. A child's ID ends in
+// its launch time.
+func (d *diagnosis) launchesOf(parent *cluster.Job) (children []launch) {
 	jobs, prefix := d.snap.Jobs(), parent.ID+"/periodic-"
 	first, _ := slices.BinarySearchFunc(jobs, prefix, func(j *cluster.Job, id string) int { return strings.Compare(j.ID, id) })
 	for _, job := range jobs[first:] {
@@ -80,13 +86,19 @@ func (d *diagnosis) unfinishedChild(parent *cluster.Job) (child *cluster.Job, la
 		if !ok {
 			break
 		}
-		seconds, err := strconv.ParseInt(stamp, 10, 64)
-		if err != nil || job.Namespace != parent.Namespace || job.ParentID != parent.ID {
-			continue
+		if seconds, err := strconv.ParseInt(stamp, 10, 64); err == nil && job.Namespace == parent.Namespace && job.ParentID == parent.ID {
+			children = append(children, launch{job, time.Unix(seconds, 0)})
 		}
-		at := time.Unix(seconds, 0)
-		if latest = later(latest, at); job.Status != cluster.JobDead && !job.Stop {
-			child, launched = job, at
+	}
+	return children
+}
+
+// unfinishedChild finds a child that holds back launches, when it was launched,
+// and the latest launch of all.
+func (d *diagnosis) unfinishedChild(parent *cluster.Job) (child *cluster.Job, launched, latest time.Time) {
+	for _, l := range d.launchesOf(parent) {
+		if latest = later(latest, l.at); l.Status != cluster.JobDead && !l.Stop {
+			child, launched = l.Job, l.at
 		}
 	}
 	return child, launched, latest

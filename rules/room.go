@@ -168,8 +168,8 @@ func (r *Room) Explain(job *cluster.Job, group *cluster.Group) []string {
 }
 
 func (r *Room) state(node *cluster.Node) string {
-	if len(r.closed) > 0 && r.closed[node.ID] {
-		return stateDraining
+	if len(r.closed) > 0 && r.closed[node.ID] && !node.Draining {
+		return "to be drained"
 	}
 	return closedState(node)
 }

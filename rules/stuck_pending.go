@@ -133,6 +133,14 @@ func (d *diagnosis) pendingOnTask(f *Finding, a *cluster.Alloc, t cluster.Task, 
 	case event.Type == cluster.TaskTemplate:
 		f.say(1, "a template of task %s cannot render: %s", t.Name, message)
 		f.Summary, f.Fix = missingInput(a, event.Message)
+	case t.Started() && t.Restarts > 0:
+		f.Summary = "prestart task " + t.Name + " keeps failing"
+		f.say(1, "its prestart task %s has been restarted %s", t.Name, cluster.Count(t.Restarts, "time"))
+		if exit, ok := t.Last(cluster.TaskTerminated); ok {
+			f.Summary = "prestart task " + t.Name + ": " + failureSummary(exit)
+			f.say(2, "it last failed %s with %s", d.ago(exit.Time), failureDetail(exit))
+		}
+		f.Fix = readLogs(a, t.Name, "read the log of task "+t.Name)
 	case t.Started():
 		f.Summary = "prestart task " + t.Name + " has not ended"
 		f.say(1, "its prestart task %s started %s and has not finished", t.Name, d.ago(t.StartedAt))

@@ -48,6 +48,15 @@ func TestStuckPending(t *testing.T) {
 			},
 		},
 		{
+			name: "a prestart task crashes", want: Warning, says: words("prestart task migrate: exit 3", "restarted 1 time"),
+			stage: func(w *world) {
+				group(w.web).Tasks = append(group(w.web).Tasks, cluster.TaskSpec{Name: "migrate", Role: cluster.RolePrestart})
+				a := waiting(w, cluster.TaskEvent{Type: cluster.TaskReceived})
+				a.Tasks = append(a.Tasks, cluster.Task{Name: "migrate", State: cluster.TaskPending, StartedAt: a.Created, Restarts: 1,
+					Events: []cluster.TaskEvent{{Type: cluster.TaskTerminated, ExitCode: 3, Time: ago(minute)}}})
+			},
+		},
+		{
 			name: "its predecessor is slow to stop", stage: func(w *world) { slowUpdate(w) }, want: Warning, remedy: KillAlloc,
 			says: words("waits up to 25m", "kill_timeout of 30m"), rows: "stuck-pending web.app[0] (below-count web, stopping web.app[0])",
 		},

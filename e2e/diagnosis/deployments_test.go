@@ -19,6 +19,7 @@ func TestDeploymentsAndSchedules(t *testing.T) {
 	s.story("failed", failedDeployment)
 	s.story("failed unplaced", unplacedDeploymentFails)
 	s.story("periodic", childHoldsBackLaunches)
+	s.story("periodic-failing", everyLaunchFails)
 }
 
 func withCanary(g *api.TaskGroup) { g.Update.Canary = new(1) }
@@ -101,4 +102,17 @@ func childHoldsBackLaunches(s *scene) {
 	s.touch("report-cured")
 	s.apply(f, "nomad job stop")
 	s.seeClear(rules.PeriodicSkipped)
+}
+
+func everyLaunchFails(s *scene) {
+	job := s.job(sandbox.Job{
+		Name: "backup", Type: "batch", Script: "[ -e $SHARED/backup-cured ] || exit 7",
+		Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling(),
+		Edit: func(job *api.Job) { job.Periodic = &api.PeriodicConfig{Spec: new("*/3 * * * * * *")} },
+	})
+	s.Submit(job)
+	s.see(rules.PeriodicFailing, "backup", "launches failed", "exit 7")
+	s.touch("backup-cured")
+	s.seeClear(rules.PeriodicFailing)
+	s.Stop(job)
 }
