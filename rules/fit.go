@@ -126,6 +126,9 @@ func (f Fit) asked() string {
 	}
 }
 
+// briefAsk is for a summary, which has about 32 columns.
+func (f Fit) briefAsk() string { return strings.Replace(f.asked(), " of ", " ", 1) }
+
 func (f *Fit) refuse(obstacle Obstacle, what string) bool {
 	f.Fits, f.Obstacle, f.What = cluster.No, obstacle, what
 	return false

@@ -231,7 +231,7 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 		return "fits only on " + node.Name + ", which is " + closed.What, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
 	}
 	if big := b.survey.oversized(); big != nil {
-		return fmt.Sprintf("needs %s, max is %d", big.asked(), big.largest), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
+		return fmt.Sprintf("needs %s, max %d", big.briefAsk(), big.largest), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
 	}
 	summary, advice := obstacleAdvice(g.job, c)
 	return summary, look(advice)
@@ -259,7 +259,7 @@ func obstacleAdvice(job *cluster.Job, c *fitClass) (summary, advice string) {
 	case WrongDatacenter:
 		return "no node in datacenter " + strings.Join(job.Datacenters, ", "), "correct the job's datacenters, or add a node there"
 	default:
-		return fmt.Sprintf("needs %s, %d free", c.asked(), c.free[0]),
+		return fmt.Sprintf("needs %s, %d free", c.briefAsk(), c.free[0]),
 			fmt.Sprintf("free %s on %s, lower the ask, or add a node", c.amount(c.Need-c.free[0]), c.nodes[0].Name)
 	}
 }

@@ -134,7 +134,7 @@ func (d *diagnosis) explainVacancy(f *Finding, g *groupState, v vacancy) (why st
 		if fit.Need > fit.Total {
 			advice = "ask for at most " + fit.amount(fit.Total) + ", or keep the job off " + name + " with a constraint"
 		}
-		return "needs " + fit.asked(), lookAtNode(v.node.ID, advice)
+		return "needs " + fit.briefAsk(), lookAtNode(v.node.ID, advice)
 	case v.last != nil && v.last.Client == cluster.ClientFailed:
 		f.pointAt(v.last)
 		f.say(1, "its copy %s; Nomad never reschedules a system job", d.fate(v.last))

@@ -22,7 +22,8 @@ const (
 type Change struct {
 	Kind ChangeKind
 	Time time.Time
-	// Finding is as it stands now, or as last seen if it has cleared.
+	// Finding is as it stands now. One that has cleared is as last reported, since
+	// its final moments tell of the recovery and not of the problem.
 	Finding *Finding
 	Was     Severity      // the severity before, unless it has just opened
 	Lasted  time.Duration // of one that has cleared
@@ -57,11 +58,10 @@ type Tracker struct {
 }
 
 type tracked struct {
-	last     *Finding
-	severity Severity // as last reported
-	began    time.Time
-	gone     time.Time // since when it has been absent
-	milder   time.Time // since when it has been below severity
+	last   *Finding // as last reported
+	began  time.Time
+	gone   time.Time // since when it has been absent
+	milder time.Time // since when it has been milder than last
 }
 
 // Update takes the next result. Call it every second or so even if the snapshot
@@ -69,6 +69,10 @@ type tracked struct {
 // once; good news after Hold, and never from stale or incomplete data.
 func (t *Tracker) Update(r Result) []Change {
 	if t.open == nil {
+		// Until the first load is over, symptoms would open without their causes.
+		if !r.seen.Link.Current() || len(r.seen.Loading) > 0 {
+			return nil
+		}
 		t.open = map[string]*tracked{}
 	}
 	var changes []Change
@@ -79,13 +83,13 @@ func (t *Tracker) Update(r Result) []Change {
 	}
 	var cleared []Change
 	for id, was := range t.open {
-		if f := r.Find(id); f != nil {
-			was.last, was.gone = f, time.Time{}
+		if r.Find(id) != nil {
+			was.gone = time.Time{}
 			continue
 		}
 		if r.vouchesFor(was.last) && held(&was.gone, r.At) {
 			delete(t.open, id)
-			cleared = append(cleared, Change{Cleared, r.At, was.last, was.severity, max(0, was.gone.Sub(was.began))})
+			cleared = append(cleared, Change{Cleared, r.At, was.last, was.last.Severity, max(0, was.gone.Sub(was.began))})
 		}
 	}
 	slices.SortFunc(cleared, func(a, b Change) int { return cmp.Compare(a.Finding.ID, b.Finding.ID) })
@@ -96,13 +100,13 @@ func (t *Tracker) follow(r Result, f *Finding) (Change, bool) {
 	was := t.open[f.ID]
 	switch {
 	case was == nil:
-		t.open[f.ID] = &tracked{last: f, severity: f.Severity, began: f.Since}
+		t.open[f.ID] = &tracked{last: f, began: f.Since}
 		return Change{Kind: Opened, Time: r.At, Finding: f}, true
-	case f.Severity == was.severity:
+	case f.Severity == was.last.Severity:
 		was.milder = time.Time{}
-	case f.Severity > was.severity || r.vouchesFor(f) && held(&was.milder, r.At):
-		change := Change{Kind: Changed, Time: r.At, Finding: f, Was: was.severity}
-		was.severity, was.milder = f.Severity, time.Time{}
+	case f.Severity > was.last.Severity || r.vouchesFor(f) && held(&was.milder, r.At):
+		change := Change{Kind: Changed, Time: r.At, Finding: f, Was: was.last.Severity}
+		was.last, was.milder = f, time.Time{}
 		return change, true
 	}
 	return Change{}, false

@@ -71,6 +71,16 @@ func TestTrackerClearsOnlyWhatItCanSeeToBeOver(t *testing.T) {
 	}
 }
 
+func TestTrackerWaitsForTheFirstLoad(t *testing.T) {
+	w := newWorld()
+	w.blockedJob("db", 9000)
+	w.Loading = []string{"node details"}
+	step := follow(t, w)
+	step(0, "")
+	w.Loading = nil
+	step(second, "placement blocked opened as critical!")
+}
+
 func TestTrackerClearsAJobForATokenThatNeverSeesNodes(t *testing.T) {
 	w := newWorld()
 	w.nodes, w.Access.Nodes = nil, false

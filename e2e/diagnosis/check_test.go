@@ -67,7 +67,7 @@ func TestWatchFollowsAFindingThroughAnOutage(t *testing.T) {
 	lines := s.drover.Start("check", "-watch", "-json", "-grace", "0s", "-address", proxy.URL)
 	job := sandbox.Job{Name: "huge", MemoryMB: 9000}
 	s.Submit(job)
-	text.Await("opened critical placement-blocked huge: needs 9000 MB of memory")
+	text.Await("opened critical placement-blocked huge: needs 9000 MB memory")
 	lines.Await(`"rule":"placement-blocked"`)
 
 	restore := proxy.Refuse("/")
