@@ -118,7 +118,8 @@ func endNow(a *cluster.Alloc, stop Stop, summary string) Fix {
 	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
 		fix.Command = command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
 	} else {
-		fix.Command = command("alloc stop -no-shutdown-delay", a.Namespace, a.ID)
+		// The nomad command of 1.6 and 1.9 accepts alloc stop -no-shutdown-delay and drops it.
+		fix.Command = command("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
 	}
 	return fix
 }

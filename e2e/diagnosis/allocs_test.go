@@ -43,7 +43,7 @@ func groupDelayCountsDown(s *scene) {
 	job.Env, job.Edit = map[string]string{"RELEASE": "2"}, nil
 	s.Submit(job)
 	f := s.seeOnly(rules.StuckPending, symptoms(rules.Stopping), "group's shutdown_delay of 20m")
-	s.apply(f, "nomad alloc stop -no-shutdown-delay")
+	s.apply(f, "nomad operator api -X PUT '/v1/allocation/")
 	s.seeClear(rules.Stopping, rules.StopOverdue)
 }
 

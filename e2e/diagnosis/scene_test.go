@@ -141,6 +141,7 @@ func (s *scene) shell(command string) string {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.Context(), "/bin/sh", "-c", command)
 	cmd.Env = append(s.Env(), "HOME="+s.drover.Home, "PATH="+filepath.Dir(s.Nomad.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("%s: %v\n%s", command, err, out)
