@@ -85,10 +85,20 @@ func TestSystemJobLacksAFullNode(t *testing.T) {
 	s.Submit(shipper)
 	s.seeOnly(rules.SystemJobMissing, nil, "shipper", "c2 has 96 MB free", "200 MB of memory")
 	s.Stop(hog)
-	copies := s.AwaitRunning(shipper, 2)
+	s.AwaitRunning(shipper, 2)
 	s.seeClear(rules.SystemJobMissing)
 
-	s.shell("nomad alloc stop -detach " + copies.On("c1")[0].ID)
-	s.apply(s.seeOnly(rules.SystemJobMissing, nil, "shipper", "not on c1", "nothing has placed another"), "nomad job eval")
+	// Any evaluation refills the node, and a client causes one soon after it starts.
+	unreplaced := []string{"shipper", "not on c1", "nothing has placed another"}
+	r := s.await(func(r report) bool {
+		if r.find(rules.SystemJobMissing, unreplaced...) != nil {
+			return true
+		}
+		for _, a := range s.Allocs(shipper).On("c1").Running() {
+			s.shell("nomad alloc stop -detach " + a.ID)
+		}
+		return false
+	})
+	s.apply(r.find(rules.SystemJobMissing, unreplaced...), "nomad job eval")
 	s.seeClear(rules.SystemJobMissing)
 }
