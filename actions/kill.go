@@ -102,7 +102,7 @@ func planKill(p *planner, a *cluster.Alloc) {
 	if (delayAhead || spec.ShutdownDelay > 0 && !begun) && !a.NoShutdownDelay && a.Stopping() {
 		p.add(Step{
 			Op: OpSkipDelay, Target: t, Args: args, Summary: sentence("cut the shutdown_delay of %s short", t),
-			Command: rules.Command("alloc stop -no-shutdown-delay", a.Namespace, a.ID),
+			Command: rules.SkipDelayCommand(a),
 		})
 		p.warn("Without the rest of its shutdown_delay, requests may still reach %s as it stops.", a.Name)
 	}

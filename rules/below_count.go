@@ -143,7 +143,7 @@ func (d *diagnosis) explainGone(f *Finding, g *groupState, gone []*cluster.Alloc
 	}
 	d.blameNode(f, last)
 	f.Fix = Fix{
-		Summary: "cure the crash, then force a reschedule", Command: command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
+		Summary: "cure the crash, then force a reschedule", Command: Command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
 		Remedy: Remedy{Kind: ForceReschedule, Job: g.key},
 	}
 	policy, followup := g.spec.Reschedule, d.snap.Eval(last.FollowupEval)

@@ -1,5 +1,30 @@
 package rules
 
+import (
+	"strings"
+
+	"drover/cluster"
+)
+
 // Command writes a nomad command as fixes show one. The verb and its flags are
 // drover's own words; the namespace and the arguments are quoted for a shell.
-func Command(verb, namespace string, args ...string) string { return command(verb, namespace, args...) }
+func Command(verb, namespace string, args ...string) string {
+	words := []string{"nomad", verb}
+	if namespace != "" {
+		words = append(words, "-namespace", cluster.ShellQuote(namespace))
+	}
+	for i, arg := range args {
+		if i == 0 && strings.HasPrefix(arg, "-") {
+			words = append(words, "--")
+		}
+		words = append(words, cluster.ShellQuote(arg))
+	}
+	return strings.Join(words, " ")
+}
+
+// SkipDelayCommand cuts an allocation's shutdown_delay short. It calls the API,
+// because the nomad command of 1.6 and 1.9 accepts alloc stop -no-shutdown-delay
+// and drops it.
+func SkipDelayCommand(a *cluster.Alloc) string {
+	return Command("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
+}

@@ -258,7 +258,7 @@ func (d *diagnosis) haltedFix(job *cluster.Job, deployment *cluster.Deployment, 
 
 func deploymentFix(kind RemedyKind, verb string, deployment *cluster.Deployment) Fix {
 	return Fix{
-		Summary: verb + " the deployment", Command: command("deployment "+verb, deployment.Namespace, deployment.ID),
+		Summary: verb + " the deployment", Command: Command("deployment "+verb, deployment.Namespace, deployment.ID),
 		Remedy: Remedy{Kind: kind, Job: deployment.Job(), DeploymentID: deployment.ID},
 	}
 }

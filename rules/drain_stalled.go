@@ -135,13 +135,13 @@ func (d *diagnosis) deadlineText(progress DrainProgress) string {
 // itself asks for.
 func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summary string, fix Fix, patience time.Duration) {
 	a, job := h.Alloc, h.Alloc.Job().String()
-	cancel := Fix{Summary: "cancel the drain", Command: command("node drain -disable", "", node.ID)}
+	cancel := Fix{Summary: "cancel the drain", Command: Command("node drain -disable", "", node.ID)}
 	switch {
 	case h.Step == DrainAwaited:
 		f.say(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish", allocName(a), cluster.Span(d.age(startedAt(a))))
 		return "waits for batch job " + job, Fix{
 			Summary: "wait for " + job + ", or shorten the deadline, which kills it", LosesWork: true,
-			Command: command("node drain -enable -deadline 1m", "", node.ID),
+			Command: Command("node drain -enable -deadline 1m", "", node.ID),
 		}, 0
 	case h.Step == DrainHeld:
 		return d.explainHeld(f, node, h, cancel)
@@ -256,6 +256,6 @@ func (d *diagnosis) drainIdle(node *cluster.Node, progress DrainProgress) {
 	}
 	f.Fix = Fix{
 		Summary: "send a new deadline, which completes the drain", Remedy: Remedy{Kind: NudgeDrain, NodeID: node.ID},
-		Command: command(fmt.Sprintf("node drain -enable -deadline %s%s", cluster.Span(deadline), flags), "", node.ID),
+		Command: Command(fmt.Sprintf("node drain -enable -deadline %s%s", cluster.Span(deadline), flags), "", node.ID),
 	}
 }

@@ -97,7 +97,7 @@ func (d *diagnosis) reportDuplicate(g *groupState, old, fresh *cluster.Alloc) {
 	} else {
 		f.say(1, "Nomad wants both to run: a node came back after its work was replaced, or the index was given out twice")
 		f.Fix = Fix{
-			Summary: "stop the older copy on " + nodeName(old), Command: command("alloc stop", old.Namespace, old.ID), LosesWork: true,
+			Summary: "stop the older copy on " + nodeName(old), Command: Command("alloc stop", old.Namespace, old.ID), LosesWork: true,
 			Remedy: Remedy{Kind: StopDuplicate, Job: g.key, AllocID: old.ID, KeepAllocID: fresh.ID},
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"drover/cluster"
 )
@@ -55,36 +54,20 @@ type Remedy struct {
 	Version, FromVersion   uint64 // revert to Version, provided the job is still at FromVersion
 }
 
-// command writes a nomad command. The verb and its flags are drover's own words;
-// the arguments are other people's.
-func command(verb, namespace string, args ...string) string {
-	words := []string{"nomad", verb}
-	if namespace != "" {
-		words = append(words, "-namespace", cluster.ShellQuote(namespace))
-	}
-	for i, arg := range args {
-		if i == 0 && strings.HasPrefix(arg, "-") {
-			words = append(words, "--")
-		}
-		words = append(words, cluster.ShellQuote(arg))
-	}
-	return strings.Join(words, " ")
-}
-
 func lookAtAlloc(a *cluster.Alloc, summary string) Fix {
-	return Fix{Summary: summary, Command: command("alloc status", a.Namespace, a.ID)}
+	return Fix{Summary: summary, Command: Command("alloc status", a.Namespace, a.ID)}
 }
 
 func lookAtJob(key cluster.JobKey, summary string) Fix {
-	return Fix{Summary: summary, Command: command("job status", key.Namespace, key.ID)}
+	return Fix{Summary: summary, Command: Command("job status", key.Namespace, key.ID)}
 }
 
 func lookAtNode(id, summary string) Fix {
-	return Fix{Summary: summary, Command: command("node status -verbose", "", id)}
+	return Fix{Summary: summary, Command: Command("node status -verbose", "", id)}
 }
 
 func readLogs(a *cluster.Alloc, task, summary string) Fix {
-	return Fix{Summary: summary, Command: command("alloc logs -stderr", a.Namespace, a.ID, task)}
+	return Fix{Summary: summary, Command: Command("alloc logs -stderr", a.Namespace, a.ID, task)}
 }
 
 func makeEligible(node *cluster.Node) Fix {
@@ -94,19 +77,19 @@ func makeEligible(node *cluster.Node) Fix {
 		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(node.LastDrain.Meta["user"], "whoever drained it"), clip(message, 60))
 	}
 	return Fix{
-		Summary: summary, Command: command("node eligibility -enable", "", node.ID),
+		Summary: summary, Command: Command("node eligibility -enable", "", node.ID),
 		Remedy: Remedy{Kind: MakeEligible, NodeID: node.ID},
 	}
 }
 
 func evaluateJob(key cluster.JobKey, summary string) Fix {
-	return Fix{Summary: summary, Command: command("job eval", key.Namespace, key.ID), Remedy: Remedy{Kind: EvaluateJob, Job: key}}
+	return Fix{Summary: summary, Command: Command("job eval", key.Namespace, key.ID), Remedy: Remedy{Kind: EvaluateJob, Job: key}}
 }
 
 func revertJob(job *cluster.Job, to uint64) Fix {
 	version := strconv.FormatUint(to, 10)
 	return Fix{
-		Summary: "revert " + job.Key().String() + " to version " + version, Command: command("job revert", job.Namespace, job.ID, version),
+		Summary: "revert " + job.Key().String() + " to version " + version, Command: Command("job revert", job.Namespace, job.ID, version),
 		Remedy: Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
 	}
 }
@@ -116,10 +99,9 @@ func revertJob(job *cluster.Job, to uint64) Fix {
 func endNow(a *cluster.Alloc, stop Stop, summary string) Fix {
 	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.Job(), AllocID: a.ID}}
 	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
-		fix.Command = command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
+		fix.Command = Command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
 	} else {
-		// The nomad command of 1.6 and 1.9 accepts alloc stop -no-shutdown-delay and drops it.
-		fix.Command = command("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
+		fix.Command = SkipDelayCommand(a)
 	}
 	return fix
 }

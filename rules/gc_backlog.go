@@ -74,7 +74,7 @@ func (d *diagnosis) gcBacklog() {
 		return
 	}
 	f.Fix = Fix{
-		Summary: "collect garbage; this erases the history of all finished work", Command: command("system gc", ""), LosesWork: true,
+		Summary: "collect garbage; this erases the history of all finished work", Command: Command("system gc", ""), LosesWork: true,
 		Remedy: Remedy{Kind: SystemGC},
 	}
 }

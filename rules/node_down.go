@@ -127,7 +127,7 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 	if node.Status == cluster.NodeDown && (retired || d.age(node.StatusSince) >= goneForGood) {
 		f.Fix = Fix{
 			Summary: "check the agent on " + node.Name + "; purge the node only if it is gone for good", LosesWork: true,
-			Command: command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"), Remedy: Remedy{Kind: PurgeNode, NodeID: node.ID},
+			Command: Command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"), Remedy: Remedy{Kind: PurgeNode, NodeID: node.ID},
 		}
 	}
 	return f, retired

@@ -64,7 +64,7 @@ func (d *diagnosis) orphanService(service *cluster.Service, since time.Time, fat
 	f.say(0, "the service %s of %s is still registered at %s, so clients are still sent there", service.Name, service.Job(), address)
 	f.say(1, "%s", fate)
 	f.Fix = Fix{
-		Summary: "delete the registration", Command: command("service delete", service.Namespace, service.Name, service.ID),
+		Summary: "delete the registration", Command: Command("service delete", service.Namespace, service.Name, service.ID),
 		Remedy: Remedy{Kind: DeleteRegistration, Job: service.Job(), ServiceName: service.Name, ServiceID: service.ID, AllocID: service.AllocID},
 	}
 	d.groupWith(f, jobID(service.Job()))

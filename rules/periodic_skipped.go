@@ -47,7 +47,7 @@ func (d *diagnosis) periodicSkipped(job *cluster.Job) {
 	f.Job, f.Summary = job.Key(), count+" missed: a child still runs"
 	f.say(0, "%s has missed %s, the first %s: prohibit_overlap is set", job.Key(), count, d.ago(due))
 	f.Fix = Fix{
-		Summary: "cure or stop the child " + child.ID, Command: command("job stop", child.Namespace, child.ID), LosesWork: true,
+		Summary: "cure or stop the child " + child.ID, Command: Command("job stop", child.Namespace, child.ID), LosesWork: true,
 		Remedy: Remedy{Kind: StopChildJob, Job: child.Key()},
 	}
 	state := "is still pending"

@@ -201,7 +201,7 @@ func nomadsReason(report *cluster.Eval, failure cluster.PlacementFailure) string
 // blockageAdvice sums a blockage up, and finds the easiest way out.
 func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.PlacementFailure) (string, Fix) {
 	look := func(summary string) Fix {
-		return Fix{Summary: summary, Command: command("eval status", g.key.Namespace, b.eval.ID)}
+		return Fix{Summary: summary, Command: Command("eval status", g.key.Namespace, b.eval.ID)}
 	}
 	if len(failure.Quotas) > 0 {
 		return "its quota is used up", look("raise the quota, or free some of it")
@@ -226,7 +226,7 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 		node := closed.nodes[0]
 		if closed.What == stateDraining {
 			return "fits only on " + node.Name + ", which is draining",
-				Fix{Summary: "add a node that it may use, or cancel the drain of " + node.Name, Command: command("node drain -disable", "", node.ID)}
+				Fix{Summary: "add a node that it may use, or cancel the drain of " + node.Name, Command: Command("node drain -disable", "", node.ID)}
 		}
 		return "fits only on " + node.Name + ", which is " + closed.What, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
 	}

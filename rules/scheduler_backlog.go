@@ -58,12 +58,12 @@ func (d *diagnosis) schedulerBacklog() {
 		f.say(0, "the evaluation broker is paused, so nothing is scheduled, moved or replaced")
 		f.Fix = Fix{
 			Summary: "resume the broker", Remedy: Remedy{Kind: ResumeBroker},
-			Command: command("operator scheduler set-config -pause-eval-broker=false", ""),
+			Command: Command("operator scheduler set-config -pause-eval-broker=false", ""),
 		}
 	} else {
 		d.rank(f, Warning)
 		f.Summary = waiting + ", up to " + cluster.Span(d.age(b.oldest))
-		f.Fix = Fix{Summary: "calm what floods the scheduler, and check the servers' load", Command: command("eval list -status pending", "*")}
+		f.Fix = Fix{Summary: "calm what floods the scheduler, and check the servers' load", Command: Command("eval list -status pending", "*")}
 	}
 	if b.count > 0 {
 		f.say(0, "%s for a scheduler, the oldest for %s", waiting, cluster.Span(d.age(b.oldest)))

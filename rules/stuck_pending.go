@@ -178,5 +178,5 @@ func missingInput(a *cluster.Alloc, message string) (summary string, fix Fix) {
 		namespace, _, _ = strings.Cut(path[at+1:], ".")
 		path = path[:at]
 	}
-	return "template lacks " + path, Fix{Summary: "write the variable " + path, Command: command("var put", namespace, path) + " KEY=VALUE"}
+	return "template lacks " + path, Fix{Summary: "write the variable " + path, Command: Command("var put", namespace, path) + " KEY=VALUE"}
 }

@@ -38,7 +38,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 				awaitEvent(c, job, "Killing")
 			}
 
-			via(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "-no-shutdown-delay")
+			via(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "no_shutdown_delay=true")
 
 			expect(t, "the task", words(c.Trace(job.Name)), "main start, main signal, main exit")
 			expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
