@@ -51,11 +51,14 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	}
 	watching := in.watchOptions()
 	watching.Poll = poll
+	limitHeapGrowth(growthWhileListing)
 	mirror := watch.Start(ctx, client, watching)
 	defer mirror.Close()
 	if err := awaitFirst(ctx, in, mirror); err != nil {
 		return exitFailed, err
 	}
+
+	limitHeapGrowth(growthWhileRunning)
 
 	var notice string
 	if grace := options.Grace.String(); grace != "" {

@@ -7,9 +7,10 @@ import (
 )
 
 // putAlloc stores a new word on an allocation. No one source has every field,
-// so what a lacks is carried over from old, or asked for.
-func (s *store) putAlloc(old, incoming *cluster.Alloc, from source) {
-	a := new(*incoming)
+// so what a lacks is carried over from old, or asked for. Nobody else may
+// hold a yet.
+func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
+	hasTasks := a.TasksKnown
 	job := s.Job(a.Job())
 	if old != nil {
 		carryOver(old, a, from)
@@ -21,7 +22,7 @@ func (s *store) putAlloc(old, incoming *cluster.Alloc, from source) {
 			a.JobVersion = job.Spec.Version
 		}
 	}
-	if incoming.TasksKnown {
+	if hasTasks {
 		delete(s.lacksTasks, a.ID)
 	} else {
 		s.lacksTasks[a.ID] = struct{}{}
@@ -161,7 +162,7 @@ func (s *store) forgetOldGhosts() {
 // needsFullList reports whether so many allocations lack their tasks that one
 // full list is cheaper than a read for each. If not, it asks for those reads.
 func (s *store) needsFullList() bool {
-	if s.manyLackTasks() {
+	if len(s.lacksTasks) > max(16, s.published.AllocCount()/20) {
 		return true
 	}
 	for id := range s.lacksTasks {
@@ -169,8 +170,3 @@ func (s *store) needsFullList() bool {
 	}
 	return false
 }
-
-// tasksMissing reports whether the full list that opens a session is awaited.
-func (s *store) tasksMissing() bool { return s.wanted.opening && s.manyLackTasks() }
-
-func (s *store) manyLackTasks() bool { return len(s.lacksTasks) > max(16, s.published.AllocCount()/20) }

@@ -26,20 +26,20 @@ func benchAlloc(i int, index uint64) *cluster.Alloc {
 	return a
 }
 
-func benchList() []*cluster.Alloc {
-	rows := make([]*cluster.Alloc, benchAllocs)
+func benchList() []*listed[cluster.Alloc] {
+	rows := make([]*listed[cluster.Alloc], benchAllocs)
 	for i := range rows {
-		rows[i] = benchAlloc(i, 1)
+		rows[i] = &listed[cluster.Alloc]{record: benchAlloc(i, 1)}
 	}
 	return rows
 }
 
-func benchStore(rows []*cluster.Alloc) *store {
+func benchStore(rows []*listed[cluster.Alloc]) *store {
 	s := newStore(time.Now)
 	s.snapshot()
 	s.begin(s.Access)
-	for _, a := range rows {
-		if s.Job(a.Job()) == nil {
+	for _, row := range rows {
+		if a := row.record; s.Job(a.Job()) == nil {
 			s.PutJob(&cluster.Job{Namespace: a.Namespace, ID: a.JobID, Spec: &cluster.JobSpec{}})
 		}
 	}
@@ -86,7 +86,7 @@ func BenchmarkSecondOfEvents(b *testing.B) {
 		for range 4 {
 			for range 250 {
 				index++
-				a := new(*rows[index*7919%benchAllocs])
+				a := new(*rows[index*7919%benchAllocs].record)
 				a.ModifyIndex = index
 				s.apply(nomad.Update{Index: index, Alloc: a})
 			}

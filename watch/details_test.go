@@ -14,7 +14,7 @@ import (
 func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := smallCluster()
-		for i := range 100 {
+		for i := range 2500 {
 			f.write(cluster.KindAlloc, fmt.Sprint(i), nil)
 		}
 		f.latency = func() time.Duration { return time.Second }
@@ -24,7 +24,7 @@ func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
 		if want := []string{"task states", "job specs", "node details", "services"}; err != nil || !slices.Equal(first.Loading, want) {
 			t.Fatalf("loading %q, %v; want %q", first.Loading, err, want)
 		}
-		if first.AllocCount() != 101 || first.Alloc("7").TasksKnown || len(first.Incomplete()) == 0 {
+		if first.AllocCount() != 2501 || first.Alloc("7").TasksKnown || len(first.Incomplete()) == 0 {
 			t.Errorf("the first snapshot has %d allocations and gaps %q", first.AllocCount(), first.Incomplete())
 		}
 		s, err := m.Ready(t.Context())

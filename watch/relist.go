@@ -111,10 +111,16 @@ func (s *session) relistIfDue(t *progress) {
 // prepareList marks a table as being listed, and returns what lists it.
 func (s *session) prepareList(t *progress, full bool) fetcher {
 	t.busy = true
-	known, settled := s.store.published, t.settled
+	settled, known, post := t.settled, s.store.published, s.post
+	if full {
+		known = nil // Holding it would keep every row that is being replaced.
+	}
+	if t.listed.IsZero() {
+		post = nil // The session's loop has not begun.
+	}
 	return func(ctx context.Context) (func(), error) {
 		began := time.Now()
-		list, err := s.store.table(t.kind).read(ctx, s.client, known, full)
+		list, err := s.store.table(t.kind).read(ctx, s.client, known, full, post)
 		if err != nil {
 			return nil, err
 		}

@@ -215,12 +215,12 @@ func (s *session) report() bool {
 		if t.overdue(s.streaming) {
 			link.State, link.Reason, link.LastHeard = cluster.Stale, "catching up with the servers", t.behindSince
 		}
+		awaitsTasks := t.kind == cluster.KindAlloc && t.busy && s.store.wanted.opening && len(s.store.lacksTasks) > 0
 		if t.listed.IsZero() {
 			s.store.Loading = append(s.store.Loading, string(t.kind)+"s")
+		} else if awaitsTasks && !slices.Contains(s.store.Loading, taskStates) {
+			s.store.Loading = slices.Insert(s.store.Loading, 0, taskStates)
 		}
-	}
-	if s.store.tasksMissing() && !slices.Contains(s.store.Loading, taskStates) {
-		s.store.Loading = slices.Insert(s.store.Loading, 0, taskStates)
 	}
 	if len(s.store.Loading)+len(s.store.Unread) == 0 {
 		s.store.wanted.opening = false

@@ -43,7 +43,7 @@ type table[K comparable, R any] struct {
 
 // lister is what a session needs of a table, whatever its records are.
 type lister interface {
-	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool) (listing, error)
+	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool, post func(func())) (listing, error)
 	doubted() bool
 	reached() uint64
 	reset(readable bool)
@@ -70,18 +70,44 @@ func (t *table[K, R]) reset(readable bool) {
 	}
 }
 
-// read may run on any goroutine. Rows that known holds already are shared
-// rather than kept twice.
-func (t *table[K, R]) read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool) (listing, error) {
-	var rows []*R
-	index, err := t.list(ctx, c, full, func(row *R) {
-		key, _, index := t.about(row)
-		if held := t.find(known, key); !full && t.indexOf(held) == index && held != nil {
-			row = held
+// listed is one row of a list. Shared means that a snapshot may hold the record.
+type listed[R any] struct {
+	record *R
+	shared bool
+}
+
+// read may run on any goroutine. It avoids holding two copies of a large table:
+// given known, it takes from that the rows that have not changed, and given post, it hands
+// over the rows of a full list as they arrive.
+func (t *table[K, R]) read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool, post func(func())) (listing, error) {
+	const chunk = 1000
+	var rows []*listed[R]
+	index, err := t.list(ctx, c, full, func(record *R) {
+		row := &listed[R]{record: record}
+		if key, _, index := t.about(record); known != nil {
+			if held := t.find(known, key); held != nil && t.indexOf(held) == index {
+				row.record, row.shared = held, true
+			}
 		}
-		rows = append(rows, row)
+		if rows = append(rows, row); full && post != nil && len(rows)%chunk == 0 {
+			arrived := rows[len(rows)-chunk:]
+			post(func() {
+				for _, row := range arrived {
+					t.fillIn(row)
+				}
+			})
+		}
 	})
 	return listing{index, func(since uint64) uint64 { return t.replace(rows, index, full, since) }}, err
+}
+
+// fillIn gives a row what a lighter list of the same write left out.
+func (t *table[K, R]) fillIn(row *listed[R]) {
+	key, _, index := t.about(row.record)
+	if old := t.get(key); old != nil && !row.shared && t.indexOf(old) == index {
+		t.put(old, row.record, fromList)
+		row.shared = true
+	}
 }
 
 func (t *table[K, R]) indexOf(row *R) uint64 {
@@ -94,18 +120,18 @@ func (t *table[K, R]) indexOf(row *R) uint64 {
 
 // replace makes the table equal a list, but for rows touched since. Otherwise
 // the list wins, even over a higher index.
-func (t *table[K, R]) replace(rows []*R, listIndex uint64, full bool, since uint64) (oldestNews uint64) {
-	listed := make(map[K]struct{}, len(rows))
+func (t *table[K, R]) replace(rows []*listed[R], listIndex uint64, full bool, since uint64) (oldestNews uint64) {
+	present := make(map[K]struct{}, len(rows))
 	for _, row := range rows {
-		key, namespace, index := t.about(row)
+		key, namespace, index := t.about(row.record)
 		if !t.store.readable(namespace) {
 			continue
 		}
-		listed[key] = struct{}{}
+		present[key] = struct{}{}
 		old := t.get(key)
 		if old != nil && t.indexOf(old) == index {
 			if full {
-				t.put(old, row, fromList)
+				t.fillIn(row)
 			}
 			continue
 		}
@@ -115,11 +141,14 @@ func (t *table[K, R]) replace(rows []*R, listIndex uint64, full bool, since uint
 		if index > since && (oldestNews == 0 || index < oldestNews) {
 			oldestNews = index
 		}
-		t.put(old, row, fromList)
+		if row.shared {
+			row.record = new(*row.record)
+		}
+		t.put(old, row.record, fromList)
 	}
 	for _, old := range slices.Collect(t.rows(t.store.snapshot())) {
 		key, _, _ := t.about(old)
-		if _, ok := listed[key]; !ok && t.touched[key] <= listIndex {
+		if _, ok := present[key]; !ok && t.touched[key] <= listIndex {
 			t.drop(old)
 		}
 	}
