@@ -28,7 +28,7 @@ const minAllocs, maxAllocs = 2000, 30000
 type options struct {
 	sizes          []int
 	drover, wander string
-	rate           int
+	rate, flood    int
 	idle, busy     time.Duration
 	keep, soak     time.Duration
 	minFreeGiB     float64
@@ -54,6 +54,7 @@ func main() {
 	flag.DurationVar(&o.busy, "busy", 40*time.Second, "and when busy")
 	flag.DurationVar(&o.keep, "keep", 0, "measure nothing: fill the server, and keep it this long under -rate updates")
 	flag.DurationVar(&o.soak, "soak", 0, "measure only drover's memory, over this long a run of short batch jobs")
+	flag.IntVar(&o.flood, "flood", 0, "measure only drover, with this many events a second added to the stream")
 	flag.Float64Var(&o.minFreeGiB, "min-free", 6, "stop when fewer `GiB` of memory are free")
 	flag.Parse()
 	if err := o.check(); err != nil {
@@ -89,8 +90,8 @@ func (o *options) check() error {
 		return errors.New("-rate must be above 0, or 0 with -keep")
 	case min(o.idle, o.busy) < time.Second:
 		return errors.New("-idle and -busy must be at least 1s")
-	case o.keep > 0 && o.soak > 0:
-		return errors.New("give -keep or -soak, not both")
+	case o.keep > 0 && o.soak > 0, o.flood > 0 && o.keep+o.soak > 0:
+		return errors.New("give only one of -keep, -soak and -flood")
 	}
 	for _, path := range []*string{&o.drover, &o.wander} {
 		if *path == "" {
@@ -143,6 +144,8 @@ func run(o options) (err error) {
 		return b.keepServer(ctx)
 	case b.soak > 0:
 		return b.soakDrover(ctx)
+	case b.flood > 0:
+		return b.floodDrover(ctx)
 	}
 	return b.compare(ctx)
 }

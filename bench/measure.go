@@ -221,7 +221,7 @@ func (b *bench) measureFailures(ctx context.Context, s *session, canaries []*rig
 // which brings one job to the screen.
 func measureKeys(ctx context.Context, s *session, r *results) error {
 	const query = "warehouse-0019"
-	canaryShown, targetShown := shows(canaryJob+"."+rig.Group+"["), shows(query+"."+rig.Group+"[")
+	targetShown := shows(query + "." + rig.Group + "[")
 	queryShown := regexp.MustCompile(query + `([^.]|$)`).MatchString
 	// Each step waits for the last to be drawn, so that no two keys arrive as one.
 	const settle = 100 * time.Millisecond
@@ -252,7 +252,10 @@ func measureKeys(ctx context.Context, s *session, r *results) error {
 		if err := anyChange("/"); err != nil {
 			return 0, err
 		}
-		first, err := step(query[:1], "matches of the first key", func(screen string) bool { return !canaryShown(screen) && allocName.MatchString(screen) })
+		top := allocName.FindString(s.Text())
+		first, err := step(query[:1], "matches of the first key", func(screen string) bool {
+			return allocName.MatchString(screen) && allocName.FindString(screen) != top
+		})
 		if err != nil {
 			return 0, err
 		}
@@ -270,7 +273,7 @@ func measureKeys(ctx context.Context, s *session, r *results) error {
 			return 0, err
 		}
 		s.Type("g")
-		return first, errors.Join(s.await(ctx, "the top of the list", canaryShown), sleep(ctx, settle))
+		return first, errors.Join(s.await(ctx, "the top of the list", not(targetShown)), sleep(ctx, settle))
 	})
 	slices.Sort(r.lastKey)
 	return err
