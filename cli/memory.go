@@ -10,13 +10,20 @@ import (
 // would double drover's memory for nothing. While the first lists come in there
 // is little to collect, and collecting only delays the first screen.
 const (
-	growthWhileListing = 300
+	growthWhileListing = 150
 	growthWhileRunning = 35
 )
 
+// ballast counts as heap but is never touched, so it takes no memory. It gives a
+// small heap room to grow, which otherwise is collected after every few frames.
+var ballast []byte
+
 // limitHeapGrowth leaves the choice to an operator who has set GOGC.
 func limitHeapGrowth(percent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(percent)
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	if debug.SetGCPercent(percent); ballast == nil {
+		ballast = make([]byte, 32<<20)
 	}
 }

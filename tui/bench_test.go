@@ -60,12 +60,12 @@ func BenchmarkScreen(b *testing.B) {
 			m.snap.Revision++
 			now = now.Add(time.Second) // past any rest, so that every step does the work
 			rebuild(m)
-			m.View()
+			m.draw()
 		}
 		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
 		for m.tab = range 4 {
 			rebuild(m)
-			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.View() })
+			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.draw() })
 			run(m.top().title()+"/snapshot", snapshot)
 		}
 		m.tab = tabAllocs

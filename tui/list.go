@@ -23,6 +23,8 @@ type table interface {
 	page() int
 	// pending reports whether the rows have yet to follow the operator's last key.
 	pending() bool
+	// busy reports whether new rows are being built.
+	busy() bool
 	search(text string)
 	query() string
 	toggleHidden()
@@ -127,6 +129,8 @@ func (l *list[T]) subject() cluster.Subject {
 }
 
 func (l *list[T]) pending() bool { return l.outdated || l.built.choices != l.choices }
+
+func (l *list[T]) busy() bool { return l.building != nil }
 
 func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	l.namespace = m.snap.Scope

@@ -44,6 +44,9 @@ type model struct {
 	extras []extra
 	prompt *prompt
 
+	drawn       tea.View
+	undisturbed bool // whether drawn still holds
+
 	key        string    // the one being handled
 	held       []tea.Msg // keys and pastes, waiting for rows that an earlier key asked for
 	flash      views.Line
@@ -118,6 +121,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	for _, e := range m.extras {
 		cmds = append(cmds, e.update(m, msg))
 	}
+	m.undisturbed = m.undisturbed && !m.disturbs(msg)
 	return m, tea.Batch(cmds...)
 }
 

@@ -95,7 +95,7 @@ func TestNoSnapshotBreaksAView(t *testing.T) {
 }
 
 func (d *driver) staysInBounds() {
-	view := d.m.View()
+	view := d.m.draw()
 	lines := strings.Split(styleCode.ReplaceAllString(view.Content, ""), "\n")
 	if len(lines) > max(d.m.height, 1) {
 		d.t.Fatalf("%d lines on a screen of %d", len(lines), d.m.height)

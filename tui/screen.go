@@ -32,8 +32,28 @@ func (m *model) header(f views.Frame) []views.Line {
 	return f.Header(views.Header{Tabs: names, Current: m.tab, Counts: m.diagnosis.counts, Result: m.diagnosis.result, ReadOnly: m.readOnly})
 }
 
-// View draws the screen.
+// View draws the screen, unless the last message left it as it was.
 func (m *model) View() tea.View {
+	if !m.undisturbed {
+		m.drawn, m.undisturbed = m.draw(), true
+	}
+	return m.drawn
+}
+
+// disturbs reports whether a message is worth a new frame. A list that is being
+// built for a new snapshot gets its frame when the rows are in.
+func (m *model) disturbs(msg tea.Msg) bool {
+	t := m.table()
+	switch msg.(type) {
+	case wakeMsg:
+		return t == nil
+	case snapshotMsg:
+		return t == nil || !t.busy() || !m.snap.Link.Current()
+	}
+	return true
+}
+
+func (m *model) draw() tea.View {
 	v := tea.View{AltScreen: true, WindowTitle: m.windowTitle()}
 	f := m.whole()
 	if why := views.TooSmall(m.width, m.height); why != "" {
