@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -221,7 +222,8 @@ func (b *bench) measureFailures(ctx context.Context, s *session, canaries []*rig
 // which brings one job to the screen.
 func measureKeys(ctx context.Context, s *session, r *results) error {
 	const query = "warehouse-0019"
-	targetShown := shows(query + "." + rig.Group + "[")
+	// Only the top row tells: drover lists allocations that keep restarting before the others.
+	targetShown := func(screen string) bool { return strings.HasPrefix(allocName.FindString(screen), query+".") }
 	queryShown := regexp.MustCompile(query + `([^.]|$)`).MatchString
 	// Each step waits for the last to be drawn, so that no two keys arrive as one.
 	const settle = 100 * time.Millisecond
