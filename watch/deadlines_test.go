@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/rules"
 )
 
 // smallCluster has one row of every kind.
@@ -249,7 +250,13 @@ func TestSkewedClockIsCorrected(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			f := smallCluster()
 			f.clock = skew
+			f.write(cluster.KindAlloc, "web", func(r *fakeRow) { r.DesiredStatus, r.ModifyTime = "stop", time.Now().Add(skew).UnixNano() })
 			s := startMirror(t, f, Options{}).Latest()
+			// The stop has only just been asked for, whatever the local clock says.
+			found := rules.Evaluate(s, s.Now(time.Now()), rules.Options{}).Findings
+			if len(found) != 1 || found[0].Rule != rules.Stopping {
+				t.Errorf("with a skew of %v, found %+v; want only the stop", skew, found)
+			}
 			if off := s.Now(time.Now()).Sub(time.Now().Add(skew)); off.Abs() > time.Second {
 				t.Errorf("with a skew of %v, the servers' time is off by %v", skew, off)
 			}
