@@ -132,6 +132,7 @@ type child struct {
 
 func startChild(tb testing.TB, cmd *exec.Cmd) *child {
 	tb.Helper()
+	passSignalsOn()
 	Must(tb, cmd.Start())
 	c := &child{tb: tb, cmd: cmd, done: make(chan struct{})}
 	go func() {
