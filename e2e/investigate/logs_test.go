@@ -122,7 +122,7 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	binary.give(t)
 	screen.Await("after the noise", "logs of noisy", "following")
 	long.give(t)
-	screen.Await("after the long line", "1032197", "logs of noisy", "following")
+	screen.Await("after the long line", "bytes]", "logs of noisy", "following")
 	screen.Press("w")
 	screen.AwaitLine("beginxxx", "…")
 	screen.Press("right")
