@@ -168,6 +168,18 @@ func (p *Proxy) Requests(prefix string) []Request {
 	return slices.DeleteFunc(slices.Clone(p.requests), func(r Request) bool { return !strings.HasPrefix(r.Path, prefix) })
 }
 
+// UnderWay counts the requests under prefix whose reply has not ended.
+func (p *Proxy) UnderWay(prefix string) (n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for r := range p.open {
+		if strings.HasPrefix(r.URL.Path, prefix) {
+			n++
+		}
+	}
+	return n
+}
+
 // heldWriter waits out any stall before each write.
 type heldWriter struct {
 	http.ResponseWriter

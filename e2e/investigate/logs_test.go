@@ -238,7 +238,7 @@ func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
 	screen.Press("l")
 	screen.Await("Left out: 1 of 7 allocations")
 	present(6)
-	harness.Await(t, "12 logs to be read", func() bool { return len(proxy.Requests(logsPath)) == 12 })
+	harness.Await(t, "12 logs to be read", func() bool { return proxy.UnderWay(logsPath) == 12 })
 	screen.Press("e")
 	present(7)
 	screen.AwaitGone("Left out")
