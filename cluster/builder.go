@@ -207,7 +207,13 @@ func (b *Builder) reindex() {
 		s.nodeList = merge(s.nodeList, b.nodes, func(n *Node) string { return n.ID }, func(x, y *Node) int {
 			return cmp.Or(CompareNames(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
 		})
-		b.nodes = map[string]*Node{}
+		b.nodes, s.draining = map[string]*Node{}, nil
+		for _, n := range s.nodeList {
+			if n.Draining {
+				s.draining = append(s.draining, n.ID)
+			}
+		}
+		slices.Sort(s.draining)
 	}
 	if len(b.jobs) > 0 {
 		s.jobList = merge(s.jobList, b.jobs, func(j *Job) string { return j.Key().flat() }, func(x, y *Job) int {

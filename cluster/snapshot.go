@@ -32,6 +32,7 @@ type Snapshot struct {
 	servicesByJob    index[JobKey, Service]
 	nodeList         []*Node
 	jobList          []*Job
+	draining         []string
 
 	ghosts []Ghost
 	events []*Event
@@ -59,6 +60,17 @@ func (s *Snapshot) Service(id string) *Service { return s.services.get(id) }
 // includes those whose job is gone.
 func (s *Snapshot) Allocs() iter.Seq[*Alloc] { return s.allocsByJob.all() }
 
+// ScopedAllocs is the part of Allocs that is in scope.
+func (s *Snapshot) ScopedAllocs() []*Alloc {
+	allocs := make([]*Alloc, 0, s.AllocCount())
+	for _, key := range s.allocsByJob.keys {
+		if s.InScope(key.Namespace) {
+			allocs = append(allocs, s.JobAllocs(key)...)
+		}
+	}
+	return allocs
+}
+
 // AllocCount is the number of allocations, finished ones included.
 func (s *Snapshot) AllocCount() int { return s.allocs.size }
 
@@ -71,6 +83,9 @@ func (s *Snapshot) NodeAllocs(id string) []*Alloc { return s.allocsByNode.groups
 
 // Nodes lists the nodes by name.
 func (s *Snapshot) Nodes() []*Node { return s.nodeList }
+
+// Draining lists the IDs of the nodes that drain, in order.
+func (s *Snapshot) Draining() []string { return s.draining }
 
 // Jobs lists the jobs by ID and namespace, so children follow their parent.
 func (s *Snapshot) Jobs() []*Job { return s.jobList }

@@ -14,6 +14,8 @@ type pattern struct {
 	atStart, atEnd bool
 	// In "web[3]" only the stem is matched loosely, so that web[13] is no match.
 	stem, index string
+	// A row lacking one of these cannot match anywhere, or by prefix.
+	letters, opening letters
 }
 
 func newPattern(word string) pattern {
@@ -25,6 +27,7 @@ func newPattern(word string) pattern {
 	p.text, p.lower = word, strings.ToLower(word)
 	p.fold = p.text == p.lower
 	p.stem, p.index = cutIndex(word)
+	p.letters, p.opening = lettersOf(p.text)&^foreign, openingOf(p.text)&^foreign
 	return p
 }
 
@@ -38,7 +41,7 @@ func cutIndex(s string) (stem, index string) {
 	return s, ""
 }
 
-// span is a range of bytes.
+// span is a range, of bytes unless it says otherwise.
 type span struct{ from, to int }
 
 // next finds the first occurrence of the whole pattern at or after from.
@@ -102,7 +105,10 @@ func (p *pattern) scattered(s string, found func(offset int)) bool {
 // prefixLen is how many bytes at the start of s spell prefix, or 0.
 func prefixLen(s, prefix string, fold bool) int {
 	n := 0
-	for _, want := range prefix {
+	for n < len(s) && n < len(prefix) && s[n] == prefix[n] && s[n] < utf8.RuneSelf {
+		n++
+	}
+	for _, want := range prefix[n:] {
 		r, size := utf8.DecodeRuneInString(s[n:])
 		if size == 0 || r != want && (!fold || lower(r) != want) {
 			return 0

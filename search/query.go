@@ -63,9 +63,11 @@ func (s State) If(condition bool) State {
 
 // Query is a parsed search. The zero value matches every row.
 type Query struct {
-	clauses  [][]term // every clause must hold; one of its terms is enough
-	hint     string
-	finished bool
+	text      string
+	clauses   [][]term // every clause must hold; one of its terms is enough
+	hint      string
+	finished  bool
+	readsText bool // some term asks for more than a state
 }
 
 type term struct {
@@ -80,7 +82,7 @@ type term struct {
 func Parse(text string) Query { return parse(text, fields) }
 
 func parse(text string, known map[string]Field) Query {
-	var q Query
+	q := Query{text: text}
 	either := false
 	for _, word := range words(text) {
 		if word == "|" {
@@ -96,7 +98,7 @@ func parse(text string, known map[string]Field) Query {
 		default:
 			q.clauses = append(q.clauses, []term{t})
 		}
-		either = false
+		either, q.readsText = false, q.readsText || t.field != state
 	}
 	return q
 }

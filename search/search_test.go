@@ -1,8 +1,6 @@
 package search_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -81,10 +79,10 @@ func TestFind(t *testing.T) {
 		{"oomry", "", 0},
 	} {
 		numbers := []int{0, 1, 2, 3, 4, 5, 6}
-		result, err := search.Find(t.Context(), search.Parse(c.query), numbers, func(i int) search.Row { return rows[i] })
+		result := search.Find(search.Parse(c.query), numbers, func(i int) search.Row { return rows[i] })
 		got := strings.NewReplacer("[", "", "]", "", " ", "").Replace(fmt.Sprint(result.Rows))
-		if err != nil || got != c.want || result.Hidden != c.hidden {
-			t.Errorf("%q found %q and hid %d (%v), want %q and %d", c.query, got, result.Hidden, err, c.want, c.hidden)
+		if got != c.want || result.Hidden != c.hidden {
+			t.Errorf("%q found %q and hid %d, want %q and %d", c.query, got, result.Hidden, c.want, c.hidden)
 		}
 	}
 }
@@ -149,19 +147,6 @@ func TestWords(t *testing.T) {
 	}
 }
 
-func TestFindEndsWithItsContext(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	many, seen := manyRows(10_000), 0
-	_, err := search.Find(ctx, search.Parse("web"), many, func(r search.Row) search.Row {
-		seen++
-		cancel()
-		return r
-	})
-	if !errors.Is(err, context.Canceled) || seen == len(many) {
-		t.Errorf("looked at %d rows and returned %v", seen, err)
-	}
-}
-
 func FuzzFind(f *testing.F) {
 	for _, seed := range []string{"payrec", "web[3] !x", "'a ^b c$ | node:c1,c2", "is:", "[", "İ\xff", `a\ b`} {
 		f.Add(seed, "İshop.web[3]")
@@ -169,8 +154,8 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, name string) {
 		q := search.Parse(text)
 		one := []search.Row{{Name: name, ID: name, Node: name, Job: name, Status: name}}
-		if _, err := search.Find(t.Context(), q, one, itself); err != nil {
-			t.Fatal(err)
+		if found := search.Find(q, one, itself); len(found.Rows) > 1 || found.Hidden > 0 {
+			t.Fatalf("found %+v in one row that is not finished", found)
 		}
 		for field := search.Name; field <= search.Text; field++ {
 			previous := -1
@@ -184,40 +169,8 @@ func FuzzFind(f *testing.F) {
 		if !utf8.ValidString(name) || len(strings.Fields(name)) != 1 || strings.ContainsAny(name, "\x00") {
 			return
 		}
-		if found, _ := search.Find(t.Context(), search.Parse("'"+strings.TrimSpace(name)), one, itself); len(found.Rows) != 1 {
+		if found := search.Find(search.Parse("'"+strings.TrimSpace(name)), one, itself); len(found.Rows) != 1 {
 			t.Fatalf("%q does not find itself", name)
 		}
 	})
-}
-
-func manyRows(n int) []search.Row {
-	teams := []string{"payments", "search", "checkout", "identity", "media"}
-	parts := []string{"reconciler", "gateway", "worker", "web", "indexer", "cache", "exporter"}
-	list := make([]search.Row, n)
-	for i := range list {
-		job := fmt.Sprintf("%s-%s-%d", teams[i/10%len(teams)], parts[i/10%len(parts)], i/10)
-		list[i] = search.Row{
-			Name: fmt.Sprintf("%s.main[%d]", job, i%10), Job: job, ID: fmt.Sprintf("%08x-0000-4000-8000-000000000000", i*40503),
-			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", Desired: "run",
-		}
-	}
-	return list
-}
-
-func BenchmarkFind(b *testing.B) {
-	many := manyRows(100_000)
-	pointers := make([]*search.Row, len(many))
-	for i := range many {
-		pointers[i] = &many[i]
-	}
-	for _, text := range []string{"", "e", "ean", "payrec", "pay web[3] !cache", "node:node-7 status:running", "00009e37"} {
-		b.Run("query="+text, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := search.Find(b.Context(), search.Parse(text), pointers, func(r *search.Row) search.Row { return *r }); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
-	}
 }

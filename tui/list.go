@@ -8,7 +8,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
-	"drover/rules"
 	"drover/search"
 	"drover/views"
 )
@@ -42,14 +41,6 @@ func (m *model) table() table {
 	return t
 }
 
-// world is what rows are gathered from. All of it is safe to read on any goroutine.
-type world struct {
-	snap    *cluster.Snapshot
-	result  rules.Result
-	history []*cluster.Event
-	now     time.Time
-}
-
 // A recipe is everything that decides a list's rows.
 type recipe struct {
 	choices
@@ -67,10 +58,14 @@ type choices struct {
 
 // list is a table with a detail. Its rows are gathered, searched and sorted off
 // the UI goroutine, and only while it is in view.
-type list[T any] struct {
+type list[T comparable] struct {
 	name    string
 	listing *views.Listing[T]
-	gather  func(world) []T // returns a slice of its own
+	gather  func(world) []T
+	// first picks the rows that go before the others. It may be nil. Time may make
+	// it let go of a record, but never pick one.
+	first func(world, T) bool
+	index rowIndex[T]
 	// version changes with whatever gather reads besides the snapshot. It may be nil.
 	version func(*model) uint64
 	// whyEmpty explains a list with nothing in it, before any search.
@@ -151,18 +146,18 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	b := &build{want, cancel}
 	l.building = b
-	w, gather, listing, query := world{m.snap, m.diagnosis.result, m.history.events, m.snap.Now(m.clock())}, l.gather, l.listing, l.parsed
+	w, query := world{m.snap, m.diagnosis.result, m.history.events, m.snap.Now(m.clock())}, l.parsed
 	if l.showHidden {
 		query = search.Parse("is:all " + l.text)
 	}
 	return func() tea.Msg {
 		defer cancel()
 		began := time.Now()
-		found, err := search.Find(ctx, query, gather(w), func(row T) search.Row { return listing.Describe(w.snap, row) })
+		found, err := l.sift(ctx, w, b.recipe, query)
 		if err != nil {
 			return nil
 		}
-		listing.Sort(w.snap, found.Rows, b.order)
+		l.listing.Sort(w.snap, found.Rows, b.order)
 		return rowsMsg[T]{b, time.Since(began), found}
 	}
 }

@@ -34,8 +34,7 @@ func (m *model) pick(name string, choices []choice, current int) tea.Cmd {
 		label: name + ": ", hint: "type or use the arrows   enter choose   esc back",
 		change: func(text string) tea.Cmd {
 			p.query, p.cursor = search.Parse(text), 0
-			found, _ := search.Find(m.ctx, p.query, p.all, func(c choice) search.Row { return search.Row{Name: c.name} })
-			p.rows = found.Rows
+			p.rows = search.Find(p.query, p.all, func(c choice) search.Row { return search.Row{Name: c.name} }).Rows
 			return nil
 		},
 		done: func(string) tea.Cmd {

@@ -20,7 +20,7 @@ const (
 )
 
 func newTabs() []pane {
-	return []pane{problemList(), allocList("Allocs", (*cluster.Snapshot).Allocs), nodeList(), jobList(), evalList(), eventList()}
+	return []pane{problemList(), allocList("Allocs", (*cluster.Snapshot).ScopedAllocs), nodeList(), jobList(), evalList(), eventList()}
 }
 
 func (m *model) switchTab(tab int) tea.Cmd {
@@ -89,7 +89,7 @@ func (m *model) openRelated() tea.Cmd {
 	l := findingList("Related to "+root.Title()+" "+root.Name(), func(w world) []*rules.Finding {
 		for _, f := range slices.Concat(w.result.Findings, w.result.Hidden) {
 			if f.ID == root.ID {
-				return slices.Clone(f.Related)
+				return f.Related
 			}
 		}
 		return nil
@@ -100,16 +100,17 @@ func (m *model) openRelated() tea.Cmd {
 	return nil
 }
 
-func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.Alloc]) *list[*cluster.Alloc] {
+func allocList(name string, allocs func(*cluster.Snapshot) []*cluster.Alloc) *list[*cluster.Alloc] {
 	return &list[*cluster.Alloc]{
 		name: name, listing: views.Allocs(), hiddenAs: finished, detailShare: 43,
 		whyEmpty: none("Nomad has no allocation here."),
-		gather: func(w world) []*cluster.Alloc {
-			rows := inScope(w.snap, allocs(w.snap), w.snap.AllocCount(), func(a *cluster.Alloc) string { return a.Namespace })
-			recent := w.now.Add(-2 * time.Minute)
-			return views.TroubleFirst(rows, func(a *cluster.Alloc) bool { return a.Mismatch() || looping(a, recent) })
-		},
+		gather:   func(w world) []*cluster.Alloc { return allocs(w.snap) },
+		first:    func(w world, a *cluster.Alloc) bool { return a.Mismatch() || looping(a, w.now.Add(-2*time.Minute)) },
 	}
+}
+
+func allocsInScope(snap *cluster.Snapshot, allocs []*cluster.Alloc) []*cluster.Alloc {
+	return inScope(snap, slices.Values(allocs), len(allocs), func(a *cluster.Alloc) string { return a.Namespace })
 }
 
 // looping keeps an allocation that restarts again and again from jumping about
@@ -120,15 +121,15 @@ func looping(a *cluster.Alloc, since time.Time) bool {
 }
 
 // jobAllocs includes those of the jobs that a job has launched.
-func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) iter.Seq[*cluster.Alloc] {
-	return func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
+func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) []*cluster.Alloc {
+	return func(snap *cluster.Snapshot) []*cluster.Alloc {
 		allocs := slices.Clone(snap.JobAllocs(key))
 		for _, j := range snap.Jobs() {
 			if j.ParentID == key.ID && j.Namespace == key.Namespace {
 				allocs = append(allocs, snap.JobAllocs(j.Key())...)
 			}
 		}
-		return slices.Values(allocs)
+		return allocsInScope(snap, allocs)
 	}
 }
 
@@ -136,9 +137,8 @@ func nodeList() *list[*cluster.Node] {
 	return &list[*cluster.Node]{
 		name: "Nodes", listing: views.Nodes(), detailShare: 45,
 		whyEmpty: none("No client has joined this cluster."),
-		gather: func(w world) []*cluster.Node {
-			return views.TroubleFirst(slices.Clone(w.snap.Nodes()), func(n *cluster.Node) bool { return !n.Schedulable() })
-		},
+		gather:   func(w world) []*cluster.Node { return w.snap.Nodes() },
+		first:    func(_ world, n *cluster.Node) bool { return !n.Schedulable() },
 	}
 }
 
@@ -147,9 +147,9 @@ func jobList() *list[*cluster.Job] {
 		name: "Jobs", listing: views.Jobs(), hiddenAs: finished, detailShare: 40,
 		whyEmpty: none("No job is registered."),
 		gather: func(w world) []*cluster.Job {
-			rows := inScope(w.snap, slices.Values(w.snap.Jobs()), len(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
-			return views.TroubleFirst(rows, func(j *cluster.Job) bool { return views.Short(w.snap, j) })
+			return inScope(w.snap, slices.Values(w.snap.Jobs()), len(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
 		},
+		first: func(w world, j *cluster.Job) bool { return views.Short(w.snap, j) },
 	}
 }
 
@@ -165,8 +165,9 @@ func evalList() *list[*cluster.Eval] {
 				}
 				return cmp.Compare(a.ID, b.ID)
 			})
-			return views.TroubleFirst(rows, (*cluster.Eval).Open)
+			return rows
 		},
+		first: func(_ world, e *cluster.Eval) bool { return e.Open() },
 	}
 }
 
@@ -220,8 +221,8 @@ func (m *model) open() tea.Cmd {
 	job := jobOf(m.snap, s)
 	switch top := m.top().(type) {
 	case *list[*cluster.Node]:
-		m.push(allocList("Allocs on "+s.Name, func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
-			return slices.Values(snap.NodeAllocs(s.ID))
+		m.push(allocList("Allocs on "+s.Name, func(snap *cluster.Snapshot) []*cluster.Alloc {
+			return allocsInScope(snap, snap.NodeAllocs(s.ID))
 		}))
 		return nil
 	case *list[*cluster.Job]:

@@ -21,6 +21,7 @@ func Allocs() *Listing[*cluster.Alloc] {
 		ID:       func(a *cluster.Alloc) string { return a.ID },
 		Subject:  (*cluster.Alloc).Subject,
 		Describe: describeAlloc,
+		Basis:    (*snapshot).Draining,
 		Detail:   Frame.allocDetail,
 		Fields: []field{{
 			Column: Column{Title: "ID", Min: 8}, Searched: search.ID,
@@ -75,12 +76,12 @@ func Allocs() *Listing[*cluster.Alloc] {
 func Finished(a *cluster.Alloc) bool { return a.Terminal() && !a.Mismatch() }
 
 func describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
-	node := snap.Node(a.NodeID)
+	_, draining := slices.BinarySearch(snap.Draining(), a.NodeID)
 	return search.Row{
 		Name: a.Name, ID: a.ID, Job: a.JobID, Namespace: a.Namespace, Node: a.NodeName, NodeID: a.NodeID,
 		Status: string(a.Client), Desired: string(a.Desired),
 		Is: search.Mismatch.If(a.Mismatch()) | search.Finished.If(Finished(a)) |
-			search.Stopping.If(a.Stopping()) | search.Draining.If(node != nil && node.Draining),
+			search.Stopping.If(a.Stopping()) | search.Draining.If(draining),
 	}
 }
 

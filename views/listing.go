@@ -22,7 +22,10 @@ type Listing[T any] struct {
 	ID       func(T) string
 	Subject  func(T) cluster.Subject
 	Describe func(*cluster.Snapshot, T) search.Row
-	Detail   func(Frame, T, rules.Result) Detail
+	// Basis is all that Describe reads of the snapshot. While it stays the same, a
+	// record is described once. Without it, each snapshot describes every row.
+	Basis  func(*cluster.Snapshot) []string
+	Detail func(Frame, T, rules.Result) Detail
 }
 
 // Field is one column of a listing.

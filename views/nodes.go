@@ -85,11 +85,11 @@ func percent(part, whole int) int {
 
 // held is the allocations that still hold resources, those in trouble first.
 func held(allocs []*cluster.Alloc) []*cluster.Alloc {
-	return TroubleFirst(slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).Terminal), (*cluster.Alloc).Mismatch)
+	return troubleFirst(slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).Terminal), (*cluster.Alloc).Mismatch)
 }
 
-// TroubleFirst moves the rows in trouble to the front, and otherwise keeps their order.
-func TroubleFirst[T any](rows []T, trouble func(T) bool) []T {
+// troubleFirst moves the rows in trouble to the front, and otherwise keeps their order.
+func troubleFirst[T any](rows []T, trouble func(T) bool) []T {
 	var first []T
 	at := len(rows)
 	for _, row := range slices.Backward(rows) {
@@ -191,7 +191,7 @@ func (f Frame) tenants(n *cluster.Node) []Line {
 	if !n.Draining {
 		return listedUpTo(maxAllocsListed, held(f.Snap.NodeAllocs(n.ID)), func(a *cluster.Alloc) []Line { return f.allocLine(a, nil) })
 	}
-	allocs := TroubleFirst(rules.DrainOf(f.Snap, n).Allocs, func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved })
+	allocs := troubleFirst(rules.DrainOf(f.Snap, n).Allocs, func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved })
 	return listed(allocs, func(d rules.DrainAlloc) []Line {
 		step := Plain(d.Step.String())
 		if r := d.Replacement; r != nil {

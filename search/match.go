@@ -1,9 +1,6 @@
 package search
 
 import (
-	"context"
-	"math"
-	"slices"
 	"strings"
 
 	"github.com/sahilm/fuzzy"
@@ -24,40 +21,6 @@ type Row struct {
 	// sentence holds the letters of almost anything.
 	Text [3]string
 	Is   State
-}
-
-// Result is what a query found.
-type Result[T any] struct {
-	Rows   []T // best first; equals keep their order
-	Hidden int // finished rows that match but were not asked for
-}
-
-// Find matches rows against a query. It leaves rows as they are, and fails only
-// when ctx ends.
-func Find[T any](ctx context.Context, q Query, rows []T, describe func(T) Row) (Result[T], error) {
-	var result Result[T]
-	m := matcher{query: q}
-	// A key is the inverted score above the row's number, so a plain sort is stable.
-	keys := make([]uint64, 0, len(rows))
-	for i := range rows {
-		if i%1024 == 0 && ctx.Err() != nil {
-			return Result[T]{}, ctx.Err()
-		}
-		row := describe(rows[i])
-		switch score, ok := m.match(&row); {
-		case !ok:
-		case row.Is&Finished != 0 && !q.finished && !m.asked:
-			result.Hidden++
-		default:
-			keys = append(keys, uint64(math.MaxUint32-score)<<32|uint64(i))
-		}
-	}
-	slices.Sort(keys)
-	result.Rows = make([]T, len(keys))
-	for i, key := range keys {
-		result.Rows[i] = rows[key&math.MaxUint32]
-	}
-	return result, nil
 }
 
 // What a term scores, by where it is found. A scattered match of a name scores
@@ -96,7 +59,8 @@ type scored struct {
 	score uint32
 }
 
-func (m *matcher) match(row *Row) (total uint32, ok bool) {
+// match scores a row, with 0 for no match. The query must not be empty.
+func (m *matcher) match(row *Row) (total uint32) {
 	m.asked = false
 	for _, clause := range m.query.clauses {
 		var best uint32
@@ -104,11 +68,11 @@ func (m *matcher) match(row *Row) (total uint32, ok bool) {
 			best = max(best, m.term(&clause[i], row))
 		}
 		if best == 0 {
-			return 0, false
+			return 0
 		}
 		total += best
 	}
-	return total, true
+	return total
 }
 
 // term scores a row, with 0 for no match.
@@ -126,7 +90,7 @@ func (m *matcher) term(t *term, row *Row) uint32 {
 func (m *matcher) value(t *term, p *pattern, row *Row) uint32 {
 	switch t.field {
 	case state:
-		return when(t.states&(row.Is|everything) != 0, 1)
+		return when(t.holdsFor(row.Is), 1)
 	case Job:
 		return wordScore(p, row.Job)
 	case Namespace:
@@ -156,7 +120,7 @@ func (m *matcher) id(t *term, p *pattern, row *Row) uint32 {
 func (m *matcher) anywhere(t *term, p *pattern, row *Row) uint32 {
 	best := wholeScore(p, row.Name)
 	for _, s := range [...]string{row.Node, row.Text[0], row.Text[1], row.Text[2]} {
-		if best < scorePart {
+		if best < scorePart && s != "" {
 			best = max(best, max(wholeScore(p, s), belowName)-belowName)
 		}
 	}

@@ -1,0 +1,151 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func pointedAt(r *Row) Row { return *r }
+
+func manyRows(n int) []*Row {
+	teams := []string{"payments", "search", "checkout", "identity", "media"}
+	parts := []string{"reconciler", "gateway", "worker", "web", "indexer", "cache", "exporter"}
+	list := make([]*Row, n)
+	for i := range list {
+		job := fmt.Sprintf("%s-%s-%d", teams[i/10%len(teams)], parts[i/10%len(parts)], i/10)
+		list[i] = &Row{
+			Name: fmt.Sprintf("%s.main[%d]", job, i%10), Job: job, ID: fmt.Sprintf("%08x-0000-4000-8000-000000000000", i*40503),
+			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", Desired: "run",
+		}
+	}
+	return list
+}
+
+// plainly is what an index must find: every row matched, with no short cut.
+func plainly(q Query, rows []*Row, first func(*Row) bool) (want Result[*Row]) {
+	scores := map[*Row]uint32{}
+	for _, row := range rows {
+		m := matcher{query: q}
+		switch scores[row] = m.match(row); {
+		case scores[row] == 0 && !q.Empty():
+		case row.Is&Finished != 0 && !q.finished && !m.asked:
+			want.Hidden++
+		default:
+			want.Rows = append(want.Rows, row)
+		}
+	}
+	slices.SortStableFunc(want.Rows, func(a, b *Row) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(when(first(b), 1), when(first(a), 1)))
+	})
+	return want
+}
+
+func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
+	// The Kelvin sign and the dotted I are capitals of ASCII letters.
+	word := rapid.StringOfN(rapid.RuneFrom([]rune("aabbkiAB01.-[]\u212aİü")), 0, 5, -1)
+	row := rapid.Custom(func(t *rapid.T) *Row {
+		w := rapid.SliceOfN(word, 9, 9).Draw(t, "words")
+		return &Row{
+			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], Desired: w[7], Text: [3]string{2: w[8]},
+			Is: State(rapid.Uint8Max(uint8(everything-1)).Draw(t, "is")),
+		}
+	})
+	term := rapid.OneOf(word, word, rapid.SampledFrom([]string{"|", "is:mis", "!is:dr", "is:fin", "is:all"}), rapid.Custom(func(t *rapid.T) string {
+		return rapid.SampledFrom([]string{"!", "'", "^", "node:", "job:", "status:", "id:"}).Draw(t, "prefix") + word.Draw(t, "value")
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		var x Index[*Row]
+		var rows []*Row
+		var q Query
+		picked := map[*Row]bool{}
+		first := func(r *Row) bool { return picked[r] }
+		t.Repeat(map[string]func(*rapid.T){
+			"replace": func(t *rapid.T) {
+				from := rapid.IntRange(0, len(rows)).Draw(t, "from")
+				added := rapid.SliceOfN(row, 0, 8).Draw(t, "added")
+				for _, r := range added {
+					picked[r] = r.Is&Mismatch != 0
+				}
+				rows = slices.Replace(rows, from, rapid.IntRange(from, len(rows)).Draw(t, "to"), added...)
+			},
+			"reorder": func(t *rapid.T) { rows = rapid.Permutation(rows).Draw(t, "rows") },
+			"let go":  func(*rapid.T) { clear(picked) },
+			"forget":  func(*rapid.T) { x.Forget() },
+			"type":    func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
+			"": func(t *rapid.T) {
+				x.Load(rows, pointedAt, first)
+				got, err := x.Find(t.Context(), q, pointedAt)
+				if want := plainly(q, rows, first); err != nil || got.Hidden != want.Hidden || !slices.Equal(got.Rows, want.Rows) {
+					t.Fatalf("%q found %+v (%v), want %+v", q.text, got, err, want)
+				}
+			},
+		})
+	})
+}
+
+func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
+	var x Index[*Row]
+	rows, fresh := manyRows(7000), manyRows(1000)
+	for _, step := range []struct {
+		what, query string
+		rows        []*Row
+		most        int
+	}{
+		{"the first load", "", rows, len(rows)},
+		{"a state", "is:mismatch", rows, 0},
+		{"a letter that one job in seven has", "g", rows, 1000},
+		{"the same again", "g", rows, 0},
+		{"a row replaced", "g", slices.Concat(rows[:10], fresh[10:11], rows[11:]), 2},
+		{"a row restored and a thousand added", "", slices.Concat(rows[:500], fresh, rows[500:]), 1001},
+		{"two thousand removed", "", slices.Concat(rows[:100], rows[2100:]), lookAhead},
+	} {
+		reads := 0
+		counted := func(r *Row) Row { reads++; return *r }
+		x.Load(step.rows, counted, nil)
+		if _, err := x.Find(t.Context(), Parse(step.query), counted); err != nil || reads > step.most {
+			t.Errorf("%s read %d rows (%v), want at most %d", step.what, reads, err, step.most)
+		}
+	}
+}
+
+func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var x Index[*Row]
+	rows, seen := manyRows(10_000), 0
+	x.Load(rows, pointedAt, nil)
+	_, err := x.Find(ctx, Parse("main"), func(r *Row) Row {
+		seen++
+		cancel()
+		return *r
+	})
+	if !errors.Is(err, context.Canceled) || seen == len(rows) {
+		t.Errorf("looked at %d rows and returned %v", seen, err)
+	}
+	if found, err := x.Find(t.Context(), Parse("main"), pointedAt); err != nil || len(found.Rows) != len(rows) {
+		t.Errorf("then found %d of %d rows (%v)", len(found.Rows), len(rows), err)
+	}
+}
+
+// BenchmarkKey is a new query over rows that the index has.
+func BenchmarkKey(b *testing.B) {
+	var x Index[*Row]
+	x.Load(manyRows(100_000), pointedAt, nil)
+	for _, text := range []string{"", "e", "ean", "payrec", "pay web[3] !cache", "node:node-7 status:running", "00009e37"} {
+		b.Run("query="+text, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				x.query = "the key before"
+				if _, err := x.Find(b.Context(), Parse(text), pointedAt); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
