@@ -121,8 +121,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	for _, e := range m.extras {
 		cmds = append(cmds, e.update(m, msg))
 	}
-	m.undisturbed = m.undisturbed && !m.disturbs(msg)
-	return m, tea.Batch(cmds...)
+	return m, tea.Batch(append(cmds, m.disturb(msg))...)
 }
 
 // mustHold keeps a key back while the rows that it would act on are not the

@@ -54,6 +54,10 @@ func CheckSize(terminal *os.File) error {
 	return nil
 }
 
+// framesPerSecond bounds how long a key's effect waits for the next frame. Frames
+// are drawn only when something has changed.
+const framesPerSecond = 120
+
 // leaveTime is how long a terminal gets to take the bytes that restore it.
 const leaveTime = 500 * time.Millisecond
 
@@ -68,7 +72,7 @@ func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
 	}
 	m := newModel(ctx, opts)
 	// The theme has chosen its colours already, so the profile must pass them all.
-	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond),
 		tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithColorProfile(colorprofile.ANSI256))
 	ended, left := make(chan error, 1), make(chan struct{})
 	leave := func() {

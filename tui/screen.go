@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -40,17 +41,34 @@ func (m *model) View() tea.View {
 	return m.drawn
 }
 
-// disturbs reports whether a message is worth a new frame. A list that is being
-// built for a new snapshot gets its frame when the rows are in.
-func (m *model) disturbs(msg tea.Msg) bool {
+// echoWait is how long a key's frame waits for the rows that the key asked for.
+const echoWait = 30 * time.Millisecond
+
+// echoMsg draws what a key did, whether or not its rows are in.
+type echoMsg struct{}
+
+// disturb asks for a new frame if a message is worth one. A list that is being
+// built gets its frame when the rows are in: a frame before that would only
+// delay them, and cost a slow link twice the bytes.
+func (m *model) disturb(msg tea.Msg) tea.Cmd {
 	t := m.table()
+	building := t != nil && t.busy()
 	switch msg.(type) {
 	case wakeMsg:
-		return t == nil
+		if t != nil {
+			return nil
+		}
 	case snapshotMsg:
-		return t == nil || !t.busy() || !m.snap.Link.Current()
+		if building && m.snap.Link.Current() {
+			return nil
+		}
+	case tea.KeyPressMsg:
+		if building && t.pending() {
+			return tea.Tick(echoWait, func(time.Time) tea.Msg { return echoMsg{} })
+		}
 	}
-	return true
+	m.undisturbed = false
+	return nil
 }
 
 func (m *model) draw() tea.View {

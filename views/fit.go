@@ -21,7 +21,10 @@ func firstCharacter(s string) (char string, width int) {
 
 // Width is the number of cells that clean text takes.
 func Width(s string) (width int) {
-	for s != "" {
+	for width+1 < len(s) && s[width]|s[width+1] < utf8.RuneSelf {
+		width++
+	}
+	for s = s[width:]; s != ""; {
 		char, w := firstCharacter(s)
 		s, width = s[len(char):], width+w
 	}
@@ -62,7 +65,7 @@ func (l Line) splitBytes(n int) (head, tail Line) {
 
 // Cut shortens a line to width, and shows that it did.
 func (f Frame) Cut(l Line, width int) Line {
-	if _, tail := l.Split(width); len(tail) == 0 {
+	if l.Width() <= width {
 		return l
 	}
 	if width <= 0 {

@@ -46,6 +46,7 @@ func (f Frame) roughAge(t time.Time) Line {
 // Render paints lines, cut to the frame's size.
 func (f Frame) Render(lines []Line) string {
 	var out strings.Builder
+	out.Grow(2 * f.Width * min(len(lines), f.Height))
 	for i, line := range lines[:min(len(lines), f.Height)] {
 		if i > 0 {
 			out.WriteByte('\n')
@@ -73,7 +74,15 @@ func Text(style theme.Style, text string) Line { return Line(nil).Add(style, tex
 func Plain(text string) Line { return Text(theme.Plain, text) }
 
 // Spaces makes a blank line n cells wide.
-func Spaces(n int) Line { return Plain(strings.Repeat(" ", max(n, 0))) }
+func Spaces(n int) Line { return Line(nil).pad(n) }
+
+// pad appends spaces, in place.
+func (l Line) pad(n int) Line {
+	if n <= 0 {
+		return l
+	}
+	return append(l, span{strings.Repeat(" ", n), theme.Plain})
+}
 
 // Add appends raw text.
 func (l Line) Add(style theme.Style, text string) Line {

@@ -91,7 +91,8 @@ func (f Frame) Table(columns []Column, rows []Row, layout Layout) []Line {
 }
 
 func (f Frame) row(columns []Column, row Row, layout Layout) Line {
-	var cells []Line
+	line := make(Line, 0, 2*len(columns)+2)
+	owed := -gap // spaces since the last text
 	for i, c := range columns {
 		cell, width := row.Cells[i], layout[i]
 		if width == 0 {
@@ -100,12 +101,14 @@ func (f Frame) row(columns []Column, row Row, layout Layout) Line {
 		if c.Name {
 			cell = f.CutMiddle(cell, width)
 		}
+		cell = f.Cut(cell, width)
+		before, after := 0, width-cell.Width()
 		if c.Right {
-			cell = Join(Spaces(width-cell.Width()), cell)
+			before, after = after, before
 		}
-		cells = append(cells, f.Fit(cell, width))
+		line, owed = append(line.pad(owed+gap+before), cell...), after
 	}
-	return f.Choice(Separate(Spaces(gap), cells...), row.Current, row.Marked)
+	return f.Choice(line.pad(owed), row.Current, row.Marked)
 }
 
 // Choice draws one line of a list, after a gutter for the cursor and the mark.
