@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -55,7 +54,9 @@ type results struct {
 	program
 	firstScreen, loaded     timings
 	firstKey, lastKey       timings
+	broadKey                timings
 	idle, busy              usage
+	onProblems              usage
 	peakMiB, cursorMoveSize float64
 }
 
@@ -88,7 +89,12 @@ func (b *bench) measure(ctx context.Context, p program) (r results, err error) {
 		}
 	}
 	b.say("%s: busy", p.name)
-	r.busy, err = b.watchBusy(ctx, s, canaries[maxSamples:])
+	if r.busy, err = b.watchBusy(ctx, s, canaries[maxSamples:]); err == nil && s.toProblems != "" {
+		b.say("%s: busy, on its problems", p.name)
+		s.Type(s.toProblems)
+		s.proof = problemsTitle
+		r.onProblems, err = b.watchBusy(ctx, s, nil)
+	}
 	r.peakMiB = peakMiB(s.pid())
 	return r, err
 }
@@ -149,7 +155,7 @@ func (b *bench) watch(ctx context.Context, s *session, window time.Duration, mea
 	if residentMiB(s.pid()) == 0 {
 		return u, fmt.Errorf("%s exited:\n%s", s.name, s.Text())
 	}
-	return u, s.await(ctx, "allocations", allocName.MatchString)
+	return u, s.await(ctx, "its list", s.proof.MatchString)
 }
 
 func (b *bench) watchBusy(ctx context.Context, s *session, canaries []*rig.Alloc) (usage, error) {
@@ -164,7 +170,7 @@ func (b *bench) watchBusy(ctx context.Context, s *session, canaries []*rig.Alloc
 	}()
 	var failure timings
 	u, err := b.watch(ctx, s, b.busy, func() (err error) {
-		if !s.onlyBytes {
+		if !s.onlyBytes && len(canaries) > 0 {
 			failure, err = b.measureFailures(ctx, s, canaries)
 		}
 		return err
@@ -215,68 +221,4 @@ func (b *bench) measureFailures(ctx context.Context, s *session, canaries []*rig
 		return nil, fmt.Errorf("%s showed a failure before it happened:\n%s", s.name, s.Text())
 	}
 	return all, nil
-}
-
-// measureKeys times two keys of a search until the list, and not just the typed
-// text, has changed: the first, which is matched against every row, and the last,
-// which brings one job to the screen.
-func measureKeys(ctx context.Context, s *session, r *results) error {
-	const query = "warehouse-0019"
-	// Only the top row tells: drover lists allocations that keep restarting before the others.
-	targetShown := func(screen string) bool { return strings.HasPrefix(allocName.FindString(screen), query+".") }
-	queryShown := regexp.MustCompile(query + `([^.]|$)`).MatchString
-	// Each step waits for the last to be drawn, so that no two keys arrive as one.
-	const settle = 100 * time.Millisecond
-	step := func(keys, what string, effect func(string) bool) (took time.Duration, err error) {
-		if took, err = s.react(ctx, what, func() error { s.Type(keys); return nil }, effect); err != nil {
-			return 0, err
-		}
-		return took, sleep(ctx, settle)
-	}
-	anyChange := func(keys string) error {
-		before := s.Styled()
-		s.Type(keys)
-		err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.Styled() != before })
-		return errors.Join(err, sleep(ctx, settle))
-	}
-
-	const moves = 10
-	written := s.BytesWritten()
-	for i := range moves {
-		if err := anyChange([]string{"j", "k"}[i/(moves/2)]); err != nil {
-			return err
-		}
-	}
-	r.cursorMoveSize = float64(s.BytesWritten()-written) / moves
-
-	var err error
-	r.firstKey, err = sample(func() (time.Duration, error) {
-		if err := anyChange("/"); err != nil {
-			return 0, err
-		}
-		top := allocName.FindString(s.Text())
-		first, err := step(query[:1], "matches of the first key", func(screen string) bool {
-			return allocName.MatchString(screen) && allocName.FindString(screen) != top
-		})
-		if err != nil {
-			return 0, err
-		}
-		s.Type(query[1 : len(query)-1])
-		err = s.await(ctx, "matches of all but the last key", shows("warehouse-0010."+rig.Group))
-		if err = errors.Join(err, sleep(ctx, 200*time.Millisecond)); err != nil {
-			return 0, err
-		}
-		last, err := step(query[len(query)-1:], "matches of the last key", targetShown)
-		if err != nil {
-			return 0, err
-		}
-		r.lastKey = append(r.lastKey, last)
-		if _, err = step("\x1b", "the end of the search", not(queryShown)); err != nil {
-			return 0, err
-		}
-		s.Type("g")
-		return first, errors.Join(s.await(ctx, "the top of the list", not(targetShown)), sleep(ctx, settle))
-	})
-	slices.Sort(r.lastKey)
-	return err
 }

@@ -82,6 +82,9 @@ func figure(value float64, unit string) cell {
 func (t timings) seconds() float64 { return t.median().Seconds() }
 
 func (t timings) cell() cell {
+	if len(t) == 0 {
+		return cell{}
+	}
 	scale, format := time.Millisecond, "%.0f ms (%.0f–%.0f)"
 	if t.median() >= time.Second {
 		scale, format = time.Second, "%.1f s (%.1f–%.1f)"
@@ -100,9 +103,16 @@ var rows = []struct {
 	{"A failure, from server to screen, busy", func(r results) cell { return r.busy.failure.cell() }},
 	{"Search, first key", func(r results) cell { return r.firstKey.cell() }},
 	{"Search, last key", func(r results) cell { return r.lastKey.cell() }},
+	{"Search, a key that every row matches", func(r results) cell { return r.broadKey.cell() }},
 	{"Peak memory", func(r results) cell { return figure(r.peakMiB, " MiB") }},
 	{"Own CPU, idle", func(r results) cell { return figure(r.idle.cpuPercent, "%") }},
 	{"Own CPU, busy", func(r results) cell { return figure(r.busy.cpuPercent, "%") }},
+	{"Own CPU, busy, on the list of problems", func(r results) cell {
+		if r.toProblems == "" {
+			return cell{}
+		}
+		return figure(r.onProblems.cpuPercent, "%")
+	}},
 	{"The server's CPU, idle", func(r results) cell { return figure(r.idle.serverCPUPercent, "%") }},
 	{"Bytes from the server, idle", func(r results) cell { return figure(r.idle.serverMBPerMinute, " MB/min") }},
 	{"Bytes from the server, busy", func(r results) cell { return figure(r.busy.serverMBPerMinute, " MB/min") }},

@@ -25,17 +25,23 @@ type program struct {
 	loading string
 	// failed is on the row of a failed allocation.
 	failed string
+	// toProblems leads to the list of problems, if it has one.
+	toProblems string
+	// ranks says that a search puts the best match first.
+	ranks bool
 	// onlyBytes leaves out every measurement but the bytes from the server.
 	onlyBytes bool
 }
 
 func (b *bench) droverProgram() program {
-	return program{name: "drover", path: b.drover, greeting: "Allocs", toAllocs: "2", loading: "loading", failed: "failed"}
+	return program{
+		name: "drover", path: b.drover, greeting: "Allocs", toAllocs: "2", toProblems: "1", loading: "loading", failed: "failed", ranks: true,
+	}
 }
 
 func (b *bench) pollingProgram() program {
 	p := b.droverProgram()
-	p.name, p.args, p.onlyBytes = "drover -poll", []string{"-poll"}, true
+	p.name, p.args, p.toProblems, p.onlyBytes = "drover -poll", []string{"-poll"}, "", true
 	return p
 }
 
@@ -56,13 +62,19 @@ type session struct {
 	began  time.Time
 	// firstScreen is how long the first allocation took to show.
 	firstScreen time.Duration
+	// proof is on the screen while the list being measured is.
+	proof *regexp.Regexp
 }
 
-var allocName = regexp.MustCompile(`[\w-]+\.` + rig.Group + `\[\d+\]`)
+var (
+	allocName = regexp.MustCompile(`[\w-]+\.` + rig.Group + `\[\d+\]`)
+	// The failed canaries are a problem, so the list has its titles.
+	problemsTitle = regexp.MustCompile(`PROBLEM +WHERE`)
+)
 
 // open starts a program and returns once it shows allocations.
 func (b *bench) open(ctx context.Context, p program) (*session, error) {
-	s := &session{program: p, cmd: b.command(ctx, p.path, p.args...), exited: make(chan struct{})}
+	s := &session{program: p, cmd: b.command(ctx, p.path, p.args...), exited: make(chan struct{}), proof: allocName}
 	var err error
 	if s.Terminal, err = harness.NewTerminal(s.cmd, screenWidth, screenHeight); err != nil {
 		return nil, err

@@ -59,6 +59,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	}
 
 	limitHeapGrowth(growthWhileRunning)
+	go releaseAfterLoading(ctx, mirror)
 
 	var notice string
 	if grace := options.Grace.String(); grace != "" {

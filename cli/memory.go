@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"runtime/debug"
+
+	"drover/watch"
 )
 
 // How far the heap may grow between collections, in percent. Nearly all of it is
@@ -10,8 +13,8 @@ import (
 // would double drover's memory for nothing. While the first lists come in there
 // is little to collect, and collecting only delays the first screen.
 const (
-	growthWhileListing = 150
-	growthWhileRunning = 35
+	growthWhileListing = 80
+	growthWhileRunning = 15
 )
 
 // ballast counts as heap but is never touched, so it takes no memory. It gives a
@@ -24,6 +27,14 @@ func limitHeapGrowth(percent int) {
 		return
 	}
 	if debug.SetGCPercent(percent); ballast == nil {
-		ballast = make([]byte, 32<<20)
+		ballast = make([]byte, 48<<20)
+	}
+}
+
+// releaseAfterLoading gives back what the first, light records took. A quiet
+// cluster would not prompt a collection for minutes.
+func releaseAfterLoading(ctx context.Context, mirror *watch.Mirror) {
+	if _, err := mirror.Ready(ctx); err == nil {
+		debug.FreeOSMemory()
 	}
 }

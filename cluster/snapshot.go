@@ -61,14 +61,8 @@ func (s *Snapshot) Service(id string) *Service { return s.services.get(id) }
 func (s *Snapshot) Allocs() iter.Seq[*Alloc] { return s.allocsByJob.all() }
 
 // ScopedAllocs is the part of Allocs that is in scope.
-func (s *Snapshot) ScopedAllocs() []*Alloc {
-	allocs := make([]*Alloc, 0, s.AllocCount())
-	for _, key := range s.allocsByJob.keys {
-		if s.InScope(key.Namespace) {
-			allocs = append(allocs, s.JobAllocs(key)...)
-		}
-	}
-	return allocs
+func (s *Snapshot) ScopedAllocs() iter.Seq[*Alloc] {
+	return s.allocsByJob.under(func(key JobKey) bool { return s.InScope(key.Namespace) })
 }
 
 // AllocCount is the number of allocations, finished ones included.

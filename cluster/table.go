@@ -115,9 +115,15 @@ func merge[V any](old []*V, changed map[string]*V, id func(*V) string, order fun
 	return slices.Clip(group)
 }
 
-func (x *index[K, V]) all() iter.Seq[*V] {
+func (x *index[K, V]) all() iter.Seq[*V] { return x.under(func(K) bool { return true }) }
+
+// under yields the records of the keys that are wanted.
+func (x *index[K, V]) under(wanted func(K) bool) iter.Seq[*V] {
 	return func(yield func(*V) bool) {
 		for _, key := range x.keys {
+			if !wanted(key) {
+				continue
+			}
 			for _, record := range x.groups.get(key) {
 				if !yield(record) {
 					return

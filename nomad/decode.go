@@ -17,9 +17,9 @@ import (
 // The records are decoded with the streaming successor of encoding/json, into
 // types that name only what drover uses. That is several times faster than
 // Nomad's api package, and a job's environment and templates are never kept.
-func newDecoder(r io.Reader) *jsontext.Decoder {
-	return jsontext.NewDecoder(r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-}
+func newDecoder(r io.Reader) *jsontext.Decoder { return jsontext.NewDecoder(r, lenient) }
+
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // wire is an object as Nomad sends it.
 type wire[W, R any] interface {
@@ -61,7 +61,7 @@ func each[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, q
 	r.allow(MaxObjectBytes, "a row")
 	dec := newDecoder(r)
 	rows := 0
-	var w, blank W
+	var w W
 	err = elements(dec, func() error {
 		if rows++; rows > MaxListRows {
 			return r.tooLarge("a list", fmt.Sprintf("%d rows", MaxListRows))
@@ -70,7 +70,7 @@ func each[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, q
 			return r.tooLarge("a list", fmt.Sprintf("%d GiB", MaxListBytes>>30))
 		}
 		r.allow(MaxObjectBytes, "a row")
-		w = blank
+		empty(&w)
 		if err := json.UnmarshalDecode(dec, &w); err != nil {
 			return err
 		}

@@ -27,6 +27,9 @@ type Update struct {
 	Index   uint64
 	Removed bool
 	Planned bool // written by the scheduler, which may change an allocation's job version
+	// NodeEcho is a write to the table of nodes that changed none. Each report of
+	// a client on its allocations makes one, and sends the whole node again.
+	NodeEcho bool
 
 	Alloc      *cluster.Alloc // without JobType, JobVersion and Spec
 	Node       *cluster.Node
@@ -41,6 +44,7 @@ type Stream struct {
 	reply   *reply
 	dec     *jsontext.Decoder
 	silence *time.Timer
+	wire    wireEvent
 }
 
 // Subscribe opens the event stream from now on, and returns once Nomad has
@@ -129,8 +133,8 @@ type wireEvent struct {
 	Index       uint64
 	Payload     struct {
 		Deleted    bool
-		Allocation *wireAlloc
-		Node       *wireNode
+		Allocation wireAlloc
+		Node       jsontext.Value // comes before the Type that says whether it is worth decoding
 		Job        *wireJob
 		Evaluation *wireEval
 		Deployment *wireDeployment
@@ -138,25 +142,35 @@ type wireEvent struct {
 	}
 }
 
+func (w *wireEvent) reset() {
+	kept := w.Payload
+	*w = wireEvent{}
+	w.Payload.Allocation, w.Payload.Node = kept.Allocation, kept.Node[:0]
+	w.Payload.Allocation.reset()
+}
+
 func (s *Stream) event(deliver func(Update)) error {
 	s.reply.allow(MaxObjectBytes, "an event")
 	s.silence.Reset(silenceTimeout)
-	var w wireEvent
-	if err := json.UnmarshalDecode(s.dec, &w); err != nil {
+	s.wire.reset()
+	if err := json.UnmarshalDecode(s.dec, &s.wire); err != nil {
 		return err
 	}
-	deliver(w.update(&s.reply.client.names))
-	return nil
+	u, err := s.wire.update(&s.reply.client.names)
+	if err == nil {
+		deliver(u)
+	}
+	return err
 }
 
 // update goes by the topic, because an event's type names the write and not the
 // object. Topics that drover does not know give an update with no record.
-func (w *wireEvent) update(names *interner) Update {
+func (w *wireEvent) update(names *interner) (Update, error) {
 	p := &w.Payload
 	u := Update{Index: w.Index, Removed: p.Deleted, Planned: w.Type == "PlanResult"}
 	switch w.Topic {
 	case "Allocation":
-		if u.Alloc = recordOf(p.Allocation, names); u.Alloc != nil {
+		if u.Alloc = recordOf(&p.Allocation, names); u.Alloc != nil {
 			u.Alloc.TasksKnown = true
 		}
 	case "Evaluation":
@@ -164,7 +178,14 @@ func (w *wireEvent) update(names *interner) Update {
 	case "Deployment":
 		u.Deployment = recordOf(p.Deployment, names)
 	case "Node":
-		u.Node = recordOf(p.Node, names)
+		if u.NodeEcho = w.Type == "AllocationUpdated"; u.NodeEcho || len(p.Node) == 0 {
+			break
+		}
+		var node *wireNode
+		if err := json.Unmarshal(p.Node, &node, lenient); err != nil {
+			return u, err
+		}
+		u.Node = recordOf(node, names)
 		u.Removed = u.Removed || w.Type == "NodeDeregistration"
 	case "Job":
 		// Before 1.11.3 a purge differs from a stop only in carrying the job as it last was.
@@ -176,7 +197,7 @@ func (w *wireEvent) update(names *interner) Update {
 		u.Service = recordOf(p.Service, names)
 		u.Removed = w.Type != "ServiceRegistration"
 	}
-	return u
+	return u, nil
 }
 
 func recordOf[W, R any, P wire[W, R]](w P, names *interner) *R {

@@ -34,11 +34,18 @@ type wireAlloc struct {
 		Timestamp time.Time
 	}
 
-	TaskStates         map[string]wireTask
-	AllocatedResources *wireAllocated
+	TaskStates         members[wireTask]
+	AllocatedResources block[wireAllocated]
 
 	CreateTime, ModifyTime                     nanos
 	CreateIndex, ModifyIndex, AllocModifyIndex uint64
+}
+
+func (w *wireAlloc) reset() {
+	tasks, resources := w.TaskStates, w.AllocatedResources.body
+	*w = wireAlloc{TaskStates: tasks[:0]}
+	kept := &w.AllocatedResources.body
+	kept.Tasks, kept.TaskLifecycles, kept.Shared.Ports = resources.Tasks[:0], resources.TaskLifecycles[:0], resources.Shared.Ports[:0]
 }
 
 type wireTask struct {
@@ -59,8 +66,10 @@ type wireTask struct {
 	}
 }
 
+func (w *wireTask) reset() { *w = wireTask{Events: w.Events[:0]} }
+
 type wireAllocated struct {
-	Tasks map[string]struct {
+	Tasks members[struct {
 		CPU struct {
 			Shares        int `json:"CpuShares"`
 			ReservedCores []int
@@ -71,8 +80,8 @@ type wireAllocated struct {
 			Vendor, Type, Name string
 			DeviceIDs          []string
 		}
-	}
-	TaskLifecycles map[string]wireLifecycle
+	}]
+	TaskLifecycles members[wireLifecycle]
 	Shared         struct {
 		DiskMB int
 		Ports  []wirePort
@@ -108,7 +117,7 @@ func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
 		Migrate: w.DesiredTransition.Migrate, NoShutdownDelay: w.DesiredTransition.NoShutdownDelay,
 		Canary: w.DeploymentStatus.Canary, HealthAt: local(w.DeploymentStatus.Timestamp),
 		// Only the light listing leaves out resources, and it alone leaves out tasks.
-		TasksKnown: w.AllocatedResources != nil || w.TaskStates != nil,
+		TasksKnown: w.AllocatedResources.present || len(w.TaskStates) > 0,
 		Created:    w.CreateTime.time(), Modified: w.ModifyTime.time(),
 		CreateIndex: w.CreateIndex, ModifyIndex: w.ModifyIndex, AllocModifyIndex: w.AllocModifyIndex,
 	}
@@ -127,12 +136,13 @@ func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
 		a.Reschedules = append(a.Reschedules, e.RescheduleTime.time())
 	}
 	a.Tasks = slices.Grow(a.Tasks, len(w.TaskStates))
-	for name, t := range w.TaskStates {
-		a.Tasks = append(a.Tasks, t.Record(name, names))
+	for i := range w.TaskStates {
+		t := &w.TaskStates[i]
+		a.Tasks = append(a.Tasks, t.value.Record(t.name, names))
 	}
 	slices.SortFunc(a.Tasks, func(x, y cluster.Task) int { return cmp.Compare(x.Name, y.Name) })
-	if w.AllocatedResources != nil {
-		a.Resources = w.AllocatedResources.total()
+	if w.AllocatedResources.present {
+		a.Resources = w.AllocatedResources.body.total()
 	}
 	if w.Job != nil {
 		a.JobType, a.JobVersion = intern(names, w.Job.Type), w.Job.Version
@@ -168,7 +178,8 @@ func (w *wireTask) Record(name string, names *interner) cluster.Task {
 
 func (w *wireAllocated) total() cluster.Resources {
 	var peak cluster.Peak
-	for name, t := range w.Tasks {
+	for _, task := range w.Tasks {
+		t := task.value
 		r := cluster.Resources{CPU: t.CPU.Shares, Cores: len(t.CPU.ReservedCores), MemoryMB: t.Memory.MemoryMB}
 		for _, n := range t.Networks {
 			r.Ports = appendPorts(appendPorts(r.Ports, n.ReservedPorts), n.DynamicPorts)
@@ -176,7 +187,7 @@ func (w *wireAllocated) total() cluster.Resources {
 		for _, d := range t.Devices {
 			r.Devices = append(r.Devices, cluster.Device{Name: deviceName(d.Vendor, d.Type, d.Name), Count: len(d.DeviceIDs)})
 		}
-		peak.Add(w.TaskLifecycles[name].role(), r)
+		peak.Add(w.TaskLifecycles.get(task.name).role(), r)
 	}
 	total := peak.Total()
 	total.DiskMB = w.Shared.DiskMB

@@ -111,7 +111,7 @@ func (d *diagnosis) loopOf(a *cluster.Alloc) (loop, bool) {
 	}
 	for i := range a.Tasks {
 		t := &a.Tasks[i]
-		if t.Restarts == 0 || t.State == cluster.TaskDead || t.State == cluster.TaskRunning && d.age(t.LastRestart) > loopWindow {
+		if t.Restarts == 0 || t.State == cluster.TaskDead || t.State == cluster.TaskRunning && (t.Restarts < loopCount || d.age(t.LastRestart) > loopWindow) {
 			continue
 		}
 		l := loop{alloc: a, task: *t}

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 )
 
@@ -45,7 +46,7 @@ func Find[T any](q Query, rows []T, describe func(T) Row) Result[T] {
 	}
 	at := func(place *T) Row { return describe(*place) }
 	var x Index[*T]
-	x.Load(places, at, nil)
+	x.Load(slices.Values(places), at, nil)
 	found, _ := x.Find(context.Background(), q, at)
 	result := Result[T]{Hidden: found.Hidden}
 	for _, place := range found.Rows {
@@ -65,11 +66,12 @@ func (s *shelf[T]) empty() {
 // Load replaces the rows, and describes only those that are new. The rows that
 // first picks come before others that match as well. It is asked again about
 // those, but not about a row that it has passed over. It may be nil.
-func (x *Index[T]) Load(rows []T, describe func(T) Row, first func(T) bool) {
+func (x *Index[T]) Load(rows iter.Seq[T], describe func(T) Row, first func(T) bool) {
 	next := &x.spare
-	next.rows, next.entries = append(next.rows, rows...), slices.Grow(next.entries, len(rows))
+	next.rows = slices.AppendSeq(slices.Grow(next.rows, len(x.now.rows)), rows)
+	next.entries = slices.Grow(next.entries, len(next.rows))
 	old := tracker[T]{rows: x.now.rows}
-	for _, row := range rows {
+	for _, row := range next.rows {
 		e := entry{first: true}
 		if i := old.find(row); i >= 0 {
 			e = x.now.entries[i]

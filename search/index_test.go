@@ -80,7 +80,7 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 			"forget":  func(*rapid.T) { x.Forget() },
 			"type":    func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
 			"": func(t *rapid.T) {
-				x.Load(rows, pointedAt, first)
+				x.Load(slices.Values(rows), pointedAt, first)
 				got, err := x.Find(t.Context(), q, pointedAt)
 				if want := plainly(q, rows, first); err != nil || got.Hidden != want.Hidden || !slices.Equal(got.Rows, want.Rows) {
 					t.Fatalf("%q found %+v (%v), want %+v", q.text, got, err, want)
@@ -108,7 +108,7 @@ func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
 	} {
 		reads := 0
 		counted := func(r *Row) Row { reads++; return *r }
-		x.Load(step.rows, counted, nil)
+		x.Load(slices.Values(step.rows), counted, nil)
 		if _, err := x.Find(t.Context(), Parse(step.query), counted); err != nil || reads > step.most {
 			t.Errorf("%s read %d rows (%v), want at most %d", step.what, reads, err, step.most)
 		}
@@ -119,7 +119,7 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var x Index[*Row]
 	rows, seen := manyRows(10_000), 0
-	x.Load(rows, pointedAt, nil)
+	x.Load(slices.Values(rows), pointedAt, nil)
 	_, err := x.Find(ctx, Parse("main"), func(r *Row) Row {
 		seen++
 		cancel()
@@ -136,7 +136,7 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 // BenchmarkKey is a new query over rows that the index has.
 func BenchmarkKey(b *testing.B) {
 	var x Index[*Row]
-	x.Load(manyRows(100_000), pointedAt, nil)
+	x.Load(slices.Values(manyRows(100_000)), pointedAt, nil)
 	for _, text := range []string{"", "e", "ean", "payrec", "pay web[3] !cache", "node:node-7 status:running", "00009e37"} {
 		b.Run("query="+text, func(b *testing.B) {
 			b.ReportAllocs()

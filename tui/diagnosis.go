@@ -22,7 +22,7 @@ type diagnosis struct {
 
 	tracker *rules.Tracker // belongs to the evaluation under way
 	busy    bool
-	judged  *cluster.Snapshot // by the latest evaluation to start
+	judged  *cluster.Snapshot // by the latest evaluation to start, without its records
 	ended   time.Time
 	cost    time.Duration
 	loaded  bool // whether a result has come from fully loaded data
@@ -52,20 +52,22 @@ func wakeAfter(d time.Duration) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return wakeMsg{} })
 }
 
-// rest bounds the share of a core that the rules take in a busy cluster: about a
-// tenth while their findings are the list in view, and a fortieth otherwise.
-func (m *model) rest() time.Duration {
-	factor := time.Duration(40)
+// patience is how many times its own cost an evaluation waits for the next on a
+// busy cluster. So the rules take about a tenth of a core while their findings
+// are the list in view, and a fortieth otherwise.
+func (m *model) patience() time.Duration {
 	if _, inView := m.top().(*list[*rules.Finding]); inView {
-		factor = 10
+		return 10
 	}
-	return min(factor*m.diagnosis.cost, time.Second)
+	return 40
 }
+
+func (m *model) rest() time.Duration { return min(m.patience()*m.diagnosis.cost, time.Second) }
 
 // ripening is how often unchanged data is judged again, since findings ripen
 // with time. It is every tick unless the cluster is large.
-func (d *diagnosis) ripening() time.Duration {
-	return min(max(250*d.cost, time.Second/2), 10*time.Second)
+func (m *model) ripening() time.Duration {
+	return min(max(25*m.patience()*m.diagnosis.cost, time.Second/2), 10*time.Second)
 }
 
 // diagnose starts an evaluation if one is due.
@@ -77,12 +79,12 @@ func (m *model) diagnose() tea.Cmd {
 	case d.judged == nil || !slices.Equal(d.judged.Incomplete(), snap.Incomplete()):
 		wait = 0
 	case same && d.judged.Settings == snap.Settings:
-		wait = d.ripening()
+		wait = m.ripening()
 	}
 	if d.busy || m.clock().Sub(d.ended) < wait {
 		return nil
 	}
-	d.busy, d.judged = true, snap
+	d.busy, d.judged = true, &cluster.Snapshot{Status: snap.Status, Revision: snap.Revision}
 	options, tracker, counts, now := d.options, d.tracker, d.counts, snap.Now(m.clock())
 	return func() tea.Msg {
 		began := time.Now()

@@ -58,19 +58,19 @@ func (e *evidence) update(m *model, msg tea.Msg) tea.Cmd {
 	} else if e.output.answer != nil {
 		e.earlier = e.output.answer
 	}
-	client, snap := m.client, m.snap
+	client, source := m.client, m.source
 	return e.output.update(m, msg, key, func(ctx context.Context) (views.Output, time.Duration) {
 		for _, stream := range []cluster.Stream{cluster.Stderr, cluster.Stdout} {
 			switch lines, err := watch.LastLines(ctx, client, a, key.task, stream, evidenceLines); {
 			case nomad.IsDenied(err):
-				return views.Output{Missing: watch.Unreadable(snap, a, "logs", err)}, 0
+				return views.Output{Missing: watch.Unreadable(source.Latest(), a, "logs", err)}, 0
 			case err != nil:
-				return views.Output{Missing: watch.Unreadable(snap, a, "logs", err)}, lookupRetry
+				return views.Output{Missing: watch.Unreadable(source.Latest(), a, "logs", err)}, lookupRetry
 			case len(lines) > 0:
-				return views.Output{Stream: stream, Lines: lines}, untilFlushed(snap, key.at)
+				return views.Output{Stream: stream, Lines: lines}, untilFlushed(source.Latest(), key.at)
 			}
 		}
-		return views.Output{Missing: "It wrote nothing to stderr or stdout."}, untilFlushed(snap, key.at)
+		return views.Output{Missing: "It wrote nothing to stderr or stdout."}, untilFlushed(source.Latest(), key.at)
 	})
 }
 

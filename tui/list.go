@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"time"
 
@@ -61,7 +62,7 @@ type choices struct {
 type list[T comparable] struct {
 	name    string
 	listing *views.Listing[T]
-	gather  func(world) []T
+	gather  func(world) iter.Seq[T]
 	// first picks the rows that go before the others. It may be nil. Time may make
 	// it let go of a record, but never pick one.
 	first func(world, T) bool

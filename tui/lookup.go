@@ -22,7 +22,8 @@ type lookup[K comparable, V any] struct {
 	answer *V
 	ctx    context.Context
 	cancel context.CancelFunc
-	// ask also says when to ask again, with 0 for never.
+	// ask also says when to ask again, with 0 for never. It must not hold a
+	// snapshot, which would keep seconds of replaced records in memory.
 	ask func(context.Context) (V, time.Duration)
 }
 

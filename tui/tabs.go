@@ -31,15 +31,15 @@ func (m *model) switchTab(tab int) tea.Cmd {
 	return nil
 }
 
-// inScope collects the rows in the operator's namespace.
-func inScope[T any](snap *cluster.Snapshot, rows iter.Seq[T], size int, namespace func(T) string) []T {
-	kept := make([]T, 0, size)
-	for row := range rows {
-		if snap.Scope == "" || snap.InScope(namespace(row)) {
-			kept = append(kept, row)
+// inScope yields the rows in the operator's namespace.
+func inScope[T any](snap *cluster.Snapshot, rows iter.Seq[T], namespace func(T) string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for row := range rows {
+			if snap.InScope(namespace(row)) && !yield(row) {
+				return
+			}
 		}
 	}
-	return kept
 }
 
 // none explains an empty list: by what could not be read, or else as given.
@@ -57,7 +57,8 @@ func none(why string) func(*model, views.Frame) []views.Line {
 
 func findingList(name string, gather func(world) []*rules.Finding) *list[*rules.Finding] {
 	return &list[*rules.Finding]{
-		name: name, listing: views.Problems(), gather: gather, hiddenAs: "hidden", detailShare: 58,
+		name: name, listing: views.Problems(), hiddenAs: "hidden", detailShare: 58,
+		gather:  func(w world) iter.Seq[*rules.Finding] { return slices.Values(gather(w)) },
 		version: func(m *model) uint64 { return m.diagnosis.serial },
 	}
 }
@@ -100,17 +101,17 @@ func (m *model) openRelated() tea.Cmd {
 	return nil
 }
 
-func allocList(name string, allocs func(*cluster.Snapshot) []*cluster.Alloc) *list[*cluster.Alloc] {
+func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.Alloc]) *list[*cluster.Alloc] {
 	return &list[*cluster.Alloc]{
 		name: name, listing: views.Allocs(), hiddenAs: finished, detailShare: 43,
 		whyEmpty: none("Nomad has no allocation here."),
-		gather:   func(w world) []*cluster.Alloc { return allocs(w.snap) },
+		gather:   func(w world) iter.Seq[*cluster.Alloc] { return allocs(w.snap) },
 		first:    func(w world, a *cluster.Alloc) bool { return a.Mismatch() || looping(a, w.now.Add(-2*time.Minute)) },
 	}
 }
 
-func allocsInScope(snap *cluster.Snapshot, allocs []*cluster.Alloc) []*cluster.Alloc {
-	return inScope(snap, slices.Values(allocs), len(allocs), func(a *cluster.Alloc) string { return a.Namespace })
+func allocsInScope(snap *cluster.Snapshot, allocs []*cluster.Alloc) iter.Seq[*cluster.Alloc] {
+	return inScope(snap, slices.Values(allocs), func(a *cluster.Alloc) string { return a.Namespace })
 }
 
 // looping keeps an allocation that restarts again and again from jumping about
@@ -121,8 +122,8 @@ func looping(a *cluster.Alloc, since time.Time) bool {
 }
 
 // jobAllocs includes those of the jobs that a job has launched.
-func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) []*cluster.Alloc {
-	return func(snap *cluster.Snapshot) []*cluster.Alloc {
+func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) iter.Seq[*cluster.Alloc] {
+	return func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
 		allocs := slices.Clone(snap.JobAllocs(key))
 		for _, j := range snap.Jobs() {
 			if j.ParentID == key.ID && j.Namespace == key.Namespace {
@@ -137,7 +138,7 @@ func nodeList() *list[*cluster.Node] {
 	return &list[*cluster.Node]{
 		name: "Nodes", listing: views.Nodes(), detailShare: 45,
 		whyEmpty: none("No client has joined this cluster."),
-		gather:   func(w world) []*cluster.Node { return w.snap.Nodes() },
+		gather:   func(w world) iter.Seq[*cluster.Node] { return slices.Values(w.snap.Nodes()) },
 		first:    func(_ world, n *cluster.Node) bool { return !n.Schedulable() },
 	}
 }
@@ -146,8 +147,8 @@ func jobList() *list[*cluster.Job] {
 	return &list[*cluster.Job]{
 		name: "Jobs", listing: views.Jobs(), hiddenAs: finished, detailShare: 40,
 		whyEmpty: none("No job is registered."),
-		gather: func(w world) []*cluster.Job {
-			return inScope(w.snap, slices.Values(w.snap.Jobs()), len(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
+		gather: func(w world) iter.Seq[*cluster.Job] {
+			return inScope(w.snap, slices.Values(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
 		},
 		first: func(w world, j *cluster.Job) bool { return views.Short(w.snap, j) },
 	}
@@ -157,15 +158,14 @@ func evalList() *list[*cluster.Eval] {
 	return &list[*cluster.Eval]{
 		name: "Evals", listing: views.Evals(), detailShare: 40,
 		whyEmpty: none("Nomad has no evaluation on record. It forgets finished ones after a while."),
-		gather: func(w world) []*cluster.Eval {
-			rows := inScope(w.snap, w.snap.Evals(), w.snap.EvalCount(), func(e *cluster.Eval) string { return e.Namespace })
-			slices.SortFunc(rows, func(a, b *cluster.Eval) int {
+		gather: func(w world) iter.Seq[*cluster.Eval] {
+			rows := inScope(w.snap, w.snap.Evals(), func(e *cluster.Eval) string { return e.Namespace })
+			return slices.Values(slices.SortedFunc(rows, func(a, b *cluster.Eval) int {
 				if a.CreateIndex != b.CreateIndex {
 					return cmp.Compare(b.CreateIndex, a.CreateIndex)
 				}
 				return cmp.Compare(a.ID, b.ID)
-			})
-			return rows
+			}))
 		},
 		first: func(_ world, e *cluster.Eval) bool { return e.Open() },
 	}
@@ -181,11 +181,10 @@ func eventList() *list[*cluster.Event] {
 			}
 			return m.history.added
 		},
-		gather: func(w world) []*cluster.Event {
+		gather: func(w world) iter.Seq[*cluster.Event] {
 			all := slices.Concat(w.snap.Events(), w.history)
-			rows := inScope(w.snap, slices.Values(all), len(all), func(e *cluster.Event) string { return e.Subject.Namespace })
-			slices.SortFunc(rows, func(a, b *cluster.Event) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq)) })
-			return rows
+			rows := inScope(w.snap, slices.Values(all), func(e *cluster.Event) string { return e.Subject.Namespace })
+			return slices.Values(slices.SortedFunc(rows, func(a, b *cluster.Event) int { return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq)) }))
 		},
 	}
 }
@@ -221,7 +220,7 @@ func (m *model) open() tea.Cmd {
 	job := jobOf(m.snap, s)
 	switch top := m.top().(type) {
 	case *list[*cluster.Node]:
-		m.push(allocList("Allocs on "+s.Name, func(snap *cluster.Snapshot) []*cluster.Alloc {
+		m.push(allocList("Allocs on "+s.Name, func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
 			return allocsInScope(snap, snap.NodeAllocs(s.ID))
 		}))
 		return nil

@@ -22,18 +22,18 @@ func (u *usage) update(m *model, msg tea.Msg) tea.Cmd {
 	if a != nil && a.Live() && m.snap.Link.Current() {
 		key = a.ID
 	}
-	client, snap := m.client, m.snap
+	client, source := m.client, m.source
 	return u.vitals.update(m, msg, key, func(ctx context.Context) (views.Vitals, time.Duration) {
 		// Without a limit, a node that hangs would leave old figures looking live.
 		ctx, cancel := context.WithTimeout(ctx, lookupRetry)
 		defer cancel()
 		tasks, err := client.Usage(ctx, a)
 		if err != nil {
-			return views.Vitals{Missing: watch.Unreadable(snap, a, "usage figures", err)}, lookupRetry
+			return views.Vitals{Missing: watch.Unreadable(source.Latest(), a, "usage figures", err)}, lookupRetry
 		}
 		checks, err := client.Checks(ctx, a)
 		if err != nil {
-			return views.Vitals{Usage: tasks, Missing: watch.Unreadable(snap, a, "check results", err)}, usagePace
+			return views.Vitals{Usage: tasks, Missing: watch.Unreadable(source.Latest(), a, "check results", err)}, usagePace
 		}
 		return views.Vitals{Usage: tasks, Checks: checks}, usagePace
 	})

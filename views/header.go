@@ -32,8 +32,8 @@ type Counts struct{ Allocs, Nodes, Jobs, Blocked int }
 // Count works out the figures.
 func Count(snap *cluster.Snapshot) Counts {
 	c := Counts{Nodes: len(snap.Nodes())}
-	for a := range snap.Allocs() {
-		if !Finished(a) && snap.InScope(a.Namespace) {
+	for a := range snap.ScopedAllocs() {
+		if !Finished(a) {
 			c.Allocs++
 		}
 	}

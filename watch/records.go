@@ -61,7 +61,7 @@ func (s *store) dropJob(j *cluster.Job) {
 }
 
 func (s *store) putNode(old, n *cluster.Node, from source) {
-	// Every update of an allocation resends its node, unchanged.
+	// A list lacks details, so it must not replace the same write's event.
 	if old != nil && old.Detailed && old.ModifyIndex == n.ModifyIndex && from != fromRead && !s.wanted.has(want{kind: wantNode, id: n.ID}) {
 		return
 	}

@@ -81,7 +81,7 @@ func (s *session) suspect(t *progress) bool {
 	if !s.streaming && t.probed > t.floor {
 		return true
 	}
-	return !t.behindSince.IsZero() || rows.doubted() || announced(t.kind) && s.access.AllNamespaces && t.settled > rows.reached()
+	return !t.behindSince.IsZero() || rows.doubted() || announced(t.kind) && s.access.AllNamespaces && !rows.explains(t.settled)
 }
 
 func (s *session) relistIfDue(t *progress) {

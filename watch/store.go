@@ -142,6 +142,8 @@ func (s *store) apply(u nomad.Update) {
 			s.ForgetGhosts(func(g cluster.Ghost) bool { return g.Alloc.ID == u.Alloc.ID })
 		}
 		s.allocs.event(u.Alloc, u.Index, u.Removed, from)
+	case u.NodeEcho:
+		s.nodes.echoed = max(s.nodes.echoed, u.Index)
 	case u.Node != nil:
 		s.nodes.event(u.Node, u.Index, u.Removed, from)
 	case u.Job != nil:

@@ -35,6 +35,7 @@ type table[K comparable, R any] struct {
 
 	floor  uint64 // the index of the last list
 	newest uint64 // the highest index of a row that an event brought
+	echoed uint64 // the last write that the stream reported and that changed no row
 	// touched holds the index of each row's last event or read since that list,
 	// removals included, so that a list which was on its way cannot undo them.
 	touched map[K]uint64
@@ -46,6 +47,7 @@ type lister interface {
 	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool, post func(func())) (listing, error)
 	doubted() bool
 	reached() uint64
+	explains(index uint64) bool
 	reset(readable bool)
 }
 
@@ -62,9 +64,12 @@ func (t *table[K, R]) doubted() bool { return t.doubt }
 // reached is the index of the last write that a list or an event accounts for.
 func (t *table[K, R]) reached() uint64 { return max(t.floor, t.newest) }
 
+// explains reports whether the table's index on the server is no sign of a silent write.
+func (t *table[K, R]) explains(index uint64) bool { return index <= max(t.reached(), t.echoed) }
+
 // reset forgets every index, because a restored cluster counts from lower down.
 func (t *table[K, R]) reset(readable bool) {
-	t.floor, t.newest, t.touched, t.doubt = 0, 0, map[K]uint64{}, false
+	t.floor, t.newest, t.echoed, t.touched, t.doubt = 0, 0, 0, map[K]uint64{}, false
 	if !readable {
 		t.replace(nil, 0, false, 0)
 	}

@@ -123,6 +123,9 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	screen.Await("after the noise", "logs of noisy", "following")
 	long.give(t)
 	screen.Await("after the long line", "bytes]", "logs of noisy", "following")
+	// A pause of the writer may have split the line. From the file it comes whole.
+	screen.Press("H")
+	screen.Await("after the long line", "1032197", "logs of noisy", "following")
 	screen.Press("w")
 	screen.AwaitLine("beginxxx", "…")
 	screen.Press("right")
