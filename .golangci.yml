@@ -56,7 +56,7 @@ linters:
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster]
+          allow: [drover/crash]
           deny: *layers
         actions:
           files: ["**/actions/*.go", "!$test"]

@@ -2,6 +2,7 @@ package nomad
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,57 @@ func TestWhichEventsAreRemovals(t *testing.T) {
 	for _, tc := range removals {
 		if updates, _ := readStream(t, "{}\n"+tc.frame); len(updates) != 1 || updates[0].Removed != tc.removed {
 			t.Errorf("%s: got %+v", tc.name, updates)
+		}
+	}
+}
+
+func TestANodeIsDecodedUnlessItOnlyEchoesItsAllocations(t *testing.T) {
+	const node = `{"Node":{"ID":"n","Name":"c1"}}`
+	updates, err := readStream(t, "{}\n"+eventFrame("Node", "NodeDrain", node)+eventFrame("Node", "AllocationUpdated", node)+
+		eventFrame("Node", "NodeDrain", `{}`)+eventFrame("Node", "NodeDrain", `{"Node":{"ID":"n","Name":7}}`))
+	if len(updates) != 3 || updates[0].Node.Name != "c1" || !slices.Equal(updates[1:], []Update{{Index: 9, NodeEcho: true}, {Index: 9}}) {
+		t.Errorf("got %+v", updates)
+	}
+	if !strings.Contains(err.Error(), `the field "Name"`) {
+		t.Errorf("ended with %v", err)
+	}
+}
+
+func TestAnAllocationKeepsNothingOfTheOneBefore(t *testing.T) {
+	allocs := []string{
+		`{"ID":"rich","DesiredStatus":"stop","NextAllocation":"x","DeploymentStatus":{"Healthy":true},"RescheduleTracker":{"Events":[{"RescheduleTime":5}]},
+		"TaskStates":{"a":{"Failed":true,"Restarts":2,"Events":[{"Type":"Terminated","ExitCode":3,"Details":{"oom_killed":"true"}},{"Type":"Killed"}]},"b":{"State":"dead"}},
+		"AllocatedResources":{"Tasks":{"a":{"Cpu":{"CpuShares":5},"Networks":[{"ReservedPorts":[{"Value":80}]}]},"b":{"Memory":{"MemoryMB":7}}},
+		"TaskLifecycles":{"b":{"Hook":"prestart"}},"Shared":{"DiskMB":9,"Ports":[{"Value":81}]}}}`,
+		`{"ID":"sparse","DesiredStatus":"run","TaskStates":{"b":{"Events":[{}]},"c":{}},"AllocatedResources":{"Tasks":{"a":{"Memory":{"MemoryMB":1}},"b":{"Memory":{"MemoryMB":2}}}}}`,
+		`{"ID":"bare","DesiredStatus":"run"}`,
+		`{"ID":"null","DesiredStatus":"run","TaskStates":null,"AllocatedResources":null}`,
+	}
+	listed := func(rows ...string) []*cluster.Alloc {
+		got, err := answering(t, "["+strings.Join(rows, ",")+"]").NodeAllocs(t.Context(), "n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return got
+	}
+	streamed := func(rows ...string) (got []*cluster.Alloc) {
+		body := "{}\n"
+		for _, row := range rows {
+			body += eventFrame("Allocation", "AllocationUpdated", `{"Allocation":`+row+`}`)
+		}
+		updates, _ := readStream(t, body)
+		for _, u := range updates {
+			got = append(got, u.Alloc)
+		}
+		return got
+	}
+	for _, read := range []func(...string) []*cluster.Alloc{listed, streamed} {
+		for _, first := range allocs {
+			for _, second := range allocs {
+				if got, want := read(first, second), slices.Concat(read(first), read(second)); len(got) != 2 || !reflect.DeepEqual(got, want) {
+					t.Errorf("together %+v, apart %+v", got, want)
+				}
+			}
 		}
 	}
 }

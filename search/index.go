@@ -4,7 +4,12 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
+
+	"drover/crash"
 )
 
 // Index searches a list that changes little from one search to the next. It
@@ -118,30 +123,16 @@ func (t *tracker[T]) find(row T) int {
 	return at
 }
 
-// Find matches the rows against a query. It fails only when ctx ends.
+// Find matches the rows against a query. It calls describe from several
+// goroutines, and fails only when ctx ends.
 func (x *Index[T]) Find(ctx context.Context, q Query, describe func(T) Row) (Result[T], error) {
-	rows, entries := x.now.rows, x.now.entries
-	if x.query != q.text {
-		x.query = q.text
-		for i := range entries {
-			entries[i].scored = false
-		}
+	if x.score(ctx, q, describe); ctx.Err() != nil {
+		return Result[T]{}, ctx.Err()
 	}
 	var result Result[T]
-	m, runs, found := matcher{query: q}, x.runs[:0], 0
-	for i := range entries {
-		if i%1024 == 0 && ctx.Err() != nil {
-			return Result[T]{}, ctx.Err()
-		}
-		e := &entries[i]
-		if !e.scored {
-			e.score, e.asked, e.scored = when(q.allows(e.sketch), 1), false, true
-			if e.score > 0 && q.readsText {
-				row := describe(rows[i])
-				e.score = m.match(&row)
-				e.asked = m.asked
-			}
-		}
+	runs, found := x.runs[:0], 0
+	for i := range x.now.entries {
+		e := &x.now.entries[i]
 		switch rank, last := 2*int(e.score)+int(when(e.first, 1)), len(runs)-1; {
 		case e.score == 0:
 		case e.is&Finished != 0 && !q.finished && !e.asked:
@@ -155,7 +146,7 @@ func (x *Index[T]) Find(ctx context.Context, q Query, describe func(T) Row) (Res
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Or(b.rank-a.rank, a.from-b.from) })
 	result.Rows, x.runs = make([]T, 0, found), runs
 	for _, r := range runs {
-		result.Rows = append(result.Rows, rows[r.from:r.to]...)
+		result.Rows = append(result.Rows, x.now.rows[r.from:r.to]...)
 	}
 	return result, nil
 }
@@ -165,4 +156,47 @@ func (x *Index[T]) Find(ctx context.Context, q Query, describe func(T) Row) (Res
 type run struct {
 	span
 	rank int
+}
+
+// share is how many rows a goroutine scores before it looks at the context again.
+const share = 1024
+
+// score matches the rows that have not met the query yet, on every core.
+func (x *Index[T]) score(ctx context.Context, q Query, describe func(T) Row) {
+	rows, entries := x.now.rows, x.now.entries
+	workers := 1
+	if x.query != q.text {
+		x.query = q.text
+		for i := range entries {
+			entries[i].scored = false
+		}
+		workers = min(runtime.GOMAXPROCS(0), 1+len(rows)/share)
+	}
+	var taken atomic.Int64
+	work := func() {
+		m := matcher{query: q}
+		for from := 0; from < len(rows) && ctx.Err() == nil; {
+			from = int(taken.Add(share)) - share
+			for i := from; i < min(from+share, len(rows)); i++ {
+				e := &entries[i]
+				if e.scored {
+					continue
+				}
+				if e.score, e.asked, e.scored = when(q.allows(&e.sketch), 1), false, true; e.score > 0 && q.readsText {
+					row := describe(rows[i])
+					e.score = m.match(&row)
+					e.asked = m.asked
+				}
+			}
+		}
+	}
+	var others sync.WaitGroup
+	for range workers - 1 {
+		others.Go(func() {
+			defer crash.Guard()
+			work()
+		})
+	}
+	work()
+	others.Wait()
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -96,9 +98,9 @@ func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
 	for _, step := range []struct {
 		what, query string
 		rows        []*Row
-		most        int
+		most        int64
 	}{
-		{"the first load", "", rows, len(rows)},
+		{"the first load", "", rows, 7000},
 		{"a state", "is:mismatch", rows, 0},
 		{"a letter that one job in seven has", "g", rows, 1000},
 		{"the same again", "g", rows, 0},
@@ -106,11 +108,11 @@ func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
 		{"a row restored and a thousand added", "", slices.Concat(rows[:500], fresh, rows[500:]), 1001},
 		{"two thousand removed", "", slices.Concat(rows[:100], rows[2100:]), lookAhead},
 	} {
-		reads := 0
-		counted := func(r *Row) Row { reads++; return *r }
+		var reads atomic.Int64
+		counted := func(r *Row) Row { reads.Add(1); return *r }
 		x.Load(slices.Values(step.rows), counted, nil)
-		if _, err := x.Find(t.Context(), Parse(step.query), counted); err != nil || reads > step.most {
-			t.Errorf("%s read %d rows (%v), want at most %d", step.what, reads, err, step.most)
+		if _, err := x.Find(t.Context(), Parse(step.query), counted); err != nil || reads.Load() > step.most {
+			t.Errorf("%s read %d rows (%v), want at most %d", step.what, reads.Load(), err, step.most)
 		}
 	}
 }
@@ -118,15 +120,16 @@ func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
 func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var x Index[*Row]
-	rows, seen := manyRows(10_000), 0
+	var seen atomic.Int64
+	rows := manyRows(share * (runtime.GOMAXPROCS(0) + 2))
 	x.Load(slices.Values(rows), pointedAt, nil)
 	_, err := x.Find(ctx, Parse("main"), func(r *Row) Row {
-		seen++
+		seen.Add(1)
 		cancel()
 		return *r
 	})
-	if !errors.Is(err, context.Canceled) || seen == len(rows) {
-		t.Errorf("looked at %d rows and returned %v", seen, err)
+	if !errors.Is(err, context.Canceled) || int(seen.Load()) == len(rows) {
+		t.Errorf("looked at %d rows and returned %v", seen.Load(), err)
 	}
 	if found, err := x.Find(t.Context(), Parse("main"), pointedAt); err != nil || len(found.Rows) != len(rows) {
 		t.Errorf("then found %d of %d rows (%v)", len(found.Rows), len(rows), err)

@@ -7,7 +7,8 @@ import (
 
 // sketch is enough about a row to rule it out for most queries.
 type sketch struct {
-	anywhere letters // of the parts that a term may match anywhere
+	name     letters
+	others   letters // of the other parts that a term may match anywhere
 	openings letters // of the starts of the parts that it matches by prefix
 	is       State
 }
@@ -47,7 +48,8 @@ func (l letters) hold(wanted letters) bool { return l&foreign != 0 || wanted&^l 
 
 func sketchOf(row *Row) sketch {
 	return sketch{
-		anywhere: lettersOf(row.Name) | lettersOf(row.Node) | lettersOf(row.Text[0]) | lettersOf(row.Text[1]) | lettersOf(row.Text[2]),
+		name:     lettersOf(row.Name),
+		others:   lettersOf(row.Node) | lettersOf(row.Text[0]) | lettersOf(row.Text[1]) | lettersOf(row.Text[2]),
 		openings: openingOf(row.ID) | openingOf(row.Status) | openingOf(row.Desired) | openingOf(row.NodeID) | openingOf(row.Namespace),
 		is:       row.Is,
 	}
@@ -55,7 +57,7 @@ func sketchOf(row *Row) sketch {
 
 // allows reports whether a row may match. The answer is certain when it is no,
 // and when the query asks only for states.
-func (q *Query) allows(s sketch) bool {
+func (q *Query) allows(s *sketch) bool {
 	for _, clause := range q.clauses {
 		if !slices.ContainsFunc(clause, func(t term) bool { return t.allows(s) }) {
 			return false
@@ -64,7 +66,7 @@ func (q *Query) allows(s sketch) bool {
 	return true
 }
 
-func (t *term) allows(s sketch) bool {
+func (t *term) allows(s *sketch) bool {
 	switch {
 	case t.field == state:
 		return t.not != t.holdsFor(s.is)
@@ -72,7 +74,7 @@ func (t *term) allows(s sketch) bool {
 		return true
 	}
 	p := &t.values[0]
-	return s.anywhere.hold(p.letters) || len(p.text) >= minPrefix && s.openings.hold(p.opening)
+	return s.name.hold(p.letters) || s.others.hold(p.letters) || len(p.text) >= minPrefix && s.openings.hold(p.opening)
 }
 
 func (t *term) holdsFor(is State) bool { return t.states&(is|everything) != 0 }

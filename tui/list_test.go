@@ -10,6 +10,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/search"
 )
 
 func TestCursorAndMarksFollowIDs(t *testing.T) {
@@ -156,5 +157,44 @@ func TestALoopingAllocationStaysAtTheTop(t *testing.T) {
 		d.show(b.Snapshot())
 		d.press("2 j")
 		d.selects("zebra.app[0]")
+
+		d.wait(3 * time.Minute)
+		addNode(b, "c4")
+		d.show(b.Snapshot())
+		d.press("G")
+		d.selects("注文サービス.app[0]")
+		d.press("k")
+		d.selects("zebra.app[0]")
+	})
+}
+
+func TestASearchFollowsANodeThoughItsAllocationsAreUnchanged(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
+		d.press("2 /is:draining enter")
+		d.shows("ledger.app[1]", "1 of 1 ")
+		addNode(b, "c1")
+		addNode(b, "c2").Draining = true
+		d.show(b.Snapshot())
+		d.shows("payments-reconciler.app[0]")
+		d.lacks("ledger.app[1]")
+	})
+}
+
+func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("3 /")
+		nodes := d.m.top().(*list[*cluster.Node])
+		describe, release := nodes.listing.Describe, make(chan struct{})
+		nodes.listing.Describe = func(snap *cluster.Snapshot, n *cluster.Node) search.Row {
+			<-release
+			return describe(snap, n)
+		}
+		d.press("2")
+		d.lacks("/2")
+		d.wait(echoWait)
+		d.shows("/2", "1 of 3")
+		close(release)
+		d.send()
+		d.shows("/2", "1 of 1")
 	})
 }

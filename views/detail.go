@@ -98,8 +98,10 @@ func (s Split) Compose(list []Line, d Detail) []Line {
 		return slices.Concat(list, []Line{s.List.Rule(d.Title, more)}, Indent(1, detail))
 	}
 	detail = Fill(append([]Line{s.Detail.Spread(d.Title, more), nil}, detail...), len(list))
+	divider := Text(theme.Border, s.List.Theme.Divider+" ")
 	for i := range list {
-		list[i] = Join(s.List.Fit(list[i], s.List.Width).Add(theme.Border, s.List.Theme.Divider+" "), detail[i])
+		left := s.List.Cut(list[i], s.List.Width)
+		list[i] = Join(left, Spaces(s.List.Width-left.Width()), divider, detail[i])
 	}
 	return list
 }

@@ -245,6 +245,28 @@ func TestIdleClusterIsNeitherListedNorPublishedAgain(t *testing.T) {
 	})
 }
 
+func TestReportsOfClientsNeitherListNodesNorHideAPurge(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := smallCluster()
+		f.write(cluster.KindNode, "retired", nil)
+		m := startMirror(t, f, Options{})
+		report := func(span time.Duration) {
+			for range span / time.Second {
+				f.echo("web")
+				time.Sleep(time.Second)
+			}
+		}
+		report(10 * reconcileEvery)
+		if lists := len(f.asked("/v1/nodes?resources=true")); lists < 10 || lists > 11 {
+			t.Errorf("%d lists of nodes, want one in each %v", lists, reconcileEvery)
+		}
+		f.remove(cluster.KindNode, "retired")
+		if report(time.Minute); !f.mirrored(m.Latest()) {
+			t.Errorf("a minute after a purge the mirror has %q", stateOf(m.Latest()))
+		}
+	})
+}
+
 func TestSkewedClockIsCorrected(t *testing.T) {
 	for _, skew := range []time.Duration{5 * time.Minute, -5 * time.Minute, 0} {
 		synctest.Test(t, func(t *testing.T) {

@@ -156,6 +156,18 @@ func (f *fakeNomad) send(frames ...string) {
 	}
 }
 
+// echo is what a client's report on its allocations does to its node: the row is
+// sent again as it was, and the table's index moves.
+func (f *fakeNomad) echo(id string) {
+	f.mu.Lock()
+	f.index++
+	nodes := f.tables[cluster.KindNode]
+	nodes.index = f.index
+	sent := frame(cluster.KindNode, "AllocationUpdated", f.index, nodes.rows[id], false)
+	f.mu.Unlock()
+	f.send(sent)
+}
+
 // put writes a row and announces it.
 func (f *fakeNomad) put(kind cluster.Kind, id string, edit func(*fakeRow)) {
 	f.send(f.write(kind, id, edit))
