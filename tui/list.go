@@ -86,6 +86,8 @@ type list[T comparable] struct {
 	building  *build
 	restUntil time.Time // before which a change in the cluster starts no build
 	outdated  bool      // the rows are from before the list was last out of view
+	inView    time.Time // when it last was; zero once it has shed its rows
+	shed      int       // how many of those were above the screen
 
 	cursor, offset int
 	seek           string // the ID of the row to start on
@@ -129,7 +131,7 @@ func (l *list[T]) pending() bool { return l.outdated || l.built.choices != l.cho
 func (l *list[T]) busy() bool { return l.building != nil }
 
 func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
-	l.namespace = m.snap.Scope
+	l.namespace, l.inView = m.snap.Scope, m.clock()
 	want := recipe{choices: l.choices, revision: m.snap.Revision + 1, loaded: m.diagnosis.loaded}
 	if l.version != nil {
 		want.extra = l.version(m)
@@ -171,6 +173,9 @@ func (l *list[T]) close() {
 }
 
 func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
+	if _, ok := msg.(tickMsg); ok {
+		l.shedRows(m)
+	}
 	got, ok := msg.(rowsMsg[T])
 	if !ok || got.build != l.building {
 		return nil
@@ -194,7 +199,8 @@ func (l *list[T]) take(got rowsMsg[T], inView bool) {
 		id = l.listing.ID(row)
 	}
 	// Until the first load is over, the order of the rows means little.
-	atTop := inView && l.cursor == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
+	atTop := inView && l.cursor+l.shed == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
+	l.cursor, l.offset, l.shed = l.cursor+l.shed, l.offset+l.shed, 0
 	l.rows, l.hidden, l.built, l.building, l.outdated = got.Rows, got.Hidden, got.build.recipe, nil, false
 	if was.choices != l.built.choices {
 		l.layout = nil

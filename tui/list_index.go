@@ -49,3 +49,21 @@ func (l *list[T]) sift(ctx context.Context, w world, r recipe, query search.Quer
 	}
 	return s.Find(ctx, query, describe)
 }
+
+// keepRows is how long a list that is out of view keeps rows that may be old.
+const keepRows = 30 * time.Second
+
+// shedRows leaves such a list only the rows that were on screen. On a busy
+// cluster the others would come to be a second copy of it.
+func (l *list[T]) shedRows(m *model) {
+	if m.clock().Sub(l.inView) < keepRows || l.building != nil || l.inView.IsZero() || l.built.revision == m.snap.Revision+1 {
+		return
+	}
+	from := max(min(l.offset, l.cursor), l.cursor-l.page()+1)
+	l.rows = slices.Clone(l.rows[from:min(from+l.page(), len(l.rows))])
+	l.cursor, l.offset, l.shed, l.inView = l.cursor-from, 0, l.shed+from, time.Time{}
+	s := &l.index
+	s.Lock()
+	defer s.Unlock()
+	s.Index, s.source = search.Index[T]{}, recipe{}
+}

@@ -2,9 +2,11 @@ package tui
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
+	"weak"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -196,5 +198,36 @@ func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
 		close(release)
 		d.send()
 		d.shows("/2", "1 of 1")
+	})
+}
+
+func TestAListOutOfViewLetsGoOfOldRecordsAndKeepsItsPlace(t *testing.T) {
+	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+		job := addJob(b, "default", "aardvark", 90, 1, time.Now().Add(-50*time.Hour))
+		rewrite := func() weak.Pointer[cluster.Alloc] {
+			first := weak.Make(addAlloc(b, job, 0, "c2"))
+			for i := 1; i < 90; i++ {
+				addAlloc(b, job, i, "c2")
+			}
+			d.show(b.Snapshot())
+			return first
+		}
+		old := rewrite()
+		d.press("2")
+		d.press("pgdown pgdown pgdown")
+		d.press("k k")
+		name, before := d.m.top().subject().Name, d.screen()
+		d.press("1")
+		rewrite()
+		d.wait(keepRows + 2*time.Second)
+		runtime.GC()
+		if runtime.GC(); old.Value() != nil {
+			t.Error("a replaced record is still held")
+		}
+		d.press("2")
+		d.selects(name)
+		if d.screen() != before {
+			t.Errorf("the screen was\n%s\nand is\n%s", before, d.screen())
+		}
 	})
 }
