@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"drover/cluster"
 	"drover/rules"
@@ -58,12 +59,17 @@ func describeOpening(p *planner, n *cluster.Node) {
 	if n.Status != cluster.NodeReady {
 		p.warn("%s is %s: it takes work only once it is ready again.", n.Name, n.Status)
 	}
-	var waiting []string
+	var waiting, unhelped []string
+	room := rules.NewRoom(p.snap)
 	for e := range p.snap.Evals() {
 		if e.Status != cluster.EvalBlocked || e.Type.PerNode() {
 			continue
 		}
-		waiting = appendNew(waiting, e.Job().String())
+		if mayFit(room, p.snap.Job(e.Job()), e, n) {
+			waiting = appendNew(waiting, e.Job().String())
+		} else {
+			unhelped = appendNew(unhelped, e.Job().String())
+		}
 		// A copy placed from a blocked evaluation has no link to the one it
 		// replaces, so it does not wait for it.
 		for _, a := range p.snap.JobAllocs(e.Job()) {
@@ -76,6 +82,22 @@ func describeOpening(p *planner, n *cluster.Node) {
 	if len(waiting) > 0 {
 		p.expect("Waiting for room: %s.", listOf(waiting))
 	}
+	if len(unhelped) > 0 {
+		p.expect("Blocked, and no fit for %s either: %s.", n.Name, listOf(unhelped))
+	}
+}
+
+// mayFit reports whether some work of a blocked evaluation could go on a node
+// once it is open.
+func mayFit(room *rules.Room, job *cluster.Job, e *cluster.Eval, n *cluster.Node) bool {
+	if job == nil || job.Spec == nil {
+		return true
+	}
+	return slices.ContainsFunc(job.Spec.Groups, func(g *cluster.Group) bool {
+		_, short := failureOf(e, g.Name)
+		fit := room.Fit(job, g, n)
+		return (short || len(e.Failures) == 0) && (fit.Fits != cluster.No || fit.Obstacle == rules.NodeClosed)
+	})
 }
 
 func failureOf(e *cluster.Eval, group string) (cluster.PlacementFailure, bool) {

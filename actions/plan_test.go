@@ -54,6 +54,17 @@ func TestPlansArePlainAndSafeToPrint(t *testing.T) {
 	}
 }
 
+func TestOpeningANodePromisesRoomOnlyToWorkThatFits(t *testing.T) {
+	s := newScene()
+	s.node("n1", "c1", func(n *cluster.Node) { n.Eligible = false })
+	for name, memoryMB := range map[string]int{"small": 4096, "huge": 4097} {
+		s.job(inDefault(name), 1, func(j *cluster.Job) { j.Spec.Groups[0].Ask.MemoryMB = memoryMB })
+		s.PutEval(&cluster.Eval{ID: name, Namespace: "default", JobID: name, Status: cluster.EvalBlocked})
+	}
+	said := strings.Join(s.draft(Eligibility{Nodes: []string{"n1"}, Eligible: true}).Consequences, " ")
+	holds(t, "the consequences", said, "Waiting for room: small. Blocked, and no fit for c1 either: huge.")
+}
+
 func TestStaleDataPlansNothing(t *testing.T) {
 	s := newScene()
 	s.node("n1", "c1")
