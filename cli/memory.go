@@ -14,7 +14,7 @@ import (
 // is little to collect, and collecting only delays the first screen.
 const (
 	growthWhileListing = 80
-	growthWhileRunning = 15
+	growthWhileRunning = 20
 )
 
 // ballast counts as heap but is never touched, so it takes no memory. It gives a

@@ -2,6 +2,8 @@ package tui
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,7 +14,7 @@ import (
 
 // large has 100,000 allocations of 10,000 jobs on 1,000 nodes. Each of the first
 // troubled jobs has one that is stopping, and so one finding.
-func large(troubled int) *cluster.Snapshot {
+func large(troubled int) *cluster.Builder {
 	b, now := cluster.NewBuilder(), time.Now()
 	for n := range 1000 {
 		addNode(b, fmt.Sprint("worker-", n)).Capacity = cluster.Resources{CPU: 100000, MemoryMB: 100000}
@@ -28,7 +30,7 @@ func large(troubled int) *cluster.Snapshot {
 			}
 		}
 	}
-	return b.Snapshot()
+	return b
 }
 
 // rebuild does what a new snapshot or search costs the list in view.
@@ -40,35 +42,52 @@ func rebuild(m *model) {
 
 func BenchmarkScreen(b *testing.B) {
 	for _, findings := range []int{0, 5000} {
-		m := newModel(b.Context(), offline(b, large(findings)))
+		builder := large(findings)
+		m := newModel(b.Context(), offline(b, builder.Snapshot()))
 		m.absorb(tea.WindowSizeMsg{Width: 160, Height: 45})
 		m.absorb(m.diagnose()())
 		if got := len(m.diagnosis.result.Findings); got != findings {
 			b.Fatalf("%d findings, want %d", got, findings)
 		}
-		run := func(name string, step func()) {
+		run := func(name string, step func(*testing.B)) {
 			b.Run(fmt.Sprintf("findings=%d/%s", findings, name), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					step()
+					step(b)
 				}
 			})
 		}
 		now := time.Now()
 		m.clock = func() time.Time { return now }
-		snapshot := func() {
-			m.snap.Revision++
+		allocs, random := slices.Collect(m.snap.Allocs()), rand.New(rand.NewPCG(1, 2))
+		// A snapshot has what a quarter of a second brings at 1,000 events a second.
+		snapshot := func(b *testing.B) {
+			b.StopTimer()
+			for range 250 {
+				builder.PutAlloc(new(*allocs[random.IntN(len(allocs))]))
+			}
+			m.snap = builder.Snapshot()
+			b.StartTimer()
 			now = now.Add(time.Second) // past any rest, so that every step does the work
 			rebuild(m)
 			m.draw()
 		}
-		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
+		run("diagnose", func(*testing.B) { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
 		for m.tab = range 4 {
 			rebuild(m)
-			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.draw() })
+			run(m.top().title()+"/cursor", func(*testing.B) { m.top().move(m, 1); m.draw() })
 			run(m.top().title()+"/snapshot", snapshot)
 		}
 		m.tab = tabAllocs
+		// A third of the rows match the first pair, and all of them the second.
+		for _, queries := range [][2]string{{"payre", "payrec"}, {"o", "r"}} {
+			run("Allocs/key/"+queries[1], func(*testing.B) {
+				queries[0], queries[1] = queries[1], queries[0]
+				m.table().search(queries[0])
+				rebuild(m)
+				m.draw()
+			})
+		}
 		m.table().search("payrec")
 		run("Allocs/search", snapshot)
 		m.table().search("")
