@@ -83,7 +83,7 @@ func describeOpening(p *planner, n *cluster.Node) {
 		p.expect("Waiting for room: %s.", listOf(waiting))
 	}
 	if len(unhelped) > 0 {
-		p.expect("Blocked, and no fit for %s either: %s.", n.Name, listOf(unhelped))
+		p.expect("Will not fit on %s either: %s.", n.Name, listOf(unhelped))
 	}
 }
 

@@ -62,7 +62,7 @@ func TestOpeningANodePromisesRoomOnlyToWorkThatFits(t *testing.T) {
 		s.PutEval(&cluster.Eval{ID: name, Namespace: "default", JobID: name, Status: cluster.EvalBlocked})
 	}
 	said := strings.Join(s.draft(Eligibility{Nodes: []string{"n1"}, Eligible: true}).Consequences, " ")
-	holds(t, "the consequences", said, "Waiting for room: small. Blocked, and no fit for c1 either: huge.")
+	holds(t, "the consequences", said, "Waiting for room: small. Will not fit on c1 either: huge.")
 }
 
 func TestStaleDataPlansNothing(t *testing.T) {
