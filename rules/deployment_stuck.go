@@ -37,7 +37,7 @@ func (d *diagnosis) reportDeployment(j *jobState, deployment *cluster.Deployment
 }
 
 func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deployment) {
-	since := lastAdvance(j, deployment)
+	since := later(lastAdvance(j, deployment), lastFirstStart(j, deployment))
 	if awaitsPromotion(deployment) {
 		f := d.reportDeployment(j, deployment, since)
 		f.Summary = "healthy canaries await promotion"
@@ -149,6 +149,22 @@ func lastAdvance(j *jobState, deployment *cluster.Deployment) time.Time {
 	return at
 }
 
+// lastFirstStart is when a task of the deployment last ran for the first time. A
+// copy that was held up for long still needs its min_healthy_time from then.
+func lastFirstStart(j *jobState, deployment *cluster.Deployment) (at time.Time) {
+	for _, a := range j.allocs {
+		if a.JobVersion != deployment.JobVersion || len(a.Reschedules) > 0 || a.Terminal() || a.MeantToStop() {
+			continue
+		}
+		for i := range a.Tasks {
+			if t := &a.Tasks[i]; t.Restarts == 0 {
+				at = later(at, t.StartedAt)
+			}
+		}
+	}
+	return at
+}
+
 // awaitsPromotion goes by the counts: Nomad's description speaks of promotion
 // before any canary exists.
 func awaitsPromotion(deployment *cluster.Deployment) bool {
@@ -222,7 +238,7 @@ func (d *diagnosis) healthState(a *cluster.Alloc, minHealthy time.Duration) stri
 	case d.age(startedAt(a)) <= minHealthy:
 		return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " of its min_healthy_time of " + cluster.Span(minHealthy)
 	}
-	return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " and is not healthy yet: a health check may be failing"
+	return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " and is not healthy yet: if it has a health check, that may be failing"
 }
 
 func (d *diagnosis) explainDeadline(f *Finding, deployment *cluster.Deployment) {

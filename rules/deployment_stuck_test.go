@@ -72,6 +72,14 @@ func TestDeploymentStuck(t *testing.T) {
 				fresh.Health = cluster.Unhealthy
 			},
 		},
+		{name: "not a copy that was held up and has just started", stage: func(w *world) {
+			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
+			fresh.Tasks[0].StartedAt = ago(time.Second)
+		}},
+		{name: "a copy that has just started again", want: Warning, remedy: FailDeployment, stage: func(w *world) {
+			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
+			fresh.Tasks[0].StartedAt, fresh.Tasks[0].Restarts = ago(time.Second), 1
+		}},
 		{name: "not failed with everything running by now", stage: func(w *world) { rollout(w, cluster.DeploymentFailed, hour) }},
 		{name: "not a rollout that advances", stage: func(w *world) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, hour)
