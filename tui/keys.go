@@ -11,7 +11,7 @@ import (
 
 const (
 	scopeEverywhere scope = "Everywhere"
-	scopeSubject    scope = "On an allocation, a node or a job"
+	scopeSubject    scope = "On the selected row"
 )
 
 // keyTable is every key there is. A, B and C stay unbound, since a slow link
@@ -72,7 +72,7 @@ func listKeys() []binding {
 	noRow := func(m *model) string { return unless(m.top().subject().Kind != "", "No row is selected.") }
 	return []binding{
 		{keys: keys("enter"), label: "open", help: "Go in: a problem's subject, a node's or a job's allocations, an allocation's tasks", run: (*model).open, disabled: noRow},
-		{keys: keys("/"), label: "search", pinned: true, help: "Search", run: (*model).askSearch},
+		{keys: keys("/"), label: "search", pinned: true, help: "Search, or edit the search", run: (*model).askSearch},
 		{keys: keys("d"), help: "Show the whole detail of the row", run: (*model).openDetail, disabled: noRow},
 		{keys: keys("r"), help: "List the problems with the same root cause", run: (*model).openRelated, disabled: func(m *model) string {
 			return unless(m.finding() != nil && len(m.finding().Related) > 0, "This row has no related problems. To restart, press capital R.")

@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"iter"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -30,6 +29,7 @@ type table interface {
 	toggleHidden()
 	toggleMark(m *model)
 	marked() []cluster.Subject
+	unlistedMarks() int
 	clearMarks()
 	sortings() (titles []string, order views.Order)
 	sortBy(views.Order)
@@ -67,6 +67,9 @@ type list[T comparable] struct {
 	// it let go of a record, but never pick one.
 	first func(world, T) bool
 	index rowIndex[T]
+	// heir gives the ID of the row that takes the place of one that leaves, or
+	// nothing. It is nil in a list where rows that leave need no mention.
+	heir func(*cluster.Snapshot, T) string
 	// version changes with whatever gather reads besides the snapshot. It may be nil.
 	version func(*model) uint64
 	// whyEmpty explains a list with nothing in it, before any search.
@@ -92,10 +95,12 @@ type list[T comparable] struct {
 	cursor, offset int
 	seek           string // the ID of the row to start on
 	moved          bool
+	chosen         bool // the operator has put the cursor where it is
 	layout         views.Layout
 	layoutWidth    int
 	height         int // in rows, as last drawn
 	marks          []cluster.Subject
+	unlisted       int // marks whose rows are not in the list
 }
 
 type build struct {
@@ -180,7 +185,7 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	if !ok || got.build != l.building {
 		return nil
 	}
-	l.take(got, m.top() == pane(l))
+	l.take(m, got)
 	// An ordinary list is built long before the next snapshot. A huge sorted one
 	// rests, so that it takes about a tenth of a core at most.
 	rest := min(10*got.cost, time.Second)
@@ -189,40 +194,6 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	}
 	l.restUntil = m.clock().Add(rest)
 	return wakeAfter(rest)
-}
-
-// take shows new rows, with the cursor on the one that it was on.
-func (l *list[T]) take(got rowsMsg[T], inView bool) {
-	was := l.built
-	id := l.seek
-	if row, ok := l.current(); ok {
-		id = l.listing.ID(row)
-	}
-	// Until the first load is over, the order of the rows means little.
-	atTop := inView && l.cursor+l.shed == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
-	l.cursor, l.offset, l.shed = l.cursor+l.shed, l.offset+l.shed, 0
-	l.rows, l.hidden, l.built, l.building, l.outdated = got.Rows, got.Hidden, got.build.recipe, nil, false
-	if was.choices != l.built.choices {
-		l.layout = nil
-	}
-	if atTop || was.order != l.built.order || was.text != l.built.text && l.built.text != "" {
-		l.cursor, l.offset = 0, 0
-		return
-	}
-	at := l.cursor
-	if row, ok := l.current(); !ok || l.listing.ID(row) != id {
-		if i := slices.IndexFunc(l.rows, func(row T) bool { return l.listing.ID(row) == id }); i >= 0 {
-			at = i
-		}
-	}
-	if l.offset > 0 {
-		l.offset += at - l.cursor // the row stays where the eye is
-	}
-	l.cursor, l.seek, l.moved = max(min(at, len(l.rows)-1), 0), "", true
-}
-
-func (l *list[T]) move(_ *model, n int) {
-	l.cursor, l.moved = max(min(l.cursor+n, len(l.rows)-1), 0), true
 }
 
 func (l *list[T]) search(text string)   { l.text, l.parsed = text, search.Parse(text) }
@@ -238,26 +209,6 @@ func (l *list[T]) sortings() (titles []string, order views.Order) {
 		}
 	}
 	return titles, l.order
-}
-
-// Marks outlive their rows. Were they dropped with them, an action meant for
-// marked rows could fall on the row under the cursor.
-func (l *list[T]) marked() []cluster.Subject { return l.marks }
-func (l *list[T]) clearMarks()               { l.marks = nil }
-
-func (l *list[T]) markOf(s cluster.Subject) int {
-	return slices.IndexFunc(l.marks, func(o cluster.Subject) bool {
-		return o.ID == s.ID && o.Kind == s.Kind && o.Namespace == s.Namespace
-	})
-}
-
-func (l *list[T]) toggleMark(m *model) {
-	if i := l.markOf(l.subject()); i >= 0 {
-		l.marks = slices.Delete(slices.Clone(l.marks), i, i+1)
-	} else {
-		l.marks = append(slices.Clip(l.marks), l.subject())
-	}
-	l.move(m, 1)
 }
 
 func (l *list[T]) undo(*model) bool {

@@ -177,8 +177,7 @@ func TestASearchFollowsANodeThoughItsAllocationsAreUnchanged(t *testing.T) {
 		addNode(b, "c1")
 		addNode(b, "c2").Draining = true
 		d.show(b.Snapshot())
-		d.shows("payments-reconciler.app[0]")
-		d.lacks("ledger.app[1]")
+		d.shows("payments-reconciler.app[0]", "1 of 6 ", "ledger.app[1] has left the list")
 	})
 }
 
@@ -229,5 +228,54 @@ func TestAListOutOfViewLetsGoOfOldRecordsAndKeepsItsPlace(t *testing.T) {
 		if d.screen() != before {
 			t.Errorf("the screen was\n%s\nand is\n%s", before, d.screen())
 		}
+	})
+}
+
+func TestAMarkThatASearchHidesIsPointedOut(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		d.press("2 /payrec enter space")
+		d.shows("1 marked · ")
+		d.press("esc /ledger enter")
+		d.shows("1 marked, 1 not listed")
+		d.press("R")
+		d.shows("Restart payments-reconciler.app[0]", "This covers 1 marked row that the list does not show")
+		d.press("esc esc R")
+		d.shows("Restart payments-reconciler.app[0]")
+		d.lacks("does not show")
+	})
+}
+
+func TestAChosenRowThatLeavesIsPointedOut(t *testing.T) {
+	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
+		payments := b.Job(cluster.JobKey{Namespace: "default", ID: "payments-reconciler"})
+		d.press("2 /payrec enter j")
+		d.selects("payments-reconciler.app[1]")
+
+		addAlloc(b, payments, 2, "c2")
+		b.RemoveAlloc(addAlloc(b, payments, 0, "c2").ID)
+		next := addAlloc(b, payments, 1, "c3")
+		addAlloc(b, payments, 1, "c2", ended(time.Now()), func(a *cluster.Alloc) { a.Next = next.ID })
+		d.show(b.Snapshot())
+		d.shows("payments-reconciler.app[1] has left the list. Now on its replacement")
+		if got := d.m.top().subject().ID; got != next.ID {
+			t.Errorf("the cursor is on %s", got)
+		}
+
+		d.press("1")
+		b.RemoveAlloc(next.ID)
+		d.show(b.Snapshot())
+		d.lacks("has left")
+		d.press("2")
+		d.shows("has left the list. Now on another row")
+		d.selects("payments-reconciler.app[2]")
+	})
+}
+
+func TestARowThatNobodyChoseLeavesQuietly(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
+		d.press("2")
+		b.RemoveAlloc(d.m.top().subject().ID)
+		d.show(b.Snapshot())
+		d.lacks("has left", "gateway.app[1]")
 	})
 }

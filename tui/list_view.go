@@ -87,6 +87,9 @@ func (l *list[T]) caption(m *model) views.Line {
 	if len(l.marks) > 0 {
 		marks = views.Text(theme.Accent|theme.Bold, strconv.Itoa(len(l.marks))+" marked")
 	}
+	if l.unlisted > 0 {
+		marks = marks.Add(theme.Warning|theme.Bold, fmt.Sprintf(", %d not listed", l.unlisted))
+	}
 	if l.showHidden && l.hiddenAs != "" {
 		hidden = views.Hint("a", "hides the "+l.hiddenAs)
 	} else if l.hidden > 0 {

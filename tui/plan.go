@@ -26,6 +26,7 @@ type planPane struct {
 	first    actions.Request // as the key made it, before any option
 	request  actions.Request
 	draining bool // whether a node that it is about was draining then
+	unlisted int  // marked rows that the list did not show then
 	anyway   bool
 	message  string
 
@@ -57,6 +58,9 @@ func (m *model) openPlan(req actions.Request) tea.Cmd {
 	p := &planPane{first: req}
 	if drain, ok := req.(actions.Drain); ok {
 		p.draining = slices.ContainsFunc(drain.Nodes, func(id string) bool { n := m.snap.Node(id); return n != nil && n.Draining })
+	}
+	if t := m.table(); t != nil {
+		p.unlisted = t.unlistedMarks()
 	}
 	m.push(p)
 	return p.replan(m, req)
@@ -210,7 +214,12 @@ func (p *planPane) view(m *model, f views.Frame) []views.Line {
 	case p.plan.Confirm != "":
 		verdict = views.Text(theme.Warning|theme.Bold, sentence(p.plan.Caution)+" Press Y, then type "+p.plan.Confirm+".")
 	}
-	foot := slices.Concat(f.Settings(p.settings()), views.Indent(1, f.Sized(f.Width-2, 0).Wrap(verdict, 0)))
+	var caution []views.Line
+	if p.unlisted > 0 {
+		text := "This covers " + cluster.Count(p.unlisted, "marked row") + " that the list does not show. In the list, esc clears the search and then the marks."
+		caution = f.Sized(f.Width-2, 0).Wrap(views.Text(theme.Warning|theme.Bold, text), 0)
+	}
+	foot := slices.Concat(f.Settings(p.settings()), views.Indent(1, slices.Concat(caution, f.Sized(f.Width-2, 0).Wrap(verdict, 0))))
 	height := max(f.Height-len(foot)-1, 1)
 	body := views.Fill(p.window(p.lines, height), height)
 	return slices.Concat(body, []views.Line{f.Rule(nil, p.scroll.caption(m))}, foot)

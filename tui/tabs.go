@@ -107,6 +107,12 @@ func allocList(name string, allocs func(*cluster.Snapshot) iter.Seq[*cluster.All
 		whyEmpty: none("Nomad has no allocation here."),
 		gather:   func(w world) iter.Seq[*cluster.Alloc] { return allocs(w.snap) },
 		first:    func(w world, a *cluster.Alloc) bool { return a.Mismatch() || looping(a, w.now.Add(-2*time.Minute)) },
+		heir: func(snap *cluster.Snapshot, a *cluster.Alloc) string {
+			if next := snap.Successor(cmp.Or(snap.Alloc(a.ID), a)); next != nil {
+				return next.ID
+			}
+			return ""
+		},
 	}
 }
 
@@ -136,7 +142,7 @@ func jobAllocs(key cluster.JobKey) func(*cluster.Snapshot) iter.Seq[*cluster.All
 
 func nodeList() *list[*cluster.Node] {
 	return &list[*cluster.Node]{
-		name: "Nodes", listing: views.Nodes(), detailShare: 45,
+		name: "Nodes", listing: views.Nodes(), heir: noHeir[*cluster.Node], detailShare: 45,
 		whyEmpty: none("No client has joined this cluster."),
 		gather:   func(w world) iter.Seq[*cluster.Node] { return slices.Values(w.snap.Nodes()) },
 		first:    func(_ world, n *cluster.Node) bool { return !n.Schedulable() },
@@ -145,7 +151,7 @@ func nodeList() *list[*cluster.Node] {
 
 func jobList() *list[*cluster.Job] {
 	return &list[*cluster.Job]{
-		name: "Jobs", listing: views.Jobs(), hiddenAs: finished, detailShare: 40,
+		name: "Jobs", listing: views.Jobs(), heir: noHeir[*cluster.Job], hiddenAs: finished, detailShare: 40,
 		whyEmpty: none("No job is registered."),
 		gather: func(w world) iter.Seq[*cluster.Job] {
 			return inScope(w.snap, slices.Values(w.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
