@@ -120,7 +120,7 @@ func localMisfits(snap *cluster.Snapshot, nodeIDs []string) []string {
 	}
 	const most = 3
 	if len(misfits) > most+1 {
-		return append(misfits[:most], "nor does "+listOf(groups[most:])+" fit")
+		return append(misfits[:most], "nor is there room for "+listOf(groups[most:]))
 	}
 	return misfits
 }

@@ -134,8 +134,12 @@ func (l watchLine) text() string {
 	}
 	var related []string
 	for _, f := range l.Related {
-		if !slices.Contains(related, string(f.Rule)) {
-			related = append(related, string(f.Rule))
+		name := string(f.Rule)
+		if f.Rule == l.Rule {
+			name = "more " + name
+		}
+		if !slices.Contains(related, name) {
+			related = append(related, name)
 		}
 	}
 	if len(related) > 0 {

@@ -73,3 +73,15 @@ func TestReadOnlyVariableErrsOnTheSafeSide(t *testing.T) {
 		}
 	}
 }
+
+func TestHelpKeepsItsDescriptionsInOneColumn(t *testing.T) {
+	for _, cmd := range commands() {
+		var out strings.Builder
+		printHelp(&out, cmd)
+		for line := range strings.Lines(out.String()) {
+			if indent := len(line) - len(strings.TrimLeft(line, " ")); indent > 2 && indent != 28 {
+				t.Errorf("%s: %q is indented by %d", cmd.title(), line, indent)
+			}
+		}
+	}
+}

@@ -36,7 +36,7 @@ func printHelp(w io.Writer, cmd *command) {
 	entry := func(term, text string) {
 		const indent = 28
 		if len(term) > indent-4 {
-			term += "\n" + strings.Repeat(" ", indent-2)
+			term += "\n" + strings.Repeat(" ", indent)
 		}
 		text = strings.ReplaceAll(ansi.Wordwrap(text, 80-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
 		fmt.Fprintf(&out, "  %-*s%s\n", indent-2, term, text)
