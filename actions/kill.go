@@ -178,6 +178,8 @@ func (s *step) killTask(ctx context.Context) error {
 	notRunning, asked := says("task not running"), time.Now()
 	err = s.send(ctx, call{
 		method: http.MethodPut, path: path, body: body, moot: notRunning,
+		// A task's executor ends with it, sometimes before it has replied.
+		arrived: says("error reading from server: eof", "transport is closing"),
 		took: func(ctx context.Context) (bool, error) {
 			t, _, err := s.readTask(ctx)
 			if err != nil || !mayRun(t) || !s.answered || time.Since(asked) < s.timing.pollTo {

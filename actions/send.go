@@ -19,6 +19,8 @@ type call struct {
 	took probe
 	// moot recognises a refusal that only means the work is done already.
 	moot func(error) bool
+	// arrived recognises an error that comes only after the call has reached its target.
+	arrived func(error) bool
 	// blocks marks a call that answers only once a process has exited, so that
 	// no answer in time is no news.
 	blocks bool
@@ -43,6 +45,8 @@ func (s *step) send(ctx context.Context, c call) error {
 	err := s.client.Change(callCtx, c.method, c.path, c.query, c.body, c.out)
 	switch {
 	case err == nil:
+	case c.arrived != nil && c.arrived(err):
+		err = nil
 	case nomad.IsUnsent(err):
 		return &ending{state: NotDone, detail: sentence("nothing was sent: %v", err)}
 	case nomad.IsDenied(err):

@@ -1,6 +1,8 @@
 package acting
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -58,6 +60,29 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		},
 			"kill", id, "-dry-run")
 		c.Drover().Run("kill", id, "-yes").Expect(0)
+	})
+
+	story(t, c, "the executor ends before it answers", func(t *testing.T, c *harness.Cluster) {
+		job := sandbox.Job{Name: "hasty", Tasks: []sandbox.Task{
+			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
+			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
+		}}
+		id := deploy(c, job).ID
+		c.Stop(job)
+		awaitEvent(c, job, "Killing")
+		// Nomad loses this race only now and then.
+		defer proxy.Answer("/v1/client/allocation/"+id+"/signal", func(w http.ResponseWriter, r *http.Request) {
+			reply := httptest.NewRecorder()
+			r.Header.Del("Accept-Encoding")
+			if proxy.Forward(reply, r); reply.Code == http.StatusOK {
+				http.Error(w, harness.ExecutorGone, http.StatusInternalServerError)
+			} else {
+				http.Error(w, reply.Body.String(), reply.Code)
+			}
+		})()
+
+		via(c, proxy).Run("kill", id, "-yes").Expect(0)
+		expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
 	})
 
 	story(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {

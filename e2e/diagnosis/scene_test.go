@@ -143,7 +143,7 @@ func (s *scene) shell(command string) string {
 	cmd.Env = append(s.Env(), "HOME="+s.drover.Home, "PATH="+filepath.Dir(s.Nomad.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
-	if err != nil {
+	if killed := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGone); err != nil && !killed {
 		s.t.Fatalf("%s: %v\n%s", command, err, out)
 	}
 	return string(out)

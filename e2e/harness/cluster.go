@@ -224,3 +224,7 @@ func (c *Cluster) Thaw(agent string) {
 	c.tb.Helper()
 	Must(c.tb, c.Agent(agent).Thaw())
 }
+
+// ExecutorGone is how Nomad sometimes answers a SIGKILL that worked: the task's
+// executor ended with the task, before it had replied.
+const ExecutorGone = "rpc error: code = Unavailable desc = error reading from server: EOF"
