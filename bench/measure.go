@@ -15,9 +15,11 @@ import (
 )
 
 // A timing is repeated maxSamples times, or only minSamples if that takes longer than sampleBudget.
+// A large server collects its garbage during some starts and not others, so
+// those need many samples, slow as they are.
 const (
-	minSamples, maxSamples = 3, 9
-	sampleBudget           = 8 * time.Second
+	minSamples, maxSamples = 5, 9
+	sampleBudget           = 70 * time.Second
 )
 
 // canaryJob sorts before every other job, so its allocations are on the first screen.

@@ -58,8 +58,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		return exitFailed, err
 	}
 
-	limitHeapGrowth(growthWhileRunning)
-	go releaseAfterLoading(ctx, mirror)
+	go tightenMemory(ctx, mirror)
 
 	var notice string
 	if grace := options.Grace.String(); grace != "" {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"drover/watch"
 )
@@ -13,7 +14,7 @@ import (
 // would double drover's memory for nothing. While the first lists come in there
 // is little to collect, and collecting only delays the first screen.
 const (
-	growthWhileListing = 80
+	growthWhileListing = 150
 	growthWhileRunning = 20
 )
 
@@ -31,9 +32,20 @@ func limitHeapGrowth(percent int) {
 	}
 }
 
-// releaseAfterLoading gives back what the first, light records took. A quiet
-// cluster would not prompt a collection for minutes.
-func releaseAfterLoading(ctx context.Context, mirror *watch.Mirror) {
+// firstScreenTime is ample for drawing the first screen, and too short for the
+// details to have taken much memory.
+const firstScreenTime = 300 * time.Millisecond
+
+// tightenMemory follows the first lists. When the details are in too, it gives
+// back what the first, light records took: a quiet cluster would not prompt a
+// collection for minutes.
+func tightenMemory(ctx context.Context, mirror *watch.Mirror) {
+	select {
+	case <-time.After(firstScreenTime):
+	case <-ctx.Done():
+		return
+	}
+	limitHeapGrowth(growthWhileRunning)
 	if _, err := mirror.Ready(ctx); err == nil {
 		debug.FreeOSMemory()
 	}

@@ -58,6 +58,7 @@ func each[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, q
 		return 0, err
 	}
 	defer r.finish()
+	r.readAhead()
 	r.allow(MaxObjectBytes, "a row")
 	dec := newDecoder(r)
 	rows := 0

@@ -49,39 +49,44 @@ func BenchmarkScreen(b *testing.B) {
 		if got := len(m.diagnosis.result.Findings); got != findings {
 			b.Fatalf("%d findings, want %d", got, findings)
 		}
-		run := func(name string, step func(*testing.B)) {
+		run := func(name string, step func()) {
 			b.Run(fmt.Sprintf("findings=%d/%s", findings, name), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					step(b)
+					step()
 				}
 			})
 		}
 		now := time.Now()
 		m.clock = func() time.Time { return now }
+		// Each differs from the next by a quarter of a second at 1,000 events a second.
 		allocs, random := slices.Collect(m.snap.Allocs()), rand.New(rand.NewPCG(1, 2))
-		// A snapshot has what a quarter of a second brings at 1,000 events a second.
-		snapshot := func(b *testing.B) {
-			b.StopTimer()
+		snaps, turn := make([]*cluster.Snapshot, 16), 0
+		for i := range snaps {
 			for range 250 {
 				builder.PutAlloc(new(*allocs[random.IntN(len(allocs))]))
 			}
-			m.snap = builder.Snapshot()
-			b.StartTimer()
+			snaps[i] = builder.Snapshot()
+		}
+		back := slices.Clone(snaps[1 : len(snaps)-1])
+		slices.Reverse(back)
+		snaps = append(snaps, back...)
+		snapshot := func() {
+			m.snap, turn = snaps[turn%len(snaps)], turn+1
 			now = now.Add(time.Second) // past any rest, so that every step does the work
 			rebuild(m)
 			m.draw()
 		}
-		run("diagnose", func(*testing.B) { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
+		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
 		for m.tab = range 4 {
 			rebuild(m)
-			run(m.top().title()+"/cursor", func(*testing.B) { m.top().move(m, 1); m.draw() })
+			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.draw() })
 			run(m.top().title()+"/snapshot", snapshot)
 		}
 		m.tab = tabAllocs
 		// A third of the rows match the first pair, and all of them the second.
 		for _, queries := range [][2]string{{"payre", "payrec"}, {"o", "r"}} {
-			run("Allocs/key/"+queries[1], func(*testing.B) {
+			run("Allocs/key/"+queries[1], func() {
 				queries[0], queries[1] = queries[1], queries[0]
 				m.table().search(queries[0])
 				rebuild(m)

@@ -37,7 +37,9 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 	if old == nil {
 		s.ForgetGhosts(func(g cluster.Ghost) bool { return g.Alloc.ID == a.ID })
 	}
-	s.tell(allocNews(old, a))
+	if s.listedOnce {
+		s.tell(allocNews(old, a))
+	}
 
 	// The scheduler places old versions too, while a canary waits, and updates
 	// allocations in place. Only a read says which version it wrote.

@@ -126,14 +126,17 @@ func (t *table[K, R]) indexOf(row *R) uint64 {
 // replace makes the table equal a list, but for rows touched since. Otherwise
 // the list wins, even over a higher index.
 func (t *table[K, R]) replace(rows []*listed[R], listIndex uint64, full bool, since uint64) (oldestNews uint64) {
-	present := make(map[K]struct{}, len(rows))
+	held := slices.Collect(t.rows(t.store.snapshot()))
+	present := make(map[K]struct{}, min(len(rows), len(held)))
 	for _, row := range rows {
 		key, namespace, index := t.about(row.record)
 		if !t.store.readable(namespace) {
 			continue
 		}
-		present[key] = struct{}{}
 		old := t.get(key)
+		if old != nil {
+			present[key] = struct{}{}
+		}
 		if old != nil && t.indexOf(old) == index {
 			if full {
 				t.fillIn(row)
@@ -151,7 +154,8 @@ func (t *table[K, R]) replace(rows []*listed[R], listIndex uint64, full bool, si
 		}
 		t.put(old, row.record, fromList)
 	}
-	for _, old := range slices.Collect(t.rows(t.store.snapshot())) {
+	t.store.snapshot() // Dropping a row looks at what was published.
+	for _, old := range held {
 		key, _, _ := t.about(old)
 		if _, ok := present[key]; !ok && t.touched[key] <= listIndex {
 			t.drop(old)
