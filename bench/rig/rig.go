@@ -75,6 +75,9 @@ func JobName(n int) string {
 // Grow adds nodes and services until they have total allocations, and returns
 // once all are running and healthy and the server is at rest.
 func (r *Rig) Grow(ctx context.Context, total int) error {
+	// Churn goes on with the new allocations. The old ones would soon have restarted
+	// so often that drover lists them first, above those that a measurement watches.
+	before := len(r.steady)
 	var nodes []*node
 	var jobs []*api.Job
 	for n := len(r.nodes); n*PerJob < total; n++ {
@@ -97,7 +100,10 @@ func (r *Rig) Grow(ctx context.Context, total int) error {
 	}); err != nil {
 		return err
 	}
-	rand.Shuffle(len(r.steady), func(i, j int) { r.steady[i], r.steady[j] = r.steady[j], r.steady[i] })
+	if added := r.steady[before:]; len(added) > 0 {
+		rand.Shuffle(len(added), func(i, j int) { added[i], added[j] = added[j], added[i] })
+		r.nextChurn = before
+	}
 	return r.AwaitRest(ctx)
 }
 
