@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"drover/e2e/harness"
+	"drover/rules"
 	"drover/sandbox"
 )
 
@@ -115,7 +116,12 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	a := start(t, c, sandbox.Job{Name: "noisy", Script: `printf '\033]0;owned\007\033[2J\033[31mred\033[0m\n'; ` +
 		binary.await() + "head -c 100000 /dev/urandom; echo; echo after the noise; " +
 		long.await() + `printf begin; head -c 1048576 /dev/zero | tr '\0' x; echo; echo after the long line; ` + sandbox.Idle})[0]
-	screen := openOn(c.Drover(), a)
+	// Another story's trouble would ring the bell too.
+	var noAlarms []string
+	for _, about := range rules.Catalogue() {
+		noAlarms = append(noAlarms, "-ignore", string(about.Rule))
+	}
+	screen := openOn(c.Drover(), a, noAlarms...)
 
 	screen.Press("l")
 	screen.Await(`\x1b]0;owned\x07\x1b[2Jred`)

@@ -117,6 +117,8 @@ func TestAProblemComesAndGoes(t *testing.T) {
 		return screen.Bells() > 0 && strings.Contains(screen.Title(), "1 critical (placement blocked huge)")
 	})
 
+	// A symptom that appeared later would end the mute by itself.
+	screen.Await("Same root cause (2)")
 	screen.Press("m")
 	screen.Await("No problems but 1 hidden")
 	screen.Press("a")
