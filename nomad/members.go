@@ -8,7 +8,7 @@ import (
 )
 
 // A reusable wire can be emptied without giving up its memory. Decoding each
-// allocation into a new one would leave five times its record in garbage.
+// allocation into a new one would leave more garbage than its record holds.
 type reusable interface{ reset() }
 
 func empty[W any](w *W) {
