@@ -34,11 +34,11 @@ linters:
         cluster:
           files: ["**/cluster/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, drover/human]
         nomad:
           files: ["**/nomad/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster, drover/crash]
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human]
           deny: &layers
             - pkg: drover/
               desc: this import runs against the flow of data
@@ -47,12 +47,26 @@ linters:
         watch:
           files: ["**/watch/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster, drover/crash, drover/nomad]
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/nomad]
+          deny: *layers
+        logs:
+          files: ["**/logs/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/nomad]
+          deny: *layers
+        fit:
+          files: ["**/fit/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, drover/cluster, drover/human, drover/memo, github.com/hashicorp/go-version]
+        monitor:
+          files: ["**/monitor/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/rules]
           deny: *layers
         rules:
           files: ["**/rules/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, drover/cluster, github.com/hashicorp/cronexpr, github.com/hashicorp/go-version]
+          allow: [$gostd, drover/cluster, drover/fit, drover/human, drover/memo, github.com/hashicorp/cronexpr]
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax
@@ -61,7 +75,7 @@ linters:
         actions:
           files: ["**/actions/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/cluster, drover/crash, drover/nomad, drover/rules]
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/fit, drover/nomad, drover/rules]
           deny: *layers
         theme:
           files: ["**/theme/*.go", "!$test"]
@@ -71,16 +85,17 @@ linters:
         views:
           files: ["**/views/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/actions, drover/cluster, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
+          allow: [drover/actions, drover/cluster, drover/human, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
           deny: *layers
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [charm.land/bubbles, charm.land/bubbletea, drover/actions, drover/cluster, drover/crash, drover/nomad, drover/rules, drover/search, drover/theme, drover/views, drover/watch]
+          allow: [charm.land/bubbles, charm.land/lipgloss, charm.land/bubbletea, drover/actions, drover/clock, drover/cluster, drover/crash, drover/human, drover/logs, drover/monitor, drover/nomad, drover/rules, drover/search, drover/theme, drover/views]
           deny: *layers
         sandbox:
           files: ["**/sandbox/*.go", "!$test"]
           list-mode: lax
+          allow: [drover/clock]
           deny: *layers
         main:
           files: ["${config-path}/main.go"]

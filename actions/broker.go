@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -25,7 +26,7 @@ func (ResumeBroker) draft(p *planner) {
 			waiting++
 		}
 	}
-	p.expect("Scheduling starts again in every namespace, with %s waiting. The scheduler's other settings stay.", cluster.Count(waiting, "evaluation"))
+	p.expect("Scheduling starts again in every namespace, with %s waiting. The scheduler's other settings stay.", human.Count(waiting, "evaluation"))
 	p.warn("Somebody paused it, perhaps to get through an outage.")
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"drover/clock"
 	"drover/cluster"
 	"drover/crash"
 	"drover/nomad"
@@ -17,7 +18,7 @@ import (
 // deleteService makes the second of two reads. Nomad deletes any registration
 // that it is asked to, and a live one does not come back.
 func (s *step) deleteService(ctx context.Context) error {
-	if err := sleep(ctx, time.Until(s.run.started.Add(s.timing.recheck))); err != nil {
+	if err := clock.Sleep(ctx, time.Until(s.run.started.Add(s.timing.recheck))); err != nil {
 		return err
 	}
 	path := "/v1/service/" + url.PathEscape(s.Target.Name)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -161,7 +162,7 @@ func (w *sweep) directories() {
 		w.add(Step{
 			Op: OpCollectAlloc, Target: w.target(t), Args: Args{Job: a.JobID, Node: a.NodeID},
 			Summary: sentence("delete the directory of %s on %s", t, a.NodeName),
-			Proof:   sentence("its node reported it %s %s ago", a.Client, cluster.Span(w.now.Sub(a.Modified))),
+			Proof:   sentence("its node reported it %s %s ago", a.Client, human.Duration(w.now.Sub(a.Modified))),
 			Command: rules.Command("operator api", "", "/v1/client/allocation/"+a.ID+"/gc"),
 		})
 		w.warn("An allocation's logs go with its directory. Nomad keeps its record.")

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -18,7 +19,9 @@ type steering struct {
 }
 
 var steerings = map[Op]steering{
-	OpPromote: {"promote", "promote", unpromotable, func(d *cluster.Deployment) bool { return !slices.ContainsFunc(d.Groups, awaitsPromotion) }},
+	OpPromote: {"promote", "promote", unpromotable, func(d *cluster.Deployment) bool {
+		return !slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
+	}},
 	OpFailDeployment: {
 		"fail", "fail", func(*cluster.Deployment) string { return "" },
 		func(d *cluster.Deployment) bool { return d.Status == cluster.DeploymentFailed },
@@ -26,16 +29,14 @@ var steerings = map[Op]steering{
 	OpResume: {"resume", "pause", unresumable, func(d *cluster.Deployment) bool { return d.Status != cluster.DeploymentPaused }},
 }
 
-func awaitsPromotion(g cluster.DeploymentGroup) bool { return g.DesiredCanaries > 0 && !g.Promoted }
-
 func unpromotable(d *cluster.Deployment) string {
-	waiting := where(d.Groups, awaitsPromotion)
+	waiting := where(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
 	if len(waiting) == 0 {
 		return "it has no canaries that await promotion"
 	}
 	for _, g := range waiting {
 		if g.Healthy < g.DesiredCanaries {
-			return sentence("only %d of %s of group %s are healthy", g.Healthy, cluster.Count(g.DesiredCanaries, "canary"), g.Name)
+			return sentence("only %d of %s of group %s are healthy", g.Healthy, human.Count(g.DesiredCanaries, "canary"), g.Name)
 		}
 	}
 	return ""

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -223,7 +224,7 @@ func (d Drain) describe(p *planner, n *cluster.Node) {
 		p.expect("Nothing runs on %s.", n.Name)
 	}
 	if slowest != nil {
-		p.expect("The slowest stop on %s may take %s (%s).", n.Name, cluster.Span(longest), qualified(slowest.Name, slowest.Namespace))
+		p.expect("The slowest stop on %s may take %s (%s).", n.Name, human.Duration(longest), cluster.Qualify(slowest.Name, slowest.Namespace))
 		if deadline := d.deadline(); d.Force {
 			p.expect("Forcing kills nothing sooner: shutdown_delay and kill_timeout still apply.")
 		} else if d.sets(n) && deadline > 0 && deadline < longest {

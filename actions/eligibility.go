@@ -73,9 +73,9 @@ func describeOpening(p *planner, n *cluster.Node) {
 		// A copy placed from a blocked evaluation has no link to the one it
 		// replaces, so it does not wait for it.
 		for _, a := range p.snap.JobAllocs(e.Job()) {
-			if _, short := failureOf(e, a.Group); (short || len(e.Failures) == 0) && a.Stopping() && a.Next == "" {
+			if _, short := e.FailureOf(a.Group); (short || len(e.Failures) == 0) && a.Stopping() && a.Next == "" {
 				p.warn("This may start a second copy of %s: the first is still stopping on %s, and a copy that was blocked does not wait for it. Wait for %s to end, or kill it first.",
-					qualified(a.Name, a.Namespace), a.NodeName, cluster.ShortID(a.ID))
+					a.QualifiedName(), a.NodeName, cluster.ShortID(a.ID))
 			}
 		}
 	}
@@ -94,19 +94,10 @@ func mayFit(room *rules.Room, job *cluster.Job, e *cluster.Eval, n *cluster.Node
 		return true
 	}
 	return slices.ContainsFunc(job.Spec.Groups, func(g *cluster.Group) bool {
-		_, short := failureOf(e, g.Name)
+		_, short := e.FailureOf(g.Name)
 		fit := room.Fit(job, g, n)
 		return (short || len(e.Failures) == 0) && (fit.Fits != cluster.No || fit.Obstacle == rules.NodeClosed)
 	})
-}
-
-func failureOf(e *cluster.Eval, group string) (cluster.PlacementFailure, bool) {
-	for _, f := range e.Failures {
-		if f.Group == group {
-			return f, true
-		}
-	}
-	return cluster.PlacementFailure{}, false
 }
 
 // checkNode reads the step's node again just before a change.

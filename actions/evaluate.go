@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/nomad"
 	"drover/rules"
 )
@@ -141,7 +142,7 @@ func (s *step) awaitScheduled(ctx context.Context, toReplace []*cluster.Alloc) e
 		return true, nil
 	})
 	if errors.Is(err, errOverdue) {
-		return failed("the scheduler has not taken it up within %s; the evaluation broker may be paused", cluster.Span(slack))
+		return failed("the scheduler has not taken it up within %s; the evaluation broker may be paused", human.Duration(slack))
 	}
 	return err
 }

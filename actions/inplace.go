@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/nomad"
 )
 
@@ -60,7 +61,7 @@ func (s *step) restartTask(ctx context.Context) error {
 		return false, stillMeantToRun(a)
 	})
 	if errors.Is(err, errOverdue) {
-		return failed("it was not back within %s", cluster.Span(time.Duration(s.Args.Limit)))
+		return failed("it was not back within %s", human.Duration(time.Duration(s.Args.Limit)))
 	}
 	return err
 }
@@ -138,7 +139,7 @@ func (s *step) awaitSettled(ctx context.Context) error {
 		return s.checksPass(ctx)
 	})
 	if errors.Is(err, errOverdue) {
-		return failed("not healthy within %s: %s", cluster.Span(time.Duration(s.Args.Limit)), s.status().Detail)
+		return failed("not healthy within %s: %s", human.Duration(time.Duration(s.Args.Limit)), s.status().Detail)
 	}
 	if err != nil {
 		return err

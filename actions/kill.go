@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/nomad"
 	"drover/rules"
 )
@@ -90,7 +91,7 @@ func planKill(p *planner, a *cluster.Alloc) {
 			step.Args.Task = task.Name
 			if i != stagePoststop && !hadSignal(a, state, task, p.now) {
 				delayAhead = delayAhead || task.ShutdownDelay > 0
-				step.Summary += ", unless it exits within " + cluster.Span(lastChance) + " of its stop signal"
+				step.Summary += ", unless it exits within " + human.Duration(lastChance) + " of its stop signal"
 				if !waited {
 					step.Args.Settle, waited = Duration(lastChance), true
 				}
@@ -166,7 +167,7 @@ func (s *step) killTask(ctx context.Context) error {
 			return false, skipped("it exited by itself")
 		}
 		if !due {
-			s.say("giving it %s to exit by itself", cluster.Span(time.Duration(s.Args.Settle)))
+			s.say("giving it %s to exit by itself", human.Duration(time.Duration(s.Args.Settle)))
 		}
 		return due, nil
 	})
@@ -230,7 +231,7 @@ func (s *step) awaitEnd(ctx context.Context) error {
 		return a.Gone(), nil
 	})
 	if errors.Is(err, errOverdue) {
-		return failed("it has not ended within %s; %s", cluster.Span(time.Duration(s.Args.Limit)), s.status().Detail)
+		return failed("it has not ended within %s; %s", human.Duration(time.Duration(s.Args.Limit)), s.status().Detail)
 	}
 	return err
 }

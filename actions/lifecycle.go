@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -47,7 +48,7 @@ func finishesEarly(t cluster.TaskSpec) bool {
 // stopWords says how a stop stands, to follow "it is".
 func stopWords(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) string {
 	stop := rules.StopOf(snap, a, now)
-	switch left := cluster.Span(max(stop.PhaseEnds.Sub(now), time.Second)); stop.Phase {
+	switch left := human.Duration(max(stop.PhaseEnds.Sub(now), time.Second)); stop.Phase {
 	case rules.NotStopping:
 		if a.Ended() {
 			return "failed, and a poststop task has yet to finish"
@@ -87,14 +88,14 @@ func labelled(t cluster.TaskSpec) string {
 func stopOrder(g *cluster.Group) string {
 	var order []string
 	if g.ShutdownDelay > 0 {
-		order = append(order, "a shutdown_delay of "+cluster.Span(g.ShutdownDelay))
+		order = append(order, "a shutdown_delay of "+human.Duration(g.ShutdownDelay))
 	}
 	for _, stage := range stages(g) {
 		var names []string
 		for _, t := range slices.DeleteFunc(stage, finishesEarly) {
 			name := labelled(t)
 			if t.ShutdownDelay > 0 {
-				name += " after its shutdown_delay of " + cluster.Span(t.ShutdownDelay)
+				name += " after its shutdown_delay of " + human.Duration(t.ShutdownDelay)
 			}
 			names = append(names, name)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // move is how one allocation's work stands after a drain.
@@ -50,7 +51,7 @@ func (s *step) awaitMoved(ctx context.Context) error {
 		return s.judgeMoves(work, moves)
 	})
 	if errors.Is(err, errOverdue) {
-		return failed("not within %s: %s", cluster.Span(time.Duration(s.Args.Limit)), s.status().Detail)
+		return failed("not within %s: %s", human.Duration(time.Duration(s.Args.Limit)), s.status().Detail)
 	}
 	return err
 }
@@ -62,7 +63,7 @@ func (s *step) judgeMoves(work []*cluster.Alloc, moves []move) (bool, error) {
 	for i, a := range work {
 		items = append(items, Item{Target: Target(a.Subject()), Done: moves[i].arrived, Status: cluster.Clean(moves[i].status)})
 		if !moves[i].arrived {
-			missing = append(missing, qualified(a.Name, a.Namespace)+" "+moves[i].status)
+			missing = append(missing, cluster.Qualify(a.Name, a.Namespace)+" "+moves[i].status)
 			hope = hope || !moves[i].hopeless
 		}
 	}
@@ -70,7 +71,7 @@ func (s *step) judgeMoves(work []*cluster.Alloc, moves []move) (bool, error) {
 	if len(missing) == 0 {
 		reason := "nothing had to move"
 		if len(work) > 0 {
-			reason = cluster.Count(len(work), "allocation") + " moved, finished or no longer wanted"
+			reason = human.Count(len(work), "allocation") + " moved, finished or no longer wanted"
 		}
 		s.judge(RunsElsewhere, cluster.Yes, reason)
 		s.set(func(st *StepStatus) { st.Detail = "" })

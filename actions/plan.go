@@ -85,7 +85,7 @@ type Target cluster.Subject
 // String names the target so that it cannot be taken for another, and is safe
 // to print: "web.app[0]@prod (5f2c81d0)".
 func (t Target) String() string {
-	name := cluster.Clean(qualified(t.Name, t.Namespace))
+	name := cluster.Clean(cluster.Qualify(t.Name, t.Namespace))
 	if t.Kind == cluster.KindAlloc || t.Kind == cluster.KindNode || t.Kind == cluster.KindDeployment {
 		return fmt.Sprintf("%s (%s)", name, cluster.Clean(cluster.ShortID(t.ID)))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // manyTargets is how many targets a plain yes may approve.
@@ -178,27 +179,18 @@ func (p *planner) spec(a *cluster.Alloc) *cluster.Group {
 // listOf joins names as a sentence does, and counts those past the first few.
 func listOf(names []string) string {
 	const most = 5
-	switch n := len(names); {
-	case n <= 1:
-		return strings.Join(names, "")
-	case n > most+1:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), n-most)
-	default:
-		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
+	if len(names) > most+1 {
+		return human.List(names[:most], len(names))
 	}
+	return human.List(names, len(names))
 }
 
-// qualified adds a namespace to a name, unless it is the default one.
-func qualified(name, namespace string) string {
-	return cluster.JobKey{Namespace: namespace, ID: name}.String()
-}
-
-func groupName(a *cluster.Alloc) string { return qualified(a.JobID+"."+a.Group, a.Namespace) }
+func groupName(a *cluster.Alloc) string { return cluster.Qualify(a.JobID+"."+a.Group, a.Namespace) }
 
 func allocNames(allocs []*cluster.Alloc) string {
 	names := make([]string, len(allocs))
 	for i, a := range allocs {
-		names[i] = qualified(a.Name, a.Namespace)
+		names[i] = cluster.Qualify(a.Name, a.Namespace)
 	}
 	return listOf(names)
 }
@@ -207,7 +199,7 @@ func nameAllocs(allocs []*cluster.Alloc) string {
 	if len(allocs) == 1 {
 		return Target(allocs[0].Subject()).String()
 	}
-	return cluster.Count(len(allocs), "allocation")
+	return human.Count(len(allocs), "allocation")
 }
 
 func nameNodes(nodes []*cluster.Node) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/nomad/api"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/nomad"
 	"drover/rules"
 )
@@ -126,7 +127,7 @@ func localMisfits(snap *cluster.Snapshot, nodeIDs []string) []string {
 }
 
 func explainMisfit(room *rules.Room, job *cluster.Job, group *cluster.Group, a *cluster.Alloc, placed []string) string {
-	text := qualified(a.Name, a.Namespace) + " has nowhere to go"
+	text := cluster.Qualify(a.Name, a.Namespace) + " has nowhere to go"
 	if len(placed) > 0 {
 		text += " after what moves of " + listOf(placed)
 	}
@@ -182,10 +183,10 @@ func tallies(counts map[string]int) []cluster.Tally {
 func placementWords(f cluster.PlacementFailure) string {
 	var reasons []string
 	for _, t := range f.Exhausted {
-		reasons = append(reasons, "too little "+t.Name+" on "+cluster.Count(t.Nodes, "node"))
+		reasons = append(reasons, "too little "+t.Name+" on "+human.Count(t.Nodes, "node"))
 	}
 	for _, t := range f.Filtered {
-		reasons = append(reasons, t.Name+" rules out "+cluster.Count(t.Nodes, "node"))
+		reasons = append(reasons, t.Name+" rules out "+human.Count(t.Nodes, "node"))
 	}
 	for _, quota := range f.Quotas {
 		reasons = append(reasons, "its quota is used up ("+quota+")")

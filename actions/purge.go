@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -61,7 +62,7 @@ func (w *sweep) downNodes() {
 		w.refuse("nodes are purged by node or across the cluster, not by job")
 	}
 	planPurges(w.planner, where(w.snap.Nodes(), func(n *cluster.Node) bool {
-		return n.ID == w.Node || w.Node == "" && (n.Status == cluster.NodeDown || n.Status == cluster.NodeDisconnected)
+		return n.ID == w.Node || w.Node == "" && (n.Down())
 	}))
 }
 
@@ -83,7 +84,7 @@ func planPurges(p *planner, nodes []*cluster.Node) {
 		}
 		proof := "it is down"
 		if !n.StatusSince.IsZero() {
-			proof = "it has been down for " + cluster.Span(p.now.Sub(n.StatusSince))
+			proof = "it has been down for " + human.Duration(p.now.Sub(n.StatusSince))
 		}
 		p.add(Step{
 			Op: OpPurgeNode, Target: p.target(t), Summary: sentence("purge node %s", t), Proof: proof + ", and nothing is meant to run there",

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/nomad"
 )
 
@@ -84,7 +85,7 @@ func (s *step) awaitReplacement(ctx context.Context) error {
 	r := &replacement{step: s}
 	err := s.until(ctx, time.Duration(s.Args.Limit), r.look)
 	if errors.Is(err, errOverdue) {
-		return failed("not healthy within %s: %s", cluster.Span(time.Duration(s.Args.Limit)), s.status().Detail)
+		return failed("not healthy within %s: %s", human.Duration(time.Duration(s.Args.Limit)), s.status().Detail)
 	}
 	if err != nil || r.old.Spec == nil {
 		return err
@@ -214,12 +215,9 @@ func troubleIn(a *cluster.Alloc) string {
 	var newest cluster.TaskEvent
 	text := ""
 	for _, t := range a.Tasks {
-		for _, e := range t.Events {
-			crash := e.Type == cluster.TaskTerminated && (e.ExitCode != 0 || e.OOM)
-			obstacle := slices.Contains([]cluster.TaskEventType{
-				cluster.TaskSetupFailure, cluster.TaskDriverFailure, cluster.TaskFailedValidation, cluster.TaskDownloadFailed, cluster.TaskTemplate,
-			}, e.Type)
-			if (crash || obstacle) && e.Time.After(newest.Time) {
+		for i, e := range t.Events {
+			_, failed := t.FailureAt(i)
+			if (failed || e.Type == cluster.TaskTemplate) && e.Time.After(newest.Time) {
 				newest, text = e, " (task "+t.Name+": "+e.Message+")"
 			}
 		}

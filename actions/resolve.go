@@ -94,7 +94,7 @@ func (s Subject) describe() string {
 		return cluster.Clean(fmt.Sprintf("%s  %s job, %s", cluster.ShellQuote(s.Job.ID+"@"+s.Job.Namespace), s.Job.Type, s.Job.Status))
 	}
 	a := s.Alloc
-	return cluster.Clean(fmt.Sprintf("%s  allocation %s on %s, %s/%s", a.ID, qualified(a.Name, a.Namespace), a.NodeName, a.Desired, a.Client))
+	return cluster.Clean(fmt.Sprintf("%s  allocation %s on %s, %s/%s", a.ID, cluster.Qualify(a.Name, a.Namespace), a.NodeName, a.Desired, a.Client))
 }
 
 func hasIDPrefix(id, typed string) bool {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -52,7 +53,7 @@ func (r Restart) draft(p *planner) {
 	}
 	if len(allocs) > r.Batch {
 		p.expect("%s restart %d at a time. The next begin once those are healthy, and the first failure halts the rest.",
-			cluster.Count(len(allocs), "allocation"), r.Batch)
+			human.Count(len(allocs), "allocation"), r.Batch)
 	}
 	running := map[string]int{}
 	for batch := range slices.Chunk(allocs, r.Batch) {
@@ -172,7 +173,7 @@ func (r Restart) replace(p *planner, a *cluster.Alloc) {
 	args.Limit = Duration(rules.LongestStop(spec) + healthyDeadline(job.Group(a.Group)) + r.Settle + slack)
 	goal := "be healthy"
 	if job.Type != cluster.ServiceJob {
-		args.Settle, goal = Duration(r.Settle), "stay up for "+cluster.Span(r.Settle)
+		args.Settle, goal = Duration(r.Settle), "stay up for "+human.Duration(r.Settle)
 	}
 	p.add(Step{Op: OpAwaitReplacement, Target: t, Args: args, Summary: sentence("wait for its replacement to %s", goal)})
 
@@ -217,20 +218,20 @@ func (r Restart) inPlace(p *planner, a *cluster.Alloc) {
 			Command: rules.Command("alloc restart -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
 		})
 		if task.ShutdownDelay > 0 {
-			p.warn("The shutdown_delay of task %s (%s) is skipped: it is signalled at once.", task.Name, cluster.Span(task.ShutdownDelay))
+			p.warn("The shutdown_delay of task %s (%s) is skipped: it is signalled at once.", task.Name, human.Duration(task.ShutdownDelay))
 		}
 	}
 	if len(p.Steps) == before {
 		p.refuse("%s has no long-running task to restart", t)
 	}
 	p.add(Step{
-		Op: OpAwaitSettled, Target: t, Summary: sentence("wait for %s to stay up for %s and pass its checks", t, cluster.Span(r.Settle)),
+		Op: OpAwaitSettled, Target: t, Summary: sentence("wait for %s to stay up for %s and pass its checks", t, human.Duration(r.Settle)),
 		Args: Args{Job: a.JobID, Settle: Duration(r.Settle), Limit: Duration(r.Settle + healthyDeadline(spec))},
 	})
 	p.expect("%s restarts one task at a time, each back before the next is touched: %s.", groupName(a), strings.Join(order, ", then "))
 	p.expect("It keeps its node, ports and disk. Prestart, poststart and poststop tasks do not run.")
 	if spec.ShutdownDelay > 0 {
-		p.warn("The shutdown_delay of group %s (%s) is skipped.", spec.Name, cluster.Span(spec.ShutdownDelay))
+		p.warn("The shutdown_delay of group %s (%s) is skipped.", spec.Name, human.Duration(spec.ShutdownDelay))
 	}
 	if spec.Services {
 		p.warn("The services of group %s stay registered while its tasks are down.", spec.Name)

@@ -29,7 +29,7 @@ func checkReturn(p *planner, allocs []*cluster.Alloc) {
 		}
 		if fit.Fits == cluster.No {
 			stuck[groupName(a)] = true
-			p.object("%s would not come back: %s", qualified(a.Name, a.Namespace), why)
+			p.object("%s would not come back: %s", cluster.Qualify(a.Name, a.Namespace), why)
 		} else if node != nil {
 			room.Place(job, group, node)
 		}

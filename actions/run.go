@@ -12,6 +12,7 @@ import (
 
 	"drover/cluster"
 	"drover/crash"
+	"drover/human"
 )
 
 // Why a run ends before its last step.
@@ -183,7 +184,7 @@ func (r *Run) finish(ctx context.Context) {
 
 func sumUp(p *Progress, h *halt, interrupted error) (Outcome, string) {
 	total, finished := len(p.Steps), p.Count(Done)+p.Count(Skipped)
-	tally := fmt.Sprintf("%d of %s done", finished, cluster.Count(total, "step"))
+	tally := fmt.Sprintf("%d of %s done", finished, human.Count(total, "step"))
 	for _, state := range []State{Failed, Unfinished, Unknown, NotDone} {
 		if n := p.Count(state); n > 0 {
 			tally += fmt.Sprintf(", %d %s", n, state.Words())

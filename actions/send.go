@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"drover/clock"
 	"drover/nomad"
 )
 
@@ -99,7 +100,7 @@ func (s *step) lookAfter(ctx context.Context, c call, unanswered error) error {
 func outlive(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		_ = sleep(later, by)
+		_ = clock.Sleep(later, by)
 		cancel()
 	})
 	return later, func() { stop(); cancel() }

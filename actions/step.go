@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"drover/clock"
 	"drover/cluster"
 	"drover/nomad"
 )
@@ -227,7 +228,7 @@ func (s *step) until(ctx context.Context, limit time.Duration, look probe) error
 		default:
 			lostSince = time.Time{}
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := clock.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		pause = min(pause*3/2, s.timing.pollTo)
@@ -244,17 +245,6 @@ func (s *step) vanished(err error) error {
 // check reads the target again just before a change.
 func (s *step) check(ctx context.Context, read func(context.Context) error) error {
 	return s.until(ctx, 0, func(ctx context.Context) (bool, error) { return true, read(ctx) })
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (s *step) job() cluster.JobKey {

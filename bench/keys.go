@@ -10,12 +10,13 @@ import (
 	"time"
 
 	"drover/bench/rig"
+	"drover/clock"
 )
 
 // settle lets a key be drawn, so that no two arrive as one. Its length varies, or
 // every key would come at the same moment of a program's frame.
 func settle(ctx context.Context) error {
-	return sleep(ctx, 100*time.Millisecond+rand.N(50*time.Millisecond))
+	return clock.Sleep(ctx, 100*time.Millisecond+rand.N(50*time.Millisecond))
 }
 
 // timeKeys types keys, and times how long their effect takes to show.

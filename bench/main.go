@@ -191,11 +191,3 @@ func (b *bench) keepServer(ctx context.Context) error {
 	_, err := b.rig.Churn(ctx, b.rate)
 	return err
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
-}

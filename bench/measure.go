@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"drover/bench/rig"
+	"drover/clock"
 )
 
 // A timing is repeated maxSamples times, or only minSamples if that takes longer than sampleBudget.
@@ -125,7 +126,7 @@ func (b *bench) measureStart(ctx context.Context, r *results) (s *session, err e
 	slices.Sort(r.loaded)
 	if err == nil {
 		// What a program does once, after its start, does not belong to its idle cost.
-		err = sleep(ctx, 2*time.Second)
+		err = clock.Sleep(ctx, 2*time.Second)
 	}
 	if err != nil && s != nil {
 		s.close()
@@ -143,7 +144,7 @@ func (b *bench) watch(ctx context.Context, s *session, window time.Duration, mea
 			return usage{}, err
 		}
 	}
-	if err := sleep(ctx, window-time.Since(began)); err != nil {
+	if err := clock.Sleep(ctx, window-time.Since(began)); err != nil {
 		return usage{}, err
 	}
 	took := time.Since(began)
@@ -194,7 +195,7 @@ func (b *bench) measureFailures(ctx context.Context, s *session, canaries []*rig
 	for i, victim := range canaries {
 		rows[i] = regexp.MustCompile(regexp.QuoteMeta(victim.Name) + `[^│\n]*\b` + s.failed)
 		group.Go(func() error {
-			if err := sleep(ctx, time.Duration(i)*slot+rand.N(slot)); err != nil {
+			if err := clock.Sleep(ctx, time.Duration(i)*slot+rand.N(slot)); err != nil {
 				return err
 			}
 			sent[i] = time.Now()

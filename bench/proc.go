@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"drover/clock"
 )
 
 // cpuTime is the time that a process has spent on a core. The scheduler's own
@@ -43,7 +45,7 @@ func peakMiB(pid int) float64     { return procMiB("/proc/"+strconv.Itoa(pid)+"/
 func residentMiB(pid int) float64 { return procMiB("/proc/"+strconv.Itoa(pid)+"/status", "VmRSS") }
 
 func guardMemory(ctx context.Context, minGiB float64, abort context.CancelCauseFunc) {
-	for ok := true; ok; ok = sleep(ctx, 500*time.Millisecond) == nil {
+	for ok := true; ok; ok = clock.Sleep(ctx, 500*time.Millisecond) == nil {
 		if free := procMiB("/proc/meminfo", "MemAvailable") / 1024; free < minGiB {
 			abort(fmt.Errorf("stopped, because only %.1f GiB of memory is free; see -min-free", free))
 		}
@@ -56,7 +58,7 @@ func (b *bench) awaitQuietServer(ctx context.Context) error {
 	pid := b.rig.Servers[0].PID()
 	for range 50 {
 		before := cpuTime(pid)
-		if err := sleep(ctx, step); err != nil || cpuTime(pid)-before < step/10 {
+		if err := clock.Sleep(ctx, step); err != nil || cpuTime(pid)-before < step/10 {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"drover/clock"
 	"drover/sandbox"
 )
 
@@ -48,7 +49,7 @@ func (b *bench) printMemory(ctx context.Context, s *session) error {
 	for line := range time.Duration(lines) {
 		var resident []float64
 		for range readings {
-			if err := sleep(ctx, b.soak/lines/readings); err != nil {
+			if err := clock.Sleep(ctx, b.soak/lines/readings); err != nil {
 				return err
 			}
 			resident = append(resident, residentMiB(s.pid()))

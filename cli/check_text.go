@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 )
 
@@ -22,10 +23,10 @@ func checkText(snap *cluster.Snapshot, result rules.Result) string {
 		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
 	}
 	if n := len(result.Hidden); n > 0 {
-		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", cluster.Count(n, "finding"), cluster.IgnoreKey)
+		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", human.Count(n, "finding"), cluster.IgnoreKey)
 	}
 	for _, f := range result.Findings {
-		fmt.Fprintf(&out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), cluster.Span(result.At.Sub(f.Since)), f.Summary)
+		fmt.Fprintf(&out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), human.Duration(result.At.Sub(f.Since)), f.Summary)
 		for _, cause := range f.Causes {
 			fmt.Fprintf(&out, "%s%s\n", strings.Repeat("  ", cause.Depth+1), cause.Text)
 		}
@@ -84,7 +85,7 @@ func checked(snap *cluster.Snapshot) string {
 			jobs++
 		}
 	}
-	text := fmt.Sprintf("%s, %s and %s at %s", cluster.Count(allocs, "allocation"), cluster.Count(jobs, "job"), cluster.Count(len(snap.Nodes()), "node"), snap.Link.Address)
+	text := fmt.Sprintf("%s, %s and %s at %s", human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Link.Address)
 	if snap.Scope != "" {
 		text += ", in namespace " + snap.Scope
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/watch"
 )
@@ -126,7 +126,7 @@ func (l watchLine) text() string {
 	case l.Finding == nil:
 		return start + " the whole cluster can be read again"
 	case l.LastedSeconds != nil:
-		return fmt.Sprintf("%s %s %s %s: lasted %s", start, l.Was, l.Rule, l.Name(), cluster.Span(time.Duration(*l.LastedSeconds)*time.Second))
+		return fmt.Sprintf("%s %s %s %s: lasted %s", start, l.Was, l.Rule, l.Name(), human.Duration(time.Duration(*l.LastedSeconds)*time.Second))
 	}
 	text := fmt.Sprintf("%s %s %s %s: %s", start, l.Severity, l.Rule, l.Name(), l.Summary)
 	if l.Was != 0 {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -97,6 +98,12 @@ type Alloc struct {
 
 // Job is the key of the allocation's job.
 func (a *Alloc) Job() JobKey { return JobKey{a.Namespace, a.JobID} }
+
+// QualifiedName is its name, with its namespace unless that is the default one.
+func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
+
+// NodeLabel is its node's name, or failing that its node's short ID.
+func (a *Alloc) NodeLabel() string { return cmp.Or(a.NodeName, ShortID(a.NodeID)) }
 
 // Index is the number in the allocation's name, or -1.
 func (a *Alloc) Index() int {

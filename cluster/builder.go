@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"drover/human"
 )
 
 // maxGhosts bounds the memory of allocations that vanished alive.
@@ -139,17 +141,14 @@ func (b *Builder) RemoveNode(id string) {
 // PutJob adds or replaces a job.
 func (b *Builder) PutJob(j *Job) {
 	b.next.jobs.put(j.Key(), j)
-	b.jobs[j.Key().flat()], b.changed = j, true
+	b.jobs[j.Key().Path()], b.changed = j, true
 }
 
 // RemoveJob drops a job, and nothing that belongs to it.
 func (b *Builder) RemoveJob(key JobKey) {
 	b.next.jobs.remove(key)
-	b.jobs[key.flat()], b.changed = nil, true
+	b.jobs[key.Path()], b.changed = nil, true
 }
-
-// flat is unique because a namespace's name cannot hold a slash.
-func (k JobKey) flat() string { return k.Namespace + "/" + k.ID }
 
 // AddGhost remembers an allocation that vanished alive.
 func (b *Builder) AddGhost(g Ghost) {
@@ -205,7 +204,7 @@ func (b *Builder) reindex() {
 	}, JobKey.Compare)
 	if len(b.nodes) > 0 {
 		s.nodeList = merge(s.nodeList, b.nodes, func(n *Node) string { return n.ID }, func(x, y *Node) int {
-			return cmp.Or(CompareNames(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
+			return cmp.Or(human.CompareNames(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
 		})
 		b.nodes, s.draining = map[string]*Node{}, nil
 		for _, n := range s.nodeList {
@@ -216,7 +215,7 @@ func (b *Builder) reindex() {
 		slices.Sort(s.draining)
 	}
 	if len(b.jobs) > 0 {
-		s.jobList = merge(s.jobList, b.jobs, func(j *Job) string { return j.Key().flat() }, func(x, y *Job) int {
+		s.jobList = merge(s.jobList, b.jobs, func(j *Job) string { return j.Key().Path() }, func(x, y *Job) int {
 			return x.Key().Compare(y.Key())
 		})
 		b.jobs = map[string]*Job{}

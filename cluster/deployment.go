@@ -30,6 +30,11 @@ type Deployment struct {
 // Job is the key of the deployment's job.
 func (d *Deployment) Job() JobKey { return JobKey{d.Namespace, d.JobID} }
 
+// BelongsTo tells a job's deployments from those of a purged job of its name.
+func (d *Deployment) BelongsTo(job *Job) bool {
+	return d.JobCreateIndex == 0 || d.JobCreateIndex == job.CreateIndex
+}
+
 // Active reports whether the deployment has yet to end.
 func (d *Deployment) Active() bool {
 	return d.Status != DeploymentSuccessful && d.Status != DeploymentFailed && d.Status != DeploymentCancelled
@@ -45,3 +50,6 @@ type DeploymentGroup struct {
 	ProgressDeadline                    time.Duration
 	RequireProgressBy                   time.Time
 }
+
+// AwaitsPromotion reports whether the group has canaries that are yet to be promoted.
+func (g DeploymentGroup) AwaitsPromotion() bool { return g.DesiredCanaries > 0 && !g.Promoted }

@@ -40,6 +40,16 @@ func (e *Eval) Job() JobKey { return JobKey{e.Namespace, e.JobID} }
 // Open reports whether the scheduler has yet to finish with it.
 func (e *Eval) Open() bool { return e.Status == EvalPending || e.Status == EvalBlocked }
 
+// FailureOf finds why the scheduler could not place a group.
+func (e *Eval) FailureOf(group string) (PlacementFailure, bool) {
+	for _, failure := range e.Failures {
+		if failure.Group == group {
+			return failure, true
+		}
+	}
+	return PlacementFailure{}, false
+}
+
 // PlacementFailure is why a group could not be placed. Its figures leave out
 // ineligible, draining and down nodes.
 type PlacementFailure struct {

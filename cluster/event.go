@@ -24,6 +24,9 @@ type Subject struct {
 	Name      string `json:"name"`
 }
 
+// JobKey is the key of a subject that is a job.
+func (s Subject) JobKey() JobKey { return JobKey{s.Namespace, s.ID} }
+
 // Subject points at the allocation.
 func (a *Alloc) Subject() Subject { return Subject{KindAlloc, a.Namespace, a.ID, a.Name} }
 

@@ -20,11 +20,17 @@ func (k JobKey) Compare(o JobKey) int {
 const DefaultNamespace = "default"
 
 // String is the ID, followed by the namespace unless that is the default one.
-func (k JobKey) String() string {
-	if k.Namespace == DefaultNamespace || k.Namespace == "" {
-		return k.ID
+func (k JobKey) String() string { return Qualify(k.ID, k.Namespace) }
+
+// Path is namespace/ID. It is unique, because a namespace's name cannot hold a slash.
+func (k JobKey) Path() string { return k.Namespace + "/" + k.ID }
+
+// Qualify writes name@namespace, or the name alone in the default namespace.
+func Qualify(name, namespace string) string {
+	if namespace == DefaultNamespace || namespace == "" {
+		return name
 	}
-	return k.ID + "@" + k.Namespace
+	return name + "@" + namespace
 }
 
 // JobType is the scheduler that a job uses.

@@ -49,6 +49,11 @@ const IgnoreKey = "drover.ignore"
 // Schedulable reports whether Nomad may place new work on the node.
 func (n *Node) Schedulable() bool { return n.Status == NodeReady && n.Eligible && !n.Draining }
 
+// Down reports whether the servers no longer hear from the node. It may be nil.
+func (n *Node) Down() bool {
+	return n != nil && (n.Status == NodeDown || n.Status == NodeDisconnected)
+}
+
 // Driver finds a task driver's state by name.
 func (n *Node) Driver(name string) (Driver, bool) {
 	for _, d := range n.Drivers {

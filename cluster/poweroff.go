@@ -1,6 +1,10 @@
 package cluster
 
-import "slices"
+import (
+	"slices"
+
+	"drover/human"
+)
 
 // Answer is a verdict that admits ignorance. Its values appear in JSON output.
 type Answer string
@@ -11,6 +15,14 @@ const (
 	No         Answer = "no"
 	CannotTell Answer = "unknown"
 )
+
+// AnswerOf is Yes or No.
+func AnswerOf(yes bool) Answer {
+	if yes {
+		return Yes
+	}
+	return No
+}
 
 // PowerOff is drover's own verdict on whether a node's machine may be switched
 // off. Nomad calls a drain complete while processes still run, so the verdict
@@ -47,9 +59,9 @@ func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
 	case running == 1:
 		return verdict(No, "1 allocation still runs here")
 	case running > 1:
-		return verdict(No, Count(running, "allocation")+" still run here")
+		return verdict(No, human.Count(running, "allocation")+" still run here")
 	case unheard > 0:
-		return verdict(CannotTell, "Nomad lost track of "+Count(unheard, "allocation")+" here")
+		return verdict(CannotTell, "Nomad lost track of "+human.Count(unheard, "allocation")+" here")
 	case node.Draining:
 		return verdict(No, "Nomad has not ended the drain")
 	case node.Eligible:

@@ -106,7 +106,7 @@ func (s *Snapshot) JobDeployments(key JobKey) []*Deployment {
 func (s *Snapshot) LatestDeployment(key JobKey) *Deployment {
 	job := s.Job(key)
 	for _, d := range s.JobDeployments(key) {
-		if job == nil || d.JobCreateIndex == 0 || d.JobCreateIndex == job.CreateIndex {
+		if job == nil || d.BelongsTo(job) {
 			return d
 		}
 	}

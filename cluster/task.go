@@ -51,6 +51,7 @@ const (
 	TaskFailedValidation TaskEventType = "Failed Validation"
 	TaskDownloading      TaskEventType = "Downloading Artifacts"
 	TaskDownloadFailed   TaskEventType = "Failed Artifact Download"
+	TaskHookFailed       TaskEventType = "Task hook failed"
 	TaskTemplate         TaskEventType = "Template"
 	TaskStarted          TaskEventType = "Started"
 	TaskTerminated       TaskEventType = "Terminated"

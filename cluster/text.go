@@ -1,11 +1,8 @@
 package cluster
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -68,53 +65,21 @@ func ShellQuote(s string) string {
 // ShortID is the prefix of an ID that Nomad's own tools show.
 func ShortID(id string) string { return id[:min(len(id), 8)] }
 
-// Span writes a duration as an operator would say it, rounded down: 40s, 14m,
-// 2h5m, 3d. A negative one is 0s.
-func Span(d time.Duration) string {
-	const day = 24 * time.Hour
-	in := func(d, unit time.Duration, name string) string { return strconv.Itoa(int(d/unit)) + name }
-	switch {
-	case d < time.Minute:
-		return in(max(d, 0), time.Second, "s")
-	case d < 5*time.Minute && d%time.Minute >= time.Second:
-		return in(d, time.Minute, "m") + in(d%time.Minute, time.Second, "s")
-	case d < time.Hour:
-		return in(d, time.Minute, "m")
-	case d < 10*time.Hour && d%time.Hour >= time.Minute:
-		return in(d, time.Hour, "h") + in(d%time.Hour, time.Minute, "m")
-	case d < 2*day:
-		return in(d, time.Hour, "h")
+// MatchGlob matches as Nomad matches datacenters and namespaces: * stands for any
+// text, and no other character is special.
+func MatchGlob(pattern, text string) bool {
+	prefix, pattern, hasStar := strings.Cut(pattern, "*")
+	if !hasStar {
+		return prefix == text
 	}
-	return in(d, day, "d")
-}
-
-// Count writes a number with its noun: "1 node", "3 nodes".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	if stem, ok := strings.CutSuffix(noun, "y"); ok && !strings.ContainsAny(stem[max(0, len(stem)-1):], "aeiou") {
-		noun = stem + "ie"
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
-}
-
-// CompareNames orders names as people count: c2 comes before c10.
-func CompareNames(a, b string) int {
-	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
-	for a != "" && b != "" {
-		if c := a[0]; c == b[0] && (c < '0' || c > '9') {
-			a, b = a[1:], b[1:]
-			continue
+	text, matched := strings.CutPrefix(text, prefix)
+	for matched {
+		var literal string
+		literal, pattern, hasStar = strings.Cut(pattern, "*")
+		if !hasStar {
+			return strings.HasSuffix(text, literal)
 		}
-		n, m := digits(a), digits(b)
-		if n == 0 || m == 0 {
-			n, m = 1, 1
-		}
-		if c := cmp.Or(cmp.Compare(n, m), cmp.Compare(a[:n], b[:m])); c != 0 {
-			return c
-		}
-		a, b = a[n:], b[m:]
+		_, text, matched = strings.Cut(text, literal)
 	}
-	return cmp.Compare(len(a), len(b))
+	return false
 }

@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -44,25 +42,5 @@ func TestShellQuoteSurvivesARealShell(t *testing.T) {
 		if string(out) != "<"+s+">" || err != nil {
 			t.Errorf("%q came back as %q, %v", s, out, err)
 		}
-	}
-}
-
-func TestSpan(t *testing.T) {
-	for text, want := range map[string]string{
-		"-5s": "0s", "59.9s": "59s", "60s": "1m", "90s": "1m30s", "14m30s": "14m", "2h5m": "2h5m", "30h10m": "30h", "80h": "3d",
-	} {
-		if d, _ := time.ParseDuration(text); Span(d) != want {
-			t.Errorf("%s: got %s, want %s", text, Span(d), want)
-		}
-	}
-}
-
-func TestCountAndNameOrder(t *testing.T) {
-	if got := Count(1, "copy") + ", " + Count(2, "copy") + ", " + Count(0, "day"); got != "1 copy, 2 copies, 0 days" {
-		t.Error(got)
-	}
-	names := []string{"c10", "c2", "b", "c", "c2a", "c1"}
-	if slices.SortFunc(names, CompareNames); !slices.Equal(names, []string{"b", "c", "c1", "c2", "c2a", "c10"}) {
-		t.Error(names)
 	}
 }

@@ -3,7 +3,6 @@ package nomad
 import (
 	"context"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -59,31 +58,17 @@ func (p Permissions) Namespace(namespace, capability string) cluster.Answer {
 		literal := func(glob string) int { return len(glob) - strings.Count(glob, "*") }
 		for glob := range p.namespaces {
 			closer := best == "" || literal(glob) > literal(best) || literal(glob) == literal(best) && glob < best
-			if closer && matchGlob(glob, namespace) {
+			if closer && cluster.MatchGlob(glob, namespace) {
 				best = glob
 			}
 		}
 		granted = p.namespaces[best]
 	}
-	return answer(allows(granted, capability))
+	return cluster.AnswerOf(allows(granted, capability))
 }
 
 func allows(granted []string, capability string) bool {
 	return slices.Contains(granted, capability) && !slices.Contains(granted, "deny")
-}
-
-// matchGlob can use path.Match because a namespace's name holds only letters,
-// digits and dashes.
-func matchGlob(glob, name string) bool {
-	ok, _ := path.Match(glob, name)
-	return ok
-}
-
-func answer(yes bool) cluster.Answer {
-	if yes {
-		return cluster.Yes
-	}
-	return cluster.No
 }
 
 // closed lists the names and globs that a rule shuts the token out of.
@@ -130,7 +115,7 @@ func (c *Client) permissions(ctx context.Context, who identity) (Permissions, er
 		}
 		node, operator = append(node, policy.RulesJSON.Node.Policy), append(operator, policy.RulesJSON.Operator.Policy)
 	}
-	p.NodeWrite, p.OperatorWrite = answer(allows(node, "write")), answer(allows(operator, "write"))
+	p.NodeWrite, p.OperatorWrite = cluster.AnswerOf(allows(node, "write")), cluster.AnswerOf(allows(operator, "write"))
 	return p, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // belowCount reports a service with fewer copies running than it asks for. The
@@ -44,10 +45,10 @@ func (d *diagnosis) belowCount(g *groupState) {
 		why = "deployment " + string(deployment.Status)
 		f.say(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", deployment.Status)
 		f.Fix = d.haltedFix(g.job, deployment, f.Fix)
-		f.explainedBy(findingID(DeploymentStuck, jobID(g.key)))
+		f.explainedBy(findingID(DeploymentStuck, g.key.Path()))
 	case g.queued != nil:
 		why = "not scheduled yet"
-		f.say(1, "its evaluation %s has waited %s for a scheduler", cluster.ShortID(g.queued.ID), cluster.Span(d.age(dueAt(g.queued))))
+		f.say(1, "its evaluation %s has waited %s for a scheduler", cluster.ShortID(g.queued.ID), human.Duration(d.age(dueAt(g.queued))))
 		f.Fix = lookAtJob(g.key, "find out why the scheduler is behind")
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 	case why == "":
@@ -133,10 +134,10 @@ func (d *diagnosis) explainGone(f *Finding, g *groupState, gone []*cluster.Alloc
 	if last.Stopping() {
 		return ""
 	}
-	f.say(1, "%s %s", allocName(last), d.fate(last))
+	f.say(1, "%s %s", last.QualifiedName(), d.fate(last))
 	if last.Client == cluster.ClientUnknown && unexplained {
-		f.Fix = lookAtNode(last.NodeID, "reconnect "+nodeName(last))
-		return nodeName(last) + " is disconnected"
+		f.Fix = lookAtNode(last.NodeID, "reconnect "+last.NodeLabel())
+		return last.NodeLabel() + " is disconnected"
 	}
 	if last.Client != cluster.ClientFailed || !unexplained {
 		return ""
@@ -155,20 +156,20 @@ func (d *diagnosis) explainGone(f *Finding, g *groupState, gone []*cluster.Alloc
 	}
 	switch {
 	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):
-		left := cluster.Span(followup.WaitUntil.Sub(d.now))
+		left := human.Duration(followup.WaitUntil.Sub(d.now))
 		f.say(2, "its reschedule is delayed: Nomad tries again in %s", left)
 		return "reschedule in " + left
 	case !policy.Unlimited && policy.Attempts == 0:
 		f.say(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
-		task, _, _ := lastFailure(last)
-		f.Fix = readLogs(last, task, "cure the crash, then submit a new version of the job")
+		failure, _ := last.LastFailure()
+		f.Fix = readLogs(last, failure.Task.Name, "cure the crash, then submit a new version of the job")
 		return "rescheduling is off"
 	case !policy.Unlimited && used >= policy.Attempts:
-		f.say(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying", policy.Attempts, cluster.Span(policy.Interval))
+		f.say(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying", policy.Attempts, human.Duration(policy.Interval))
 		return "reschedules used up"
 	}
-	if _, why, ok := lastFailure(last); ok {
-		return failureSummary(why)
+	if why, ok := last.LastFailure(); ok {
+		return why.Summary()
 	}
 	return "a copy failed"
 }

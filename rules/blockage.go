@@ -83,7 +83,7 @@ func (d *diagnosis) findLeaver(g *groupState, b *blockage) {
 			without := NewRoom(d.snap)
 			if without.Release(a); without.Fit(g.job, g.spec, node).Fits != cluster.No {
 				b.leaver = a
-				b.notes = append(b.notes, fmt.Sprintf("%s holds that room on %s while it stops: %s", allocName(a), node.Name, StopOf(d.snap, a, d.now).Countdown(d.now)))
+				b.notes = append(b.notes, fmt.Sprintf("%s holds that room on %s while it stops: %s", a.QualifiedName(), node.Name, StopOf(d.snap, a, d.now).Countdown(d.now)))
 				return
 			}
 		}

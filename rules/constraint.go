@@ -59,36 +59,29 @@ func meets(c cluster.Constraint, node *cluster.Node) cluster.Answer {
 	both := leftSet && rightSet
 	switch c.Operand {
 	case "=", "==", "is":
-		return answer(both && left == right)
+		return cluster.AnswerOf(both && left == right)
 	case "!=", "not":
-		return answer(left != right)
+		return cluster.AnswerOf(left != right)
 	case "<", "<=", ">", ">=":
-		return answer(both && ordered(c.Operand, compareValues(left, right)))
+		return cluster.AnswerOf(both && ordered(c.Operand, compareValues(left, right)))
 	case "is_set":
-		return answer(leftSet)
+		return cluster.AnswerOf(leftSet)
 	case "is_not_set":
-		return answer(!leftSet)
+		return cluster.AnswerOf(!leftSet)
 	case "regexp":
 		pattern := patterns.get(right, func() *regexp.Regexp {
 			compiled, _ := regexp.Compile(right) // one that does not compile matches nothing
 			return compiled
 		})
-		return answer(both && pattern != nil && pattern.MatchString(left))
+		return cluster.AnswerOf(both && pattern != nil && pattern.MatchString(left))
 	case "version", "semver":
-		return answer(both && versionChecks.get([3]string{left, c.Operand, right}, func() bool { return versionMeets(left, c.Operand, right) }))
+		return cluster.AnswerOf(both && versionChecks.get([3]string{left, c.Operand, right}, func() bool { return versionMeets(left, c.Operand, right) }))
 	case "set_contains", "set_contains_all":
-		return answer(both && !anyItem(right, func(item string) bool { return !hasItem(left, item) }))
+		return cluster.AnswerOf(both && !anyItem(right, func(item string) bool { return !hasItem(left, item) }))
 	case "set_contains_any":
-		return answer(both && anyItem(right, func(item string) bool { return hasItem(left, item) }))
+		return cluster.AnswerOf(both && anyItem(right, func(item string) bool { return hasItem(left, item) }))
 	}
 	return cluster.CannotTell
-}
-
-func answer(yes bool) cluster.Answer {
-	if yes {
-		return cluster.Yes
-	}
-	return cluster.No
 }
 
 func ordered(operand string, comparison int) bool {

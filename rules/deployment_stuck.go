@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // deploymentStuck reports a job's latest deployment if it makes no progress, is
@@ -31,7 +32,7 @@ func (d *diagnosis) deploymentStuck(j *jobState) {
 }
 
 func (d *diagnosis) reportDeployment(j *jobState, deployment *cluster.Deployment, since time.Time) *Finding {
-	f := d.report(DeploymentStuck, jobID(j.key), deployment.Subject(), since)
+	f := d.report(DeploymentStuck, j.key.Path(), deployment.Subject(), since)
 	f.Job = j.key
 	return f
 }
@@ -60,7 +61,7 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 	f := d.reportDeployment(j, deployment, since)
 	d.rankAfter(f, Warning, d.wait(DeploymentStuck)+settle)
 	f.Summary = "stuck at " + tally(deployment)
-	f.say(0, "%s has been at %s for %s", deploymentName(deployment), tally(deployment), cluster.Span(d.age(since)))
+	f.say(0, "%s has been at %s for %s", deploymentName(deployment), tally(deployment), human.Duration(d.age(since)))
 	// With no version to go back to, failing it would only end Nomad's own retries.
 	_, revertible := d.lastGoodVersion(j.job)
 	if f.Fix = lookAtJob(j.key, "submit a corrected job"); revertible {
@@ -76,8 +77,8 @@ func (d *diagnosis) deploymentRunning(j *jobState, deployment *cluster.Deploymen
 		f.say(1, "its evaluation %s waits for a scheduler", cluster.ShortID(j.queued.ID))
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 	} else if a := d.explainHealth(f, j, deployment); a != nil {
-		if _, why, ok := lastFailure(a); ok {
-			f.Summary = tally(deployment) + ": " + failureSummary(why)
+		if why, ok := a.LastFailure(); ok && why.Current(d.now) {
+			f.Summary = tally(deployment) + ": " + why.Summary()
 		}
 		if look := "see why " + a.Name + " is not healthy"; revertible {
 			f.Fix.Summary = look + ", or " + f.Fix.Summary
@@ -108,13 +109,13 @@ func (d *diagnosis) deploymentFailed(j *jobState, deployment *cluster.Deployment
 	}
 	f := d.reportDeployment(j, deployment, lastAdvance(j, deployment))
 	f.Summary = fmt.Sprintf("version %d failed at %s", deployment.JobVersion, tally(deployment))
-	f.say(0, "%s failed at %s and was not reverted: %s", deploymentName(deployment), tally(deployment), clip(deployment.StatusDescription, 160))
+	f.say(0, "%s failed at %s and was not reverted: %s", deploymentName(deployment), tally(deployment), human.Truncate(deployment.StatusDescription, 160))
 	look := lookAtJob(j.key, "submit a new version of the job")
 	if cause := d.deploymentCause(j, deployment); cause != nil && cause.Rule != BelowCount {
 		f.symptomOf(cause, 1)
 	} else if a := d.explainHealth(f, j, deployment); a != nil {
-		if _, why, ok := lastFailure(a); ok && a.Client == cluster.ClientFailed {
-			f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, failureSummary(why))
+		if why, ok := a.LastFailure(); ok && a.Client == cluster.ClientFailed {
+			f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, why.Summary())
 		}
 		look = lookAtAlloc(a, "see why "+a.Name+" was not healthy, then submit a corrected job")
 	}
@@ -170,7 +171,7 @@ func lastFirstStart(j *jobState, deployment *cluster.Deployment) (at time.Time) 
 func awaitsPromotion(deployment *cluster.Deployment) bool {
 	manual := false
 	for _, group := range deployment.Groups {
-		if group.DesiredCanaries > 0 && !group.Promoted {
+		if group.AwaitsPromotion() {
 			if group.Healthy < group.DesiredCanaries {
 				return false
 			}
@@ -201,7 +202,7 @@ func (d *diagnosis) explainHealth(f *Finding, j *jobState, deployment *cluster.D
 		}
 	}
 	if worst != nil {
-		name, settle := allocName(worst), time.Duration(0)
+		name, settle := worst.QualifiedName(), time.Duration(0)
 		if worst.Canary {
 			name = "the canary " + name
 		}
@@ -223,22 +224,22 @@ func (d *diagnosis) healthState(a *cluster.Alloc, minHealthy time.Duration) stri
 	}
 	for _, t := range a.Tasks {
 		if verdict, ok := t.Last(cluster.TaskUnhealthy); ok {
-			return "is unhealthy on " + nodeName(a) + ": " + clip(verdict.Message, 160)
+			return "is unhealthy on " + a.NodeLabel() + ": " + human.Truncate(verdict.Message, 160)
 		}
 		l := loop{task: t}
 		if failures, _ := d.countFailures(&l); failures > 0 {
-			return fmt.Sprintf("is not healthy on %s: task %s failed %s with %s", nodeName(a), t.Name, d.ago(l.why.Time), failureDetail(l.why))
+			return fmt.Sprintf("is not healthy on %s: task %s failed %s with %s", a.NodeLabel(), t.Name, d.ago(l.why.Event.Time), l.why.Detail())
 		}
 	}
 	switch {
 	case a.Health == cluster.Unhealthy:
-		return "is unhealthy on " + nodeName(a)
+		return "is unhealthy on " + a.NodeLabel()
 	case !a.Live():
-		return "has not started on " + nodeName(a)
+		return "has not started on " + a.NodeLabel()
 	case d.age(startedAt(a)) <= minHealthy:
-		return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " of its min_healthy_time of " + cluster.Span(minHealthy)
+		return "has run on " + a.NodeLabel() + " for " + human.Duration(d.age(startedAt(a))) + " of its min_healthy_time of " + human.Duration(minHealthy)
 	}
-	return "has run on " + nodeName(a) + " for " + cluster.Span(d.age(startedAt(a))) + " and is not healthy yet: if it has a health check, that may be failing"
+	return "has run on " + a.NodeLabel() + " for " + human.Duration(d.age(startedAt(a))) + " and is not healthy yet: if it has a health check, that may be failing"
 }
 
 func (d *diagnosis) explainDeadline(f *Finding, deployment *cluster.Deployment) {
@@ -254,7 +255,7 @@ func (d *diagnosis) explainDeadline(f *Finding, deployment *cluster.Deployment) 
 		then = "auto_revert then restores the last stable version"
 	}
 	if deadline.After(d.now) {
-		f.say(0, "its progress deadline fails it in %s; %s", cluster.Span(deadline.Sub(d.now)), then)
+		f.say(0, "its progress deadline fails it in %s; %s", human.Duration(deadline.Sub(d.now)), then)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // diagnose runs every rule. A rule may quote those before it, so causes come
@@ -135,7 +136,7 @@ func (d *diagnosis) age(t time.Time) time.Duration {
 	return max(0, d.now.Sub(t))
 }
 
-func (d *diagnosis) ago(t time.Time) string { return cluster.Span(d.age(t)) + " ago" }
+func (d *diagnosis) ago(t time.Time) string { return human.Duration(d.age(t)) + " ago" }
 
 func (d *diagnosis) wait(rule Rule) time.Duration {
 	return d.grace.Or(catalogue[rule.position()].Wait)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // drainEndedEarly reports a node whose drain Nomad calls complete while the work
@@ -35,7 +36,7 @@ func (d *diagnosis) drainEndedEarly(node *cluster.Node) {
 	d.rank(f, Warning)
 	f.Summary = left[0].Job().String() + " still runs here"
 	if len(left) > 1 {
-		f.Summary = cluster.Count(len(left), "allocation") + " still run here"
+		f.Summary = human.Count(len(left), "allocation") + " still run here"
 	}
 	how := ""
 	if slices.ContainsFunc(node.Events, func(e cluster.NodeEvent) bool { return e.DeadlineReached && !e.Time.Before(node.LastDrain.StartedAt) }) {
@@ -49,12 +50,12 @@ func (d *diagnosis) explainLeftovers(f *Finding, node *cluster.Node, named, all 
 	for _, a := range named[:min(len(named), maxNamed)] {
 		switch stop := StopOf(d.snap, a, d.now); {
 		case stop.Phase == NotStopping:
-			f.say(1, "%s still runs: no scheduler has stopped it yet", allocName(a))
+			f.say(1, "%s still runs: no scheduler has stopped it yet", a.QualifiedName())
 			f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 		case stop.Overdue:
-			f.say(1, "%s still runs: %s", allocName(a), stop.Countdown(d.now))
+			f.say(1, "%s still runs: %s", a.QualifiedName(), stop.Countdown(d.now))
 		default:
-			f.say(1, "%s still runs: %s", allocName(a), d.stopState(stop))
+			f.say(1, "%s still runs: %s", a.QualifiedName(), d.stopState(stop))
 		}
 	}
 	if len(named) > maxNamed {
@@ -72,10 +73,10 @@ func (d *diagnosis) explainLeftovers(f *Finding, node *cluster.Node, named, all 
 	}
 	f.Fix = lookAtNode(node.ID, "keep "+node.Name+" on until they end")
 	if bounded {
-		f.Fix.Summary = "keep " + node.Name + " on for up to " + cluster.Span(safeAt.Sub(d.now)) + " more"
+		f.Fix.Summary = "keep " + node.Name + " on for up to " + human.Duration(safeAt.Sub(d.now)) + " more"
 	}
 	if a := all[0]; a.Stopping() && len(f.Allocs) == 1 {
-		f.Fix = endNow(a, StopOf(d.snap, a, d.now), f.Fix.Summary+", or kill "+allocName(a))
+		f.Fix = endNow(a, StopOf(d.snap, a, d.now), f.Fix.Summary+", or kill "+a.QualifiedName())
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // hold is one group that keeps a drain from completing.
@@ -61,7 +62,7 @@ func (d *diagnosis) drainStalled(node *cluster.Node) {
 		}
 	}
 	if len(holds) > maxNamed {
-		f.say(1, "and %s", cluster.Count(len(holds)-maxNamed, "more group"))
+		f.say(1, "and %s", human.Count(len(holds)-maxNamed, "more group"))
 	}
 	d.rankAfter(f, severity, d.wait(DrainStalled)+settle)
 	d.adoptDrained(f, progress)
@@ -126,7 +127,7 @@ func (d *diagnosis) deadlineText(progress DrainProgress) string {
 	case progress.ForceAt.IsZero():
 		return "there is no deadline"
 	case progress.ForceAt.After(d.now):
-		return "the deadline stops the rest in " + cluster.Span(progress.ForceAt.Sub(d.now))
+		return "the deadline stops the rest in " + human.Duration(progress.ForceAt.Sub(d.now))
 	}
 	return "its deadline passed " + d.ago(progress.ForceAt)
 }
@@ -138,7 +139,7 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 	cancel := Fix{Summary: "cancel the drain", Command: Command("node drain -disable", "", node.ID)}
 	switch {
 	case h.Step == DrainAwaited:
-		f.say(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish", allocName(a), cluster.Span(d.age(startedAt(a))))
+		f.say(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish", a.QualifiedName(), human.Duration(d.age(startedAt(a))))
 		return "waits for batch job " + job, Fix{
 			Summary: "wait for " + job + ", or shorten the deadline, which kills it", LosesWork: true,
 			Command: Command("node drain -enable -deadline 1m", "", node.ID),
@@ -146,7 +147,7 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 	case h.Step == DrainHeld:
 		return d.explainHeld(f, node, h, cancel)
 	case !a.MeantToStop():
-		f.say(1, "%s is released, but no scheduler has stopped it yet", allocName(a))
+		f.say(1, "%s is released, but no scheduler has stopped it yet", a.QualifiedName())
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
 		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), 0
 	}
@@ -155,7 +156,7 @@ func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summar
 	if h.gravity() == 0 {
 		return d.explainNoRoom(f, node, h, 1, cancel)
 	}
-	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+allocName(a)+" now"), 0
+	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+a.QualifiedName()+" now"), 0
 }
 
 func (d *diagnosis) explainNoRoom(f *Finding, node *cluster.Node, h *hold, depth int, cancel Fix) (string, Fix, time.Duration) {
@@ -175,12 +176,12 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 	a, job := h.Alloc, h.Alloc.Job().String()
 	spec := d.snap.Job(a.Job()).Group(a.Group)
 	if spec == nil {
-		f.say(1, "%s has not been released", allocName(a))
+		f.say(1, "%s has not been released", a.QualifiedName())
 		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), 0
 	}
 	moves := d.migrationOf(a)
 	healthy, awaited := moves.healthy, moves.awaited
-	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", allocName(a), spec.Migrate.MaxParallel, healthy, spec.Count, verb(healthy, "is", "are"))
+	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", a.QualifiedName(), spec.Migrate.MaxParallel, healthy, spec.Count, human.Plural(healthy, "is", "are"))
 	switch cause := h.trouble.cause(); {
 	case spec.Migrate.MaxParallel == 0:
 		return job + " may never migrate", lookAtJob(a.Job(), "raise migrate.max_parallel in "+job+", or wait for the deadline"), 0
@@ -192,7 +193,7 @@ func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel 
 	case healthy > spec.Count-spec.Migrate.MaxParallel:
 		return job + " is next to move", lookAtNode(node.ID, "wait; if nothing moves, read the leading server's log"), reportLag
 	case awaited != nil:
-		f.say(2, "%s %s", allocName(awaited), d.healthState(awaited, spec.Migrate.MinHealthyTime))
+		f.say(2, "%s %s", awaited.QualifiedName(), d.healthState(awaited, spec.Migrate.MinHealthyTime))
 		f.pointAt(awaited)
 		return job + " waits for a healthy copy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime
 	}
@@ -256,6 +257,6 @@ func (d *diagnosis) drainIdle(node *cluster.Node, progress DrainProgress) {
 	}
 	f.Fix = Fix{
 		Summary: "send a new deadline, which completes the drain", Remedy: Remedy{Kind: NudgeDrain, NodeID: node.ID},
-		Command: Command(fmt.Sprintf("node drain -enable -deadline %s%s", cluster.Span(deadline), flags), "", node.ID),
+		Command: Command(fmt.Sprintf("node drain -enable -deadline %s%s", human.Duration(deadline), flags), "", node.ID),
 	}
 }

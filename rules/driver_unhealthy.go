@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 func (d *diagnosis) noteDrivers(g *groupState) {
@@ -58,13 +59,13 @@ func (d *diagnosis) reportDriver(node *cluster.Node, driver *cluster.Driver, use
 	if !driver.Detected {
 		state = "no longer detected"
 	}
-	description := cmp.Or(clip(driver.Description, 240), state)
-	f.Summary = driver.Name + ": " + clip(description, 60)
+	description := cmp.Or(human.Truncate(driver.Description, 240), state)
+	f.Summary = driver.Name + ": " + human.Truncate(description, 60)
 	f.say(0, "the driver %s on %s is %s: %s", driver.Name, node.Name, state, description)
 	switch {
 	case len(users) > 0:
-		f.say(1, "%s there %s it: %s", cluster.Count(len(users), "allocation"), verb(len(users), "uses", "use"),
-			listOf(len(users), func(i int) string { return allocName(users[i]) }))
+		f.say(1, "%s there %s it: %s", human.Count(len(users), "allocation"), human.Plural(len(users), "uses", "use"),
+			listOf(len(users), func(i int) string { return users[i].QualifiedName() }))
 	case needed:
 		f.say(1, "jobs that need it cannot be placed there")
 	default:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // duplicateAlloc reports two live copies of one allocation.
@@ -81,23 +82,23 @@ func (d *diagnosis) reportDuplicate(g *groupState, old, fresh *cluster.Alloc) {
 	}
 	f := d.report(DuplicateAlloc, slotID(old), old.Subject(), later(startedAt(old), startedAt(fresh)))
 	f.Job, f.NodeID, f.Allocs = g.key, old.NodeID, []string{old.ID, fresh.ID}
-	f.Summary = "runs on both " + nodeName(old) + " and " + nodeName(fresh)
+	f.Summary = "runs on both " + old.NodeLabel() + " and " + fresh.NodeLabel()
 	if old.NodeID == fresh.NodeID {
-		f.Summary = "runs twice on " + nodeName(old)
+		f.Summary = "runs twice on " + old.NodeLabel()
 	}
-	f.say(0, "two copies of %s have run at once for %s: %s on %s and %s on %s", allocName(old), cluster.Span(d.age(f.Since)),
-		cluster.ShortID(old.ID), nodeName(old), cluster.ShortID(fresh.ID), nodeName(fresh))
+	f.say(0, "two copies of %s have run at once for %s: %s on %s and %s on %s", old.QualifiedName(), human.Duration(d.age(f.Since)),
+		cluster.ShortID(old.ID), old.NodeLabel(), cluster.ShortID(fresh.ID), fresh.NodeLabel())
 	if old.MeantToStop() {
 		stop := StopOf(d.snap, old, d.now)
-		f.say(1, "the copy on %s was told to stop %s (%s); %s", nodeName(old), d.ago(stop.Since), d.stopReason(old), stop.Countdown(d.now))
+		f.say(1, "the copy on %s was told to stop %s (%s); %s", old.NodeLabel(), d.ago(stop.Since), d.stopReason(old), stop.Countdown(d.now))
 		if old.Next != fresh.ID {
-			f.say(1, "the copy on %s did not wait for it: Nomad links no copy that it places later, such as from a blocked evaluation", nodeName(fresh))
+			f.say(1, "the copy on %s did not wait for it: Nomad links no copy that it places later, such as from a blocked evaluation", fresh.NodeLabel())
 		}
-		f.Fix = endNow(old, stop, "kill the old copy on "+nodeName(old))
+		f.Fix = endNow(old, stop, "kill the old copy on "+old.NodeLabel())
 	} else {
 		f.say(1, "Nomad wants both to run: a node came back after its work was replaced, or the index was given out twice")
 		f.Fix = Fix{
-			Summary: "stop the older copy on " + nodeName(old), Command: Command("alloc stop", old.Namespace, old.ID), LosesWork: true,
+			Summary: "stop the older copy on " + old.NodeLabel(), Command: Command("alloc stop", old.Namespace, old.ID), LosesWork: true,
 			Remedy: Remedy{Kind: StopDuplicate, Job: g.key, AllocID: old.ID, KeepAllocID: fresh.ID},
 		}
 	}

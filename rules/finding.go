@@ -94,7 +94,7 @@ func (f *Finding) Title() string {
 // Name is the subject's name, with its namespace unless that is the default
 // one. It is safe for a terminal.
 func (f *Finding) Name() string {
-	return cluster.Clean(cluster.JobKey{Namespace: f.Subject.Namespace, ID: f.Subject.Name}.String())
+	return cluster.Clean(cluster.Qualify(f.Subject.Name, f.Subject.Namespace))
 }
 
 // All yields the finding and then those related to it.

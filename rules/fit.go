@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // Obstacle is what keeps a group off a node.
@@ -100,7 +101,7 @@ func (f Fit) amount(n int) string {
 	case ShortOfCPU:
 		return strconv.Itoa(n) + " MHz"
 	case ShortOfCores:
-		return cluster.Count(n, "core")
+		return human.Count(n, "core")
 	case ShortOfDevices:
 		return strconv.Itoa(n)
 	default:
@@ -136,7 +137,7 @@ func (f *Fit) refuse(obstacle Obstacle, what string) bool {
 
 // suits checks what does not depend on the node's load or state.
 func (f *Fit) suits(job *cluster.Job, group *cluster.Group, node *cluster.Node) bool {
-	if len(job.Datacenters) > 0 && !slices.ContainsFunc(job.Datacenters, func(dc string) bool { return glob(dc, node.Datacenter) }) {
+	if len(job.Datacenters) > 0 && !slices.ContainsFunc(job.Datacenters, func(dc string) bool { return cluster.MatchGlob(dc, node.Datacenter) }) {
 		return f.refuse(WrongDatacenter, node.Datacenter)
 	}
 	if pool := cmp.Or(node.Pool, "default"); job.NodePool != "" && job.NodePool != "all" && job.NodePool != pool {

@@ -61,7 +61,7 @@ func TestConstraints(t *testing.T) {
 		"${attr.tags}|set_contains|b, a": true, "${attr.tags}|set_contains|a,d": false, "${attr.tags}|set_contains_any|a,d": true,
 	} {
 		parts := strings.Split(text, "|")
-		if got := meets(cluster.Constraint{Left: parts[0], Operand: parts[1], Right: parts[2]}, node); got != answer(want) {
+		if got := meets(cluster.Constraint{Left: parts[0], Operand: parts[1], Right: parts[2]}, node); got != cluster.AnswerOf(want) {
 			t.Errorf("%s gives %s", text, got)
 		}
 	}

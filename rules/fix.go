@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // Fix is what to do about a finding. Where nothing is safe to do, it says what
@@ -74,7 +75,7 @@ func makeEligible(node *cluster.Node) Fix {
 	summary := "make " + node.Name + " eligible"
 	// Whoever drained it may be about to switch it off.
 	if message := node.LastDrain.Meta["message"]; message != "" && closingOf(node).by == byDrain {
-		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(node.LastDrain.Meta["user"], "whoever drained it"), clip(message, 60))
+		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(node.LastDrain.Meta["user"], "whoever drained it"), human.Truncate(message, 60))
 	}
 	return Fix{
 		Summary: summary, Command: Command("node eligibility -enable", "", node.ID),

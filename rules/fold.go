@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // polish makes a finding fit to be shown and encoded.
@@ -117,5 +118,5 @@ func byHarm(a, b *Finding) int {
 	case !a.Since.Equal(b.Since):
 		return a.Since.Compare(b.Since)
 	}
-	return cmp.Or(cluster.CompareNames(a.Subject.Name, b.Subject.Name), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(human.CompareNames(a.Subject.Name, b.Subject.Name), cmp.Compare(a.ID, b.ID))
 }

@@ -89,7 +89,7 @@ func (d *diagnosis) gcObstacle() string {
 	}
 	for a := range d.snap.Allocs() {
 		if a.Stopping() && a.Client == cluster.ClientPending {
-			return "it would erase " + allocName(a) + ", which may still have a process"
+			return "it would erase " + a.QualifiedName() + ", which may still have a process"
 		}
 	}
 	return ""

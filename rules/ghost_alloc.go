@@ -3,7 +3,7 @@ package rules
 import (
 	"time"
 
-	"drover/cluster"
+	"drover/human"
 )
 
 const (
@@ -33,9 +33,9 @@ func (d *diagnosis) ghostAlloc() {
 			continue
 		}
 		f := d.reportAlloc(GhostAlloc, a, ghost.Vanished)
-		node := nodeName(a)
+		node := a.NodeLabel()
 		f.Summary = "may still run on " + node
-		f.say(0, "%s was %s/%s on %s when it left the server %s: its job was purged, or it was collected", allocName(a), a.Desired, a.Client, node, d.ago(ghost.Vanished))
+		f.say(0, "%s was %s/%s on %s when it left the server %s: its job was purged, or it was collected", a.QualifiedName(), a.Desired, a.Client, node, d.ago(ghost.Vanished))
 		f.Fix = Fix{Summary: "look for its process on " + node + " before you start another copy"}
 		switch {
 		case ghost.AcrossGap:
@@ -44,12 +44,12 @@ func (d *diagnosis) ghostAlloc() {
 			f.Summary = "vanished; should have ended by now"
 			f.say(1, "its client should have killed it %s, but nothing can confirm that", d.ago(endsBy))
 		case bounded:
-			f.say(1, "its process may run for %s more, and Nomad can no longer show or signal it", cluster.Span(endsBy.Sub(d.now)))
+			f.say(1, "its process may run for %s more, and Nomad can no longer show or signal it", human.Duration(endsBy.Sub(d.now)))
 			d.rank(f, Warning)
 		default:
 			f.say(1, "its process may still run, and Nomad can no longer show or signal it")
 			d.rank(f, Warning)
 		}
-		d.groupWith(f, jobID(a.Job()))
+		d.groupWith(f, a.Job().Path())
 	}
 }

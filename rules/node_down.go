@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 const (
@@ -15,19 +16,15 @@ const (
 	goneForGood = time.Hour
 )
 
-func isDown(node *cluster.Node) bool {
-	return node != nil && (node.Status == cluster.NodeDown || node.Status == cluster.NodeDisconnected)
-}
-
 func (d *diagnosis) noteOutage(node *cluster.Node) {
-	if isDown(node) {
+	if node.Down() {
 		d.outages = append(d.outages, node)
 	}
 }
 
 // blameNode offers an allocation's node, and its drivers, as a finding's cause.
 func (d *diagnosis) blameNode(f *Finding, a *cluster.Alloc) {
-	if isDown(d.snap.Node(a.NodeID)) {
+	if d.snap.Node(a.NodeID).Down() {
 		if a.Client != cluster.ClientFailed {
 			f.explainedBy(findingID(NodeDown, a.NodeID))
 			add(&d.stranded, a.NodeID, f)
@@ -87,7 +84,7 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 	for _, a := range d.snap.NodeAllocs(node.ID) {
 		if !a.Ended() && a.JobType != cluster.SystemJob && !a.Modified.Before(node.StatusSince.Add(-sameOutage)) {
 			f.pointAt(a)
-			lost = append(lost, allocName(a))
+			lost = append(lost, a.QualifiedName())
 		}
 	}
 	for _, symptom := range d.stranded[node.ID] {
@@ -95,11 +92,11 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 			missed = addOnce(missed, symptom.Job.String())
 		}
 	}
-	f.say(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, cluster.Span(d.age(node.StatusSince)))
+	f.say(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, human.Duration(d.age(node.StatusSince)))
 	f.Summary = "missed its heartbeats"
 	if len(lost) > 0 {
-		f.Summary = cluster.Count(len(lost), "allocation") + " lost"
-		f.say(1, "%s out of reach, and may still be running there: %s", cluster.Count(len(lost), "allocation")+verb(len(lost), " is", " are"),
+		f.Summary = human.Count(len(lost), "allocation") + " lost"
+		f.say(1, "%s out of reach, and may still be running there: %s", human.Count(len(lost), "allocation")+human.Plural(len(lost), " is", " are"),
 			listOf(len(lost), func(i int) string { return lost[i] }))
 	}
 	f.Fix = lookAtNode(node.ID, "check the agent on "+node.Name+" and its route to the servers")
@@ -108,7 +105,7 @@ func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, r
 	case len(missed) > 0:
 		f.Summary = missed[0] + " is not replaced"
 		if len(missed) > 1 {
-			f.Summary = cluster.Count(len(missed), "job") + " are not replaced"
+			f.Summary = human.Count(len(missed), "job") + " are not replaced"
 		}
 		f.say(1, "not replaced: %s", listOf(len(missed), func(i int) string { return missed[i] }))
 		d.explainStranded(f, d.stranded[node.ID])

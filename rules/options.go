@@ -77,16 +77,18 @@ func (i Ignore) matches(snap *cluster.Snapshot, f *Finding) bool {
 	if i.Rule != f.Rule {
 		return false
 	}
-	if i.Name == "" || glob(i.Name, f.Subject.Name) {
+	if i.Name == "" || cluster.MatchGlob(i.Name, f.Subject.Name) {
 		return true
 	}
 	if f.Subject.Kind != cluster.KindJob && len(i.Name) >= 8 && strings.HasPrefix(f.Subject.ID, i.Name) {
 		return true
 	}
-	if node := snap.Node(f.NodeID); node != nil && glob(i.Name, node.Name) {
+	if node := snap.Node(f.NodeID); node != nil && cluster.MatchGlob(i.Name, node.Name) {
 		return true
 	}
-	isJob := func(id string) bool { return id != "" && (glob(i.Name, id) || glob(i.Name, id+"@"+f.Job.Namespace)) }
+	isJob := func(id string) bool {
+		return id != "" && (cluster.MatchGlob(i.Name, id) || cluster.MatchGlob(i.Name, id+"@"+f.Job.Namespace))
+	}
 	job := snap.Job(f.Job)
 	return isJob(f.Job.ID) || job != nil && isJob(job.ParentID)
 }
@@ -167,23 +169,6 @@ func listsRule(list string, rule Rule) bool {
 		if strings.TrimSpace(id) == string(rule) {
 			return true
 		}
-	}
-	return false
-}
-
-// glob matches as Nomad matches datacenters: * stands for any text.
-func glob(pattern, text string) bool {
-	prefix, rest, wild := strings.Cut(pattern, "*")
-	if !wild {
-		return pattern == text
-	}
-	text, ok := strings.CutPrefix(text, prefix)
-	for ok {
-		var part string
-		if part, rest, wild = strings.Cut(rest, "*"); !wild {
-			return strings.HasSuffix(text, part)
-		}
-		_, text, ok = strings.Cut(text, part)
 	}
 	return false
 }

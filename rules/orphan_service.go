@@ -29,7 +29,7 @@ func (d *diagnosis) endedRegistrations(j *jobState) {
 			continue
 		}
 		if a := d.snap.Alloc(service.AllocID); !d.fleeting(OrphanService, endedAt(a)) {
-			f := d.orphanService(service, endedAt(a), "its allocation "+allocName(a)+" "+d.fate(a))
+			f := d.orphanService(service, endedAt(a), "its allocation "+a.QualifiedName()+" "+d.fate(a))
 			f.pointAt(a)
 			d.rank(f, Warning)
 			if a.Client == cluster.ClientLost {
@@ -67,6 +67,6 @@ func (d *diagnosis) orphanService(service *cluster.Service, since time.Time, fat
 		Summary: "delete the registration", Command: Command("service delete", service.Namespace, service.Name, service.ID),
 		Remedy: Remedy{Kind: DeleteRegistration, Job: service.Job(), ServiceName: service.Name, ServiceID: service.ID, AllocID: service.AllocID},
 	}
-	d.groupWith(f, jobID(service.Job()))
+	d.groupWith(f, service.Job().Path())
 	return f
 }

@@ -35,7 +35,7 @@ func (d *diagnosis) periodicFailing(job *cluster.Job) {
 		return
 	}
 	last := failures[0]
-	f := d.report(PeriodicFailing, jobID(job.Key()), job.Key().Subject(), endedAt(failures[len(failures)-1]))
+	f := d.report(PeriodicFailing, job.Key().Path(), job.Key().Subject(), endedAt(failures[len(failures)-1]))
 	f.Job, f.Summary = job.Key(), "the last launch failed"
 	if len(failures) > 1 {
 		f.Summary = "the last " + strconv.Itoa(len(failures)) + " launches failed"
@@ -46,8 +46,8 @@ func (d *diagnosis) periodicFailing(job *cluster.Job) {
 	f.pointAt(last)
 	f.say(0, "the newest, %s, %s", last.JobID, d.fate(last))
 	f.Fix = lookAtAlloc(last, "see why it failed")
-	if task, why, ok := lastFailure(last); ok {
-		f.Summary += ": " + failureSummary(why)
-		f.Fix = readLogs(last, task, "read the log of task "+task)
+	if why, ok := last.LastFailure(); ok {
+		f.Summary += ": " + why.Summary()
+		f.Fix = readLogs(last, why.Task.Name, "read the log of task "+why.Task.Name)
 	}
 }

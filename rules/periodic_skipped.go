@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/cronexpr"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // maxMissed is how far missed launches are counted.
@@ -38,11 +39,11 @@ func (d *diagnosis) periodicSkipped(job *cluster.Job) {
 	for at := due; !at.IsZero() && !at.After(d.now) && missed < maxMissed; at = nextLaunch(schedule, at) {
 		missed++
 	}
-	count := strconv.Itoa(missed) + verb(missed, " launch", " launches")
+	count := strconv.Itoa(missed) + human.Plural(missed, " launch", " launches")
 	if missed == maxMissed {
 		count = strconv.Itoa(missed) + "+ launches"
 	}
-	f := d.report(PeriodicSkipped, jobID(job.Key()), job.Key().Subject(), due)
+	f := d.report(PeriodicSkipped, job.Key().Path(), job.Key().Subject(), due)
 	d.rank(f, Warning)
 	f.Job, f.Summary = job.Key(), count+" missed: a child still runs"
 	f.say(0, "%s has missed %s, the first %s: prohibit_overlap is set", job.Key(), count, d.ago(due))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // blockage is a group that Nomad cannot place.
@@ -26,7 +27,7 @@ func (d *diagnosis) placementBlocked(g *groupState) {
 		return
 	}
 	report := lastReport(g.jobState)
-	failure, failed := failureOf(report, g.name)
+	failure, failed := report.FailureOf(g.name)
 	missing, outdated := g.unplaced()
 	if g.spec == nil {
 		missing = failure.Unplaced
@@ -77,19 +78,19 @@ func (d *diagnosis) rankBlockage(g *groupState, b *blockage) {
 		f.say(0, "other work of this job is advancing, so it may only be waiting its turn")
 	}
 	if g.job.ParentID != "" {
-		d.groupWith(f, jobID(cluster.JobKey{Namespace: g.key.Namespace, ID: g.job.ParentID}))
+		d.groupWith(f, cluster.JobKey{Namespace: g.key.Namespace, ID: g.job.ParentID}.Path())
 	} else {
-		d.groupWith(f, jobID(g.key))
+		d.groupWith(f, g.key.Path())
 	}
 	for slot := range g.slots {
 		if a := slot[0]; a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
 			d.blameNode(f, a)
 		} else if a.PreemptedBy != "" && len(f.Allocs) == 0 {
 			f.pointAt(a)
-			f.say(0, "%s lost its place on %s: %s", allocName(a), nodeName(a), d.stopReason(a))
+			f.say(0, "%s lost its place on %s: %s", a.QualifiedName(), a.NodeLabel(), d.stopReason(a))
 		} else if a.Stopping() && a.Live() && a.Next == "" && len(f.Allocs) == 0 && g.spec != nil && a.Index() < g.spec.Count {
 			f.pointAt(a)
-			f.say(0, "the old copy still runs on %s: if room appears before it ends, two run at once", nodeName(a))
+			f.say(0, "the old copy still runs on %s: if room appears before it ends, two run at once", a.NodeLabel())
 		}
 	}
 }
@@ -133,14 +134,6 @@ func lastReport(j *jobState) *cluster.Eval {
 	return report
 }
 
-func failureOf(e *cluster.Eval, group string) (cluster.PlacementFailure, bool) {
-	i := slices.IndexFunc(e.Failures, func(p cluster.PlacementFailure) bool { return p.Group == group })
-	if i < 0 {
-		return cluster.PlacementFailure{}, false
-	}
-	return e.Failures[i], true
-}
-
 // abandoned reports whether the scheduler's latest run left nothing unplaced.
 func abandoned(j *jobState) bool {
 	latest := lastReport(j)
@@ -154,12 +147,12 @@ func abandoned(j *jobState) bool {
 func blockedSince(g *groupState) time.Time {
 	since, placed := g.blocked.Created, g.job.CreateIndex
 	for _, e := range g.evals {
-		if _, failed := failureOf(e, g.name); !failed && e.Status == cluster.EvalComplete && e.ModifyIndex < g.blocked.CreateIndex {
+		if _, failed := e.FailureOf(g.name); !failed && e.Status == cluster.EvalComplete && e.ModifyIndex < g.blocked.CreateIndex {
 			placed = max(placed, e.ModifyIndex)
 		}
 	}
 	for _, e := range g.evals {
-		if _, failed := failureOf(e, g.name); failed && e.ModifyIndex > placed {
+		if _, failed := e.FailureOf(g.name); failed && e.ModifyIndex > placed {
 			since = earlier(since, later(e.Created, e.WaitUntil))
 		}
 	}
@@ -184,10 +177,10 @@ func nomadsReason(report *cluster.Eval, failure cluster.PlacementFailure) string
 		reasons = append(reasons, "quota exhausted: "+quota)
 	}
 	for _, t := range failure.Exhausted {
-		reasons = append(reasons, t.Name+" exhausted on "+cluster.Count(t.Nodes, "node"))
+		reasons = append(reasons, t.Name+" exhausted on "+human.Count(t.Nodes, "node"))
 	}
 	for _, t := range failure.Filtered {
-		reasons = append(reasons, fmt.Sprintf("the constraint %s excludes %s", clip(t.Name, 120), cluster.Count(t.Nodes, "node")))
+		reasons = append(reasons, fmt.Sprintf("the constraint %s excludes %s", human.Truncate(t.Name, 120), human.Count(t.Nodes, "node")))
 	}
 	switch {
 	case len(reasons) > 0:
@@ -207,12 +200,12 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 		return "its quota is used up", look("raise the quota, or free some of it")
 	}
 	if b.survey == nil || len(b.survey.classes) == 0 {
-		return clip(nomadsReason(b.eval, failure), 60), look("lower the ask, relax the constraint or add capacity")
+		return human.Truncate(nomadsReason(b.eval, failure), 60), look("lower the ask, relax the constraint or add capacity")
 	}
 	c := b.survey.classes[0]
 	if c.Obstacle == NoObstacle {
 		if c.Unsure != "" {
-			return clip(nomadsReason(b.eval, failure), 60), look("check " + c.Unsure)
+			return human.Truncate(nomadsReason(b.eval, failure), 60), look("check " + c.Unsure)
 		}
 		return "blocked, though " + c.nodes[0].Name + " has room now", evaluateJob(g.key, "have Nomad try again")
 	}
@@ -220,7 +213,7 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 		return spare.Name + " has room but is ineligible", makeEligible(spare)
 	}
 	if a := b.leaver; a != nil {
-		return "waits for " + a.JobID + " to stop", endNow(a, StopOf(d.snap, a, d.now), "wait, or kill "+allocName(a)+" now")
+		return "waits for " + a.JobID + " to stop", endNow(a, StopOf(d.snap, a, d.now), "wait, or kill "+a.QualifiedName()+" now")
 	}
 	if closed := b.survey.class(NodeClosed, ""); closed != nil && !c.Obstacle.Shortage() {
 		node := closed.nodes[0]
@@ -253,7 +246,7 @@ func obstacleAdvice(job *cluster.Job, c *fitClass) (summary, advice string) {
 		return "no node has device " + c.What, "add a node with the device " + c.What + ", or correct its name"
 	case UnmetConstraint:
 		text := strings.NewReplacer("${", "", "}", "").Replace(constraintText(c.Constraint))
-		return "no node has " + clip(text, 60), "relax the constraint, or add a node that meets it"
+		return "no node has " + human.Truncate(text, 60), "relax the constraint, or add a node that meets it"
 	case WrongPool:
 		return "no node in pool " + job.NodePool, "correct the job's node_pool, or add a node to it"
 	case WrongDatacenter:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 type loop struct {
 	alloc    *cluster.Alloc
 	task     cluster.Task
-	why      cluster.TaskEvent
+	why      cluster.Failure
 	since    time.Time
 	nextTry  time.Time // of a task that waits to be restarted
 	replaced int       // reschedules, if that is how it loops
@@ -64,7 +65,7 @@ func (d *diagnosis) restartLoop(g *groupState) {
 	}
 	d.explainLoop(f, first)
 	if len(loops) > 1 {
-		f.Summary = fmt.Sprintf("%s in %d of %d copies", failureSummary(first.why), len(loops), len(loops)+others)
+		f.Summary = fmt.Sprintf("%s in %d of %d copies", first.why.Summary(), len(loops), len(loops)+others)
 		f.say(0, "%d of %d copies loop: %s", len(loops), len(loops)+others, listOf(len(loops), func(i int) string { return loops[i].alloc.Name }))
 	}
 	if good, ok := d.lastGoodVersion(g.job); ok && first.alloc.JobVersion == g.job.Spec.Version && d.beganWithVersion(g, first) {
@@ -78,25 +79,25 @@ func (d *diagnosis) explainLoop(f *Finding, l loop) {
 	spec, _ := d.snap.SpecOf(a)
 	task, _ := spec.Task(l.task.Name)
 	if l.replaced > 0 {
-		f.Summary = failureSummary(l.why) + ", " + cluster.Count(l.replaced, "reschedule")
-		f.say(0, "%s has failed and been rescheduled %s in %s", allocName(a), cluster.Count(l.replaced, "time"), cluster.Span(d.age(l.since)))
+		f.Summary = l.why.Summary() + ", " + human.Count(l.replaced, "reschedule")
+		f.say(0, "%s has failed and been rescheduled %s in %s", a.QualifiedName(), human.Count(l.replaced, "time"), human.Duration(d.age(l.since)))
 	} else {
-		f.Summary = failureSummary(l.why) + ", " + cluster.Count(l.task.Restarts, "restart")
-		f.say(0, "task %s of %s on %s has restarted %s", l.task.Name, allocName(a), nodeName(a), cluster.Count(l.task.Restarts, "time"))
+		f.Summary = l.why.Summary() + ", " + human.Count(l.task.Restarts, "restart")
+		f.say(0, "task %s of %s on %s has restarted %s", l.task.Name, a.QualifiedName(), a.NodeLabel(), human.Count(l.task.Restarts, "time"))
 	}
-	f.say(1, "it last failed %s: %s", d.ago(l.why.Time), failureDetail(l.why))
+	f.say(1, "it last failed %s: %s", d.ago(l.why.Event.Time), l.why.Detail())
 	if l.nextTry.Sub(d.now) > time.Minute {
-		f.say(1, "it is down until the next try, in %s", cluster.Span(l.nextTry.Sub(d.now)))
+		f.say(1, "it is down until the next try, in %s", human.Duration(l.nextTry.Sub(d.now)))
 	}
 	if task.Restart.Mode == "delay" {
 		f.say(1, `its restart mode is "delay", so Nomad will never move it to another node`)
 	}
 	switch {
-	case l.why.OOM:
+	case l.why.Kind == cluster.OutOfMemory:
 		f.Fix = lookAtAlloc(a, fmt.Sprintf("give task %s more memory than its %d MB", l.task.Name, max(task.MemoryMB, task.MemoryMaxMB)))
-	case l.why.Type == cluster.TaskTerminated && l.why.ExitCode == 0 && l.why.Signal == 0:
+	case l.why.Kind == cluster.Exited && l.why.Event.ExitCode == 0 && l.why.Event.Signal == 0:
 		f.Fix = readLogs(a, l.task.Name, "a service's task must keep running: read why "+l.task.Name+" exits")
-	case l.why.Type == cluster.TaskTerminated || l.why.Type == cluster.TaskRestartSignaled:
+	case l.why.ProcessRan():
 		f.Fix = readLogs(a, l.task.Name, "read the error log of task "+l.task.Name)
 	default:
 		f.Fix = lookAtAlloc(a, "correct what keeps task "+l.task.Name+" from starting")
@@ -119,11 +120,11 @@ func (d *diagnosis) loopOf(a *cluster.Alloc) (loop, bool) {
 		// Ten events hold fewer than three restarts when each takes four or more.
 		overflowed := len(t.Events) >= keptTaskEvents && others == 0 && failures >= loopCount-1
 		down := t.State == cluster.TaskPending && l.nextTry.After(d.now)
-		recent := down || d.age(l.why.Time) <= loopWindow+longBackoff && d.age(t.LastRestart) <= loopWindow
+		recent := down || d.age(l.why.Event.Time) <= loopWindow+longBackoff && d.age(t.LastRestart) <= loopWindow
 		if failures > 0 && recent && t.Restarts >= loopCount && (failures >= loopCount || overflowed) ||
-			failures > 0 && down && l.nextTry.Sub(l.why.Time) >= longBackoff {
+			failures > 0 && down && l.nextTry.Sub(l.why.Event.Time) >= longBackoff {
 			// Where Nomad has dropped the early events, the loop is older than they show.
-			if pace := l.why.Time.Sub(l.since) / time.Duration(max(1, failures-1)); overflowed && l.why.Time.Sub(a.Created) <= 2*pace*time.Duration(t.Restarts) {
+			if pace := l.why.Event.Time.Sub(l.since) / time.Duration(max(1, failures-1)); overflowed && l.why.Event.Time.Sub(a.Created) <= 2*pace*time.Duration(t.Restarts) {
 				l.since = a.Created
 			}
 			return l, true
@@ -134,22 +135,25 @@ func (d *diagnosis) loopOf(a *cluster.Alloc) (loop, bool) {
 
 // countFailures counts the recent restarts that followed a failure, and the rest.
 func (d *diagnosis) countFailures(l *loop) (failures, others int) {
-	var cause cluster.TaskEvent
-	requested := false
-	for _, e := range l.task.Events {
-		switch {
-		case e.Type == cluster.TaskStarted:
-			cause, requested, l.nextTry = cluster.TaskEvent{}, false, time.Time{}
-		case isFailure(e), e.Type == cluster.TaskTerminated && cause.Type == "":
-			cause = e
-		case e.Type == cluster.TaskRestartSignaled:
-			requested = true
-		case e.Type != cluster.TaskRestarting:
-		case requested || d.age(e.Time.Add(e.Delay)) > loopMemory:
-			others++
-		case cause.Type != "":
-			failures++
-			l.why, l.since, l.nextTry = cause, firstSet(l.since, cause.Time), e.Time.Add(e.Delay)
+	signalled := false
+	for i, e := range l.task.Events {
+		switch e.Type {
+		case cluster.TaskStarted:
+			signalled = false
+			l.nextTry = time.Time{}
+		case cluster.TaskRestartSignaled:
+			signalled = true
+		case cluster.TaskRestarting:
+			cause, failed := l.task.RestartCause(i)
+			nextTry := e.Time.Add(e.Delay)
+			if signalled && !failed || d.age(nextTry) > loopMemory {
+				others++
+			} else if failed {
+				failures++
+				l.why = cause
+				l.since = firstSet(l.since, cause.Event.Time)
+				l.nextTry = nextTry
+			}
 		}
 	}
 	return failures, others
@@ -184,8 +188,9 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (loop, boo
 		}
 		l.replaced, l.since = len(a.Reschedules), a.Reschedules[0]
 	}
-	task, why, ok := lastFailure(failed)
-	l.task.Name, l.why = task, why
+	why, ok := failed.LastFailure()
+	l.task.Name = why.Task.Name
+	l.why = why
 	return l, ok
 }
 
@@ -214,7 +219,7 @@ func (d *diagnosis) lastGoodVersion(job *cluster.Job) (uint64, bool) {
 		return 0, false
 	}
 	for _, deployment := range d.snap.JobDeployments(job.Key()) {
-		if belongsTo(deployment, job) && deployment.Status == cluster.DeploymentSuccessful && deployment.JobVersion < job.Spec.Version {
+		if deployment.BelongsTo(job) && deployment.Status == cluster.DeploymentSuccessful && deployment.JobVersion < job.Spec.Version {
 			return deployment.JobVersion, true
 		}
 	}

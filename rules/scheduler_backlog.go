@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 const wholeCluster = "cluster"
@@ -51,7 +52,7 @@ func (d *diagnosis) schedulerBacklog() {
 	}
 	f := d.report(SchedulerBacklog, wholeCluster, clusterSubject, b.oldest)
 	f.harm = harmCluster
-	waiting := cluster.Count(b.count, "evaluation") + verb(b.count, " waits", " wait")
+	waiting := human.Count(b.count, "evaluation") + human.Plural(b.count, " waits", " wait")
 	if paused {
 		// Nomad does not record when it was paused, so there is nothing to wait out.
 		f.Severity, f.Summary = Critical, "the evaluation broker is paused"
@@ -62,11 +63,11 @@ func (d *diagnosis) schedulerBacklog() {
 		}
 	} else {
 		d.rank(f, Warning)
-		f.Summary = waiting + ", up to " + cluster.Span(d.age(b.oldest))
+		f.Summary = waiting + ", up to " + human.Duration(d.age(b.oldest))
 		f.Fix = Fix{Summary: "calm what floods the scheduler, and check the servers' load", Command: Command("eval list -status pending", "*")}
 	}
 	if b.count > 0 {
-		f.say(0, "%s for a scheduler, the oldest for %s", waiting, cluster.Span(d.age(b.oldest)))
+		f.say(0, "%s for a scheduler, the oldest for %s", waiting, human.Duration(d.age(b.oldest)))
 		f.say(1, "mostly triggered by %s, for %s", leaders(b.triggers)[0], listOfLeaders(b.jobs))
 	}
 }

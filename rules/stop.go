@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 const (
@@ -58,15 +59,15 @@ func (s Stop) Countdown(now time.Time) string {
 	case s.Phase == StopPoststop:
 		return "its poststop task still runs"
 	case s.Overdue && s.Phase == StopUnreported:
-		return "no word from its client for " + cluster.Span(now.Sub(s.PhaseEnds))
+		return "no word from its client for " + human.Duration(now.Sub(s.PhaseEnds))
 	case s.Overdue:
-		return cluster.Span(now.Sub(s.PhaseEnds)) + " past its kill_timeout"
+		return human.Duration(now.Sub(s.PhaseEnds)) + " past its kill_timeout"
 	case s.KillAt.IsZero():
 		return "waiting for it to exit"
 	case s.KillAt.Sub(now) < time.Second:
 		return "Nomad is killing it"
 	}
-	return "Nomad kills it in " + cluster.Span(s.KillAt.Sub(now))
+	return "Nomad kills it in " + human.Duration(s.KillAt.Sub(now))
 }
 
 // StopOf works out where an allocation's stop stands. The order in Nomad is: the

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // stops reports each allocation that is meant to stop and has not: as stopping
@@ -38,7 +39,7 @@ func (d *diagnosis) stops(g *groupState) {
 
 func (d *diagnosis) stopping(a *cluster.Alloc, stop Stop, queued bool) *Finding {
 	f := d.reportAlloc(Stopping, a, stop.Since)
-	f.say(0, "%s on %s was told to stop %s: %s", allocName(a), nodeName(a), d.ago(stop.Since), d.stopReason(a))
+	f.say(0, "%s on %s was told to stop %s: %s", a.QualifiedName(), a.NodeLabel(), d.ago(stop.Since), d.stopReason(a))
 	if queued {
 		f.Summary = "never started; waits for the old copy"
 		f.say(1, "it never started, and ends once the copy that it was to replace does")
@@ -50,25 +51,25 @@ func (d *diagnosis) stopping(a *cluster.Alloc, stop Stop, queued bool) *Finding 
 	f.Fix = Fix{Summary: "wait: " + f.Summary}
 	if waiter := d.stopWaiter(a); waiter != "" {
 		f.say(1, "%s waits for it", waiter)
-		f.Fix = endNow(a, stop, "wait, or kill "+allocName(a)+" now")
+		f.Fix = endNow(a, stop, "wait, or kill "+a.QualifiedName()+" now")
 	}
 	return f
 }
 
 // stopState says what a stop within its time is waiting for.
 func (d *diagnosis) stopState(stop Stop) string {
-	left := cluster.Span(stop.PhaseEnds.Sub(d.now))
+	left := human.Duration(stop.PhaseEnds.Sub(d.now))
 	switch stop.Phase {
 	case StopGroupDelay:
 		return fmt.Sprintf("the group's shutdown_delay of %s has %s left; then it gets its signal and a kill_timeout of %s",
-			cluster.Span(stop.Delay), left, cluster.Span(stop.KillTimeout))
+			human.Duration(stop.Delay), left, human.Duration(stop.KillTimeout))
 	case StopTaskDelay:
 		return fmt.Sprintf("the shutdown_delay of %s on task %s has %s left; then it gets its signal and a kill_timeout of %s",
-			cluster.Span(stop.Delay), stop.Task, left, cluster.Span(stop.KillTimeout))
+			human.Duration(stop.Delay), stop.Task, left, human.Duration(stop.KillTimeout))
 	case StopSignalled:
-		state := fmt.Sprintf("task %s has not exited on its signal; its kill_timeout of %s has %s left", stop.Task, cluster.Span(stop.KillTimeout), left)
+		state := fmt.Sprintf("task %s has not exited on its signal; its kill_timeout of %s has %s left", stop.Task, human.Duration(stop.KillTimeout), left)
 		if rest := stop.EndsBy.Sub(stop.KillAt); rest > 0 {
-			state += ", and the tasks after it may take " + cluster.Span(rest) + " more"
+			state += ", and the tasks after it may take " + human.Duration(rest) + " more"
 		}
 		return state
 	case StopPoststop:
@@ -89,7 +90,7 @@ func (d *diagnosis) stopReason(a *cluster.Alloc) string {
 		return "its job was stopped"
 	case a.PreemptedBy != "" || a.Desired == cluster.DesiredEvict:
 		if by := d.snap.Alloc(a.PreemptedBy); by != nil {
-			return "it was preempted by " + allocName(by)
+			return "it was preempted by " + by.QualifiedName()
 		}
 		return "it was preempted"
 	case a.Migrate && node != nil && (node.Draining || !a.Created.After(drainEnd(node)) && !node.Eligible):
@@ -105,13 +106,13 @@ func (d *diagnosis) stopReason(a *cluster.Alloc) string {
 	case a.DesiredDescription == "":
 		return "Nomad gives no reason"
 	}
-	return clip(a.DesiredDescription, 120)
+	return human.Truncate(a.DesiredDescription, 120)
 }
 
 // stopWaiter names what cannot go on until a stopping allocation ends.
 func (d *diagnosis) stopWaiter(a *cluster.Alloc) string {
 	if next := d.snap.Alloc(a.Next); next != nil && next.Client == cluster.ClientPending && !next.Live() {
-		return "its replacement on " + nodeName(next)
+		return "its replacement on " + next.NodeLabel()
 	}
 	if node := d.snap.Node(a.NodeID); node != nil && node.Draining && a.JobType != cluster.SystemJob {
 		return "the drain of " + node.Name

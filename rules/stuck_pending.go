@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // ordinaryStart is how long an allocation may be pending for no known reason
@@ -32,15 +33,15 @@ func (d *diagnosis) stuckPending(g *groupState) {
 		}
 		f := d.reportAlloc(StuckPending, a, a.Created)
 		d.rank(f, Warning)
-		f.say(0, "%s was placed on %s %s and has not started", allocName(a), nodeName(a), d.ago(a.Created))
+		f.say(0, "%s was placed on %s %s and has not started", a.QualifiedName(), a.NodeLabel(), d.ago(a.Created))
 		d.blameNode(f, a)
 		switch {
 		case old != nil:
 			d.pendingOnPredecessor(f, old)
 		case task.Name == "":
 			f.Summary = "the client has not picked it up"
-			f.say(1, "the client on %s has reported nothing about it", nodeName(a))
-			f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+nodeName(a))
+			f.say(1, "the client on %s has reported nothing about it", a.NodeLabel())
+			f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+a.NodeLabel())
 			d.silentClient(f)
 		default:
 			d.pendingOnTask(f, a, task, event)
@@ -77,13 +78,13 @@ func (d *diagnosis) pendingOnPredecessor(f *Finding, old *cluster.Alloc) {
 	case stop.Overdue:
 		f.Summary = "waits for an old copy that won't stop"
 	case stop.EndsBy.After(d.now):
-		f.Summary = "waits up to " + cluster.Span(stop.EndsBy.Sub(d.now)) + " for the old copy"
+		f.Summary = "waits up to " + human.Duration(stop.EndsBy.Sub(d.now)) + " for the old copy"
 	default:
 		f.Summary = "waits for the old copy to end"
 	}
 	f.say(1, "it waits for the copy that it replaces (%s) to end", cluster.ShortID(old.ID))
 	d.holdsUp(old, f, 2)
-	f.Fix = endNow(old, stop, "wait, or kill the old copy on "+nodeName(old))
+	f.Fix = endNow(old, stop, "wait, or kill the old copy on "+old.NodeLabel())
 }
 
 // lastWord finds the task that an allocation is held up by, and its newest event.
@@ -127,18 +128,19 @@ func tellingEvent(t cluster.Task) (event cluster.TaskEvent, telling bool) {
 }
 
 func (d *diagnosis) pendingOnTask(f *Finding, a *cluster.Alloc, t cluster.Task, event cluster.TaskEvent) {
-	message := clip(event.Message, 240)
-	f.Fix = lookAtAlloc(a, "read its events, and the Nomad client's log on "+nodeName(a))
+	message := human.Truncate(event.Message, 240)
+	failure, failed := t.LastFailure()
+	f.Fix = lookAtAlloc(a, "read its events, and the Nomad client's log on "+a.NodeLabel())
 	switch {
 	case event.Type == cluster.TaskTemplate:
 		f.say(1, "a template of task %s cannot render: %s", t.Name, message)
 		f.Summary, f.Fix = missingInput(a, event.Message)
 	case t.Started() && t.Restarts > 0:
 		f.Summary = "prestart task " + t.Name + " keeps failing"
-		f.say(1, "its prestart task %s has been restarted %s", t.Name, cluster.Count(t.Restarts, "time"))
-		if exit, ok := t.Last(cluster.TaskTerminated); ok {
-			f.Summary = "prestart task " + t.Name + ": " + failureSummary(exit)
-			f.say(2, "it last failed %s with %s", d.ago(exit.Time), failureDetail(exit))
+		f.say(1, "its prestart task %s has been restarted %s", t.Name, human.Count(t.Restarts, "time"))
+		if failed {
+			f.Summary = "prestart task " + t.Name + ": " + failure.Summary()
+			f.say(2, "it last failed %s with %s", d.ago(failure.Event.Time), failure.Detail())
 		}
 		f.Fix = readLogs(a, t.Name, "read the log of task "+t.Name)
 	case t.Started():
@@ -148,15 +150,15 @@ func (d *diagnosis) pendingOnTask(f *Finding, a *cluster.Alloc, t cluster.Task, 
 	case event.Type == cluster.TaskDownloading:
 		f.Summary = "still downloading an artifact"
 		f.say(1, "task %s began to download an artifact %s", t.Name, d.ago(event.Time))
-		f.Fix.Summary = "check that " + nodeName(a) + " can reach the artifact's source"
-	case isFailure(event):
-		f.Summary = failureSummary(event)
-		f.say(1, "task %s cannot start: %s", t.Name, failureDetail(event))
+		f.Fix.Summary = "check that " + a.NodeLabel() + " can reach the artifact's source"
+	case failed && failure.Event == event:
+		f.Summary = failure.Summary()
+		f.say(1, "task %s cannot start: %s", t.Name, failure.Detail())
 	case event.Type == cluster.TaskReceived || event.Type == cluster.TaskSetup || event.Type == "":
-		f.Summary = "still being set up on " + nodeName(a)
+		f.Summary = "still being set up on " + a.NodeLabel()
 		f.say(1, "task %s is still being set up; a volume, the network, Vault or moving its disk can hold it there", t.Name)
 	default:
-		f.Summary = cmp.Or(clip(event.Message, 38), "its last event is "+string(event.Type))
+		f.Summary = cmp.Or(human.Truncate(event.Message, 38), "its last event is "+string(event.Type))
 		f.say(1, "the last event of task %s, %s, is %s: %s", t.Name, d.ago(event.Time), event.Type, message)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // maxNamed is how many things of a kind an explanation names before it counts.
@@ -145,7 +146,7 @@ func (s *survey) lines(r *Room, job *cluster.Job, obvious func(*cluster.Node) bo
 		}
 	}
 	if rest > 0 {
-		lines = append(lines, "other limits of the job exclude "+cluster.Count(rest, "more node"))
+		lines = append(lines, "other limits of the job exclude "+human.Count(rest, "more node"))
 	}
 	return lines
 }
@@ -157,17 +158,17 @@ func (c *fitClass) line(r *Room, job *cluster.Job, only bool) string {
 		if c.Unsure != "" {
 			return fmt.Sprintf("%s may have room; not checked: %s", names, c.Unsure)
 		}
-		return names + " " + verb(c.count, "has", "have") + " room now"
+		return names + " " + human.Plural(c.count, "has", "have") + " room now"
 	case WrongDatacenter:
 		if only {
 			return fmt.Sprintf("no node is in datacenter %s; %s is in %s", strings.Join(job.Datacenters, " or "), c.nodes[0].Name, c.nodes[0].Datacenter)
 		}
-		return fmt.Sprintf("%s %s outside datacenter %s", names, verb(c.count, "is", "are"), strings.Join(job.Datacenters, " or "))
+		return fmt.Sprintf("%s %s outside datacenter %s", names, human.Plural(c.count, "is", "are"), strings.Join(job.Datacenters, " or "))
 	case WrongPool:
 		if only {
 			return "node pool " + job.NodePool + " has no open node"
 		}
-		return fmt.Sprintf("%s %s outside node pool %s", names, verb(c.count, "is", "are"), job.NodePool)
+		return fmt.Sprintf("%s %s outside node pool %s", names, human.Plural(c.count, "is", "are"), job.NodePool)
 	case UnmetConstraint:
 		return fmt.Sprintf("the constraint %s excludes %s%s", constraintText(c.Constraint), names, c.actualValue())
 	case MissingDriver:
@@ -179,17 +180,17 @@ func (c *fitClass) line(r *Room, job *cluster.Job, only bool) string {
 	case MissingDevice:
 		return fmt.Sprintf("the device %s is missing on %s", c.What, names)
 	case SameHost:
-		return fmt.Sprintf("the constraint distinct_hosts excludes %s, which already %s a copy", names, verb(c.count, "runs", "run"))
+		return fmt.Sprintf("the constraint distinct_hosts excludes %s, which already %s a copy", names, human.Plural(c.count, "runs", "run"))
 	case SameProperty:
 		return fmt.Sprintf("the constraint distinct_property on %s excludes %s", c.What, names)
 	case PortTaken:
 		return fmt.Sprintf("it needs port %d, which is taken on %s%s", c.Need, names, r.portHolder(c.nodes[0], c.Need))
 	case NodeClosed:
-		has := verb(c.count, "has", "have")
+		has := human.Plural(c.count, "has", "have")
 		if c.Unsure != "" {
 			has = "may have"
 		}
-		return fmt.Sprintf("%s %s room but %s %s", names, has, verb(c.count, "is", "are"), c.What)
+		return fmt.Sprintf("%s %s room but %s %s", names, has, human.Plural(c.count, "is", "are"), c.What)
 	default:
 		return c.shortageLine(r)
 	}
@@ -220,7 +221,7 @@ func (c *fitClass) actualValue() string {
 	case !set:
 		return " (not set on " + node.Name + ")"
 	case value != node.Name && value != node.ID && value != c.Constraint.Left:
-		return fmt.Sprintf(" (%s has %q)", node.Name, clip(value, 40))
+		return fmt.Sprintf(" (%s has %q)", node.Name, human.Truncate(value, 40))
 	}
 	return ""
 }
@@ -228,7 +229,7 @@ func (c *fitClass) actualValue() string {
 func (r *Room) portHolder(node *cluster.Node, port int) string {
 	for _, a := range r.snap.NodeAllocs(node.ID) {
 		if !a.Terminal() && slices.Contains(a.Resources.Ports, port) {
-			return " (" + allocName(a) + " holds it on " + node.Name + ")"
+			return " (" + a.QualifiedName() + " holds it on " + node.Name + ")"
 		}
 	}
 	if slices.Contains(node.Capacity.Ports, port) {

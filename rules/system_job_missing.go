@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // vacancy is a node on which a system job should run and does not.
@@ -40,7 +41,7 @@ func (d *diagnosis) systemJobMissing(g *groupState) {
 	for i, v := range vacancies[:min(len(vacancies), maxNamed)] {
 		if why, fix := d.explainVacancy(f, g, v); i == 0 {
 			if len(vacancies) > 1 {
-				where = cluster.Count(len(vacancies), "node")
+				where = human.Count(len(vacancies), "node")
 			}
 			f.Summary, f.Fix = g.prefix()+"not on "+where+": "+why, fix
 		}
@@ -48,7 +49,7 @@ func (d *diagnosis) systemJobMissing(g *groupState) {
 	if g.halted() {
 		f.say(0, "its deployment is %s, so Nomad places no more of this version", g.deployment.Status)
 		f.Fix = d.haltedFix(g.job, g.deployment, Fix{})
-		f.explainedBy(findingID(DeploymentStuck, jobID(g.key)))
+		f.explainedBy(findingID(DeploymentStuck, g.key.Path()))
 	}
 	if g.queued != nil {
 		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
@@ -139,13 +140,13 @@ func (d *diagnosis) explainVacancy(f *Finding, g *groupState, v vacancy) (why st
 		f.pointAt(v.last)
 		f.say(1, "its copy %s; Nomad never reschedules a system job", d.fate(v.last))
 		fix.Summary = "cure the crash, then " + fix.Summary
-		if _, event, ok := lastFailure(v.last); ok {
-			return failureSummary(event), fix
+		if event, ok := v.last.LastFailure(); ok {
+			return event.Summary(), fix
 		}
 		return "it failed there", fix
 	case v.blocked != nil && len(lastReport(g.jobState).Failures) > 0:
 		report := lastReport(g.jobState)
-		failure, _ := failureOf(report, g.name)
+		failure, _ := report.FailureOf(g.name)
 		f.say(1, "Nomad's last word, %s: %s", d.ago(report.Modified), nomadsReason(report, failure))
 		return "its placement is blocked", fix
 	case v.last != nil && v.last.Terminal():

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"drover/cluster"
+	"drover/human"
 )
 
 // ChangeKind is what happened to a finding. Its values appear in JSON output.
@@ -38,7 +38,7 @@ func (c Change) Text() string {
 	f := c.Finding
 	switch c.Kind {
 	case Cleared:
-		return f.Title() + " cleared after " + cluster.Span(c.Lasted) + ": " + f.Summary
+		return f.Title() + " cleared after " + human.Duration(c.Lasted) + ": " + f.Summary
 	case Changed:
 		return f.Title() + " is now " + f.Severity.String() + ", was " + c.Was.String() + ": " + f.Summary
 	default:

@@ -69,13 +69,11 @@ type groupKey struct {
 	group string
 }
 
-func jobID(key cluster.JobKey) string { return key.Namespace + "/" + key.ID }
-
-func (g *groupState) id() string { return jobID(g.key) + "/" + g.name }
+func (g *groupState) id() string { return g.key.Path() + "/" + g.name }
 
 // label is job.group, with the namespace unless that is the default one.
 func (g *groupState) label() string {
-	return cluster.JobKey{Namespace: g.key.Namespace, ID: g.key.ID + "." + g.name}.String()
+	return cluster.Qualify(g.key.ID+"."+g.name, g.key.Namespace)
 }
 
 // prefix starts a summary with the group's name, where the job has several.
@@ -136,7 +134,7 @@ func (d *diagnosis) noteDeployment(j *jobState) {
 	if !j.wanted() || j.job.Spec == nil {
 		return
 	}
-	if all := d.snap.JobDeployments(j.key); len(all) > 0 && all[0].JobVersion == j.job.Spec.Version && belongsTo(all[0], j.job) {
+	if all := d.snap.JobDeployments(j.key); len(all) > 0 && all[0].JobVersion == j.job.Spec.Version && all[0].BelongsTo(j.job) {
 		j.deployment = all[0]
 	}
 	// Nomad 1.11 cancels the blocked evaluation when the progress deadline fails the
@@ -149,11 +147,6 @@ func (d *diagnosis) noteDeployment(j *jobState) {
 			}
 		}
 	}
-}
-
-// belongsTo tells a job's deployments from those of a purged job of its name.
-func belongsTo(deployment *cluster.Deployment, job *cluster.Job) bool {
-	return deployment.JobCreateIndex == 0 || deployment.JobCreateIndex == job.CreateIndex
 }
 
 // halted reports whether a deployment keeps Nomad from placing the job's version.

@@ -80,7 +80,7 @@ func (m *model) wantRestart() (actions.Request, string) {
 		return nil, "R restarts an allocation or a job. Select one in Allocs (2) or Jobs (4)."
 	}
 	if len(targets) == 1 {
-		return actions.Restart{Job: jobKey(targets[0])}, ""
+		return actions.Restart{Job: targets[0].JobKey()}, ""
 	}
 	allocs := m.allocsOfTargets(func(a *cluster.Alloc) bool { return !a.MeantToStop() && !a.Terminal() })
 	if len(allocs) == 0 {
@@ -96,7 +96,7 @@ func (m *model) allocsOfTargets(keep func(*cluster.Alloc) bool) (ids []string) {
 		var allocs []*cluster.Alloc
 		switch s.Kind {
 		case cluster.KindJob:
-			allocs = m.snap.JobAllocs(jobKey(s))
+			allocs = m.snap.JobAllocs(s.JobKey())
 		case cluster.KindNode:
 			allocs = m.snap.NodeAllocs(s.ID)
 		}

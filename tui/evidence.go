@@ -7,9 +7,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/logs"
 	"drover/nomad"
 	"drover/views"
-	"drover/watch"
 )
 
 const evidenceLines = 3
@@ -34,7 +34,7 @@ func failing(snap *cluster.Snapshot, s cluster.Subject, now time.Time) (found *c
 	if a := snap.Alloc(s.ID); a != nil {
 		allocs = append(allocs, a)
 	} else if s.Kind == cluster.KindJob {
-		allocs = snap.JobAllocs(jobKey(s))
+		allocs = snap.JobAllocs(s.JobKey())
 	} else if d := snap.Deployment(s.ID); d != nil {
 		allocs = snap.JobAllocs(d.Job())
 	}
@@ -50,7 +50,7 @@ func failing(snap *cluster.Snapshot, s cluster.Subject, now time.Time) (found *c
 func (e *evidence) update(m *model, msg tea.Msg) tea.Cmd {
 	var key failureKey
 	a, failure := failing(m.snap, m.detailed(), m.snap.Now(m.clock()))
-	if a != nil && failure.Event.Type == cluster.TaskTerminated {
+	if a != nil && failure.ProcessRan() {
 		key = failureKey{a.ID, failure.Task.Name, failure.Event.Time}
 	}
 	if was := e.output.key; was.allocID != key.allocID || was.task != key.task {
@@ -61,11 +61,11 @@ func (e *evidence) update(m *model, msg tea.Msg) tea.Cmd {
 	client, source := m.client, m.source
 	return e.output.update(m, msg, key, func(ctx context.Context) (views.Output, time.Duration) {
 		for _, stream := range []cluster.Stream{cluster.Stderr, cluster.Stdout} {
-			switch lines, err := watch.LastLines(ctx, client, a, key.task, stream, evidenceLines); {
+			switch lines, err := logs.LastLines(ctx, client, a, key.task, stream, evidenceLines); {
 			case nomad.IsDenied(err):
-				return views.Output{Missing: watch.Unreadable(source.Latest(), a, "logs", err)}, 0
+				return views.Output{Missing: logs.Unreadable(source.Latest(), a, "logs", err)}, 0
 			case err != nil:
-				return views.Output{Missing: watch.Unreadable(source.Latest(), a, "logs", err)}, lookupRetry
+				return views.Output{Missing: logs.Unreadable(source.Latest(), a, "logs", err)}, lookupRetry
 			case len(lines) > 0:
 				return views.Output{Stream: stream, Lines: lines}, untilFlushed(source.Latest(), key.at)
 			}

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 	"drover/views"
 )
@@ -64,5 +65,5 @@ func (s *scroll) caption(m *model) views.Line {
 	if s.below == 0 {
 		return nil
 	}
-	return views.Text(theme.Accent, m.theme.Down).Add(theme.Dim, " "+cluster.Count(s.below, "more line"))
+	return views.Text(theme.Accent, m.theme.Down).Add(theme.Dim, " "+human.Count(s.below, "more line"))
 }

@@ -14,9 +14,9 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/logs"
 	"drover/theme"
 	"drover/views"
-	"drover/watch"
 )
 
 // outOfMemory adds a job whose server ran out of memory on c1, and again in its
@@ -102,9 +102,9 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		shot("JSON", d)
 
 		d.press("4 l")
-		logs, _ := d.m.top().(*logPane)
+		pane, _ := d.m.top().(*logPane)
 		out, errs := &cluster.LogSource{Label: "app[0] 5f2c81d0", Stream: cluster.Stdout}, &cluster.LogSource{Label: "app[12] 9b1e44aa", Stream: cluster.Stderr}
-		d.send(logsMsg{logs.follower, &watch.Logs{Tasks: 9, LeftOut: 3, Open: 12, TaskNames: []string{"proxy", "api"}, Lines: []cluster.LogLine{
+		d.send(logsMsg{pane.follower, &logs.State{Tasks: 9, LeftOut: 3, Open: 12, TaskNames: []string{"proxy", "api"}, Lines: []cluster.LogLine{
 			{Source: out, Text: "GET /cart 200"}, {Source: errs, Text: "joined, on c2", Remark: true},
 			{Source: errs, Text: "timeout: " + strings.Repeat("注文 is slow ", 9)}, {Source: out, Text: `\x00\xff timeout`},
 		}}})

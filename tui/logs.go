@@ -8,10 +8,11 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"drover/clock"
 	"drover/cluster"
+	"drover/logs"
 	"drover/search"
 	"drover/views"
-	"drover/watch"
 )
 
 const scopeLogs scope = "In logs"
@@ -24,20 +25,20 @@ var streamChoices = [][]cluster.Stream{{cluster.Stdout, cluster.Stderr}, {cluste
 // logPane follows the logs of an allocation, or the merged logs of several.
 type logPane struct {
 	pager
-	choice watch.LogChoice
+	choice logs.Choice
 	// chosenTask is false while the pane picks the most telling task by itself.
 	chosenTask bool
 
-	follower *watch.Follower
+	follower *logs.Follower
 	ctx      context.Context // the follower's
 	cancel   context.CancelFunc
-	latest   *watch.Logs // nil until the follower has looked
+	latest   *logs.State // nil until the follower has looked
 	shown    logText     // stays behind latest while paused
 }
 
 type logsMsg struct {
-	from *watch.Follower
-	logs *watch.Logs
+	from *logs.Follower
+	logs *logs.State
 }
 
 // logText is a document of log lines.
@@ -88,7 +89,7 @@ func (m *model) openLogs() tea.Cmd {
 		}
 		return ok
 	})
-	p := &logPane{pager: newPager(m, true), choice: watch.LogChoice{Subjects: subjects, Streams: streamChoices[0]}}
+	p := &logPane{pager: newPager(m, true), choice: logs.Choice{Subjects: subjects, Streams: streamChoices[0]}}
 	m.push(p)
 	return p.restart(m)
 }
@@ -100,7 +101,7 @@ func (p *logPane) restart(m *model) tea.Cmd {
 		p.choice.Task = m.snap.TellingTask(a)
 	}
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
-	p.follower, p.latest = watch.FollowLogs(p.ctx, m.client, m.snap, p.choice), nil
+	p.follower, p.latest = logs.Follow(p.ctx, m.client, m.snap, p.choice), nil
 	p.shown, p.following, p.current = logText{bothStreams: len(p.choice.Streams) > 1}, true, noLine
 	p.replace(p.shown)
 	return p.await(0)
@@ -109,24 +110,14 @@ func (p *logPane) restart(m *model) tea.Cmd {
 func (p *logPane) await(after time.Duration) tea.Cmd {
 	ctx, follower, prev := p.ctx, p.follower, p.latest
 	return func() tea.Msg {
-		if !pause(ctx, after) {
+		if clock.Sleep(ctx, after) != nil {
 			return nil
 		}
-		logs, err := follower.Next(ctx, prev)
+		state, err := follower.Next(ctx, prev)
 		if err != nil {
 			return nil
 		}
-		return logsMsg{follower, logs}
-	}
-}
-
-// pause waits, and reports whether ctx lasted that long.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+		return logsMsg{follower, state}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"drover/cluster"
+	"drover/human"
 	"drover/search"
 )
 
@@ -25,7 +25,7 @@ type savedMsg struct {
 func (s savedMsg) report(m *model) {
 	switch cause, ok := errors.AsType[*fs.PathError](s.err); {
 	case s.err == nil:
-		m.say(fmt.Sprintf("Saved %s to %s", cluster.Count(s.lines, "line"), s.path))
+		m.say(fmt.Sprintf("Saved %s to %s", human.Count(s.lines, "line"), s.path))
 	case errors.Is(s.err, fs.ErrExist):
 		m.warn("Not saved: that file exists already. Press S and choose another name.")
 	case ok:

@@ -5,9 +5,10 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/human"
+	"drover/logs"
 	"drover/theme"
 	"drover/views"
-	"drover/watch"
 )
 
 func (p *logPane) caption(*model) views.Line {
@@ -17,7 +18,7 @@ func (p *logPane) caption(*model) views.Line {
 	case !p.following:
 		words := "paused"
 		if n := p.latest.Dropped + len(p.latest.Lines) - end; n > 0 {
-			words += ", " + cluster.Count(n, "new line")
+			words += ", " + human.Count(n, "new line")
 		}
 		return views.Text(theme.Warning, words).Add(theme.Dim, " (G follows)")
 	case p.latest.Open > 0 && p.latest.Open > p.latest.Broken:
@@ -51,7 +52,7 @@ func (p *logPane) selection(m *model, f views.Frame) views.Line {
 	if a := p.alloc(m); a != nil {
 		whose = views.Plain(cluster.ShortID(a.ID) + " on " + a.NodeName)
 	} else if _, alone := p.choice.Alone(); !alone && p.latest != nil {
-		whose = views.Plain(cluster.Count(p.latest.Tasks, p.unit()))
+		whose = views.Plain(human.Count(p.latest.Tasks, p.unit()))
 	}
 	switch names := p.tasks(m); {
 	case len(names) == 1:
@@ -83,7 +84,7 @@ func (p *logPane) remarks(m *model) (remarks []string) {
 		if len(p.choice.Streams) > 1 {
 			how = "Press e to follow twice as many, or mark allocations."
 		}
-		remarks = append(remarks, fmt.Sprintf("Left out: %d of %d %ss, since drover reads at most %d logs at once. %s", n, p.latest.Tasks, p.unit(), watch.MaxLogStreams, how))
+		remarks = append(remarks, fmt.Sprintf("Left out: %d of %d %ss, since drover reads at most %d logs at once. %s", n, p.latest.Tasks, p.unit(), logs.MaxStreams, how))
 	}
 	return append(remarks, p.latest.Trouble...)
 }

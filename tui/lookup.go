@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"drover/clock"
 	"drover/cluster"
 )
 
@@ -57,7 +58,7 @@ func (l *lookup[K, V]) update(m *model, msg tea.Msg, key K, ask func(context.Con
 func (l *lookup[K, V]) after(d time.Duration) tea.Cmd {
 	ctx, ask := l.ctx, l.ask
 	return func() tea.Msg {
-		if !pause(ctx, d) {
+		if clock.Sleep(ctx, d) != nil {
 			return nil
 		}
 		answer, again := ask(ctx)

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/search"
 	"drover/theme"
 	"drover/views"
@@ -101,9 +102,9 @@ func (m *model) pickNamespace() tea.Cmd {
 		}
 	}
 	names := m.snap.Access.Namespaces
-	choices := []choice{{"all namespaces", cluster.Count(len(m.snap.Jobs()), "job"), narrow("")}}
+	choices := []choice{{"all namespaces", human.Count(len(m.snap.Jobs()), "job"), narrow("")}}
 	for _, name := range names {
-		choices = append(choices, choice{name, cluster.Count(jobs[name], "job"), narrow(name)})
+		choices = append(choices, choice{name, human.Count(jobs[name], "job"), narrow(name)})
 	}
 	return m.pick("Namespace", choices, slices.Index(names, m.snap.Scope)+1)
 }

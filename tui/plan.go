@@ -10,6 +10,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 	"drover/views"
 )
@@ -216,7 +217,7 @@ func (p *planPane) view(m *model, f views.Frame) []views.Line {
 	}
 	var caution []views.Line
 	if p.unlisted > 0 {
-		text := "This covers " + cluster.Count(p.unlisted, "marked row") + " that the list does not show. In the list, esc clears the search and then the marks."
+		text := "This covers " + human.Count(p.unlisted, "marked row") + " that the list does not show. In the list, esc clears the search and then the marks."
 		caution = f.Sized(f.Width-2, 0).Wrap(views.Text(theme.Warning|theme.Bold, text), 0)
 	}
 	foot := slices.Concat(f.Settings(p.settings()), views.Indent(1, slices.Concat(caution, f.Sized(f.Width-2, 0).Wrap(verdict, 0))))

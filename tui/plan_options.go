@@ -10,7 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/actions"
-	"drover/cluster"
+	"drover/human"
 	"drover/views"
 )
 
@@ -120,7 +120,7 @@ func nodeOptions() []option {
 				case p.draining && r.Deadline == 0 && !r.Force:
 					return "as it is", false
 				}
-				return unless(r.Force, cluster.Span(cmp.Or(r.Deadline, actions.DefaultDeadline))), r.Deadline != 0
+				return unless(r.Force, human.Duration(cmp.Or(r.Deadline, actions.DefaultDeadline))), r.Deadline != 0
 			},
 			typed("Deadline, such as 30m, 2h or none: ", setDeadline)),
 		setting("f", "force", "Drain: stop everything now",

@@ -10,6 +10,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 	"drover/views"
 )
@@ -196,7 +197,7 @@ func (q *quitPane) view(m *model, f views.Frame) []views.Line {
 		return f.Empty("Every action has ended now. Press Y to quit, or esc to stay.")
 	}
 	f = f.Sized(f.Width-2, f.Height)
-	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, fmt.Sprintf("Quit with %s still running?", cluster.Count(len(active), "action"))), nil}
+	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, fmt.Sprintf("Quit with %s still running?", human.Count(len(active), "action"))), nil}
 	for _, r := range active {
 		lines = append(lines, f.Wrap(f.Activity(r.progress), 2)...)
 	}

@@ -8,6 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/theme"
 	"drover/views"
@@ -164,7 +165,7 @@ func (m *model) windowTitle() string {
 		worst := result.Findings[slices.IndexFunc(result.Findings, func(f *rules.Finding) bool { return f.Severity == rules.Critical })]
 		title += fmt.Sprintf(": %d critical (%s %s)", n, worst.Title(), worst.Name())
 	} else if n := result.Count(rules.Warning); n > 0 {
-		title += ": " + cluster.Count(n, "warning")
+		title += ": " + human.Count(n, "warning")
 	}
 	// Some terminals read a byte inside a UTF-8 character as the title's end.
 	safe := []rune(title)

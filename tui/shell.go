@@ -28,7 +28,7 @@ func (m *model) allocsOf(s cluster.Subject) []*cluster.Alloc {
 	if s.Kind == cluster.KindNode {
 		return m.snap.NodeAllocs(s.ID)
 	}
-	return m.snap.JobAllocs(jobKey(s))
+	return m.snap.JobAllocs(s.JobKey())
 }
 
 func taskRuns(t cluster.Task) bool { return t.State == cluster.TaskRunning }

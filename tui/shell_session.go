@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"drover/actions"
+	"drover/clock"
 	"drover/cluster"
 	"drover/nomad"
 )
@@ -83,7 +84,7 @@ func descriptor(stream any) (fd int, isTerminal bool) {
 func (s *shellSession) relaySizes(ctx context.Context, sizes chan<- nomad.TerminalSize) {
 	const pace = 200 * time.Millisecond
 	fd, ok := descriptor(s.out)
-	for last := (nomad.TerminalSize{}); ok; ok = pause(ctx, pace) {
+	for last := (nomad.TerminalSize{}); ok; ok = clock.Sleep(ctx, pace) == nil {
 		width, height, err := term.GetSize(fd)
 		if size := (nomad.TerminalSize{Width: width, Height: height}); err == nil && size != last {
 			select {

@@ -195,15 +195,11 @@ func eventList() *list[*cluster.Event] {
 	}
 }
 
-func jobKey(s cluster.Subject) cluster.JobKey {
-	return cluster.JobKey{Namespace: s.Namespace, ID: s.ID}
-}
-
 // jobOf finds the job that a subject is, or belongs to.
 func jobOf(snap *cluster.Snapshot, s cluster.Subject) (key cluster.JobKey) {
 	switch s.Kind {
 	case cluster.KindJob:
-		return jobKey(s)
+		return s.JobKey()
 	case cluster.KindEval, cluster.KindDeployment:
 		return cluster.JobKey{Namespace: s.Namespace, ID: s.Name}
 	case cluster.KindAlloc:

@@ -76,7 +76,7 @@ func (p *timelinePane) turnTo(m *model, a *cluster.Alloc) tea.Cmd {
 
 func (p *timelinePane) isIn(snap *cluster.Snapshot) bool {
 	if p.of.Kind == cluster.KindJob {
-		return snap.Job(jobKey(p.of)) != nil || len(snap.JobAllocs(jobKey(p.of))) > 0
+		return snap.Job(p.of.JobKey()) != nil || len(snap.JobAllocs(p.of.JobKey())) > 0
 	}
 	return snap.Alloc(p.of.ID) != nil || snap.Node(p.of.ID) != nil
 }
@@ -127,7 +127,7 @@ func (p *timelinePane) readBackground(m *model) tea.Cmd {
 func (p *timelinePane) story() views.Story {
 	s := views.Story{Deeds: p.deeds, Versions: p.versions, Alloc: p.alloc(nil), Node: p.snap.Node(p.of.ID)}
 	if p.of.Kind == cluster.KindJob {
-		return views.Story{Deeds: p.deeds, Versions: p.versions, Job: jobKey(p.of)}
+		return views.Story{Deeds: p.deeds, Versions: p.versions, Job: p.of.JobKey()}
 	}
 	if s.Alloc != nil {
 		if s.Node = p.snap.Node(s.Alloc.NodeID); p.spec != nil && p.spec.ID == s.Alloc.ID && p.spec.JobVersion == s.Alloc.JobVersion {

@@ -7,8 +7,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/logs"
 	"drover/views"
-	"drover/watch"
 )
 
 const usagePace = 2 * time.Second
@@ -29,11 +29,11 @@ func (u *usage) update(m *model, msg tea.Msg) tea.Cmd {
 		defer cancel()
 		tasks, err := client.Usage(ctx, a)
 		if err != nil {
-			return views.Vitals{Missing: watch.Unreadable(source.Latest(), a, "usage figures", err)}, lookupRetry
+			return views.Vitals{Missing: logs.Unreadable(source.Latest(), a, "usage figures", err)}, lookupRetry
 		}
 		checks, err := client.Checks(ctx, a)
 		if err != nil {
-			return views.Vitals{Usage: tasks, Missing: watch.Unreadable(source.Latest(), a, "check results", err)}, usagePace
+			return views.Vitals{Usage: tasks, Missing: logs.Unreadable(source.Latest(), a, "check results", err)}, usagePace
 		}
 		return views.Vitals{Usage: tasks, Checks: checks}, usagePace
 	})

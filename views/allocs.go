@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -132,7 +133,8 @@ func (f Frame) allocNote(a *cluster.Alloc) string {
 	case a.Stopping():
 		return f.stopNote(a)
 	case a.Client == cluster.ClientFailed:
-		return lastExit(a)
+		failure, _ := a.LastFailure()
+		return failure.Summary()
 	case a.Terminal():
 		return ""
 	case a.Client == cluster.ClientPending && !a.Live():
@@ -143,7 +145,7 @@ func (f Frame) allocNote(a *cluster.Alloc) string {
 	case a.Health == cluster.Unhealthy:
 		return "unhealthy"
 	case n > 0:
-		return cluster.Count(n, "restart")
+		return human.Count(n, "restart")
 	case a.Canary:
 		return "canary"
 	}
@@ -155,24 +157,9 @@ func (f Frame) stopNote(a *cluster.Alloc) string {
 	case stop.Overdue:
 		return "overdue " + f.Age(stop.PhaseEnds)
 	case stop.KillAt.After(f.Now):
-		return "kill in " + cluster.Span(stop.KillAt.Sub(f.Now))
+		return "kill in " + human.Duration(stop.KillAt.Sub(f.Now))
 	}
 	return "stopping"
-}
-
-func lastExit(a *cluster.Alloc) string {
-	for _, task := range a.Tasks {
-		switch end, ok := task.Last(cluster.TaskTerminated); {
-		case !task.Failed || !ok:
-		case end.OOM:
-			return "out of memory"
-		case end.Signal != 0:
-			return fmt.Sprintf("signal %d", end.Signal)
-		default:
-			return fmt.Sprintf("exit %d", end.ExitCode)
-		}
-	}
-	return ""
 }
 
 // allocLine is an allocation in a list inside a detail.
@@ -254,7 +241,7 @@ func (f Frame) taskSummary(a *cluster.Alloc) []Line {
 		}
 		var count, last Line
 		if task.Restarts > 0 {
-			count = Text(theme.Warning, cluster.Count(task.Restarts, "restart"))
+			count = Text(theme.Warning, human.Count(task.Restarts, "restart"))
 		}
 		if n := len(task.Events); n > 0 {
 			event := task.Events[n-1]

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/theme"
 )
@@ -91,7 +92,7 @@ func (s Split) Compose(list []Line, d Detail) []Line {
 	detail, left := d.Within(s.Detail.Height)
 	var more Line
 	if left > 0 {
-		more = Hint("d", cluster.Count(left, "more line"))
+		more = Hint("d", human.Count(left, "more line"))
 	}
 	list = Fill(list, s.List.Height)
 	if !s.beside {
@@ -176,7 +177,7 @@ func (f Frame) problems(result rules.Result, subject cluster.Subject) (lines, fi
 		lines = append(lines, f.brief(finding, finding.Subject != subject)...)
 	}
 	if len(found) > shown {
-		lines = append(lines, dimmed("  and "+cluster.Count(len(found)-shown, "more problem")))
+		lines = append(lines, dimmed("  and "+human.Count(len(found)-shown, "more problem")))
 	}
 	if finding := Fixable(found); finding != nil {
 		fix = f.fix(finding.Fix)

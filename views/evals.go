@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -77,7 +78,7 @@ func (f Frame) evalNote(e *cluster.Eval) string {
 	}
 	switch {
 	case e.Status == cluster.EvalPending && e.WaitUntil.After(f.Now):
-		return "runs in " + cluster.Span(e.WaitUntil.Sub(f.Now))
+		return "runs in " + human.Duration(e.WaitUntil.Sub(f.Now))
 	case unplaced > 0:
 		return fmt.Sprintf("%d unplaced", unplaced)
 	}
@@ -103,7 +104,7 @@ func (f Frame) evalDetail(e *cluster.Eval, result rules.Result) Detail {
 }
 
 func lastWord(p cluster.PlacementFailure) string {
-	parts := []string{fmt.Sprintf("%d of group %s: %s tried", p.Unplaced, p.Group, cluster.Count(p.NodesEvaluated, "node"))}
+	parts := []string{fmt.Sprintf("%d of group %s: %s tried", p.Unplaced, p.Group, human.Count(p.NodesEvaluated, "node"))}
 	for _, t := range p.Filtered {
 		parts = append(parts, fmt.Sprintf("%d ruled out by %s", t.Nodes, t.Name))
 	}

@@ -19,8 +19,8 @@ type Output struct {
 // it is being read. Unless it is empty, whose names the allocation.
 func (f Frame) Evidence(failure cluster.Failure, whose string, output *Output) []Line {
 	how := Text(theme.Bold, strings.TrimSpace(whose+" "+failure.Task.Name)).Add(theme.Plain, " ")
-	how = Join(how, failureWords(failure.Event)).Add(theme.Dim, ", "+f.Age(failure.Event.Time)+" ago")
-	if failure.Event.Type != cluster.TaskTerminated {
+	how = Join(how, failureWords(failure)).Add(theme.Dim, ", "+f.Age(failure.Event.Time)+" ago")
+	if !failure.ProcessRan() {
 		return f.Wrap(how, 2)
 	}
 	if output != nil && len(output.Lines) > 0 {
@@ -43,11 +43,14 @@ func (f Frame) Evidence(failure cluster.Failure, whose string, output *Output) [
 }
 
 // failureWords completes a sentence that starts with a task's name.
-func failureWords(e cluster.TaskEvent) Line {
-	switch e.Type {
-	case cluster.TaskTerminated:
+func failureWords(failure cluster.Failure) Line {
+	e := failure.Event
+	switch failure.Kind {
+	case cluster.FailedCheck:
+		return Text(theme.Critical, "was restarted: ").Add(theme.Plain, e.Message)
+	case cluster.Exited, cluster.OutOfMemory:
 		return Text(theme.Critical, exitWords(e))
-	case cluster.TaskKilling:
+	case cluster.KilledByNomad:
 		return Text(theme.Critical, "was killed: ").Add(theme.Plain, e.Message)
 	default:
 		return Text(theme.Critical, "could not start: ").Add(theme.Plain, e.Message)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/theme"
 )
@@ -69,7 +70,7 @@ func (f Frame) Header(h Header) []Line {
 	case link.State == cluster.Connecting:
 		scope = nil
 	case !f.Snap.Access.AllNamespaces:
-		scope = Plain(cluster.Count(len(f.Snap.Access.Namespaces), "namespace"))
+		scope = Plain(human.Count(len(f.Snap.Access.Namespaces), "namespace"))
 	}
 	var mode Line
 	if h.ReadOnly {
@@ -179,7 +180,7 @@ func (f Frame) caveats() (lines []Line) {
 	}
 	if link.Skew != 0 {
 		way := map[bool]string{true: "behind", false: "ahead of"}[link.Skew > 0]
-		add(theme.Dim, f.Theme.Info, "This machine's clock is "+cluster.Span(link.Skew.Abs())+" "+way+" the servers'. Times are theirs.")
+		add(theme.Dim, f.Theme.Info, "This machine's clock is "+human.Duration(link.Skew.Abs())+" "+way+" the servers'. Times are theirs.")
 	}
 	return lines
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -18,7 +19,7 @@ func Jobs() *Listing[*cluster.Job] {
 	type snapshot = cluster.Snapshot
 	return &Listing[*cluster.Job]{
 		Noun:     "job",
-		ID:       func(j *cluster.Job) string { return jobID(j.Key()) },
+		ID:       func(j *cluster.Job) string { return j.Key().Path() },
 		Subject:  func(j *cluster.Job) cluster.Subject { return j.Key().Subject() },
 		Describe: describeJob,
 		Detail:   Frame.jobDetail,
@@ -176,7 +177,7 @@ func (f Frame) deploymentDetail(d *cluster.Deployment) []Line {
 			line = f.Dotted(line, Plain(fmt.Sprintf("%s has %d of %d canaries, not promoted", g.Name, len(g.Canaries), g.DesiredCanaries)))
 		}
 		if g.Healthy < g.Desired && g.RequireProgressBy.After(f.Now) {
-			line = f.Dotted(line, Plain(g.Name+" must progress in "+cluster.Span(g.RequireProgressBy.Sub(f.Now))))
+			line = f.Dotted(line, Plain(g.Name+" must progress in "+human.Duration(g.RequireProgressBy.Sub(f.Now))))
 		}
 	}
 	return f.field("Deploy", line)
@@ -190,7 +191,7 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 		current = Plain(version(j.Spec.Version))
 		label := "Groups"
 		d.Body = append(d.Body, listed(j.Spec.Groups, func(g *cluster.Group) []Line {
-			asks := dimmed(fmt.Sprintf("%s, %d MHz and %d MB each", cluster.Count(len(g.Tasks), "task"), g.Ask.CPU, g.Ask.MemoryMB))
+			asks := dimmed(fmt.Sprintf("%s, %d MHz and %d MB each", human.Count(len(g.Tasks), "task"), g.Ask.CPU, g.Ask.MemoryMB))
 			lines := f.field(label, Separate(Spaces(2), Plain(g.Name), f.strength(strengthOf(f.Snap, j, g.Name)), asks))
 			label = ""
 			return lines

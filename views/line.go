@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 )
 
@@ -34,7 +35,7 @@ func (f Frame) Age(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return cluster.Span(f.Now.Sub(t))
+	return human.Duration(f.Now.Sub(t))
 }
 
 // roughAge is Age in one unit, for a column that should hold still.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -44,12 +45,11 @@ type SortKey struct {
 	Text   string
 }
 
-func byText(s string) SortKey       { return SortKey{Text: s} }
-func byAge(t time.Time) SortKey     { return SortKey{Number: -t.UnixMilli()} }
-func byMostFirst(n int) SortKey     { return SortKey{Number: -int64(n)} }
-func shortID(id string) Line        { return Text(theme.Dim, cluster.ShortID(id)) }
-func dimmed(text string) Line       { return Text(theme.Dim, text) }
-func jobID(k cluster.JobKey) string { return k.Namespace + "/" + k.ID }
+func byText(s string) SortKey   { return SortKey{Text: s} }
+func byAge(t time.Time) SortKey { return SortKey{Number: -t.UnixMilli()} }
+func byMostFirst(n int) SortKey { return SortKey{Number: -int64(n)} }
+func shortID(id string) Line    { return Text(theme.Dim, cluster.ShortID(id)) }
+func dimmed(text string) Line   { return Text(theme.Dim, text) }
 
 // byID orders IDs as text: their digits are not numbers to count with.
 func byID(id string) SortKey {
@@ -87,7 +87,7 @@ func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order Order) {
 		}
 		keys[at] = keyed{key.Number, n, at}
 	}
-	slices.SortFunc(texts, cluster.CompareNames)
+	slices.SortFunc(texts, human.CompareNames)
 	rank := make([]int, len(texts))
 	for place, text := range texts {
 		rank[seen[text]] = place

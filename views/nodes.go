@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -107,7 +108,7 @@ func troubleFirst[T any](rows []T, trouble func(T) bool) []T {
 
 func nodeState(n *cluster.Node) (theme.Style, string) {
 	switch {
-	case n.Status == cluster.NodeDown || n.Status == cluster.NodeDisconnected:
+	case n.Down():
 		return theme.Critical | theme.Bold, string(n.Status)
 	case n.Draining:
 		return theme.Warning | theme.Bold, "draining"
@@ -165,7 +166,7 @@ func (f Frame) drainBrief(n *cluster.Node) Line {
 	drain := rules.DrainOf(f.Snap, n)
 	line := Plain(fmt.Sprintf("%d of %d", drain.Done, drain.Total))
 	if drain.ForceAt.After(f.Now) {
-		line = line.Add(theme.Dim, ", "+cluster.Span(drain.ForceAt.Sub(f.Now))+" left")
+		line = line.Add(theme.Dim, ", "+human.Duration(drain.ForceAt.Sub(f.Now))+" left")
 	}
 	return line
 }
@@ -178,7 +179,7 @@ func (f Frame) drainProgress(n *cluster.Node) Line {
 	case drain.ForceAt.IsZero():
 		deadline = "there is no deadline"
 	case drain.ForceAt.After(f.Now):
-		deadline = "the deadline stops the rest in " + cluster.Span(drain.ForceAt.Sub(f.Now))
+		deadline = "the deadline stops the rest in " + human.Duration(drain.ForceAt.Sub(f.Now))
 	default:
 		deadline = "the deadline has passed"
 	}

@@ -9,6 +9,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 )
 
@@ -24,7 +25,7 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 		if len(names) > maxListed {
 			names = append(names[:maxListed], "and more, as in the steps")
 		}
-		head = append(head, f.hang(dimmed(cluster.Count(len(p.Targets), "target")+": "), Plain(strings.Join(names, ", ")))...)
+		head = append(head, f.hang(dimmed(human.Count(len(p.Targets), "target")+": "), Plain(strings.Join(names, ", ")))...)
 	}
 	if p.Refusal != nil {
 		head = append(head, f.bullet(theme.Critical, f.Theme.Critical, Text(theme.Critical, "Refused: "+p.Refusal.Reason))...)

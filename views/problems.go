@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -153,7 +154,7 @@ func (f Frame) command(command string) []Line {
 func (f Frame) Cleared(c rules.Change) Line {
 	p := c.Finding
 	line := Text(theme.Good, f.Theme.OK+" ").
-		Add(theme.Dim, "cleared after "+cluster.Span(c.Lasted)+": "+string(p.Rule)+" "+p.Name())
+		Add(theme.Dim, "cleared after "+human.Duration(c.Lasted)+": "+string(p.Rule)+" "+p.Name())
 	if p.Subject.Kind == cluster.KindNode && f.Snap.SafeToPowerOff(p.Subject.ID).Safe == cluster.Yes {
 		line = f.Dotted(line, Text(theme.Good, p.Name()+" is safe to power off"))
 	}
@@ -183,7 +184,7 @@ func (f Frame) Calm(counts Counts, hidden int, gaps []string) []Line {
 		titles = append(titles, rule.Title)
 	}
 	checked := fmt.Sprintf("Checked %s, and %s and %s in %s.",
-		cluster.Count(counts.Nodes, "node"), cluster.Count(counts.Jobs, "job"), cluster.Count(counts.Allocs, "allocation"), where)
+		human.Count(counts.Nodes, "node"), human.Count(counts.Jobs, "job"), human.Count(counts.Allocs, "allocation"), where)
 	return Indent(2, slices.Concat([]Line{nil, verdict, nil}, f.Wrap(Plain(checked), 0),
 		f.Sized(min(f.Width, 96), 0).Wrap(dimmed("Looked for: "+strings.Join(titles, ", ")+"."), 0)))
 }

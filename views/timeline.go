@@ -148,7 +148,8 @@ func (f Frame) allocsInBrief(allocs []*cluster.Alloc, commonPrefix string) (all 
 		all = append(all, f.allocHappenings(a, who)...)
 		for _, t := range a.Tasks {
 			for i, e := range t.Events {
-				if t.WentWrong(i) || e.Type == cluster.TaskNotRestarting || e.Type == cluster.TaskRestartSignaled || e.Type == cluster.TaskTemplate {
+				_, failed := t.FailureAt(i)
+				if failed || e.Type == cluster.TaskNotRestarting || e.Type == cluster.TaskRestartSignaled || e.Type == cluster.TaskTemplate {
 					all = append(all, happening{e.Time, who, Join(Plain("task "+t.Name+" "), taskWords(t, i))})
 				}
 			}

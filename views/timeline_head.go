@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 )
 
@@ -35,7 +36,7 @@ func (f Frame) StoryHead(s Story) []Line {
 	case !exact:
 		lines = append(lines, Text(theme.Dim, "  Roles and timeouts are those of another version of the job."))
 	case spec.ShutdownDelay > 0:
-		lines = append(lines, Text(theme.Dim, "  The group's own shutdown_delay of "+cluster.Span(spec.ShutdownDelay)+" comes before these."))
+		lines = append(lines, Text(theme.Dim, "  The group's own shutdown_delay of "+human.Duration(spec.ShutdownDelay)+" comes before these."))
 	}
 	return append(lines, f.Rule(nil, nil))
 }
@@ -100,11 +101,11 @@ func taskStanding(t cluster.Task) Line {
 
 // exactSpan writes a setting, which must not be rounded.
 func exactSpan(d time.Duration) Line {
-	switch parsed, _ := time.ParseDuration(cluster.Span(d)); {
+	switch parsed, _ := time.ParseDuration(human.Duration(d)); {
 	case d == 0:
 		return Text(theme.Dim, "0s")
 	case parsed == d:
-		return Plain(cluster.Span(d))
+		return Plain(human.Duration(d))
 	}
 	return Plain(d.String())
 }

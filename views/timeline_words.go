@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/theme"
 )
 
@@ -27,17 +28,18 @@ func taskWords(t cluster.Task, i int) Line {
 	if words, ok := plainTaskWords[e.Type]; ok {
 		return words
 	}
+	if failure, ok := t.FailureAt(i); ok {
+		return failureWords(failure)
+	}
 	switch {
-	case t.WentWrong(i):
-		return failureWords(e)
 	case e.Type == cluster.TaskSetup && e.Message == "Building Task Directory":
 		return Text(theme.Dim, "had its folder built")
 	case e.Type == cluster.TaskTerminated:
 		return Plain(exitWords(e))
 	case e.Type == cluster.TaskRestarting:
-		return Plain("was to restart in " + cluster.Span(e.Delay.Round(time.Second)))
+		return Plain("was to restart in " + human.Duration(e.Delay.Round(time.Second)))
 	case e.Type == cluster.TaskKilling && e.Delay > 0:
-		return Plain("was told to stop, with " + cluster.Span(e.Delay) + " to exit")
+		return Plain("was told to stop, with " + human.Duration(e.Delay) + " to exit")
 	case e.Type == cluster.TaskKilled && strings.Contains(e.Message, "successfully"):
 		return Text(theme.Dim, "has stopped")
 	}
@@ -174,7 +176,7 @@ func (f Frame) evalHappenings(e *cluster.Eval) []happening {
 	case e.Status == cluster.EvalBlocked:
 		what = Text(theme.Warning, "is blocked until there is room")
 	case e.Status == cluster.EvalPending && e.WaitUntil.After(f.Now):
-		what = Plain("will run in " + cluster.Span(e.WaitUntil.Sub(f.Now)) + " because " + why)
+		what = Plain("will run in " + human.Duration(e.WaitUntil.Sub(f.Now)) + " because " + why)
 	case e.Status == cluster.EvalPending:
 		what = Plain("waits to run because " + why)
 	case e.Status == cluster.EvalFailed:
@@ -199,10 +201,10 @@ func (f Frame) evalHappenings(e *cluster.Eval) []happening {
 func obstacles(failure cluster.PlacementFailure) string {
 	var parts []string
 	for _, t := range failure.Exhausted {
-		parts = append(parts, t.Name+" ran out on "+cluster.Count(t.Nodes, "node"))
+		parts = append(parts, t.Name+" ran out on "+human.Count(t.Nodes, "node"))
 	}
 	for _, t := range failure.Filtered {
-		parts = append(parts, t.Name+" ruled out "+cluster.Count(t.Nodes, "node"))
+		parts = append(parts, t.Name+" ruled out "+human.Count(t.Nodes, "node"))
 	}
 	return cmp.Or(strings.Join(append(parts, failure.Quotas...), ", "), "no node was available")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // The functions here word the difference between two states of a record. Each
@@ -89,7 +90,7 @@ func allocNews(old, a *cluster.Alloc) cluster.Event {
 	restarting := false
 	for _, t := range a.Tasks {
 		if was, ok := old.Task(t.Name); ok && t.Restarts > was.Restarts {
-			exit, failed := lastExit(t)
+			exit, failed := restartReason(t)
 			restarting, trouble = true, trouble || failed
 			news = append(news, fmt.Sprintf("%s restarts (%s)", t.Name, exit))
 		}
@@ -97,7 +98,7 @@ func allocNews(old, a *cluster.Alloc) cluster.Event {
 	switch {
 	case a.Client == old.Client, a.Client == cluster.ClientPending && (restarting || a.MeantToStop()):
 	case a.Client == cluster.ClientFailed:
-		news, trouble = append(news, "failed"+because(failure(a))), true
+		news, trouble = append(news, "failed"+because(failureReason(a))), true
 	case a.Client == cluster.ClientComplete && a.MeantToStop():
 		news = append(news, "stopped")
 	case a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown:
@@ -123,37 +124,28 @@ func because(reason string) string {
 	return ": " + reason
 }
 
-func failure(a *cluster.Alloc) string {
-	for _, t := range a.Tasks {
-		if t.Failed {
-			exit, _ := lastExit(t)
-			return t.Name + ", " + exit
-		}
+// failureReason names the task that made an allocation fail, and how.
+func failureReason(a *cluster.Alloc) string {
+	failure, ok := a.LastFailure()
+	if !ok {
+		return ""
 	}
-	return ""
+	return failure.Task.Name + ", " + failure.Detail()
 }
 
-// lastExit says why a task last ended or did not start, and whether that was a failure.
-func lastExit(t cluster.Task) (why string, failed bool) {
+// restartReason says why a task last restarted, and whether that was a failure.
+func restartReason(t cluster.Task) (reason string, failed bool) {
 	for i, e := range slices.Backward(t.Events) {
-		switch e.Type {
-		case cluster.TaskTerminated:
-			switch {
-			case i > 0 && t.Events[i-1].Type == cluster.TaskRestartSignaled:
-				return "on request", false
-			case e.OOM:
-				return "out of memory", true
-			case e.Signal != 0:
-				return "signal " + strconv.Itoa(int(e.Signal)), true
-			}
-			return "exit " + strconv.Itoa(int(e.ExitCode)), true
-		case cluster.TaskDriverFailure, cluster.TaskSetupFailure, cluster.TaskDownloadFailed, cluster.TaskFailedValidation:
-			return e.Message, true
-		default:
-			if e.FailsTask && e.Type != cluster.TaskNotRestarting {
-				return e.Message, true
-			}
+		if e.Type != cluster.TaskRestarting {
+			continue
 		}
+		if failure, ok := t.RestartCause(i); ok {
+			return failure.Detail(), true
+		}
+		if _, ok := t.Last(cluster.TaskRestartSignaled); ok {
+			return "on request", false
+		}
+		break
 	}
 	return "no reason given", true
 }
@@ -169,7 +161,7 @@ func nodeNews(old, n *cluster.Node, now time.Time) cluster.Event {
 	var news []string
 	trouble := false
 	if n.Status != old.Status {
-		news, trouble = append(news, string(n.Status)), n.Status == cluster.NodeDown || n.Status == cluster.NodeDisconnected
+		news, trouble = append(news, string(n.Status)), n.Down()
 	}
 	switch {
 	case n.Draining != old.Draining || !n.LastDrain.StartedAt.Equal(old.LastDrain.StartedAt):
@@ -210,7 +202,7 @@ func deadlineText(d *cluster.Drain) string {
 	case d.Deadline == 0:
 		return ", no deadline"
 	}
-	return ", deadline " + cluster.Span(d.Deadline)
+	return ", deadline " + human.Duration(d.Deadline)
 }
 
 func jobNews(old, j *cluster.Job) cluster.Event {
@@ -249,7 +241,7 @@ func evalNews(old, v *cluster.Eval) cluster.Event {
 	case v.Status == cluster.EvalFailed:
 		e.Text, e.Trouble = "evaluation failed"+because(v.StatusDescription), true
 	case v.Status == cluster.EvalPending && v.WaitUntil.After(v.Created):
-		e.Text = "will be evaluated again in " + cluster.Span(v.WaitUntil.Sub(v.Created).Round(time.Second))
+		e.Text = "will be evaluated again in " + human.Duration(v.WaitUntil.Sub(v.Created).Round(time.Second))
 	}
 	return e
 }

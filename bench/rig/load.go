@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"drover/clock"
+
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
 )
@@ -22,7 +24,7 @@ func (r *Rig) Churn(ctx context.Context, perSecond int) (reached float64, err er
 	var group errgroup.Group
 	group.SetLimit(inFlight)
 	begin, sent := time.Now(), 0
-	for ; pause(ctx, time.Until(begin.Add(time.Duration(sent)*time.Second/time.Duration(perSecond)))); sent++ {
+	for ; clock.Sleep(ctx, time.Until(begin.Add(time.Duration(sent)*time.Second/time.Duration(perSecond)))) == nil; sent++ {
 		a := r.steady[r.nextChurn]
 		r.nextChurn = (r.nextChurn + 1) % len(r.steady)
 		group.Go(func() error {
@@ -40,7 +42,7 @@ func (r *Rig) Churn(ctx context.Context, perSecond int) (reached float64, err er
 func (r *Rig) Batches(ctx context.Context, interval time.Duration) (finished int, err error) {
 	var previous []*Alloc
 	collected := time.Now()
-	for n, due := 0, time.Now(); pause(ctx, time.Until(due)); n, due = n+1, due.Add(interval) {
+	for n, due := 0, time.Now(); clock.Sleep(ctx, time.Until(due)) == nil; n, due = n+1, due.Add(interval) {
 		work := context.WithoutCancel(ctx)
 		current, err := r.run(work, newJob(fmt.Sprintf("report-%06d", n), api.JobTypeBatch, datacenter(rand.IntN(len(r.nodes))), PerJob))
 		for _, a := range previous {
@@ -56,13 +58,4 @@ func (r *Rig) Batches(ctx context.Context, interval time.Duration) (finished int
 		}
 	}
 	return finished, nil
-}
-
-// pause reports whether the context outlived the wait.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

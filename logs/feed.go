@@ -1,4 +1,4 @@
-package watch
+package logs
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 const (
 	logRetry = 2 * time.Second
-	// stdoutLead is how long stderr waits for the past of stdout. Logs carry no
+	// stdoutLead is how long stderr waits for the past of stdout. State carry no
 	// times, so the two pasts cannot be interleaved, and the last one is in view.
 	stdoutLead = 500 * time.Millisecond
 	// quietBeats is how many of Nomad's heartbeats, a second apart, show that a
@@ -177,7 +177,7 @@ func Unreadable(snap *cluster.Snapshot, a *cluster.Alloc, what string, err error
 		return "This token may not read logs: it lacks read-logs in namespace " + a.Namespace + "."
 	case errors.Is(err, nomad.ErrCollected):
 		return "Nomad has garbage-collected this allocation, so its " + what + " are gone."
-	case node != nil && (node.Status == cluster.NodeDown || node.Status == cluster.NodeDisconnected):
+	case node.Down():
 		return "Node " + a.NodeName + " is " + string(node.Status) + ", and only it has the " + what + "."
 	case errors.Is(err, nomad.ErrNodeUnreachable):
 		return "The servers cannot reach node " + a.NodeName + ", and only it has the " + what + "."

@@ -1,4 +1,4 @@
-package watch
+package logs
 
 import (
 	"strings"
@@ -46,7 +46,7 @@ func TestWhoseLogsAreRead(t *testing.T) {
 		"":                           {alloc("collected")},
 	} {
 		var got []string
-		for _, a := range (LogChoice{Subjects: subjects}).Allocs(snap) {
+		for _, a := range (Choice{Subjects: subjects}).Allocs(snap) {
 			got = append(got, a.ID)
 		}
 		if strings.Join(got, " ") != want {

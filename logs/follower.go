@@ -1,4 +1,5 @@
-package watch
+// Package logs follows the logs of tasks, one or several merged, into a bounded buffer.
+package logs
 
 import (
 	"cmp"
@@ -13,12 +14,12 @@ import (
 	"drover/nomad"
 )
 
-// MaxLogStreams is how many logs are read at once. Each takes a connection, and
+// MaxStreams is how many logs are read at once. Each takes a connection, and
 // an agent allows 100 for all the operators behind one address.
-const MaxLogStreams = 12
+const MaxStreams = 12
 
-// Logs is what a follower has read. It never changes.
-type Logs struct {
+// State is what a follower has read. It never changes.
+type State struct {
 	Dropped int // lines before the first, which no longer fit
 	Lines   []cluster.LogLine
 	// Tasks counts the tasks chosen, and LeftOut those that wait for a connection.
@@ -36,7 +37,7 @@ type Logs struct {
 // A Follower reads the logs of some tasks into one bounded buffer.
 type Follower struct {
 	client *nomad.Client
-	choice LogChoice
+	choice Choice
 	wake   chan struct{}
 	done   chan struct{}
 
@@ -44,7 +45,7 @@ type Follower struct {
 	snap    *cluster.Snapshot
 	buffer  logBuffer
 	feeds   map[logFeedKey]*logFeed
-	state   Logs     // its counts and version
+	state   State    // its counts and version
 	waiting []string // why tasks have no feed
 	pasts   int      // streams of the first plan whose history has yet to arrive
 	changed chan struct{}
@@ -52,8 +53,8 @@ type Follower struct {
 
 type logFeedKey struct{ allocID, task string }
 
-// FollowLogs reads logs until ctx ends. Call Track with each new snapshot.
-func FollowLogs(ctx context.Context, client *nomad.Client, snap *cluster.Snapshot, choice LogChoice) *Follower {
+// Follow reads logs until ctx ends. Call Track with each new snapshot.
+func Follow(ctx context.Context, client *nomad.Client, snap *cluster.Snapshot, choice Choice) *Follower {
 	f := &Follower{
 		client: client, choice: choice, snap: snap, feeds: map[logFeedKey]*logFeed{},
 		wake: make(chan struct{}, 1), done: make(chan struct{}), changed: make(chan struct{}),
@@ -84,7 +85,7 @@ func (f *Follower) Track(snap *cluster.Snapshot) {
 }
 
 // Next waits until there is something newer than prev, which may be nil.
-func (f *Follower) Next(ctx context.Context, prev *Logs) (*Logs, error) {
+func (f *Follower) Next(ctx context.Context, prev *State) (*State, error) {
 	for {
 		f.mu.Lock()
 		if f.state.version > 0 && (prev == nil || prev.version != f.state.version) {
@@ -127,7 +128,7 @@ func (f *Follower) latest() *cluster.Snapshot {
 	return f.snap
 }
 
-func (f *Follower) logs() *Logs {
+func (f *Follower) logs() *State {
 	logs := f.state
 	logs.Dropped, logs.Lines = f.buffer.first, slices.Clip(f.buffer.lines)
 	labels := map[string][]string{}
@@ -194,7 +195,7 @@ func (f *Follower) plan(ctx context.Context, readers *sync.WaitGroup, first bool
 		for _, d := range ready {
 			switch key := (logFeedKey{d.alloc.ID, d.task}); {
 			case f.feeds[key] != nil:
-			case f.state.Open+streams > MaxLogStreams:
+			case f.state.Open+streams > MaxStreams:
 				f.state.LeftOut++
 			default:
 				f.feeds[key], d.tail = d, f.choice.tail(len(ready)*streams)
@@ -234,8 +235,8 @@ func notStarted(a *cluster.Alloc, name string) string {
 
 func lastWord(a *cluster.Alloc, name string) string {
 	task, _ := a.Task(name)
-	if e, failed := task.Failure(); failed {
-		return " Nomad says: " + e.Message
+	if failure, failed := task.LastFailure(); failed {
+		return " Nomad says: " + failure.Event.Message
 	}
 	if n := len(task.Events); n > 0 && task.Events[n-1].Type != cluster.TaskReceived {
 		return " Nomad says: " + task.Events[n-1].Message

@@ -1,4 +1,4 @@
-package watch
+package logs
 
 import (
 	"cmp"
@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"drover/cluster"
+	"drover/human"
 )
 
-// LogChoice says whose logs to follow.
-type LogChoice struct {
+// Choice says whose logs to follow.
+type Choice struct {
 	// Subjects are allocations, jobs or nodes. Unless there is just one
 	// allocation, their logs are merged and replacements join as they start.
 	Subjects []cluster.Subject
@@ -23,7 +24,7 @@ type LogChoice struct {
 }
 
 // Alone gives the ID of the one allocation chosen, unless the logs are merged.
-func (c LogChoice) Alone() (id string, ok bool) {
+func (c Choice) Alone() (id string, ok bool) {
 	if len(c.Subjects) != 1 || c.Subjects[0].Kind != cluster.KindAlloc {
 		return "", false
 	}
@@ -31,7 +32,7 @@ func (c LogChoice) Alone() (id string, ok bool) {
 }
 
 // Allocs lists the allocations to read, those in trouble first and then the newest.
-func (c LogChoice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
+func (c Choice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 	var list []*cluster.Alloc
 	_, alone := c.Alone()
 	for _, s := range c.Subjects {
@@ -55,7 +56,7 @@ func (c LogChoice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 		return 1
 	}
 	slices.SortFunc(list, func(a, b *cluster.Alloc) int {
-		return cmp.Or(calm(a)-calm(b), cmp.Compare(b.CreateIndex, a.CreateIndex), cluster.CompareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(calm(a)-calm(b), cmp.Compare(b.CreateIndex, a.CreateIndex), human.CompareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.Compact(list)
 }
@@ -99,7 +100,7 @@ func worthReading(allocs []*cluster.Alloc) (list []*cluster.Alloc) {
 }
 
 // tasks lists the tasks of an allocation to read.
-func (c LogChoice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
+func (c Choice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 	names := snap.TaskNames(a)
 	if c.AllTasks {
 		return names
@@ -109,7 +110,7 @@ func (c LogChoice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 }
 
 // label tells a task's lines from the others.
-func (c LogChoice) label(snap *cluster.Snapshot, a *cluster.Alloc, task string) string {
+func (c Choice) label(snap *cluster.Snapshot, a *cluster.Alloc, task string) string {
 	var parts []string
 	_, alone := c.Alone()
 	if !alone {
@@ -131,10 +132,10 @@ func soleMain(snap *cluster.Snapshot, a *cluster.Alloc, task string) bool {
 }
 
 // tail is how many bytes of each stream's past to load.
-func (c LogChoice) tail(streams int) int64 {
+func (c Choice) tail(streams int) int64 {
 	budget := 256 << 10
 	if c.History {
 		budget = maxLogBytes
 	}
-	return int64(budget / min(max(streams, 1), MaxLogStreams))
+	return int64(budget / min(max(streams, 1), MaxStreams))
 }

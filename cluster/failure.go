@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"drover/human"
+)
+
+// FailureKind is the way in which a task failed.
+type FailureKind uint8
+
+// The kinds of failure.
+const (
+	NoFailure     FailureKind = iota
+	Exited                    // its process ended, and nobody had asked it to
+	OutOfMemory               // the kernel killed its process
+	FailedCheck               // check_restart restarted it
+	KilledByNomad             // Nomad gave up on it, such as for a template that cannot render
+	FailedToStart             // its driver, an artifact or a hook failed
+)
+
+// Failure is an event in which a task failed.
+type Failure struct {
+	Kind  FailureKind
+	Task  Task
+	Event TaskEvent
+}
+
+// FailureAt classifies the task's i-th event. It is the only code that decides
+// what counts as a failure: rules, screens, events and actions all ask it.
+func (t Task) FailureAt(i int) (Failure, bool) {
+	kind := t.failureKind(i)
+	if kind == NoFailure {
+		return Failure{}, false
+	}
+	return Failure{Kind: kind, Task: t, Event: t.Events[i]}, true
+}
+
+func (t Task) failureKind(i int) FailureKind {
+	e := &t.Events[i]
+	switch e.Type {
+	case TaskTerminated:
+		return t.exitKind(i)
+	case TaskDriverFailure, TaskSetupFailure, TaskFailedValidation, TaskDownloadFailed, TaskHookFailed:
+		return FailedToStart
+	case TaskRestartSignaled:
+		if strings.HasPrefix(e.Message, "healthcheck") {
+			return FailedCheck
+		}
+	case TaskNotRestarting:
+		// It has FailsTask, but the event before it is the cause.
+	default:
+		if e.FailsTask {
+			return KilledByNomad
+		}
+	}
+	return NoFailure
+}
+
+// exitKind classifies the Terminated event at i.
+func (t Task) exitKind(i int) FailureKind {
+	e := &t.Events[i]
+	switch {
+	case e.OOM:
+		return OutOfMemory
+	case t.signalledBefore(i):
+		return NoFailure
+	case e.ExitCode != 0 || e.Signal != 0:
+		return Exited
+	}
+	// Exit code 0 is a failure only in a task that should have kept running,
+	// which Nomad then restarts or gives up on.
+	for _, next := range t.Events[i+1:] {
+		if next.Type == TaskRestarting || next.Type == TaskNotRestarting {
+			return Exited
+		}
+		if next.Type != TaskUnhealthy {
+			break
+		}
+	}
+	return NoFailure
+}
+
+// signalledBefore reports whether Nomad told the task to stop or restart between
+// its latest start and the event at i.
+func (t Task) signalledBefore(i int) bool {
+	for _, e := range slices.Backward(t.Events[:i]) {
+		if e.Type == TaskStarted {
+			return false
+		}
+		if e.Type == TaskKilling || e.Type == TaskRestartSignaled {
+			return true
+		}
+	}
+	return false
+}
+
+// LastFailure finds the task's newest failure.
+func (t Task) LastFailure() (Failure, bool) {
+	for i := range slices.Backward(t.Events) {
+		if failure, ok := t.FailureAt(i); ok {
+			return failure, true
+		}
+	}
+	return Failure{}, false
+}
+
+// RestartCause finds the failure that led to the Restarting event at i. There is
+// none if somebody asked for the restart, or if Nomad has dropped the event.
+func (t Task) RestartCause(i int) (Failure, bool) {
+	for before := i - 1; before >= 0; before-- {
+		if failure, ok := t.FailureAt(before); ok {
+			return failure, true
+		}
+		if kind := t.Events[before].Type; kind == TaskStarted || kind == TaskRestarting {
+			break
+		}
+	}
+	return Failure{}, false
+}
+
+// LastFailure finds why an allocation fails. That is the first task to fail for
+// good, since Nomad then stops the others, or else the newest failure of any task.
+func (a *Alloc) LastFailure() (Failure, bool) {
+	var cause Failure
+	for _, t := range a.Tasks {
+		failure, ok := t.LastFailure()
+		if ok && failure.explainsMoreThan(cause) {
+			cause = failure
+		}
+	}
+	return cause, cause.Kind != NoFailure
+}
+
+func (f Failure) explainsMoreThan(other Failure) bool {
+	switch {
+	case other.Kind == NoFailure:
+		return true
+	case f.Task.Failed != other.Task.Failed:
+		return f.Task.Failed
+	case f.Task.Failed:
+		return f.Event.Time.Before(other.Event.Time)
+	}
+	return f.Event.Time.After(other.Event.Time)
+}
+
+// Current reports whether the failure still explains how its task stands: the
+// task has failed for good, waits to restart, or failed within the hour.
+func (f Failure) Current(now time.Time) bool {
+	return f.Task.Failed || f.Task.State == TaskPending || now.Sub(f.Event.Time) < time.Hour
+}
+
+// ProcessRan reports whether the task had started, so that its logs may say more.
+func (f Failure) ProcessRan() bool {
+	return f.Kind == Exited || f.Kind == OutOfMemory || f.Kind == FailedCheck
+}
+
+// Summary names the failure in a few words: "exit 1", "driver failure".
+func (f Failure) Summary() string {
+	e := f.Event
+	switch {
+	case f.Kind == OutOfMemory:
+		return "out of memory"
+	case f.Kind == Exited && e.Signal != 0:
+		return "signal " + strconv.Itoa(int(e.Signal))
+	case f.Kind == Exited:
+		return "exit " + strconv.Itoa(int(e.ExitCode))
+	case f.Kind == FailedCheck:
+		return "failing health check"
+	case e.Type == TaskDownloadFailed:
+		return "artifact download failed"
+	case e.Type == TaskKilling:
+		what, _, _ := strings.Cut(e.Message, ":")
+		return strings.ToLower(human.Truncate(what, 24))
+	}
+	return strings.ToLower(string(e.Type))
+}
+
+// Detail is the summary with whatever Nomad adds to it.
+func (f Failure) Detail() string {
+	const longestMessage = 240
+	e := f.Event
+	exit := ", exit " + strconv.Itoa(int(e.ExitCode))
+	switch {
+	case f.Kind == OutOfMemory:
+		return f.Summary() + " (OOM)" + exit
+	case f.Kind == Exited && e.Signal != 0:
+		return f.Summary() + exit
+	case f.Kind == Exited || e.Message == "":
+		return f.Summary()
+	case e.Type == TaskKilling:
+		return human.Truncate(e.Message, longestMessage)
+	}
+	return f.Summary() + ": " + human.Truncate(e.Message, longestMessage)
+}
