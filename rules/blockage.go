@@ -2,10 +2,10 @@ package rules
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"drover/cluster"
+	"drover/fit"
 )
 
 // surveyBudget bounds the pairs of group and node that one evaluation judges.
@@ -15,37 +15,30 @@ const surveyBudget = 150_000
 // surveyor shares one survey among groups that ask for the same, such as the
 // children of one job.
 type surveyor struct {
-	room   *Room
-	shapes map[string]*survey
-	spares map[*survey]*cluster.Node
+	room   *fit.Simulator
+	shapes map[string]*fit.Survey
+	spares map[*fit.Survey]*cluster.Node
 	spent  int
 }
 
-func (d *diagnosis) room() *Room {
+func (d *diagnosis) room() *fit.Simulator {
 	if d.surveys.room == nil {
-		d.surveys.room = NewRoom(d.snap)
+		d.surveys.room = fit.NewSimulator(d.snap)
 	}
 	return d.surveys.room
 }
 
 // survey returns nil where the group's fit cannot be worked out.
-func (d *diagnosis) survey(g *groupState) *survey {
+func (d *diagnosis) survey(g *groupState) *fit.Survey {
 	if g.spec == nil || !d.snap.Access.Nodes || len(d.snap.Nodes()) == 0 && len(d.snap.Incomplete()) > 0 {
 		return nil
 	}
-	var shape strings.Builder
-	fmt.Fprint(&shape, g.job.Datacenters, g.job.NodePool, g.job.Spec.Constraints, g.spec.Constraints, g.spec.Ask, g.spec.Volumes, g.spec.NetworkMode)
-	for _, task := range g.spec.Tasks {
-		fmt.Fprint(&shape, task.Driver, task.Constraints)
-	}
-	if d.room().spread(g.job, g.spec) != nil {
-		shape.WriteString(g.id())
-	}
-	s := d.surveys.shapes[shape.String()]
+	shape := d.room().SurveyKey(g.job, g.spec)
+	s := d.surveys.shapes[shape]
 	if s == nil && d.surveys.spent < surveyBudget {
-		s = d.room().survey(g.job, g.spec)
+		s = d.room().Survey(g.job, g.spec)
 		d.surveys.spent += len(d.snap.Nodes())
-		put(&d.surveys.shapes, shape.String(), s)
+		put(&d.surveys.shapes, shape, s)
 	}
 	return s
 }
@@ -53,14 +46,14 @@ func (d *diagnosis) survey(g *groupState) *survey {
 // spareNode picks the ineligible node to open for a blocked group. One that was
 // drained a moment ago is probably about to be switched off, so the node that
 // has been idle longest comes first.
-func (d *diagnosis) spareNode(s *survey) *cluster.Node {
-	c := s.class(NodeClosed, stateIneligible)
+func (d *diagnosis) spareNode(s *fit.Survey) *cluster.Node {
+	c := s.FindClosed(fit.StateIneligible)
 	spare, known := d.surveys.spares[s]
 	if c == nil || known {
 		return spare
 	}
 	var best closing
-	for _, node := range c.nodes {
+	for _, node := range c.Nodes {
 		if why := closingOf(node); spare == nil || why.by < best.by || why.by == best.by && why.at.Before(best.at) {
 			spare, best = node, why
 		}
@@ -72,16 +65,16 @@ func (d *diagnosis) spareNode(s *survey) *cluster.Node {
 // findLeaver looks, on the nodes nearest to having room, for an allocation whose
 // end would make enough. Nomad frees nothing until a stop is over.
 func (d *diagnosis) findLeaver(g *groupState, b *blockage) {
-	if b.survey == nil || len(b.survey.classes) == 0 || !b.survey.classes[0].Obstacle.Shortage() {
+	if b.survey == nil || len(b.survey.Sets) == 0 || !b.survey.Sets[0].Obstacle.IsShortage() {
 		return
 	}
-	for _, node := range b.survey.classes[0].nodes {
+	for _, node := range b.survey.Sets[0].Nodes {
 		for _, a := range d.snap.NodeAllocs(node.ID) {
 			if !a.Stopping() || !node.Schedulable() {
 				continue
 			}
-			without := NewRoom(d.snap)
-			if without.Release(a); without.Fit(g.job, g.spec, node).Fits != cluster.No {
+			without := fit.NewSimulator(d.snap)
+			if without.Release(a); without.Check(g.job, g.spec, node).Fits != cluster.No {
 				b.leaver = a
 				b.notes = append(b.notes, fmt.Sprintf("%s holds that room on %s while it stops: %s", a.QualifiedName(), node.Name, StopOf(d.snap, a, d.now).Countdown(d.now)))
 				return
@@ -94,13 +87,13 @@ func (d *diagnosis) findLeaver(g *groupState, b *blockage) {
 func (d *diagnosis) wantersOf(node *cluster.Node) []*blockage {
 	if d.wanted == nil && len(d.blockages) > 0 {
 		d.wanted = map[string][]*blockage{}
-		uses := map[*survey]int{}
+		uses := map[*fit.Survey]int{}
 		for _, b := range d.blockages {
-			c := b.survey.class(NodeClosed, stateIneligible)
-			if uses[b.survey]++; c == nil || uses[b.survey] > maxNamed || b.survey.class(NoObstacle, "") != nil {
+			c := b.survey.FindClosed(fit.StateIneligible)
+			if uses[b.survey]++; c == nil || uses[b.survey] > maxNamed || b.survey.HasRoom() {
 				continue
 			}
-			for _, spare := range c.nodes {
+			for _, spare := range c.Nodes {
 				add(&d.wanted, spare.ID, b)
 			}
 		}
@@ -112,7 +105,7 @@ func (d *diagnosis) wantersOf(node *cluster.Node) []*blockage {
 // It runs after drains, which come first as the thing an operator is watching.
 func (d *diagnosis) linkBlockages() {
 	for _, b := range d.blockages {
-		if b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+		if b.survey == nil || b.survey.HasRoom() {
 			continue
 		}
 		f := b.finding
@@ -125,11 +118,11 @@ func (d *diagnosis) linkBlockages() {
 			}
 			f.explainedBy(findingID(NodeIneligible, spare.ID))
 		}
-		if down := b.survey.class(NodeClosed, string(cluster.NodeDown)); down != nil && b.survey.suitable == 0 {
-			f.explainedBy(findingID(NodeDown, down.nodes[0].ID))
+		if down := b.survey.FindClosed(string(cluster.NodeDown)); down != nil && b.survey.SuitableNodes == 0 {
+			f.explainedBy(findingID(NodeDown, down.Nodes[0].ID))
 		}
-		if sick := b.survey.class(UnhealthyDriver, ""); sick != nil && b.survey.suitable == 0 {
-			f.explainedBy(findingID(DriverUnhealthy, sick.nodes[0].ID+"/"+sick.What))
+		if sick := b.survey.Find(fit.UnhealthyDriver); sick != nil && b.survey.SuitableNodes == 0 {
+			f.explainedBy(findingID(DriverUnhealthy, sick.Nodes[0].ID+"/"+sick.Detail))
 		}
 	}
 }
@@ -161,8 +154,8 @@ func (p *batchProgress) note(allocs []*cluster.Alloc) {
 }
 
 // queueAdvances reports whether blocked batch work only waits for its siblings.
-func (d *diagnosis) queueAdvances(g *groupState, s *survey) bool {
-	if s != nil && (s.oversized() != nil || s.suitable == 0 && s.class(SameHost, "") == nil) {
+func (d *diagnosis) queueAdvances(g *groupState, s *fit.Survey) bool {
+	if s != nil && (s.FindTooSmall() != nil || s.SuitableNodes == 0 && s.Find(fit.DistinctHosts) == nil) {
 		return false
 	}
 	var p batchProgress

@@ -2,7 +2,7 @@
 //
 // Evaluate is pure: the same snapshot, time and options give the same findings.
 // Each rule has a file of its own. The package also exports the reasoning that
-// screens and actions share with the rules: StopOf, DrainOf and Room.
+// screens and actions share with the rules: StopOf and DrainOf.
 package rules
 
 import (

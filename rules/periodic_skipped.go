@@ -11,6 +11,7 @@ import (
 
 	"drover/cluster"
 	"drover/human"
+	"drover/memo"
 )
 
 // maxMissed is how far missed launches are counted.
@@ -111,9 +112,9 @@ type launchQuery struct {
 }
 
 var (
-	launches memo[launchQuery, time.Time]
-	zones    memo[string, *time.Location]
-	crons    memo[string, *cronexpr.Expression]
+	launches memo.Cache[launchQuery, time.Time]
+	zones    memo.Cache[string, *time.Location]
+	crons    memo.Cache[string, *cronexpr.Expression]
 )
 
 // nextLaunch is zero for a schedule that has none, or cannot be read.
@@ -121,7 +122,7 @@ func nextLaunch(schedule *cluster.Schedule, after time.Time) time.Time {
 	var next time.Time
 	for _, cron := range schedule.Crons {
 		// An Expression changes as it is used, so it is only used under this lock.
-		next = earlier(next, launches.get(launchQuery{cron, schedule.TimeZone, after.Unix()}, func() time.Time {
+		next = earlier(next, launches.Get(launchQuery{cron, schedule.TimeZone, after.Unix()}, func() time.Time {
 			return cronNext(cron, schedule.TimeZone, after)
 		}))
 	}
@@ -135,11 +136,11 @@ func cronNext(cron, zone string, after time.Time) (next time.Time) {
 			next = time.Time{}
 		}
 	}()
-	location := zones.get(zone, func() *time.Location {
+	location := zones.Get(zone, func() *time.Location {
 		loaded, _ := time.LoadLocation(zone)
 		return loaded
 	})
-	expression := crons.get(cron, func() *cronexpr.Expression {
+	expression := crons.Get(cron, func() *cronexpr.Expression {
 		parsed, _ := cronexpr.Parse(cron)
 		return parsed
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/fit"
 	"drover/human"
 )
 
@@ -16,7 +17,7 @@ type blockage struct {
 	finding *Finding
 	job     *cluster.Job
 	eval    *cluster.Eval
-	survey  *survey        // nil where nodes or the spec are unknown
+	survey  *fit.Survey    // nil where nodes or the spec are unknown
 	notes   []string       // what the survey cannot show
 	leaver  *cluster.Alloc // is stopping, and holds the room that is needed
 }
@@ -39,7 +40,7 @@ func (d *diagnosis) placementBlocked(g *groupState) {
 	// Nomad forgets a blocked evaluation, but leaves it reading blocked, once a
 	// later one has nothing that it fails to place.
 	if abandoned(g.jobState) {
-		if !g.halted() || b.survey == nil || b.survey.class(NoObstacle, "") != nil {
+		if !g.halted() || b.survey == nil || b.survey.HasRoom() {
 			return
 		}
 		b.notes = append(b.notes, "its deployment is "+string(g.deployment.Status)+", so Nomad will not try again when room appears")
@@ -56,7 +57,7 @@ func (d *diagnosis) placementBlocked(g *groupState) {
 	default:
 		f.say(0, "%d of %d copies of %s cannot be placed (eval %s)", missing, g.spec.Count, g.label(), eval)
 	}
-	if b.survey == nil || b.survey.class(NoObstacle, "") != nil || len(failure.Quotas) > 0 {
+	if b.survey == nil || b.survey.HasRoom() || len(failure.Quotas) > 0 {
 		b.notes = append(b.notes, "Nomad's last word, "+d.ago(report.Modified)+": "+nomadsReason(report, failure))
 	}
 	d.explainBlockage(f, b, 1, nil)
@@ -161,7 +162,7 @@ func blockedSince(g *groupState) time.Time {
 
 func (d *diagnosis) explainBlockage(f *Finding, b *blockage, depth int, obvious func(*cluster.Node) bool) {
 	if b.survey != nil {
-		for _, line := range b.survey.lines(d.surveys.room, b.job, obvious) {
+		for _, line := range b.survey.Explain(obvious) {
 			f.say(depth, "%s", line)
 		}
 	}
@@ -199,15 +200,15 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 	if len(failure.Quotas) > 0 {
 		return "its quota is used up", look("raise the quota, or free some of it")
 	}
-	if b.survey == nil || len(b.survey.classes) == 0 {
+	if b.survey == nil || len(b.survey.Sets) == 0 {
 		return human.Truncate(nomadsReason(b.eval, failure), 60), look("lower the ask, relax the constraint or add capacity")
 	}
-	c := b.survey.classes[0]
-	if c.Obstacle == NoObstacle {
-		if c.Unsure != "" {
-			return human.Truncate(nomadsReason(b.eval, failure), 60), look("check " + c.Unsure)
+	c := b.survey.Sets[0]
+	if c.Obstacle == fit.NoObstacle {
+		if c.Unchecked != "" {
+			return human.Truncate(nomadsReason(b.eval, failure), 60), look("check " + c.Unchecked)
 		}
-		return "blocked, though " + c.nodes[0].Name + " has room now", evaluateJob(g.key, "have Nomad try again")
+		return "blocked, though " + c.Nodes[0].Name + " has room now", evaluateJob(g.key, "have Nomad try again")
 	}
 	if spare := d.spareNode(b.survey); spare != nil {
 		return spare.Name + " has room but is ineligible", makeEligible(spare)
@@ -215,44 +216,44 @@ func (d *diagnosis) blockageAdvice(g *groupState, b *blockage, failure cluster.P
 	if a := b.leaver; a != nil {
 		return "waits for " + a.JobID + " to stop", endNow(a, StopOf(d.snap, a, d.now), "wait, or kill "+a.QualifiedName()+" now")
 	}
-	if closed := b.survey.class(NodeClosed, ""); closed != nil && !c.Obstacle.Shortage() {
-		node := closed.nodes[0]
-		if closed.What == stateDraining {
+	if closed := b.survey.Find(fit.NodeClosed); closed != nil && !c.Obstacle.IsShortage() {
+		node := closed.Nodes[0]
+		if closed.Detail == fit.StateDraining {
 			return "fits only on " + node.Name + ", which is draining",
 				Fix{Summary: "add a node that it may use, or cancel the drain of " + node.Name, Command: Command("node drain -disable", "", node.ID)}
 		}
-		return "fits only on " + node.Name + ", which is " + closed.What, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
+		return "fits only on " + node.Name + ", which is " + closed.Detail, lookAtNode(node.ID, "bring "+node.Name+" back, or add a node that it may use")
 	}
-	if big := b.survey.oversized(); big != nil {
-		return fmt.Sprintf("needs %s, max %d", big.briefAsk(), big.largest), look("ask for at most " + big.amount(big.largest) + ", or add a larger node")
+	if big := b.survey.FindTooSmall(); big != nil {
+		return fmt.Sprintf("needs %s, max %d", big.BriefNeedText(), big.LargestTotal), look("ask for at most " + big.WithUnit(big.LargestTotal) + ", or add a larger node")
 	}
 	summary, advice := obstacleAdvice(g.job, c)
 	return summary, look(advice)
 }
 
-func obstacleAdvice(job *cluster.Job, c *fitClass) (summary, advice string) {
+func obstacleAdvice(job *cluster.Job, c *fit.NodeSet) (summary, advice string) {
 	switch c.Obstacle {
-	case PortTaken:
-		return c.asked() + " is taken", "free " + c.asked() + ", use a dynamic port, or add a node"
-	case SameHost:
+	case fit.PortTaken:
+		return c.NeedText() + " is taken", "free " + c.NeedText() + ", use a dynamic port, or add a node"
+	case fit.DistinctHosts:
 		return "distinct_hosts: no host is left", "add a node, lower the count, or drop distinct_hosts"
-	case SameProperty:
-		return "distinct_property: no value is left", "add a node with another " + c.What + ", or lower the count"
-	case MissingDriver, UnhealthyDriver:
-		return "no node has a working " + c.What + " driver", "install or repair " + c.What + " on a node, or change the task's driver"
-	case MissingVolume:
-		return "no node has volume " + c.What, "offer the host volume " + c.What + " on a node, or correct its name"
-	case MissingDevice:
-		return "no node has device " + c.What, "add a node with the device " + c.What + ", or correct its name"
-	case UnmetConstraint:
-		text := strings.NewReplacer("${", "", "}", "").Replace(constraintText(c.Constraint))
+	case fit.DistinctProperty:
+		return "distinct_property: no value is left", "add a node with another " + c.Detail + ", or lower the count"
+	case fit.MissingDriver, fit.UnhealthyDriver:
+		return "no node has a working " + c.Detail + " driver", "install or repair " + c.Detail + " on a node, or change the task's driver"
+	case fit.MissingVolume:
+		return "no node has volume " + c.Detail, "offer the host volume " + c.Detail + " on a node, or correct its name"
+	case fit.MissingDevice:
+		return "no node has device " + c.Detail, "add a node with the device " + c.Detail + ", or correct its name"
+	case fit.UnmetConstraint:
+		text := strings.NewReplacer("${", "", "}", "").Replace(c.ConstraintText())
 		return "no node has " + human.Truncate(text, 60), "relax the constraint, or add a node that meets it"
-	case WrongPool:
+	case fit.WrongPool:
 		return "no node in pool " + job.NodePool, "correct the job's node_pool, or add a node to it"
-	case WrongDatacenter:
+	case fit.WrongDatacenter:
 		return "no node in datacenter " + strings.Join(job.Datacenters, ", "), "correct the job's datacenters, or add a node there"
 	default:
-		return fmt.Sprintf("needs %s, %d free", c.briefAsk(), c.free[0]),
-			fmt.Sprintf("free %s on %s, lower the ask, or add a node", c.amount(c.Need-c.free[0]), c.nodes[0].Name)
+		return fmt.Sprintf("needs %s, %d free", c.BriefNeedText(), c.FreeOnNodes[0]),
+			fmt.Sprintf("free %s on %s, lower the ask, or add a node", c.WithUnit(c.Need-c.FreeOnNodes[0]), c.Nodes[0].Name)
 	}
 }

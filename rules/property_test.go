@@ -71,7 +71,7 @@ func disturb(t *rapid.T, w *world) {
 		},
 		func() { restart(start(a), exit3, someAge(t), minute, second) },
 		func() {
-			operand := oneOf(t, "=", "<", "regexp", "semver", "version", distinctHosts, distinctProperty, "new")
+			operand := oneOf(t, "=", "<", "regexp", "semver", "version", "distinct_hosts", "distinct_property", "new")
 			group(job).Constraints = []cluster.Constraint{{Left: someText(t), Operand: operand, Right: someText(t)}}
 		},
 		func() {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/fit"
 	"drover/human"
 )
 
@@ -78,8 +79,8 @@ func (d *diagnosis) vacancies(g *groupState) []vacancy {
 		if _, covered := d.ids[node.ID]; covered || !node.Schedulable() {
 			continue
 		}
-		var fit Fit
-		if !fit.suits(g.job, g.spec, node) {
+		result := fit.CheckRequirements(g.job, g.spec, node)
+		if result.Fits == cluster.No {
 			continue
 		}
 		if last == nil {
@@ -88,7 +89,7 @@ func (d *diagnosis) vacancies(g *groupState) []vacancy {
 		v := vacancy{node: node, last: last[node.ID], blocked: blocked[node.ID], since: later(g.job.Submitted, openedAt(node))}
 		ranThere := v.last != nil && (v.last.Client == cluster.ClientFailed || v.last.Migrate && v.last.JobVersion == g.job.Spec.Version)
 		// Where Nomad may have left the node out on purpose, only its own word counts.
-		guess := fit.Unsure != "" || !node.Detailed || g.job.Type.Finite() || d.room().spread(g.job, g.spec).limitsProperties()
+		guess := result.Unchecked != "" || !node.Detailed || g.job.Type.Finite() || d.room().HasDistinctProperty(g.job, g.spec)
 		guess = guess || g.deploymentIs(cluster.DeploymentRunning) && awaitsPromotion(g.deployment)
 		if v.last != nil {
 			v.since = later(v.since, firstSet(v.last.StoppedAt, endedAt(v.last)))
@@ -100,8 +101,6 @@ func (d *diagnosis) vacancies(g *groupState) []vacancy {
 	}
 	return vacancies
 }
-
-func (s *spread) limitsProperties() bool { return s != nil && len(s.properties) > 0 }
 
 func newestByNode(allocs []*cluster.Alloc) map[string]*cluster.Alloc {
 	newest := map[string]*cluster.Alloc{}
@@ -125,17 +124,17 @@ func openedAt(node *cluster.Node) time.Time {
 func (d *diagnosis) explainVacancy(f *Finding, g *groupState, v vacancy) (why string, fix Fix) {
 	name := v.node.Name
 	fix = evaluateJob(g.key, "have Nomad place it again")
-	switch fit := d.room().Fit(g.job, g.spec, v.node); {
-	case fit.Obstacle == PortTaken:
-		f.say(1, "%s %s%s", name, fit.phrase(), d.room().portHolder(v.node, fit.Need))
-		return fit.asked() + " is taken", lookAtNode(v.node.ID, "free "+fit.asked()+" on "+name)
-	case fit.Obstacle.Shortage():
-		f.say(1, "%s %s", name, fit.phrase())
-		advice := "free " + fit.amount(fit.Need-fit.Free) + " on " + name + ", or give the job a priority 10 above its neighbours so that it preempts"
-		if fit.Need > fit.Total {
-			advice = "ask for at most " + fit.amount(fit.Total) + ", or keep the job off " + name + " with a constraint"
+	switch result := d.room().Check(g.job, g.spec, v.node); {
+	case result.Obstacle == fit.PortTaken:
+		f.say(1, "%s %s%s", name, result.String(), d.room().PortHolderNote(v.node, result.Need))
+		return result.NeedText() + " is taken", lookAtNode(v.node.ID, "free "+result.NeedText()+" on "+name)
+	case result.Obstacle.IsShortage():
+		f.say(1, "%s %s", name, result.String())
+		advice := "free " + result.WithUnit(result.Need-result.Free) + " on " + name + ", or give the job a priority 10 above its neighbours so that it preempts"
+		if result.Need > result.Total {
+			advice = "ask for at most " + result.WithUnit(result.Total) + ", or keep the job off " + name + " with a constraint"
 		}
-		return "needs " + fit.briefAsk(), lookAtNode(v.node.ID, advice)
+		return "needs " + result.BriefNeedText(), lookAtNode(v.node.ID, advice)
 	case v.last != nil && v.last.Client == cluster.ClientFailed:
 		f.pointAt(v.last)
 		f.say(1, "its copy %s; Nomad never reschedules a system job", d.fate(v.last))
