@@ -58,9 +58,6 @@ func each[W, R any, P wire[W, R]](ctx context.Context, c *Client, path string, q
 		return 0, err
 	}
 	defer r.finish()
-	if r.zipped {
-		r.readAhead()
-	}
 	r.allow(MaxObjectBytes, "a row")
 	dec := newDecoder(r)
 	rows := 0

@@ -98,7 +98,7 @@ func (c *Client) send(ctx context.Context, to agent, req request) (*reply, *Erro
 	c.log.Debug("request", "agent", to.String(), "method", req.method, "path", req.path, "query", req.query.Encode(),
 		"status", resp.StatusCode, "took", time.Since(began))
 	c.noteClock(resp.Header, began)
-	r.body, r.zipped = resp.Body, resp.Uncompressed
+	r.body = resp.Body
 	r.index, _ = strconv.ParseUint(resp.Header.Get("X-Nomad-Index"), 10, 64)
 	switch {
 	case resp.StatusCode/100 != 2:
@@ -165,7 +165,6 @@ type reply struct {
 	cancel context.CancelCauseFunc
 	stall  *time.Timer
 	body   io.ReadCloser
-	zipped bool
 	index  uint64
 
 	budget int64 // bytes that may still be read; negative for any number
