@@ -69,7 +69,7 @@ type Alloc struct {
 	Reschedules  []time.Time // of its whole chain, oldest first
 
 	NextUnknown     bool // Nomad 1.4 lists no Next; the mirror reads it by ID where it matters
-	Migrate         bool // a drain or an operator has released it
+	Migrate         bool // a drain or an operator has marked it for migration
 	NoShutdownDelay bool
 	Canary          bool
 	Health          Health
@@ -82,8 +82,8 @@ type Alloc struct {
 	Resources  Resources
 
 	// No field in Nomad records when a stop was requested. StoppedAt is the
-	// best evidence; unless StopExact, the stop was then or earlier. It is set
-	// whenever the allocation is meant to stop.
+	// best evidence; unless StopTimeExact, the stop was then or earlier. It is
+	// set whenever the allocation is meant to stop.
 	StopExact bool
 	StoppedAt time.Time
 
@@ -96,8 +96,42 @@ type Alloc struct {
 	AllocModifyIndex         uint64 // the scheduler's last write; lists omit it
 }
 
-// Job is the key of the allocation's job.
-func (a *Alloc) Job() JobKey { return JobKey{a.Namespace, a.JobID} }
+// AllocTable holds the allocations, by job and also by node.
+var AllocTable = &Table[string, Alloc]{
+	Kind:        KindAlloc,
+	Key:         func(a *Alloc) string { return a.ID },
+	ModifyIndex: func(a *Alloc) uint64 { return a.ModifyIndex },
+	Namespace:   func(a *Alloc) string { return a.Namespace },
+	field:       func(s *Snapshot) *tableData[string, Alloc] { return &s.allocs },
+	compare:     compareAllocs,
+	job:         (*Alloc).Job,
+	onWrite:     indexAllocByNode,
+}
+
+func compareAllocs(x, y *Alloc) int {
+	if order := x.Job().Compare(y.Job()); order != 0 {
+		return order
+	}
+	return cmp.Or(
+		cmp.Compare(x.Group, y.Group),
+		cmp.Compare(len(x.Name), len(y.Name)), // Within a group the shorter name has the lower index.
+		cmp.Compare(x.Name, y.Name),
+		cmp.Compare(y.CreateIndex, x.CreateIndex),
+		cmp.Compare(x.ID, y.ID),
+	)
+}
+
+func indexAllocByNode(s *Snapshot, old, a *Alloc) {
+	if old != nil && (a == nil || a.NodeID != old.NodeID) {
+		s.allocsByNode.set(old.NodeID, old.ID, nil)
+	}
+	if a != nil {
+		s.allocsByNode.set(a.NodeID, a.ID, a)
+	}
+}
+
+// JobKey is the key of the allocation's job.
+func (a *Alloc) Job() JobKey { return JobKey{Namespace: a.Namespace, ID: a.JobID} }
 
 // QualifiedName is its name, with its namespace unless that is the default one.
 func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
@@ -105,46 +139,49 @@ func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
 // NodeLabel is its node's name, or failing that its node's short ID.
 func (a *Alloc) NodeLabel() string { return cmp.Or(a.NodeName, ShortID(a.NodeID)) }
 
-// Index is the number in the allocation's name, or -1.
+// NameIndex is the number in the allocation's name, or -1.
 func (a *Alloc) Index() int {
-	n, err := strconv.Atoi(strings.TrimSuffix(a.Name[strings.LastIndexByte(a.Name, '[')+1:], "]"))
+	afterBracket := a.Name[strings.LastIndexByte(a.Name, '[')+1:]
+	n, err := strconv.Atoi(strings.TrimSuffix(afterBracket, "]"))
 	if err != nil {
 		return -1
 	}
 	return n
 }
 
-// MeantToStop reports whether the servers want it stopped.
+// IsMeantToStop reports whether the servers want it stopped.
 func (a *Alloc) MeantToStop() bool { return a.Desired == DesiredStop || a.Desired == DesiredEvict }
 
-// Ended reports whether its node has said that it is over. Lost and unknown
+// HasEnded reports whether its node has said that it is over. Lost and unknown
 // allocations have not ended: nobody knows what runs there.
 func (a *Alloc) Ended() bool { return a.Client == ClientComplete || a.Client == ClientFailed }
 
-// Gone reports whether no process of it is left or to come. An allocation reads
+// HasNoProcesses reports whether no process of it is left or to come. An allocation reads
 // failed as soon as one task has, while its poststop tasks have yet to run.
 func (a *Alloc) Gone() bool {
-	return a.Client == ClientComplete ||
-		a.Client == ClientFailed && !slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.State == TaskPending || t.State == TaskRunning })
+	if a.Client != ClientFailed {
+		return a.Client == ClientComplete
+	}
+	return !slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.State == TaskPending || t.State == TaskRunning })
 }
 
-// Terminal reports whether Nomad has written it off and freed its resources.
+// IsTerminal reports whether it has ended or is lost, so that Nomad has freed its resources.
 func (a *Alloc) Terminal() bool { return a.Ended() || a.Client == ClientLost }
 
-// Stopping reports whether it is meant to stop and its node has yet to say so.
+// IsStopping reports whether it is meant to stop and its node has yet to say so.
 func (a *Alloc) Stopping() bool {
 	return a.MeantToStop() && (a.Client == ClientRunning || a.Client == ClientPending)
 }
 
-// Live reports whether it has started and not ended. An allocation reads
+// IsLive reports whether it has started and not ended. An allocation reads
 // pending between restarts and during a task's shutdown_delay.
 func (a *Alloc) Live() bool {
 	return a.Client == ClientRunning ||
 		a.Client == ClientPending && slices.ContainsFunc(a.Tasks, Task.Started)
 }
 
-// Mismatch reports whether the desired and the client status disagree. Finished
-// batch work, and a failure that has a replacement, are settled.
+// HasStatusMismatch reports whether the desired and the client status disagree.
+// Finished batch work, and a failure that has a replacement, do not count.
 func (a *Alloc) Mismatch() bool {
 	switch {
 	case a.MeantToStop():
@@ -169,12 +206,12 @@ func (a *Alloc) Task(name string) (Task, bool) {
 	return Task{}, false
 }
 
-// Ghost is an allocation that left the server while a process may still have
-// been running.
+// VanishedAlloc is an allocation that left the server while a process may still
+// have been running.
 type Ghost struct {
 	Alloc    *Alloc // as last seen
 	Vanished time.Time
-	// AcrossGap means that nobody was watching when it went, so it may have
-	// ended and been collected in the ordinary way.
+	// WhileUnwatched means that drover had no event stream when it went, so it may
+	// have ended and been collected in the ordinary way.
 	AcrossGap bool
 }

@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // DeploymentStatus is how a deployment stands.
 type DeploymentStatus string
@@ -27,15 +30,28 @@ type Deployment struct {
 	CreateIndex, ModifyIndex uint64
 }
 
-// Job is the key of the deployment's job.
-func (d *Deployment) Job() JobKey { return JobKey{d.Namespace, d.JobID} }
+// DeploymentTable holds the deployments, each job's newest first.
+var DeploymentTable = &Table[string, Deployment]{
+	Kind:        KindDeployment,
+	Key:         func(d *Deployment) string { return d.ID },
+	ModifyIndex: func(d *Deployment) uint64 { return d.ModifyIndex },
+	Namespace:   func(d *Deployment) string { return d.Namespace },
+	field:       func(s *Snapshot) *tableData[string, Deployment] { return &s.deployments },
+	compare: func(x, y *Deployment) int {
+		return cmp.Or(cmp.Compare(y.CreateIndex, x.CreateIndex), cmp.Compare(x.ID, y.ID))
+	},
+	job: (*Deployment).Job,
+}
+
+// JobKey is the key of the deployment's job.
+func (d *Deployment) Job() JobKey { return JobKey{Namespace: d.Namespace, ID: d.JobID} }
 
 // BelongsTo tells a job's deployments from those of a purged job of its name.
 func (d *Deployment) BelongsTo(job *Job) bool {
 	return d.JobCreateIndex == 0 || d.JobCreateIndex == job.CreateIndex
 }
 
-// Active reports whether the deployment has yet to end.
+// IsActive reports whether the deployment has yet to end.
 func (d *Deployment) Active() bool {
 	return d.Status != DeploymentSuccessful && d.Status != DeploymentFailed && d.Status != DeploymentCancelled
 }

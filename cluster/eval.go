@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // EvalStatus is how an evaluation stands.
 type EvalStatus string
@@ -34,10 +37,23 @@ type Eval struct {
 	CreateIndex, ModifyIndex uint64
 }
 
-// Job is the key of the evaluation's job.
-func (e *Eval) Job() JobKey { return JobKey{e.Namespace, e.JobID} }
+// EvalTable holds the evaluations, each job's newest first.
+var EvalTable = &Table[string, Eval]{
+	Kind:        KindEval,
+	Key:         func(e *Eval) string { return e.ID },
+	ModifyIndex: func(e *Eval) uint64 { return e.ModifyIndex },
+	Namespace:   func(e *Eval) string { return e.Namespace },
+	field:       func(s *Snapshot) *tableData[string, Eval] { return &s.evals },
+	compare: func(x, y *Eval) int {
+		return cmp.Or(cmp.Compare(y.CreateIndex, x.CreateIndex), cmp.Compare(x.ID, y.ID))
+	},
+	job: (*Eval).Job,
+}
 
-// Open reports whether the scheduler has yet to finish with it.
+// JobKey is the key of the evaluation's job.
+func (e *Eval) Job() JobKey { return JobKey{Namespace: e.Namespace, ID: e.JobID} }
+
+// IsOpen reports whether the scheduler has yet to finish with it.
 func (e *Eval) Open() bool { return e.Status == EvalPending || e.Status == EvalBlocked }
 
 // FailureOf finds why the scheduler could not place a group.
@@ -63,7 +79,7 @@ type PlacementFailure struct {
 	Quotas         []string
 }
 
-// Tally is a number of nodes with something in common.
+// NodeCount is a number of nodes with something in common.
 type Tally struct {
 	Name  string
 	Nodes int

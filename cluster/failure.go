@@ -115,7 +115,8 @@ func (t Task) RestartCause(i int) (Failure, bool) {
 		if failure, ok := t.FailureAt(before); ok {
 			return failure, true
 		}
-		if kind := t.Events[before].Type; kind == TaskStarted || kind == TaskRestarting {
+		eventType := t.Events[before].Type
+		if eventType == TaskStarted || eventType == TaskRestarting {
 			break
 		}
 	}
@@ -147,7 +148,7 @@ func (f Failure) explainsMoreThan(other Failure) bool {
 	return f.Event.Time.After(other.Event.Time)
 }
 
-// Current reports whether the failure still explains how its task stands: the
+// IsCurrent reports whether the failure still explains how its task stands: the
 // task has failed for good, waits to restart, or failed within the hour.
 func (f Failure) Current(now time.Time) bool {
 	return f.Task.Failed || f.Task.State == TaskPending || now.Sub(f.Event.Time) < time.Hour
@@ -160,6 +161,7 @@ func (f Failure) ProcessRan() bool {
 
 // Summary names the failure in a few words: "exit 1", "driver failure".
 func (f Failure) Summary() string {
+	const maxReasonLength = 24
 	e := f.Event
 	switch {
 	case f.Kind == OutOfMemory:
@@ -173,15 +175,15 @@ func (f Failure) Summary() string {
 	case e.Type == TaskDownloadFailed:
 		return "artifact download failed"
 	case e.Type == TaskKilling:
-		what, _, _ := strings.Cut(e.Message, ":")
-		return strings.ToLower(human.Truncate(what, 24))
+		reason, _, _ := strings.Cut(e.Message, ":")
+		return strings.ToLower(human.Truncate(reason, maxReasonLength))
 	}
 	return strings.ToLower(string(e.Type))
 }
 
 // Detail is the summary with whatever Nomad adds to it.
 func (f Failure) Detail() string {
-	const longestMessage = 240
+	const maxMessageLength = 240
 	e := f.Event
 	exit := ", exit " + strconv.Itoa(int(e.ExitCode))
 	switch {
@@ -192,7 +194,7 @@ func (f Failure) Detail() string {
 	case f.Kind == Exited || e.Message == "":
 		return f.Summary()
 	case e.Type == TaskKilling:
-		return human.Truncate(e.Message, longestMessage)
+		return human.Truncate(e.Message, maxMessageLength)
 	}
-	return f.Summary() + ": " + human.Truncate(e.Message, longestMessage)
+	return f.Summary() + ": " + human.Truncate(e.Message, maxMessageLength)
 }

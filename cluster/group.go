@@ -9,7 +9,7 @@ type Group struct {
 	Constraints   []Constraint
 	ShutdownDelay time.Duration
 	Tasks         []TaskSpec // in the order they start
-	// Ask is what one allocation needs. Its CPU leaves out tasks that reserve
+	// Requested is what one allocation needs. Its CPU leaves out tasks that reserve
 	// cores, whose MHz depend on the node.
 	Ask         Resources
 	NetworkMode string
@@ -23,11 +23,12 @@ type Group struct {
 
 // Task finds a task's spec by name. The group may be nil.
 func (g *Group) Task(name string) (TaskSpec, bool) {
-	if g != nil {
-		for _, t := range g.Tasks {
-			if t.Name == name {
-				return t, true
-			}
+	if g == nil {
+		return TaskSpec{}, false
+	}
+	for _, t := range g.Tasks {
+		if t.Name == name {
+			return t, true
 		}
 	}
 	return TaskSpec{}, false
@@ -61,10 +62,10 @@ const (
 	RolePoststop
 )
 
-// Sidecar reports whether the task runs beside the main ones and stops last.
+// IsSidecar reports whether the task runs beside the main ones and stops last.
 func (r Role) Sidecar() bool { return r == RoleSidecar || r == RolePoststartSidecar }
 
-// OneShot reports whether the task is expected to exit by itself.
+// IsOneShot reports whether the task is expected to exit by itself.
 func (r Role) OneShot() bool { return r == RolePrestart || r == RolePoststart || r == RolePoststop }
 
 func (r Role) String() string {

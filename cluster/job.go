@@ -44,10 +44,10 @@ const (
 	SysbatchJob JobType = "sysbatch"
 )
 
-// Finite reports whether the work is expected to end by itself.
+// IsBatch reports whether the work is expected to end by itself.
 func (t JobType) Finite() bool { return t == BatchJob || t == SysbatchJob }
 
-// PerNode reports whether the job runs one copy on every suitable node.
+// RunsOnEveryNode reports whether the job runs one copy on every suitable node.
 func (t JobType) PerNode() bool { return t == SystemJob || t == SysbatchJob }
 
 // JobStatus is Nomad's word for a job. It misleads: a job reads running with
@@ -76,17 +76,29 @@ type Job struct {
 	Submitted     time.Time
 
 	// Spec is nil until it has been read. It is never read for a job that is
-	// over: stopped or finished, with nothing left running.
+	// stopped or finished, with nothing left running.
 	Spec *JobSpec
 
 	CreateIndex, ModifyIndex uint64
 	JobModifyIndex           uint64 // moves with the spec only
 }
 
-// Key names the job.
-func (j *Job) Key() JobKey { return JobKey{j.Namespace, j.ID} }
+// JobTable holds the jobs, by ID and namespace.
+var JobTable = &Table[JobKey, Job]{
+	Kind:        KindJob,
+	Key:         (*Job).Key,
+	ModifyIndex: func(j *Job) uint64 { return j.ModifyIndex },
+	Namespace:   func(j *Job) string { return j.Namespace },
+	field:       func(s *Snapshot) *tableData[JobKey, Job] { return &s.jobs },
+	compare: func(x, y *Job) int {
+		return x.Key().Compare(y.Key())
+	},
+}
 
-// Parent reports whether the job only launches other jobs.
+// Key names the job.
+func (j *Job) Key() JobKey { return JobKey{Namespace: j.Namespace, ID: j.ID} }
+
+// IsParent reports whether the job only launches other jobs.
 func (j *Job) Parent() bool { return j.Periodic || j.Parameterized }
 
 // Group finds a group of the current spec, or returns nil. The job may be nil.

@@ -1,6 +1,11 @@
 package cluster
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"drover/human"
+)
 
 // NodeStatus is whether the servers hear from a node.
 type NodeStatus string
@@ -28,7 +33,7 @@ type Node struct {
 	Drivers                 []Driver  // by name
 	HostVolumes             []HostVolume
 
-	// Detailed is false until the node has been read by ID. Until then the
+	// HasDetails is false until the node has been read by ID. Until then the
 	// fields down to Meta are unknown, not absent.
 	Detailed    bool
 	Drain       *Drain // nil unless Draining
@@ -40,16 +45,27 @@ type Node struct {
 	CreateIndex, ModifyIndex uint64
 }
 
+// NodeTable holds the nodes, by name.
+var NodeTable = &Table[string, Node]{
+	Kind:        KindNode,
+	Key:         func(n *Node) string { return n.ID },
+	ModifyIndex: func(n *Node) uint64 { return n.ModifyIndex },
+	field:       func(s *Snapshot) *tableData[string, Node] { return &s.nodes },
+	compare: func(x, y *Node) int {
+		return cmp.Or(human.CompareNames(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
+	},
+}
+
 // Labels are keys and values that operators and fingerprinters choose freely.
 type Labels map[string]string
 
-// IgnoreKey is the meta key in which a job or a node lists rules to hide.
+// IgnoreMetaKey is the meta key in which a job or a node lists rules to hide.
 const IgnoreKey = "drover.ignore"
 
-// Schedulable reports whether Nomad may place new work on the node.
+// IsSchedulable reports whether Nomad may place new work on the node.
 func (n *Node) Schedulable() bool { return n.Status == NodeReady && n.Eligible && !n.Draining }
 
-// Down reports whether the servers no longer hear from the node. It may be nil.
+// IsDown reports whether the servers no longer hear from the node. It may be nil.
 func (n *Node) Down() bool {
 	return n != nil && (n.Status == NodeDown || n.Status == NodeDisconnected)
 }

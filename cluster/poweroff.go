@@ -6,26 +6,8 @@ import (
 	"drover/human"
 )
 
-// Answer is a verdict that admits ignorance. Its values appear in JSON output.
-type Answer string
-
-// The answers.
-const (
-	Yes        Answer = "yes"
-	No         Answer = "no"
-	CannotTell Answer = "unknown"
-)
-
-// AnswerOf is Yes or No.
-func AnswerOf(yes bool) Answer {
-	if yes {
-		return Yes
-	}
-	return No
-}
-
-// PowerOff is drover's own verdict on whether a node's machine may be switched
-// off. Nomad calls a drain complete while processes still run, so the verdict
+// PowerOffVerdict is drover's own verdict on whether a node's machine may be
+// switched off. Nomad calls a drain complete while processes still run, so the verdict
 // rests on client statuses.
 type PowerOff struct {
 	Safe      Answer
@@ -35,19 +17,23 @@ type PowerOff struct {
 
 // SafeToPowerOff judges a node.
 func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
-	var left []*Alloc
-	unheard := 0
+	var remaining []*Alloc
+	unreported := 0 // those of which their node says nothing
 	for _, a := range s.NodeAllocs(nodeID) {
-		if !a.Gone() {
-			left = append(left, a)
-			if a.Client != ClientRunning && a.Client != ClientPending && a.Client != ClientFailed {
-				unheard++
-			}
+		if a.Gone() {
+			continue
+		}
+		remaining = append(remaining, a)
+		if a.Client != ClientRunning && a.Client != ClientPending && a.Client != ClientFailed {
+			unreported++
 		}
 	}
-	verdict := func(safe Answer, reason string) PowerOff { return PowerOff{safe, reason, left} }
+	running := len(remaining) - unreported
+	verdict := func(safe Answer, reason string) PowerOff {
+		return PowerOff{Safe: safe, Reason: reason, Remaining: remaining}
+	}
 	node := s.Node(nodeID)
-	switch running := len(left) - unheard; {
+	switch {
 	case !s.Link.Current():
 		return verdict(CannotTell, "the data is stale")
 	case !s.Access.Nodes:
@@ -60,15 +46,15 @@ func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
 		return verdict(No, "1 allocation still runs here")
 	case running > 1:
 		return verdict(No, human.Count(running, "allocation")+" still run here")
-	case unheard > 0:
-		return verdict(CannotTell, "Nomad lost track of "+human.Count(unheard, "allocation")+" here")
+	case unreported > 0:
+		return verdict(CannotTell, "Nomad lost track of "+human.Count(unreported, "allocation")+" here")
 	case node.Draining:
 		return verdict(No, "Nomad has not ended the drain")
 	case node.Eligible:
 		return verdict(No, "the node is eligible, so work may arrive at any moment")
 	case !s.Access.AllNamespaces:
 		return verdict(CannotTell, "this token cannot read every namespace")
-	case slices.ContainsFunc(s.ghosts, func(g Ghost) bool { return g.Alloc.NodeID == nodeID }):
+	case slices.ContainsFunc(s.vanishedAllocs, func(v Ghost) bool { return v.Alloc.NodeID == nodeID }):
 		return verdict(CannotTell, "an allocation here vanished without being seen to end")
 	}
 	return verdict(Yes, "nothing runs here and nothing can be placed here")

@@ -13,7 +13,7 @@ type Resources struct {
 	Devices  []Device
 }
 
-// Device is a number of devices of one kind. An ask names it "gpu",
+// Device is a number of devices of one kind. A job names it "gpu",
 // "nvidia/gpu" or "nvidia/gpu/model"; nodes and allocations use all three parts.
 type Device struct {
 	Name  string
@@ -32,36 +32,41 @@ func (r Resources) Plus(o Resources) Resources {
 	}
 }
 
-// Peak adds up the resources of a group's tasks as Nomad's scheduler does:
-// tasks that never run at the same time share CPU and memory.
-type Peak struct{ before, during, after, fixed Resources }
+// PeakResources adds up the resources of a group's tasks as Nomad's scheduler
+// does: tasks that never run at the same time share CPU and memory.
+type PeakResources struct {
+	prestart, main, poststop Resources // CPU and memory in each phase
+	unshared                 Resources // what is held through every phase
+}
 
 // Add counts one task.
-func (p *Peak) Add(role Role, r Resources) {
-	shared := Resources{CPU: r.CPU, MemoryMB: r.MemoryMB}
-	r.MemoryMB = 0
-	if r.Cores > 0 {
-		shared.CPU = 0
-	} else {
-		r.CPU = 0
+func (p *PeakResources) Add(role Role, task Resources) {
+	shared := Resources{MemoryMB: task.MemoryMB}
+	unshared := task
+	unshared.MemoryMB = 0
+	// Reserved cores, and their MHz, are never shared.
+	if task.Cores <= 0 {
+		shared.CPU = task.CPU
+		unshared.CPU = 0
 	}
-	p.fixed = p.fixed.Plus(r)
+	p.unshared = p.unshared.Plus(unshared)
 	switch role {
 	case RolePrestart:
-		p.before = p.before.Plus(shared)
+		p.prestart = p.prestart.Plus(shared)
 	case RoleSidecar:
-		p.before, p.during = p.before.Plus(shared), p.during.Plus(shared)
+		p.prestart = p.prestart.Plus(shared)
+		p.main = p.main.Plus(shared)
 	case RolePoststop:
-		p.after = p.after.Plus(shared)
+		p.poststop = p.poststop.Plus(shared)
 	default:
-		p.during = p.during.Plus(shared)
+		p.main = p.main.Plus(shared)
 	}
 }
 
 // Total is what the tasks counted so far need together.
-func (p *Peak) Total() Resources {
-	return p.fixed.Plus(Resources{
-		CPU:      max(p.before.CPU, p.during.CPU, p.after.CPU),
-		MemoryMB: max(p.before.MemoryMB, p.during.MemoryMB, p.after.MemoryMB),
+func (p *PeakResources) Total() Resources {
+	return p.unshared.Plus(Resources{
+		CPU:      max(p.prestart.CPU, p.main.CPU, p.poststop.CPU),
+		MemoryMB: max(p.prestart.MemoryMB, p.main.MemoryMB, p.poststop.MemoryMB),
 	})
 }

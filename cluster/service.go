@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Service is one registration in Nomad's own service catalogue. Consul's are
 // not visible.
@@ -17,5 +20,18 @@ type Service struct {
 	CreateIndex, ModifyIndex uint64
 }
 
-// Job is the key of the job that registered it.
-func (s *Service) Job() JobKey { return JobKey{s.Namespace, s.JobID} }
+// ServiceTable holds the registrations, each job's by name.
+var ServiceTable = &Table[string, Service]{
+	Kind:        KindService,
+	Key:         func(s *Service) string { return s.ID },
+	ModifyIndex: func(s *Service) uint64 { return s.ModifyIndex },
+	Namespace:   func(s *Service) string { return s.Namespace },
+	field:       func(s *Snapshot) *tableData[string, Service] { return &s.services },
+	compare: func(x, y *Service) int {
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
+	},
+	job: (*Service).Job,
+}
+
+// JobKey is the key of the job that registered it.
+func (s *Service) Job() JobKey { return JobKey{Namespace: s.Namespace, ID: s.JobID} }

@@ -18,87 +18,81 @@ type Snapshot struct {
 	// Revision rises whenever a record changes, and only then.
 	Revision uint64
 
-	allocs      table[string, *Alloc]
-	nodes       table[string, *Node]
-	jobs        table[JobKey, *Job]
-	evals       table[string, *Eval]
-	deployments table[string, *Deployment]
-	services    table[string, *Service]
+	// One field for each Table.
+	allocs      tableData[string, Alloc]
+	nodes       tableData[string, Node]
+	jobs        tableData[JobKey, Job]
+	evals       tableData[string, Eval]
+	deployments tableData[string, Deployment]
+	services    tableData[string, Service]
 
-	allocsByJob      index[JobKey, Alloc]
-	allocsByNode     index[string, Alloc]
-	evalsByJob       index[JobKey, Eval]
-	deploymentsByJob index[JobKey, Deployment]
-	servicesByJob    index[JobKey, Service]
-	nodeList         []*Node
-	jobList          []*Job
-	draining         []string
-
-	ghosts []Ghost
-	events []*Event
+	allocsByNode    groupIndex[string, string, Alloc]
+	drainingNodeIDs []string
+	vanishedAllocs  []Ghost
+	events          []*Event
 }
 
 // Alloc finds an allocation by its full ID.
-func (s *Snapshot) Alloc(id string) *Alloc { return s.allocs.get(id) }
+func (s *Snapshot) Alloc(id string) *Alloc { return s.allocs.byKey.get(id) }
 
 // Node finds a node by its full ID.
-func (s *Snapshot) Node(id string) *Node { return s.nodes.get(id) }
+func (s *Snapshot) Node(id string) *Node { return s.nodes.byKey.get(id) }
 
 // Job finds a job.
-func (s *Snapshot) Job(key JobKey) *Job { return s.jobs.get(key) }
+func (s *Snapshot) Job(key JobKey) *Job { return s.jobs.byKey.get(key) }
 
 // Eval finds an evaluation by its full ID.
-func (s *Snapshot) Eval(id string) *Eval { return s.evals.get(id) }
+func (s *Snapshot) Eval(id string) *Eval { return s.evals.byKey.get(id) }
 
 // Deployment finds a deployment by its full ID.
-func (s *Snapshot) Deployment(id string) *Deployment { return s.deployments.get(id) }
+func (s *Snapshot) Deployment(id string) *Deployment { return s.deployments.byKey.get(id) }
 
 // Service finds a registration by its ID.
-func (s *Snapshot) Service(id string) *Service { return s.services.get(id) }
+func (s *Snapshot) Service(id string) *Service { return s.services.byKey.get(id) }
 
 // Allocs yields every allocation, job by job, in the order of JobAllocs. It
 // includes those whose job is gone.
-func (s *Snapshot) Allocs() iter.Seq[*Alloc] { return s.allocsByJob.all() }
+func (s *Snapshot) Allocs() iter.Seq[*Alloc] { return s.allocs.byJob.all() }
 
 // ScopedAllocs is the part of Allocs that is in scope.
 func (s *Snapshot) ScopedAllocs() iter.Seq[*Alloc] {
-	return s.allocsByJob.under(func(key JobKey) bool { return s.InScope(key.Namespace) })
+	return s.allocs.byJob.inGroups(func(key JobKey) bool { return s.InScope(key.Namespace) })
 }
 
 // AllocCount is the number of allocations, finished ones included.
-func (s *Snapshot) AllocCount() int { return s.allocs.size }
+func (s *Snapshot) AllocCount() int { return s.allocs.byKey.size }
 
 // JobAllocs lists a job's allocations by group and index, newest first among
 // those of one name.
-func (s *Snapshot) JobAllocs(key JobKey) []*Alloc { return s.allocsByJob.groups.get(key) }
+func (s *Snapshot) JobAllocs(key JobKey) []*Alloc { return s.allocs.ofJob(key) }
 
 // NodeAllocs lists a node's allocations in the order of Allocs.
 func (s *Snapshot) NodeAllocs(id string) []*Alloc { return s.allocsByNode.groups.get(id) }
 
 // Nodes lists the nodes by name.
-func (s *Snapshot) Nodes() []*Node { return s.nodeList }
+func (s *Snapshot) Nodes() []*Node { return s.nodes.sorted() }
 
-// Draining lists the IDs of the nodes that drain, in order.
-func (s *Snapshot) Draining() []string { return s.draining }
+// DrainingNodeIDs lists the IDs of the nodes that drain, in order.
+func (s *Snapshot) Draining() []string { return s.drainingNodeIDs }
 
 // Jobs lists the jobs by ID and namespace, so children follow their parent.
-func (s *Snapshot) Jobs() []*Job { return s.jobList }
+func (s *Snapshot) Jobs() []*Job { return s.jobs.sorted() }
 
 // Evals yields every evaluation, job by job.
-func (s *Snapshot) Evals() iter.Seq[*Eval] { return s.evalsByJob.all() }
+func (s *Snapshot) Evals() iter.Seq[*Eval] { return s.evals.byJob.all() }
 
 // EvalCount is the number of evaluations.
-func (s *Snapshot) EvalCount() int { return s.evals.size }
+func (s *Snapshot) EvalCount() int { return s.evals.byKey.size }
 
 // JobEvals lists a job's evaluations, newest first.
-func (s *Snapshot) JobEvals(key JobKey) []*Eval { return s.evalsByJob.groups.get(key) }
+func (s *Snapshot) JobEvals(key JobKey) []*Eval { return s.evals.ofJob(key) }
 
 // Deployments yields every deployment, job by job.
-func (s *Snapshot) Deployments() iter.Seq[*Deployment] { return s.deploymentsByJob.all() }
+func (s *Snapshot) Deployments() iter.Seq[*Deployment] { return s.deployments.byJob.all() }
 
 // JobDeployments lists a job's deployments, newest first.
 func (s *Snapshot) JobDeployments(key JobKey) []*Deployment {
-	return s.deploymentsByJob.groups.get(key)
+	return s.deployments.ofJob(key)
 }
 
 // LatestDeployment finds a job's newest deployment, leaving out those of a
@@ -114,13 +108,13 @@ func (s *Snapshot) LatestDeployment(key JobKey) *Deployment {
 }
 
 // Services yields every registration, job by job.
-func (s *Snapshot) Services() iter.Seq[*Service] { return s.servicesByJob.all() }
+func (s *Snapshot) Services() iter.Seq[*Service] { return s.services.byJob.all() }
 
 // JobServices lists a job's registrations by name.
-func (s *Snapshot) JobServices(key JobKey) []*Service { return s.servicesByJob.groups.get(key) }
+func (s *Snapshot) JobServices(key JobKey) []*Service { return s.services.ofJob(key) }
 
-// Ghosts lists the allocations that vanished alive, oldest first.
-func (s *Snapshot) Ghosts() []Ghost { return s.ghosts }
+// VanishedAllocs lists the allocations that vanished alive, oldest first.
+func (s *Snapshot) Ghosts() []Ghost { return s.vanishedAllocs }
 
 // Events lists the latest changes in the order they were seen.
 func (s *Snapshot) Events() []*Event { return s.events }
@@ -162,12 +156,13 @@ func (s *Snapshot) SpecOf(a *Alloc) (spec *Group, exact bool) {
 	return spec, spec != nil && job.Spec.Version == a.JobVersion
 }
 
-// Reserved adds up what the allocations on a node hold. As in Nomad's
+// ReservedOnNode adds up what the allocations on a node hold. As in Nomad's
 // scheduler, one that is stopping still counts.
 func (s *Snapshot) Reserved(nodeID string) Resources {
 	var sum Resources
 	for _, a := range s.NodeAllocs(nodeID) {
-		if r := &a.Resources; !a.Terminal() {
+		if !a.Terminal() {
+			r := &a.Resources
 			sum.CPU += r.CPU
 			sum.MemoryMB += r.MemoryMB
 			sum.DiskMB += r.DiskMB

@@ -1,134 +1,87 @@
 package cluster
 
-import (
-	"hash/maphash"
-	"iter"
-	"maps"
-	"slices"
-)
+import "iter"
 
-const shardCount = 256
+// Table declares how snapshots hold the records R of one kind, under keys K. It
+// holds no data itself. ServiceTable is a short example.
+type Table[K comparable, R any] struct {
+	Kind        Kind
+	Key         func(*R) K
+	ModifyIndex func(*R) uint64
+	// Namespace is nil for a kind that has no namespace, such as nodes.
+	Namespace func(*R) string
 
-var shardSeed = maphash.MakeSeed()
-
-// table is a map that snapshots share. A write copies one shard, once between
-// freezes, so publishing costs what changed and not what there is.
-type table[K comparable, V any] struct {
-	shards [shardCount]map[K]V
-	owned  [shardCount]bool
-	size   int
+	// field returns the snapshot's field for this table.
+	field func(*Snapshot) *tableData[K, R]
+	// compare sorts the records. It must tell any two keys apart.
+	compare func(a, b *R) int
+	// job is optional. It groups the records by the job that they belong to.
+	job func(*R) JobKey
+	// onWrite is optional, and keeps a further index. Old is nil for a new
+	// record, and record is nil for a removal.
+	onWrite func(s *Snapshot, old, record *R)
 }
 
-func shardOf[K comparable](key K) uint64 { return maphash.Comparable(shardSeed, key) % shardCount }
-
-func (t *table[K, V]) get(key K) V { return t.shards[shardOf(key)][key] }
-
-func (t *table[K, V]) edit(key K, change func(map[K]V)) {
-	i := shardOf(key)
-	if !t.owned[i] {
-		t.owned[i] = true
-		if t.shards[i] = maps.Clone(t.shards[i]); t.shards[i] == nil {
-			t.shards[i] = map[K]V{}
-		}
-	}
-	t.size -= len(t.shards[i])
-	change(t.shards[i])
-	t.size += len(t.shards[i])
+// tableData is one snapshot's records of one kind.
+type tableData[K comparable, R any] struct {
+	byKey shardedMap[K, *R]
+	// byJob has one group, under the zero key, if the records belong to no job.
+	byJob groupIndex[JobKey, K, R]
 }
 
-func (t *table[K, V]) put(key K, value V) { t.edit(key, func(m map[K]V) { m[key] = value }) }
+// ofJob lists a job's records in order.
+func (d *tableData[K, R]) ofJob(key JobKey) []*R { return d.byJob.groups.get(key) }
 
-func (t *table[K, V]) remove(key K) { t.edit(key, func(m map[K]V) { delete(m, key) }) }
+// sorted lists the records of a table that is not grouped by job.
+func (d *tableData[K, R]) sorted() []*R { return d.ofJob(JobKey{}) }
 
-// freeze makes the next write to any shard copy it.
-func (t *table[K, V]) freeze() { t.owned = [shardCount]bool{} }
+// Get finds a record in a snapshot, or returns nil.
+func (t *Table[K, R]) Get(s *Snapshot, key K) *R { return t.field(s).byKey.get(key) }
 
-// index groups records under a key, each group in order.
-type index[K comparable, V any] struct {
-	groups table[K, []*V]
-	keys   []K // in order
+// All yields a snapshot's records in order.
+func (t *Table[K, R]) All(s *Snapshot) iter.Seq[*R] { return t.field(s).byJob.all() }
+
+// Current finds a record as it will be in the builder's next snapshot, or returns nil.
+func (t *Table[K, R]) Current(b *Builder, key K) *R { return t.Get(&b.next, key) }
+
+// Put adds or replaces a record.
+func (t *Table[K, R]) Put(b *Builder, record *R) { t.write(b, t.Key(record), record) }
+
+// Remove drops a record, and nothing that belongs to it.
+func (t *Table[K, R]) Remove(b *Builder, key K) { t.write(b, key, nil) }
+
+// write stores a record, or with nil removes it.
+func (t *Table[K, R]) write(b *Builder, key K, record *R) {
+	data := t.field(&b.next)
+	old := data.byKey.get(key)
+	if old == nil && record == nil {
+		return
+	}
+	b.hasChanged = true
+	if data.byJob.pending == nil {
+		b.writtenTables = append(b.writtenTables, t)
+	}
+	if old != nil && (record == nil || t.jobOf(old) != t.jobOf(record)) {
+		data.byJob.set(t.jobOf(old), key, nil)
+	}
+	if record == nil {
+		data.byKey.remove(b.next.Revision, key)
+	} else {
+		data.byKey.put(b.next.Revision, key, record)
+		data.byJob.set(t.jobOf(record), key, record)
+	}
+	if t.onWrite != nil {
+		t.onWrite(&b.next, old, record)
+	}
 }
 
-// changes collects the writes to an index until the next snapshot: per key, the
-// records by ID, with nil for one that has left.
-type changes[K comparable, V any] map[K]map[string]*V
-
-func (c *changes[K, V]) note(key K, id string, record *V) {
-	if *c == nil {
-		*c = changes[K, V]{}
+func (t *Table[K, R]) jobOf(record *R) JobKey {
+	if t.job == nil {
+		return JobKey{}
 	}
-	if (*c)[key] == nil {
-		(*c)[key] = map[string]*V{}
-	}
-	(*c)[key][id] = record
+	return t.job(record)
 }
 
-// applyTo rebuilds the groups that changed, and empties c.
-func (c *changes[K, V]) applyTo(x *index[K, V], id func(*V) string, order func(a, b *V) int, keyOrder func(a, b K) int) {
-	var added []K
-	emptied := false
-	for key, changed := range *c {
-		old := x.groups.get(key)
-		group := merge(old, changed, id, order)
-		if len(group) == 0 {
-			x.groups.remove(key)
-			emptied = emptied || len(old) > 0
-			continue
-		}
-		x.groups.put(key, group)
-		if len(old) == 0 {
-			added = append(added, key)
-		}
-	}
-	if emptied || len(added) > 0 {
-		x.keys = slices.DeleteFunc(slices.Concat(x.keys, added), func(k K) bool { return len(x.groups.get(k)) == 0 })
-		slices.SortFunc(x.keys, keyOrder)
-	}
-	x.groups.freeze()
-	*c = nil
-}
-
-// merge returns a sorted copy of old with the changes made. It consumes changed.
-func merge[V any](old []*V, changed map[string]*V, id func(*V) string, order func(a, b *V) int) []*V {
-	group := make([]*V, 0, max(len(old), len(changed)))
-	sorted := true
-	for _, was := range old {
-		now, ok := changed[id(was)]
-		if !ok {
-			group = append(group, was)
-			continue
-		}
-		delete(changed, id(was))
-		if now != nil {
-			group = append(group, now)
-			sorted = sorted && order(was, now) == 0
-		}
-	}
-	for _, record := range changed {
-		if record != nil {
-			group, sorted = append(group, record), false
-		}
-	}
-	if !sorted {
-		slices.SortFunc(group, order)
-	}
-	return slices.Clip(group)
-}
-
-func (x *index[K, V]) all() iter.Seq[*V] { return x.under(func(K) bool { return true }) }
-
-// under yields the records of the keys that are wanted.
-func (x *index[K, V]) under(wanted func(K) bool) iter.Seq[*V] {
-	return func(yield func(*V) bool) {
-		for _, key := range x.keys {
-			if !wanted(key) {
-				continue
-			}
-			for _, record := range x.groups.get(key) {
-				if !yield(record) {
-					return
-				}
-			}
-		}
-	}
+func (t *Table[K, R]) reindex(s *Snapshot) {
+	t.field(s).byJob.applyPending(s.Revision, t, JobKey.Compare)
 }

@@ -25,13 +25,13 @@ type Task struct {
 	Events      []TaskEvent // oldest first; Nomad keeps ten
 }
 
-// Started reports whether the task has ever run.
+// HasStarted reports whether the task has ever run.
 func (t Task) Started() bool { return !t.StartedAt.IsZero() }
 
-// Last finds the newest event of a type.
-func (t Task) Last(kind TaskEventType) (TaskEvent, bool) {
+// LastEvent finds the newest event of a type.
+func (t Task) Last(eventType TaskEventType) (TaskEvent, bool) {
 	for i := len(t.Events) - 1; i >= 0; i-- {
-		if t.Events[i].Type == kind {
+		if t.Events[i].Type == eventType {
 			return t.Events[i], true
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // reorder text are spelled out, so that an escape sequence stays text and two
 // names that differ never look the same.
 func Clean(s string) string {
-	if !strings.ContainsFunc(s, unsafeRune) {
+	if !strings.ContainsFunc(s, isUnsafeRune) {
 		return s
 	}
 	var out strings.Builder
@@ -21,9 +21,9 @@ func Clean(s string) string {
 		switch {
 		case r == '\n' || r == '\r' || r == '\t':
 			out.WriteByte(' ')
-		case size == 1 && unsafeRune(r):
+		case size == 1 && isUnsafeRune(r):
 			fmt.Fprintf(&out, `\x%02x`, s[0])
-		case r != utf8.RuneError && unsafeRune(r):
+		case r != utf8.RuneError && isUnsafeRune(r):
 			fmt.Fprintf(&out, `\u%04x`, r)
 		default:
 			out.WriteString(s[:size])
@@ -33,27 +33,28 @@ func Clean(s string) string {
 	return out.String()
 }
 
-func unsafeRune(r rune) bool {
+func isUnsafeRune(r rune) bool {
 	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7f
+		return r < ' ' || r == unicode.MaxASCII
 	}
 	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // ShellQuote makes s one word of a shell command that is safe to show and to paste.
 func ShellQuote(s string) string {
-	special := func(r rune) bool {
-		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@%+:,./-", r)
+	needsQuoting := func(r rune) bool {
+		isPlain := unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_@%+:,./-", r)
+		return r >= utf8.RuneSelf || !isPlain
 	}
 	switch {
-	case s != "" && !strings.ContainsFunc(s, special):
+	case s != "" && !strings.ContainsFunc(s, needsQuoting):
 		return s
-	case !strings.ContainsFunc(s, unsafeRune):
+	case !strings.ContainsFunc(s, isUnsafeRune):
 		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 	}
 	var out strings.Builder
 	for _, c := range []byte(s) {
-		if c < ' ' || c >= 0x7f || c == '\'' || c == '\\' {
+		if c < ' ' || c >= unicode.MaxASCII || c == '\'' || c == '\\' {
 			fmt.Fprintf(&out, `\x%02x`, c)
 		} else {
 			out.WriteByte(c)

@@ -177,7 +177,7 @@ func (w *wireTask) Record(name string, names *interner) cluster.Task {
 }
 
 func (w *wireAllocated) total() cluster.Resources {
-	var peak cluster.Peak
+	var peak cluster.PeakResources
 	for _, task := range w.Tasks {
 		t := task.value
 		r := cluster.Resources{CPU: t.CPU.Shares, Cores: len(t.CPU.ReservedCores), MemoryMB: t.Memory.MemoryMB}

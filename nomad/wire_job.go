@@ -181,7 +181,7 @@ func (w *wireGroup) Record(names *interner) *cluster.Group {
 			Interval: w.ReschedulePolicy.Interval.duration(), Delay: w.ReschedulePolicy.Delay.duration(),
 		},
 	}
-	var peak cluster.Peak
+	var peak cluster.PeakResources
 	for _, t := range w.Tasks {
 		r := t.Resources
 		ask := cluster.Resources{CPU: r.CPU, Cores: r.Cores, MemoryMB: r.MemoryMB, Devices: r.Devices}

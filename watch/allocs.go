@@ -35,7 +35,7 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 
 	s.PutAlloc(a)
 	if old == nil {
-		s.ForgetGhosts(func(g cluster.Ghost) bool { return g.Alloc.ID == a.ID })
+		s.ForgetVanishedAllocs(func(g cluster.Ghost) bool { return g.Alloc.ID == a.ID })
 	}
 	if s.listedOnce {
 		s.tell(allocNews(old, a))
@@ -149,7 +149,7 @@ const ghostMargin = 10 * time.Minute
 
 func (s *store) forgetOldGhosts() {
 	now := s.now()
-	s.ForgetGhosts(func(g cluster.Ghost) bool {
+	s.ForgetVanishedAllocs(func(g cluster.Ghost) bool {
 		limit := ghostMargin
 		if spec := g.Alloc.Spec; spec != nil {
 			limit += spec.ShutdownDelay

@@ -58,16 +58,16 @@ func newStore(now func() time.Time) *store {
 		about: func(j *cluster.Job) (cluster.JobKey, string, uint64) { return j.Key(), j.Namespace, j.ModifyIndex },
 	}
 	s.evals = &table[string, cluster.Eval]{
-		store: s, list: whole((*nomad.Client).Evals), find: (*cluster.Snapshot).Eval, rows: (*cluster.Snapshot).Evals, get: s.Eval,
+		store: s, list: whole((*nomad.Client).Evals), find: (*cluster.Snapshot).Eval, rows: (*cluster.Snapshot).Evals, get: func(id string) *cluster.Eval { return cluster.EvalTable.Current(s.Builder, id) },
 		about: func(e *cluster.Eval) (string, string, uint64) { return e.ID, e.Namespace, e.ModifyIndex },
 		put:   func(old, e *cluster.Eval, _ source) { s.PutEval(e); s.tell(evalNews(old, e)) },
-		drop:  func(e *cluster.Eval) { s.RemoveEval(e.ID) },
+		drop:  func(e *cluster.Eval) { cluster.EvalTable.Remove(s.Builder, e.ID) },
 	}
 	s.deployments = &table[string, cluster.Deployment]{
-		store: s, list: whole((*nomad.Client).Deployments), find: (*cluster.Snapshot).Deployment, rows: (*cluster.Snapshot).Deployments, get: s.Deployment,
+		store: s, list: whole((*nomad.Client).Deployments), find: (*cluster.Snapshot).Deployment, rows: (*cluster.Snapshot).Deployments, get: func(id string) *cluster.Deployment { return cluster.DeploymentTable.Current(s.Builder, id) },
 		about: func(d *cluster.Deployment) (string, string, uint64) { return d.ID, d.Namespace, d.ModifyIndex },
 		put:   func(old, d *cluster.Deployment, _ source) { s.PutDeployment(d); s.tell(deploymentNews(old, d)) },
-		drop:  func(d *cluster.Deployment) { s.RemoveDeployment(d.ID) },
+		drop:  func(d *cluster.Deployment) { cluster.DeploymentTable.Remove(s.Builder, d.ID) },
 	}
 	s.services = &table[string, cluster.Service]{
 		store: s, list: whole((*nomad.Client).Services), find: (*cluster.Snapshot).Service, rows: (*cluster.Snapshot).Services, get: s.Service,
@@ -139,7 +139,7 @@ func (s *store) apply(u nomad.Update) {
 	case u.Alloc != nil:
 		if u.Alloc.Ended() && s.Alloc(u.Alloc.ID) == nil {
 			// A list that showed it gone overtook the news that it had ended.
-			s.ForgetGhosts(func(g cluster.Ghost) bool { return g.Alloc.ID == u.Alloc.ID })
+			s.ForgetVanishedAllocs(func(g cluster.Ghost) bool { return g.Alloc.ID == u.Alloc.ID })
 		}
 		s.allocs.event(u.Alloc, u.Index, u.Removed, from)
 	case u.NodeEcho:

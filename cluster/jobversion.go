@@ -10,7 +10,7 @@ type JobVersion struct {
 	Changes      []Change // since the version before, if Nomad still has that
 }
 
-// Change is one difference between two versions of a job.
+// FieldChange is one difference between two versions of a job.
 type Change struct {
 	Field string // such as web.server.Config.image
 	How   string // added, deleted or edited

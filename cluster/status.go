@@ -6,18 +6,18 @@ import (
 	"time"
 )
 
-// LinkState is how far a snapshot can be trusted to be current.
+// ConnectionState is how far a snapshot can be trusted to be current.
 type LinkState uint8
 
-// The link states.
+// The connection states.
 const (
 	Connecting LinkState = iota // nothing has been read yet
 	Live                        // following the event stream
 	Polling                     // current to within a few seconds, without the stream
-	Stale                       // the last known state; see Link.Reason
+	Stale                       // the last known state; see Connection.Reason
 )
 
-// Link describes the connection that a snapshot came through.
+// Connection describes the connection that a snapshot came through.
 type Link struct {
 	State     LinkState
 	Reason    string    // why it is stale or polling
@@ -25,12 +25,12 @@ type Link struct {
 	Address   string    // host and port of the agent in use
 	Region    string
 	Version   string // Nomad's; empty if the token may not read it
-	// Skew is the servers' clock less the local one. It is zero unless the two
+	// ClockSkew is the servers' clock less the local one. It is zero unless the two
 	// clearly differ.
 	Skew time.Duration
 }
 
-// Current reports whether the data is fit to judge and to act on.
+// IsCurrent reports whether the data is fit to judge and to act on.
 func (l Link) Current() bool { return l.State == Live || l.State == Polling }
 
 // Access is what the token can see.
@@ -44,6 +44,17 @@ type Access struct {
 	// that, a node may hold allocations that the snapshot lacks.
 	AllNamespaces bool
 	Nodes         bool
+	// UnreadableKinds covers the kinds that take a permission other than
+	// read-job and node:read, which the fields above stand for.
+	UnreadableKinds []UnreadableKind
+}
+
+// UnreadableKind is a kind of object of which a snapshot holds nothing, because
+// Nomad would not list it.
+type UnreadableKind struct {
+	Kind   Kind
+	Plural string // such as "CSI plugins"
+	Reason string // such as "the token lacks plugin:read"
 }
 
 // Settings are the servers' own, as far as the token may read them.
@@ -51,6 +62,11 @@ type Settings struct {
 	BrokerPaused bool
 	// How long finished objects are kept; Nomad's defaults where unreadable.
 	EvalGC, BatchEvalGC, JobGC time.Duration
+}
+
+// DefaultSettings are those of a server that configures nothing.
+func DefaultSettings() Settings {
+	return Settings{EvalGC: time.Hour, BatchEvalGC: 24 * time.Hour, JobGC: 4 * time.Hour}
 }
 
 // Status is everything in a snapshot that is not an object in the cluster.
@@ -64,11 +80,11 @@ type Status struct {
 	Scope string
 	// Loading names what is still being read, such as "task states".
 	Loading []string
-	// Unread names what could not be read for a reason other than access.
+	// FailedReads names what could not be read for a reason other than access.
 	Unread []string
 }
 
-// Now turns a local time into the servers' time, which every age is counted in.
+// ServerTime turns a local time into the servers' time, which every age is counted in.
 func (s *Status) Now(local time.Time) time.Time { return local.Add(s.Link.Skew) }
 
 // InScope reports whether the operator asked about a namespace. Nodes, which
@@ -77,24 +93,36 @@ func (s *Status) InScope(namespace string) bool {
 	return s.Scope == "" || namespace == "" || namespace == s.Scope
 }
 
-// Hidden names what the token cannot see of what the operator asked about.
+// HiddenByACL names what the token cannot see of what the operator asked about.
 func (s *Status) Hidden() []string {
 	var hidden []string
 	if !s.Access.Nodes {
 		hidden = append(hidden, "nodes (the token lacks node:read)")
 	}
-	switch {
-	case s.Access.AllNamespaces && s.Scope == "" || slices.Contains(s.Access.Namespaces, s.Scope):
-	case s.Scope != "":
-		hidden = append(hidden, "namespace "+s.Scope+" (it is gone, or the token lacks read-job there)")
-	case len(s.Access.Namespaces) == 0:
-		hidden = append(hidden, "jobs and allocations (the token lacks read-job in every namespace)")
-	case len(s.Access.Denied) > 0:
-		hidden = append(hidden, "namespace "+strings.Join(s.Access.Denied, ", ")+" (the token lacks read-job there)")
-	default:
-		hidden = append(hidden, "any namespace other than "+strings.Join(s.Access.Namespaces, ", ")+" (the token lacks read-job there)")
+	if namespaces := s.hiddenNamespaces(); namespaces != "" {
+		hidden = append(hidden, namespaces)
+	}
+	for _, kind := range s.Access.UnreadableKinds {
+		hidden = append(hidden, kind.Plural+" ("+kind.Reason+")")
 	}
 	return hidden
+}
+
+// hiddenNamespaces describes the namespaces in scope that the token cannot read, if any.
+func (s *Status) hiddenNamespaces() string {
+	const lacksReadJob = " (the token lacks read-job there)"
+	access := &s.Access
+	switch {
+	case access.AllNamespaces && s.Scope == "", slices.Contains(access.Namespaces, s.Scope):
+		return ""
+	case s.Scope != "":
+		return "namespace " + s.Scope + " (it is gone, or the token lacks read-job there)"
+	case len(access.Namespaces) == 0:
+		return "jobs and allocations (the token lacks read-job in every namespace)"
+	case len(access.Denied) > 0:
+		return "namespace " + strings.Join(access.Denied, ", ") + lacksReadJob
+	}
+	return "any namespace other than " + strings.Join(access.Namespaces, ", ") + lacksReadJob
 }
 
 // Incomplete names every reason why the snapshot may not show all there is.
