@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"drover/cluster"
@@ -12,8 +11,7 @@ import (
 // diagnose runs every rule. A rule may quote those before it, so causes come
 // before their symptoms.
 func diagnose(snap *cluster.Snapshot, now time.Time, grace Grace) ([]*Finding, map[string]*Finding) {
-	d := &diagnosis{snap: snap, now: now, grace: grace, scratch: scratches.Get().(*scratch)}
-	defer d.release()
+	d := &diagnosis{snap: snap, now: now, grace: grace, ids: map[string]struct{}{}}
 
 	for _, node := range snap.Nodes() {
 		d.noteOutage(node)
@@ -55,13 +53,16 @@ func diagnose(snap *cluster.Snapshot, now time.Time, grace Grace) ([]*Finding, m
 	return d.found, d.byID
 }
 
-// diagnosis is the working state of one evaluation. Its maps are made on first
-// use, so a healthy cluster costs no garbage.
+// diagnosis is the working state of one evaluation.
 type diagnosis struct {
 	snap  *cluster.Snapshot
 	now   time.Time
 	grace Grace
-	*scratch
+
+	job     jobState
+	group   groupState
+	ids     map[string]struct{}
+	drivers []string // those that some job uses
 
 	found  []*Finding
 	byID   map[string]*Finding
@@ -79,21 +80,6 @@ type diagnosis struct {
 	backlog    backlog
 	garbage    garbage
 	surveys    surveyor
-}
-
-// scratch is memory that one evaluation hands to the next.
-type scratch struct {
-	job     jobState
-	group   groupState
-	ids     map[string]struct{}
-	drivers []string // those that some job uses
-}
-
-var scratches = sync.Pool{New: func() any { return &scratch{ids: map[string]struct{}{}} }}
-
-func (s *scratch) release() {
-	s.drivers = s.drivers[:0]
-	scratches.Put(s)
 }
 
 // report opens a finding. The key tells it from others of its rule.
