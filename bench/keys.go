@@ -27,9 +27,9 @@ func (s *session) timeKeys(ctx context.Context, keys, what string, effect func(s
 
 // press types keys, and waits for any change.
 func (s *session) press(ctx context.Context, keys string) error {
-	before := s.Styled()
+	before := s.StyledText()
 	s.Type(keys)
-	err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.Styled() != before })
+	err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.StyledText() != before })
 	return errors.Join(err, settle(ctx))
 }
 

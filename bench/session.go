@@ -84,7 +84,7 @@ func (b *bench) open(ctx context.Context, p program) (*session, error) {
 		s.HangUp()
 		return nil, err
 	}
-	s.Started()
+	s.StartIO()
 	go func() {
 		defer close(s.exited)
 		_ = s.cmd.Wait()

@@ -3,18 +3,12 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
-	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/nomad/api"
 )
 
@@ -27,192 +21,86 @@ type Cluster struct {
 	Token  string
 	Region string
 	// TLS is nil without Options.TLS.
-	TLS              *TLSFiles
+	TLS *TLSFiles
+	// Servers and Clients are Nomad's.
 	Servers, Clients []*Agent
-	// Nomad is the agents' binary. It is alone in its folder, which can go on PATH.
+	// Nomad is the agents' binary. Its folder holds only the sandbox's programs, and can go on PATH.
 	Nomad Binary
 	// Dir holds everything. SharedDir is a folder in it that every task can
 	// write to, as $SHARED.
 	Dir, SharedDir string
 
-	options Options
-	keeper  *keeper
-	close   func() error
-	claims  []io.Closer
+	// ConsulAddr is the URL of the HTTP API of Consul's server. It, ConsulAgents
+	// and Consul are empty without Options.Consul.
+	ConsulAddr string
+	// ConsulAgents is Consul's server, and then the agent of each Nomad client.
+	ConsulAgents []*Agent
+	Consul       Binary
 
-	mu          sync.Mutex
-	connections []*api.Client
-}
+	options          Options
+	supervisor       *supervisorClient
+	tearDownOnce     func() error
+	portReservations []io.Closer
 
-// Start returns a cluster whose servers have a leader and whose clients are
-// ready for work. The context bounds only the start. After a failure nothing is left.
-func Start(ctx context.Context, options Options) (*Cluster, error) {
-	if err := Supported(); err != nil {
-		return nil, err
-	}
-	bin, err := options.Nomad.Obtain(ctx, options.Progress)
-	if err != nil {
-		return nil, err
-	}
-	if options.Clients == nil {
-		options.Clients = Clients(2)
-	}
-	c := &Cluster{Region: cmp.Or(options.Region, "global"), Nomad: bin, options: options}
-	c.close = sync.OnceValue(c.tearDown)
-	for _, step := range []func(context.Context) error{c.prepare, c.startServers, c.startClients} {
-		if err := step(ctx); err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot start a Nomad cluster: %w", err), c.Close())
-		}
-	}
-	return c, nil
-}
-
-func (c *Cluster) prepare(context.Context) (err error) {
-	if c.Dir, err = makeFolder(c.Nomad.Path); err != nil {
-		return err
-	}
-	if c.keeper, err = startKeeper(c.Dir); err != nil {
-		return err
-	}
-	if c.Nomad.Path, err = placeBinary(c.Nomad.Path, c.path("bin")); err != nil {
-		return err
-	}
-	if c.options.TLS {
-		err = c.writeCertificates()
-	}
-	c.SharedDir = c.path("shared")
-	return errors.Join(err, mkdir(c.SharedDir), mkdir(c.path("tmp")))
-}
-
-func (c *Cluster) startServers(ctx context.Context) error {
-	c.options.Progress.say("starting Nomad %s on 127.0.0.1, in %s", c.Nomad.Version, c.Dir)
-	for i := range max(c.options.Servers, 1) {
-		a, err := c.newAgent(ctx, "s"+strconv.Itoa(i+1))
-		if err != nil {
-			return err
-		}
-		c.Servers = append(c.Servers, a)
-	}
-	c.Addr, c.API = c.Servers[0].Addr, c.Servers[0].API
-	for _, a := range c.Servers {
-		if err := a.launch(append([]string{c.serverHCL(a)}, c.options.ServerHCL...)...); err != nil {
-			return err
-		}
-	}
-	for _, a := range c.Servers {
-		if err := a.await(ctx, "to have a leader", func() (bool, error) {
-			leader, err := a.leader(ctx)
-			return leader != "", err
-		}); err != nil {
-			return err
-		}
-	}
-	if c.options.ACL {
-		if err := c.bootstrapACL(ctx); err != nil {
-			return err
-		}
-	}
-	// Until the keyring exists a client cannot register, and it waits 15 s before it tries again.
-	return c.Servers[0].await(ctx, "to make its keyring", func() (bool, error) {
-		var keys []struct{ KeyID string }
-		_, err := c.API.Raw().Query("/v1/operator/keyring/keys", &keys, Query(ctx, ""))
-		return len(keys) > 0 || !c.AtLeast("1.4"), err
-	})
-}
-
-func (c *Cluster) bootstrapACL(ctx context.Context) error {
-	return c.Servers[0].await(ctx, "to bootstrap ACLs", func() (bool, error) {
-		token, _, err := c.API.ACLTokens().Bootstrap(Write(ctx, ""))
-		if err != nil {
-			return false, err
-		}
-		c.Token = token.SecretID
-		for _, a := range c.Servers {
-			a.API.SetSecretID(c.Token)
-		}
-		return true, nil
-	})
-}
-
-func (c *Cluster) startClients(ctx context.Context) error {
-	var names []string
-	for i, client := range c.options.Clients {
-		a, err := c.newAgent(ctx, "c"+strconv.Itoa(i+1))
-		if err != nil {
-			return err
-		}
-		a.API.SetSecretID(c.Token)
-		c.Clients, names = append(c.Clients, a), append(names, a.Name)
-		for _, volume := range client.HostVolumes {
-			if err := mkdir(c.volumePath(a, volume)); err != nil {
-				return err
-			}
-		}
-		if err := a.launch(slices.Concat([]string{c.clientHCL(a, client)}, c.options.ClientHCL, []string{client.HCL})...); err != nil {
-			return err
-		}
-	}
-	if len(names) > 0 {
-		c.options.Progress.say("waiting for the clients %s", strings.Join(names, ", "))
-	}
-	for _, a := range c.Clients {
-		if err := a.await(ctx, "to be ready", func() (bool, error) {
-			nodes, _, err := c.API.Nodes().List(Query(ctx, ""))
-			for _, n := range nodes {
-				if driver := n.Drivers["raw_exec"]; n.Name == a.Name && n.Status == api.NodeStatusReady && driver != nil && driver.Healthy {
-					a.NodeID = n.ID
-				}
-			}
-			return a.NodeID != "", err
-		}); err != nil {
-			return err
-		}
-	}
-	return nil
+	mu         sync.Mutex
+	apiClients []*api.Client
 }
 
 // Close ends the agents, their executors and their tasks, and removes the
-// folder. The same happens if the owning process dies without calling it.
-func (c *Cluster) Close() error { return c.close() }
+// folder. The same happens if this process dies without calling it.
+func (c *Cluster) Close() error { return c.tearDownOnce() }
 
 func (c *Cluster) tearDown() error {
 	var err error
-	if c.keeper != nil {
-		err = c.keeper.close()
+	if c.supervisor != nil {
+		err = c.supervisor.close()
 	} else {
 		err = os.RemoveAll(c.Dir)
 	}
-	for _, claim := range c.claims {
-		_ = claim.Close()
+	for _, reservation := range c.portReservations {
+		_ = reservation.Close()
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, client := range c.connections {
+	for _, client := range c.apiClients {
 		client.Close()
 	}
 	return err
 }
 
-// Env returns the NOMAD_* variables that reach this cluster.
+// Env returns the NOMAD_* and CONSUL_* variables that reach this cluster.
 func (c *Cluster) Env() []string {
 	env := []string{"NOMAD_ADDR=" + c.Addr}
 	if c.Token != "" {
 		env = append(env, "NOMAD_TOKEN="+c.Token)
 	}
 	if c.TLS != nil {
-		env = append(env, "NOMAD_CACERT="+c.TLS.CACert, "NOMAD_CLIENT_CERT="+c.TLS.ClientCert, "NOMAD_CLIENT_KEY="+c.TLS.ClientKey)
+		env = append(env,
+			"NOMAD_CACERT="+c.TLS.CACert,
+			"NOMAD_CLIENT_CERT="+c.TLS.ClientCert,
+			"NOMAD_CLIENT_KEY="+c.TLS.ClientKey,
+		)
+	}
+	if c.ConsulAddr != "" {
+		env = append(env, "CONSUL_HTTP_ADDR="+c.ConsulAddr)
 	}
 	return env
 }
 
 // APIWithToken returns a client of the first server that uses another token.
-func (c *Cluster) APIWithToken(token string) (*api.Client, error) { return c.connect(c.Addr, token) }
+func (c *Cluster) APIWithToken(token string) (*api.Client, error) {
+	return c.newAPIClient(c.Addr, token)
+}
 
-// connect leaves out api.DefaultConfig, which would read the owner's NOMAD_* variables.
-func (c *Cluster) connect(addr, token string) (*api.Client, error) {
+// newAPIClient does not use api.DefaultConfig, which would read the caller's NOMAD_* variables.
+func (c *Cluster) newAPIClient(addr, token string) (*api.Client, error) {
 	config := &api.Config{Address: addr, SecretID: token, TLSConfig: &api.TLSConfig{}}
 	if c.TLS != nil {
-		config.TLSConfig = &api.TLSConfig{CACert: c.TLS.CACert, ClientCert: c.TLS.ClientCert, ClientKey: c.TLS.ClientKey}
+		config.TLSConfig = &api.TLSConfig{
+			CACert:     c.TLS.CACert,
+			ClientCert: c.TLS.ClientCert,
+			ClientKey:  c.TLS.ClientKey,
+		}
 	}
 	client, err := api.NewClient(config)
 	if err != nil {
@@ -220,18 +108,19 @@ func (c *Cluster) connect(addr, token string) (*api.Client, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.connections = append(c.connections, client)
+	c.apiClients = append(c.apiClients, client)
 	return client, nil
 }
 
-// AtLeast reports whether the agents are of the given version, such as "1.6", or newer.
-func (c *Cluster) AtLeast(v string) bool {
-	return c.Nomad.Version.GreaterThanOrEqual(version.Must(version.NewVersion(v)))
-}
+// NomadIsAtLeast reports whether Nomad is of the given version, such as "1.6", or newer.
+func (c *Cluster) AtLeast(version string) bool { return c.Nomad.isAtLeast(version) }
 
-// Agent returns the server or client with that name, or nil.
+// Agents lists Nomad's servers, its clients and Consul's agents.
+func (c *Cluster) Agents() []*Agent { return slices.Concat(c.Servers, c.Clients, c.ConsulAgents) }
+
+// Agent returns the agent with that name, or nil.
 func (c *Cluster) Agent(name string) *Agent {
-	for _, a := range slices.Concat(c.Servers, c.Clients) {
+	for _, a := range c.Agents() {
 		if a.Name == name {
 			return a
 		}
@@ -239,38 +128,40 @@ func (c *Cluster) Agent(name string) *Agent {
 	return nil
 }
 
-// Processes lists the IDs of the agents and of everything that they started.
-func (c *Cluster) Processes() ([]int, error) { return c.keeper.do(order{Verb: verbList}) }
+// PIDs lists the process IDs of the agents and of everything that they started.
+func (c *Cluster) PIDs() ([]int, error) {
+	return c.supervisor.call(supervisorRequest{Op: opListPIDs})
+}
 
 // Leader waits until a server that is neither killed nor frozen says that it leads.
 func (c *Cluster) Leader(ctx context.Context) (*Agent, error) {
 	var leader *Agent
-	err := Await(ctx, "a leader", func() (found bool, err error) {
-		for _, a := range c.liveServers() {
-			var addr string
-			if addr, err = a.leader(ctx); addr == a.RPCAddr {
-				leader = a
+	err := Await(ctx, "a leader", func() (bool, error) {
+		var lastErr error
+		for _, server := range c.liveServers() {
+			addr, err := server.leaderAddr(ctx)
+			if addr == server.RPCAddr {
+				leader = server
 				return true, nil
 			}
+			lastErr = err
 		}
-		return false, err
+		return false, lastErr
 	})
 	return leader, err
 }
 
-func (a *Agent) leader(ctx context.Context) (addr string, err error) {
-	// A stale read answers at once. Any other is held for 5 s while there is no leader.
-	q := Query(ctx, "")
-	q.AllowStale = true
-	_, err = a.API.Raw().Query("/v1/status/leader", &addr, q)
-	return addr, err
-}
-
 func (c *Cluster) liveServers() []*Agent {
-	return slices.DeleteFunc(slices.Clone(c.Servers), func(a *Agent) bool { return a.frozen.Load() || a.PID() == 0 })
+	var live []*Agent
+	for _, server := range c.Servers {
+		if !server.isFrozen.Load() && server.isRunning() {
+			live = append(live, server)
+		}
+	}
+	return live
 }
 
-// Live returns a client of a server that is neither killed nor frozen, if there is one.
+// LiveAPI returns a client of a server that is neither killed nor frozen, if there is one.
 func (c *Cluster) Live() *api.Client {
 	if live := c.liveServers(); len(live) > 0 {
 		return live[0].API
@@ -278,12 +169,12 @@ func (c *Cluster) Live() *api.Client {
 	return c.API
 }
 
-// Query returns options for a read in a namespace, where "" is the default one.
+// QueryOptions returns options for a read in a namespace, where "" is the default one.
 func Query(ctx context.Context, namespace string) *api.QueryOptions {
 	return (&api.QueryOptions{Namespace: namespace}).WithContext(ctx)
 }
 
-// Write returns options for a write in a namespace, where "" is the default one.
+// WriteOptions returns options for a write in a namespace, where "" is the default one.
 func Write(ctx context.Context, namespace string) *api.WriteOptions {
 	return (&api.WriteOptions{Namespace: namespace}).WithContext(ctx)
 }

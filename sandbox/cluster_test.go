@@ -28,7 +28,7 @@ type footprint struct {
 	PIDs []int
 }
 
-func (f footprint) gone() bool {
+func (f footprint) isGone() bool {
 	_, err := os.Stat(f.Dir)
 	return errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(f.PIDs, func(pid int) bool { return syscall.Kill(pid, 0) == nil })
 }
@@ -40,7 +40,7 @@ func TestCloseEndsOrphanedAndFrozenProcesses(t *testing.T) {
 	wild := sandbox.Job{Name: "wild", Node: "c1", Script: `(setsid sleep 86400 &); sleep 2; kill -STOP $PPID; touch "$SHARED/frozen"; ` + sandbox.Deaf}
 	c.Deploy(wild)
 	harness.Await(t, "the executor to freeze", func() bool { _, err := os.Stat(c.SharedDir + "/frozen"); return err == nil })
-	before, err := c.Processes()
+	before, err := c.PIDs()
 	harness.Must(t, err)
 	if len(before) < 6 {
 		t.Fatalf("three agents and a task with its two helpers should run, but the processes are %v", before)
@@ -50,7 +50,7 @@ func TestCloseEndsOrphanedAndFrozenProcesses(t *testing.T) {
 
 	harness.Must(t, c.Close())
 
-	if left := (footprint{c.Dir, before}); !left.gone() {
+	if left := (footprint{Dir: c.Dir, PIDs: before}); !left.isGone() {
 		t.Errorf("something of %v is left", left)
 	}
 }
@@ -72,8 +72,8 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	pids, _ := c.Processes()
-	if json.NewEncoder(os.Stdout).Encode(footprint{c.Dir, pids}) == nil {
+	pids, _ := c.PIDs()
+	if json.NewEncoder(os.Stdout).Encode(footprint{Dir: c.Dir, PIDs: pids}) == nil {
 		<-ctx.Done()
 	}
 	_ = c.Close()
@@ -82,7 +82,8 @@ func TestMain(m *testing.M) {
 func TestKilledOwnerLeavesNothing(t *testing.T) {
 	t.Parallel()
 	owner := exec.CommandContext(t.Context(), os.Args[0])
-	owner.Env, owner.Stderr = append(os.Environ(), ownerEnv+"=1"), os.Stderr
+	owner.Env = append(os.Environ(), ownerEnv+"=1")
+	owner.Stderr = os.Stderr
 	out, err := owner.StdoutPipe()
 	harness.Must(t, err)
 	harness.Must(t, owner.Start())
@@ -95,7 +96,7 @@ func TestKilledOwnerLeavesNothing(t *testing.T) {
 	harness.Must(t, owner.Process.Kill())
 	_ = owner.Wait()
 
-	harness.Await(t, "the processes and the folder to go", f.gone)
+	harness.Await(t, "the processes and the folder to go", f.isGone)
 }
 
 func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
@@ -103,6 +104,8 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 	var dir string
 	_, err := sandbox.Start(t.Context(), sandbox.Options{
 		ClientHCL: []string{`client { no_such_setting = 1 }`},
+		// A cluster without Consul must not look for it.
+		ConsulSource: sandbox.Source{Path: "/no/such/consul"},
 		Progress: func(step string) {
 			if _, after, ok := strings.Cut(step, "127.0.0.1, in "); ok {
 				dir = after
@@ -112,7 +115,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "c1") || !strings.Contains(err.Error(), "no_such_setting") {
 		t.Errorf("the error should name the agent and the setting: %v", err)
 	}
-	if dir == "" || !(footprint{Dir: dir}).gone() {
+	if dir == "" || !(footprint{Dir: dir}).isGone() {
 		t.Errorf("the folder %q is left", dir)
 	}
 }

@@ -26,27 +26,43 @@ var (
 	// DrainWithNoRoom drains c1, where both copies of ledger run. The one node with
 	// room is the last client, which is ineligible; making it eligible ends the stall.
 	// It needs two clients or three. With three, a job called warehouse fills c2.
-	DrainWithNoRoom = Incident{"a drain with nowhere to go", "ledger", stageDrain}
+	DrainWithNoRoom = Incident{
+		Name:  "a drain with nowhere to go",
+		Job:   "ledger",
+		stage: stageDrain,
+	}
 	// BlockedPlacement submits transcoder, which needs more memory than any node has.
-	BlockedPlacement = Incident{"a job that fits on no node", "transcoder", stageBlocked}
+	BlockedPlacement = Incident{
+		Name:  "a job that fits on no node",
+		Job:   "transcoder",
+		stage: stageBlocked,
+	}
 	// SlowStop updates archiver. The old allocation ignores its stop signal, and
 	// the new one stays pending behind it.
-	SlowStop = Incident{"a slow stop that holds its replacement", "archiver", stageSlowStop}
+	SlowStop = Incident{
+		Name:  "a slow stop that holds its replacement",
+		Job:   "archiver",
+		stage: stageSlowStop,
+	}
 	// HealthyJob runs two copies of payments-reconciler, each with a leader
 	// "worker" and a sidecar "proxy". Both write logs.
-	HealthyJob = Incident{"a healthy job with a leader and a sidecar", "payments-reconciler", stageHealthy}
+	HealthyJob = Incident{
+		Name:  "a healthy job with a leader and a sidecar",
+		Job:   "payments-reconciler",
+		stage: stageHealthy,
+	}
 )
 
-// Stage brings the incidents about, all at once, and returns when each can be seen.
+// Stage sets up the incidents, all at once, and returns when each can be seen.
 func (c *Cluster) Stage(ctx context.Context, incidents ...Incident) error {
 	if len(c.Clients) == 0 {
 		return errors.New("cannot stage an incident without a client")
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, incident := range incidents {
-		c.options.Progress.say("staging %s", incident.Name)
+		c.options.Progress.printf("staging %s", incident.Name)
 		group.Go(func() error {
-			if err := c.stage(ctx, incident); err != nil {
+			if err := c.stageUnlessTaskFails(ctx, incident); err != nil {
 				return fmt.Errorf("cannot stage %s: %w", incident.Name, err)
 			}
 			return nil
@@ -55,39 +71,60 @@ func (c *Cluster) Stage(ctx context.Context, incidents ...Incident) error {
 	return group.Wait()
 }
 
-// stage gives up with Nomad's reason as soon as a task fails, which none should.
-// That happens where raw_exec cannot work, as for a user with no passwd entry.
-func (c *Cluster) stage(ctx context.Context, incident Incident) error {
+// stageUnlessTaskFails gives up with Nomad's reason as soon as a task fails, which none
+// should. That happens where raw_exec cannot work, as for a user with no passwd entry.
+func (c *Cluster) stageUnlessTaskFails(ctx context.Context, incident Incident) error {
 	job := Job{Name: incident.Job}
-	staging, stop := context.WithCancel(ctx)
-	failure := make(chan error, 1)
+	ctx, cancel := context.WithCancel(ctx)
+	taskFailure := make(chan error, 1)
 	go func() {
-		defer stop()
-		allocs, _ := c.AwaitAllocs(staging, job, "a failure", func(l Allocs) bool { return len(l.Status("", "failed")) > 0 })
-		failure <- whyFailed(allocs.Status("", "failed"))
+		defer cancel()
+		taskFailure <- c.awaitTaskFailure(ctx, job)
 	}()
-	err := incident.stage(staging, c, job)
-	stop()
-	return cmp.Or(<-failure, err)
+	err := incident.stage(ctx, c, job)
+	cancel()
+	return cmp.Or(<-taskFailure, err)
 }
 
-func whyFailed(failed Allocs) error {
+// awaitTaskFailure returns why an allocation of the job failed, or nil if the context ends first.
+func (c *Cluster) awaitTaskFailure(ctx context.Context, job Job) error {
+	allocs, _ := c.AwaitAllocs(ctx, job, "a failure", func(allocs Allocs) bool {
+		return len(allocs.Status("", "failed")) > 0
+	})
+	failed := allocs.Status("", "failed")
 	if len(failed) == 0 {
 		return nil
 	}
-	why := failed[0].ClientDescription
-	for _, task := range failed[0].TaskStates {
+	return fmt.Errorf("%s failed: %s", failed[0].Name, failureMessage(failed[0]))
+}
+
+// failureMessage quotes the last event that explains a failed task. It does not use
+// drover's own classifier, because the tests judge that by this package.
+func failureMessage(alloc *api.AllocationListStub) string {
+	message := alloc.ClientDescription
+	for _, task := range alloc.TaskStates {
 		for _, event := range task.Events {
-			if task.Failed && event.Type != api.TaskNotRestarting && (event.FailsTask || event.Type == api.TaskDriverFailure || event.Type == api.TaskTerminated) {
-				why = event.DisplayMessage
+			if task.Failed && explainsFailure(event) {
+				message = event.DisplayMessage
 			}
 		}
 	}
-	return fmt.Errorf("%s failed: %s", failed[0].Name, why)
+	return message
 }
 
-// bystander is a client that DrainWithNoRoom leaves alone, if there are three.
-func (c *Cluster) bystander() string { return c.Clients[min(1, len(c.Clients)-1)].Name }
+func explainsFailure(event *api.TaskEvent) bool {
+	switch event.Type {
+	case api.TaskDriverFailure, api.TaskTerminated:
+		return true
+	case api.TaskNotRestarting:
+		return false // It fails the task, but speaks only of the restart policy.
+	default:
+		return event.FailsTask
+	}
+}
+
+// undrainedClient is a client that DrainWithNoRoom leaves alone, if there are three.
+func (c *Cluster) undrainedClient() string { return c.Clients[min(1, len(c.Clients)-1)].Name }
 
 func stageDrain(ctx context.Context, c *Cluster, ledger Job) error {
 	if n := len(c.Clients); n != 2 && n != 3 {
@@ -102,12 +139,15 @@ func stageDrain(ctx context.Context, c *Cluster, ledger Job) error {
 		if err := c.Submit(ctx, warehouse); err != nil {
 			return err
 		}
-		if _, err := c.AwaitAllocs(ctx, warehouse, "a placement", func(l Allocs) bool { return len(l) > 0 }); err != nil {
+		isPlaced := func(allocs Allocs) bool { return len(allocs) > 0 }
+		if _, err := c.AwaitAllocs(ctx, warehouse, "a placement", isPlaced); err != nil {
 			return err
 		}
 		jobs = append(jobs, warehouse)
 	}
-	ledger.Group, ledger.Count, ledger.MemoryMB = "db", 2, 1500
+	ledger.Group = "db"
+	ledger.Count = 2
+	ledger.MemoryMB = 1500
 	ledger.Script = `echo "ledger $NOMAD_ALLOC_INDEX is accepting writes"; ` + Idle
 	if err := c.Submit(ctx, ledger); err != nil {
 		return err
@@ -120,16 +160,18 @@ func stageDrain(ctx context.Context, c *Cluster, ledger Job) error {
 	if err := c.Drain(ctx, "c1", time.Hour); err != nil {
 		return err
 	}
-	if _, err := c.AwaitAllocs(ctx, ledger, "one copy stopped and one held", func(l Allocs) bool {
-		return len(l.Status("stop", "complete")) == 1 && len(l.Running().On("c1")) == 1
-	}); err != nil {
+	isStalled := func(allocs Allocs) bool {
+		return len(allocs.Status("stop", "complete")) == 1 && len(allocs.Running().On("c1")) == 1
+	}
+	if _, err := c.AwaitAllocs(ctx, ledger, "one copy stopped and one held", isStalled); err != nil {
 		return err
 	}
 	return c.AwaitBlocked(ctx, ledger)
 }
 
 func stageBlocked(ctx context.Context, c *Cluster, job Job) error {
-	job.Group, job.MemoryMB = "encode", 6000
+	job.Group = "encode"
+	job.MemoryMB = 6000
 	if err := c.Submit(ctx, job); err != nil {
 		return err
 	}
@@ -137,7 +179,10 @@ func stageBlocked(ctx context.Context, c *Cluster, job Job) error {
 }
 
 func stageSlowStop(ctx context.Context, c *Cluster, job Job) error {
-	job.Group, job.Node, job.MemoryMB, job.KillTimeout = "store", c.bystander(), 128, time.Hour
+	job.Group = "store"
+	job.Node = c.undrainedClient()
+	job.MemoryMB = 128
+	job.KillTimeout = time.Hour
 	job.Script = `trap 'echo "told to stop; waiting for an upload that never ends" >&2' INT TERM
 echo "archiver $RELEASE is up"
 while true; do sleep 86400 & wait $!; done`
@@ -145,12 +190,14 @@ while true; do sleep 86400 & wait $!; done`
 	if err := c.Deploy(ctx, job); err != nil {
 		return err
 	}
-	job.Script, job.Env = `echo "archiver $RELEASE is up"; `+Idle, map[string]string{"RELEASE": "4.2"}
+	job.Script = `echo "archiver $RELEASE is up"; ` + Idle
+	job.Env = map[string]string{"RELEASE": "4.2"}
 	if err := c.Submit(ctx, job); err != nil {
 		return err
 	}
-	_, err := c.AwaitAllocs(ctx, job, "the new allocation to wait for the old", func(l Allocs) bool {
-		return len(l.Status("stop", "running").WithEvent("Killing")) == 1 && len(l.Status("run", "pending")) == 1
+	_, err := c.AwaitAllocs(ctx, job, "the new allocation to wait for the old", func(allocs Allocs) bool {
+		stopping := allocs.Status("stop", "running").WithEvent("Killing")
+		return len(stopping) == 1 && len(allocs.Status("run", "pending")) == 1
 	})
 	return err
 }
@@ -175,7 +222,10 @@ while true; do
 done`
 
 func stageHealthy(ctx context.Context, c *Cluster, job Job) error {
-	job.Group, job.Count, job.Node, job.Service = "app", 2, c.bystander(), job.Name
+	job.Group = "app"
+	job.Count = 2
+	job.Node = c.undrainedClient()
+	job.Service = job.Name
 	job.Tasks = []Task{
 		{Name: "worker", Script: workerScript, MemoryMB: 96, Leader: true, ShutdownDelay: 2 * time.Second},
 		{Name: "proxy", Script: proxyScript, Hook: "prestart", Sidecar: true},

@@ -2,28 +2,10 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
 )
-
-// Scripts for tasks. A script runs under /bin/sh. Write $NAME and not ${NAME},
-// which Nomad would try to fill in.
-const (
-	// Idle runs until it is told to stop.
-	Idle = "exec sleep 86400"
-	// Deaf ignores its stop signal, so that only kill_timeout or SIGKILL ends it.
-	// A signal that comes within moments of its start may still end it.
-	Deaf = "trap '' INT TERM; exec sleep 86400"
-	// Done succeeds at once.
-	Done = "true"
-)
-
-// Crash is a script that runs for a while, writes message to stderr and exits with code.
-func Crash(after time.Duration, code int, message string) string {
-	return fmt.Sprintf("sleep %.3f; cat >&2 <<'END'\n%s\nEND\nexit %d", after.Seconds(), message, code)
-}
 
 // Job describes a job of one group. With only a Name, it is a service of one idle
 // task, "main", in a group "app". It is healthy after a second, and its deployment
@@ -41,8 +23,14 @@ type Job struct {
 	Datacenters []string
 	NodePool    string
 	Meta        map[string]string
-	// Service registers the group under that name with Nomad's own provider.
-	Service    string
+	// Service registers the group under that name, with a dynamic port labelled "http".
+	Service string
+	// ServiceProvider is "nomad", the default, or "consul", which needs Options.Consul.
+	ServiceProvider string
+	// HTTPCheckPath gives the service a check, "ready", that asks for this path every
+	// second. HTTPServerScript answers it.
+	HTTPCheckPath string
+
 	Restart    *api.RestartPolicy
 	Reschedule *api.ReschedulePolicy
 
@@ -54,11 +42,11 @@ type Job struct {
 	Template                   string
 
 	Tasks []Task
-	// Edit has the last word on what is submitted.
+	// Edit, if set, changes the finished job before it is submitted.
 	Edit func(*api.Job)
 }
 
-// Task describes a raw_exec task. The defaults are "main", Idle, 32 MB and 20 MHz.
+// Task describes a raw_exec task. The defaults are "main", IdleScript, 32 MB and 20 MHz.
 type Task struct {
 	Name, Script               string
 	MemoryMB, CPU              int
@@ -79,7 +67,12 @@ func NoRestarts() *api.RestartPolicy {
 
 // RestartForever is a policy that starts a crashed task again after a second.
 func RestartForever() *api.RestartPolicy {
-	return &api.RestartPolicy{Attempts: new(500), Interval: new(10 * time.Minute), Delay: new(time.Second), Mode: new("delay")}
+	return &api.RestartPolicy{
+		Attempts: new(500),
+		Interval: new(10 * time.Minute),
+		Delay:    new(time.Second),
+		Mode:     new("delay"),
+	}
 }
 
 // NoRescheduling is a policy under which a failed allocation is not replaced.
@@ -87,11 +80,15 @@ func NoRescheduling() *api.ReschedulePolicy {
 	return &api.ReschedulePolicy{Attempts: new(0), Unlimited: new(false)}
 }
 
-// API returns the job as Nomad takes it.
+// ToAPI returns the job as Nomad takes it.
 func (j Job) API() *api.Job {
 	job := &api.Job{
-		ID: &j.Name, Name: &j.Name, Namespace: new(cmp.Or(j.Namespace, api.DefaultNamespace)),
-		Type: new(cmp.Or(j.Type, api.JobTypeService)), Meta: j.Meta, Datacenters: j.Datacenters,
+		ID:          &j.Name,
+		Name:        &j.Name,
+		Namespace:   new(cmp.Or(j.Namespace, api.DefaultNamespace)),
+		Type:        new(cmp.Or(j.Type, api.JobTypeService)),
+		Meta:        j.Meta,
+		Datacenters: j.Datacenters,
 	}
 	if job.Datacenters == nil {
 		job.Datacenters = []string{"dc1"} // Nomad has no default before 1.5
@@ -102,49 +99,83 @@ func (j Job) API() *api.Job {
 	if j.Node != "" {
 		job.Constrain(api.NewConstraint("${node.unique.name}", "=", j.Node))
 	}
-	job.AddTaskGroup(j.group(*job.Type))
+	job.AddTaskGroup(j.taskGroup(*job.Type))
 	if j.Edit != nil {
 		j.Edit(job)
 	}
 	return job
 }
 
-func (j Job) group(jobType string) *api.TaskGroup {
+func (j Job) taskGroup(jobType string) *api.TaskGroup {
 	group := api.NewTaskGroup(cmp.Or(j.Group, "app"), cmp.Or(j.Count, 1))
-	group.RestartPolicy, group.ReschedulePolicy = j.Restart, j.Reschedule
+	group.RestartPolicy = j.Restart
+	group.ReschedulePolicy = j.Reschedule
 	group.EphemeralDisk = &api.EphemeralDisk{SizeMB: new(20)}
 	if jobType == api.JobTypeService || jobType == api.JobTypeSystem {
 		// Nomad refuses a kill_timeout that is not below the progress deadline.
-		group.Update = &api.UpdateStrategy{MinHealthyTime: new(time.Second), HealthyDeadline: new(2 * time.Hour), ProgressDeadline: new(3 * time.Hour)}
+		group.Update = &api.UpdateStrategy{
+			MinHealthyTime:   new(time.Second),
+			HealthyDeadline:  new(2 * time.Hour),
+			ProgressDeadline: new(3 * time.Hour),
+		}
 	}
 	if jobType == api.JobTypeService {
 		group.Migrate = &api.MigrateStrategy{MinHealthyTime: new(time.Second)}
 	}
 	if j.Service != "" {
-		group.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http"}}}}
-		group.Services = []*api.Service{{Name: j.Service, Provider: "nomad", PortLabel: "http"}}
+		j.addService(group)
 	}
-	tasks := j.Tasks
-	if len(tasks) == 0 {
-		tasks = []Task{{
-			Script: j.Script, MemoryMB: j.MemoryMB, CPU: j.CPU, Env: j.Env, Template: j.Template,
-			KillTimeout: j.KillTimeout, ShutdownDelay: j.ShutdownDelay,
-		}}
-	}
-	for _, t := range tasks {
-		group.AddTask(t.API())
+	for _, task := range j.tasksOrDefault() {
+		group.AddTask(task.API())
 	}
 	return group
 }
 
-// API returns the task as Nomad takes it.
+func (j Job) addService(group *api.TaskGroup) {
+	service := &api.Service{Name: j.Service, Provider: cmp.Or(j.ServiceProvider, "nomad"), PortLabel: "http"}
+	if j.HTTPCheckPath != "" {
+		service.Checks = []api.ServiceCheck{{
+			Name:     "ready",
+			Type:     "http",
+			Path:     j.HTTPCheckPath,
+			Interval: time.Second,
+			Timeout:  time.Second,
+		}}
+	}
+	if service.Provider == "consul" {
+		// Nomad requires Consul 1.8 unless the group has its own constraint on the
+		// version, and DefaultConsulVersion is older.
+		group.Constrain(api.NewConstraint("${attr.consul.version}", api.ConstraintAttributeIsSet, ""))
+	}
+	group.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http"}}}}
+	group.Services = []*api.Service{service}
+}
+
+func (j Job) tasksOrDefault() []Task {
+	if len(j.Tasks) > 0 {
+		return j.Tasks
+	}
+	return []Task{{
+		Script:        j.Script,
+		MemoryMB:      j.MemoryMB,
+		CPU:           j.CPU,
+		KillTimeout:   j.KillTimeout,
+		ShutdownDelay: j.ShutdownDelay,
+		Env:           j.Env,
+		Template:      j.Template,
+	}}
+}
+
+// ToAPI returns the task as Nomad takes it.
 func (t Task) API() *api.Task {
 	task := api.NewTask(cmp.Or(t.Name, "main"), "raw_exec").
 		SetConfig("command", "/bin/sh").
 		SetConfig("args", []string{"-c", cmp.Or(t.Script, Idle)})
 	task.Resources = &api.Resources{CPU: new(cmp.Or(t.CPU, 20)), MemoryMB: new(cmp.Or(t.MemoryMB, 32))}
 	task.LogConfig = &api.LogConfig{MaxFiles: new(3), MaxFileSizeMB: new(5)}
-	task.Env, task.Leader, task.ShutdownDelay = t.Env, t.Leader, t.ShutdownDelay
+	task.Env = t.Env
+	task.Leader = t.Leader
+	task.ShutdownDelay = t.ShutdownDelay
 	if t.KillTimeout != 0 {
 		task.KillTimeout = &t.KillTimeout
 	}

@@ -9,131 +9,158 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/hashicorp/go-version"
-	"github.com/hashicorp/hc-install/product"
 	"github.com/hashicorp/hc-install/releases"
 )
 
-// DefaultVersion is the Nomad that is fetched when none is installed or asked for.
-const DefaultVersion = "1.11.3"
+// releaseTimeout replaces hc-install's 30 s, which is too short for a slow link.
+const releaseTimeout = 15 * time.Minute
 
-// Source says where Nomad may come from. The zero value follows the environment.
+// Source says where Nomad or Consul may come from. The zero value follows the environment.
+//
+// It tries the given path, PATH, the cache, conda-forge and HashiCorp's signed release,
+// in that order. Several processes may use it at once: one fetches and the others wait.
 type Source struct {
-	// Path is a binary to use as it is. The default is $DROVER_NOMAD.
+	// Path is a binary to use as it is. The default is $DROVER_NOMAD or $DROVER_CONSUL.
 	Path string
-	// Version is the one version to accept. The default is $DROVER_NOMAD_VERSION.
-	// With neither, any nomad on PATH will do, or else DefaultVersion.
+	// Version is the one version to accept. The default is $DROVER_NOMAD_VERSION or
+	// $DROVER_CONSUL_VERSION. Without one, any version on PATH is accepted.
 	Version string
 	// CacheDir keeps what was fetched. The default is in the user's cache folder.
 	CacheDir string
-	// ReleasesURL and PublicKey stand in for HashiCorp's release site and signing key.
+	// ReleasesURL and PublicKey replace HashiCorp's release site and signing key.
 	ReleasesURL, PublicKey string
 }
 
-// Binary is a Nomad executable.
-type Binary struct {
-	Path    string
-	Version *version.Version
-}
-
-// Progress is told, in a short sentence, about each step that takes time. It may be nil.
+// Progress is called with a short sentence before each step that takes time. It may be nil.
 type Progress func(step string)
 
-func (p Progress) say(format string, args ...any) {
+func (p Progress) printf(format string, args ...any) {
 	if p != nil {
 		p(fmt.Sprintf(format, args...))
 	}
 }
 
-// Obtain finds Nomad or fetches it. It tries the given path, PATH, the cache,
-// conda-forge and HashiCorp's signed release, in that order. Several processes
-// may call it at once: one fetches and the others wait.
+// ObtainNomad finds Nomad or fetches it.
 func (s Source) Obtain(ctx context.Context, progress Progress) (Binary, error) {
-	if path := cmp.Or(s.Path, os.Getenv("DROVER_NOMAD")); path != "" {
-		bin, err := inspect(ctx, path)
+	return s.findOrFetch(ctx, nomadProgram, progress)
+}
+
+// ObtainConsul finds Consul or fetches it.
+func (s Source) ObtainConsul(ctx context.Context, progress Progress) (Binary, error) {
+	return s.findOrFetch(ctx, consulProgram, progress)
+}
+
+func (s Source) findOrFetch(ctx context.Context, p *program, progress Progress) (Binary, error) {
+	if path := cmp.Or(s.Path, os.Getenv(p.pathEnv)); path != "" {
+		bin, err := p.verifyBinary(ctx, path)
 		if err != nil {
-			return Binary{}, fmt.Errorf("cannot use DROVER_NOMAD: %w", err)
+			return Binary{}, fmt.Errorf("cannot use %s: %w", p.pathEnv, err)
 		}
 		return bin, nil
 	}
 
-	asked := cmp.Or(s.Version, os.Getenv("DROVER_NOMAD_VERSION"))
-	want, err := version.NewSemver(cmp.Or(asked, DefaultVersion))
+	requested := cmp.Or(s.Version, os.Getenv(p.versionEnv))
+	want, err := version.NewSemver(cmp.Or(requested, p.defaultVersion))
 	if err != nil {
-		return Binary{}, fmt.Errorf("DROVER_NOMAD_VERSION is %q, which is not a version such as %s", asked, DefaultVersion)
+		return Binary{}, fmt.Errorf("%s is %q, which is not a version such as %s",
+			p.versionEnv, requested, p.defaultVersion)
 	}
-	if bin, err := inspect(ctx, "nomad"); err == nil && (asked == "" || bin.Version.Equal(want)) {
-		return bin, nil
+	onPath, err := p.verifyBinary(ctx, p.command)
+	if err == nil && (requested == "" || onPath.Version.Equal(want)) {
+		return onPath, nil
 	}
 
 	if s.CacheDir == "" {
-		cache, err := os.UserCacheDir()
+		userCache, err := os.UserCacheDir()
 		if err != nil {
-			return Binary{}, fmt.Errorf("nowhere to keep Nomad: %w; set DROVER_NOMAD to a nomad binary", err)
+			return Binary{}, fmt.Errorf("nowhere to keep %s: %w; set %s to a %s binary",
+				p.title, err, p.pathEnv, p.command)
 		}
-		s.CacheDir = filepath.Join(cache, "drover")
+		s.CacheDir = filepath.Join(userCache, "drover")
 	}
-	path := filepath.Join(s.CacheDir, "nomad-"+want.String(), "nomad")
-	if bin, err := inspect(ctx, path); err == nil {
-		return bin, nil
+	cachePath := filepath.Join(s.CacheDir, p.command+"-"+want.String(), p.command)
+	if cached, err := p.verifyBinary(ctx, cachePath); err == nil {
+		return cached, nil
 	}
-	bin, err := s.fetch(ctx, want, path, progress)
+
+	d := download{source: s, program: p, version: want, cachePath: cachePath, progress: progress}
+	fetched, err := d.run(ctx)
 	if err != nil {
-		return Binary{}, fmt.Errorf("cannot fetch Nomad %s: %w; put nomad on PATH or set DROVER_NOMAD", want, err)
+		return Binary{}, fmt.Errorf("cannot fetch %s %s: %w; put %s on PATH or set %s",
+			p.title, want, err, p.command, p.pathEnv)
 	}
-	return bin, nil
+	return fetched, nil
 }
 
-// fetch fills path by a rename, so that nobody sees half a binary.
-func (s Source) fetch(ctx context.Context, want *version.Version, path string, progress Progress) (Binary, error) {
-	dir := filepath.Dir(path)
+// download brings one version of a program into the cache.
+type download struct {
+	source    Source
+	program   *program
+	version   *version.Version
+	cachePath string
+	progress  Progress
+}
+
+// run creates cachePath by a rename, so that no other process sees half a binary.
+func (d download) run(ctx context.Context) (Binary, error) {
+	dir := filepath.Dir(d.cachePath)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return Binary{}, err
 	}
-	held, err := lock(ctx, dir)
+	lock, err := lockDir(ctx, dir)
 	if err != nil {
 		return Binary{}, err
 	}
-	defer func() { _ = held.Close() }()
-	if bin, err := inspect(ctx, path); err == nil {
-		return bin, nil
+	defer func() { _ = lock.Close() }()
+	// Another process may have fetched it while this one waited for the lock.
+	if cached, err := d.program.verifyBinary(ctx, d.cachePath); err == nil {
+		return cached, nil
 	}
 
-	work := filepath.Join(dir, "partial")
-	if err := os.RemoveAll(work); err != nil {
+	workDir := filepath.Join(dir, "partial")
+	if err := os.RemoveAll(workDir); err != nil {
 		return Binary{}, err
 	}
-	defer func() { _ = os.RemoveAll(work) }()
+	defer func() { _ = os.RemoveAll(workDir) }()
 
-	var fetched string
-	if tool := condaTool(); tool != "" {
-		progress.say("fetching Nomad %s from conda-forge into %s", want, dir)
-		if fetched, err = fromConda(ctx, tool, want, filepath.Join(work, "conda")); ctx.Err() != nil {
-			return Binary{}, ctx.Err()
-		} else if err != nil {
-			progress.say("%v", err)
-		}
-	}
-	if fetched == "" {
-		progress.say("fetching HashiCorp's signed release of Nomad %s into %s", want, dir)
-		if fetched, err = s.fromReleases(ctx, want, filepath.Join(work, "release")); err != nil {
-			return Binary{}, err
-		}
-	}
-	if _, err := inspect(ctx, fetched); err != nil {
+	fetched, err := d.fetch(ctx, workDir)
+	if err != nil {
 		return Binary{}, err
 	}
-	if err := errors.Join(os.Chmod(fetched, 0o755), os.Rename(fetched, path)); err != nil {
+	if _, err := d.program.verifyBinary(ctx, fetched); err != nil {
 		return Binary{}, err
 	}
-	return inspect(ctx, path)
+	if err := os.Chmod(fetched, 0o755); err != nil {
+		return Binary{}, err
+	}
+	if err := os.Rename(fetched, d.cachePath); err != nil {
+		return Binary{}, err
+	}
+	return d.program.verifyBinary(ctx, d.cachePath)
 }
 
-func condaTool() string {
+// fetch tries conda-forge and then HashiCorp's release, and returns the binary's path in workDir.
+func (d download) fetch(ctx context.Context, workDir string) (string, error) {
+	cacheDir := filepath.Dir(d.cachePath)
+	if tool := findCondaTool(); tool != "" {
+		d.progress.printf("fetching %s %s from conda-forge into %s", d.program.title, d.version, cacheDir)
+		path, err := d.fetchFromConda(ctx, tool, filepath.Join(workDir, "conda"))
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		if err == nil {
+			return path, nil
+		}
+		d.progress.printf("%v", err)
+	}
+	d.progress.printf("fetching HashiCorp's signed release of %s %s into %s", d.program.title, d.version, cacheDir)
+	return d.fetchRelease(ctx, filepath.Join(workDir, "release"))
+}
+
+func findCondaTool() string {
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
@@ -142,59 +169,33 @@ func condaTool() string {
 	return ""
 }
 
-func fromConda(ctx context.Context, tool string, want *version.Version, prefix string) (string, error) {
-	cmd := exec.CommandContext(ctx, tool, "create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", "nomad="+want.String())
+func (d download) fetchFromConda(ctx context.Context, tool, prefix string) (string, error) {
+	spec := d.program.command + "=" + d.version.String()
+	cmd := exec.CommandContext(ctx, tool,
+		"create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge", spec)
 	cmd.WaitDelay = time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s failed (%w): %s", filepath.Base(tool), err, lastLines(out, 1))
 	}
-	return filepath.Join(prefix, "bin", "nomad"), nil
+	return filepath.Join(prefix, "bin", d.program.command), nil
 }
 
-func (s Source) fromReleases(ctx context.Context, want *version.Version, dir string) (string, error) {
+func (d download) fetchRelease(ctx context.Context, dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
 	release := releases.ExactVersion{
-		Product:          product.Nomad,
-		Version:          want,
+		Product:          d.program.release,
+		Version:          d.version,
 		InstallDir:       dir,
-		Timeout:          15 * time.Minute, // the default of 30 s is too short for a slow link
-		ApiBaseURL:       s.ReleasesURL,
-		ArmoredPublicKey: s.PublicKey,
+		Timeout:          releaseTimeout,
+		ApiBaseURL:       d.source.ReleasesURL,
+		ArmoredPublicKey: d.source.PublicKey,
 	}
 	path, err := release.Install(ctx)
-	// hc-install 0.10 loses the error of a bad download, and then misses the file.
+	// hc-install 0.10 drops the error of a bad download, and then fails to find the file.
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("the download was cut short or failed its checksum")
 	}
 	return path, err
-}
-
-var versionLine = regexp.MustCompile(`(?m)^Nomad v(\d+\.\d+\.\d+)`)
-
-// inspect proves that path runs and is Nomad.
-func inspect(ctx context.Context, path string) (Binary, error) {
-	found, err := exec.LookPath(path)
-	if err == nil {
-		found, err = filepath.Abs(found)
-	}
-	if err != nil {
-		return Binary{}, fmt.Errorf("%s is not a program that can be run", path)
-	}
-	out, err := exec.CommandContext(ctx, found, "version").Output()
-	if err != nil {
-		return Binary{}, fmt.Errorf("%s version: %w", path, err)
-	}
-	match := versionLine.FindSubmatch(out)
-	if match == nil {
-		return Binary{}, fmt.Errorf("%s is not Nomad", path)
-	}
-	v, err := version.NewVersion(string(match[1]))
-	return Binary{Path: found, Version: v}, err
-}
-
-func lastLines(text []byte, n int) string {
-	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }

@@ -25,19 +25,25 @@ import (
 	"drover/sandbox"
 )
 
-func nomadScript(version string) string { return "#!/bin/sh\necho 'Nomad v" + version + "'\n" }
+func versionScript(title, version string) string {
+	return "#!/bin/sh\necho '" + title + " v" + version + "'\n"
+}
 
-// bareMachine empties PATH and the environment, and returns the one folder on PATH.
-func bareMachine(t *testing.T) string {
+func nomadScript(version string) string { return versionScript("Nomad", version) }
+
+// clearEnvironment empties PATH and the environment, and returns the one folder on PATH.
+func clearEnvironment(t *testing.T) string {
 	t.Helper()
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
 	t.Setenv("DROVER_NOMAD", "")
 	t.Setenv("DROVER_NOMAD_VERSION", "")
+	t.Setenv("DROVER_CONSUL", "")
+	t.Setenv("DROVER_CONSUL_VERSION", "")
 	return bin
 }
 
-func install(t *testing.T, path, script string) {
+func writeScript(t *testing.T, path, script string) {
 	t.Helper()
 	harness.Must(t, os.WriteFile(path, []byte(script), 0o755))
 }
@@ -54,40 +60,43 @@ func newKey(t *testing.T) (key *openpgp.Entity, armored string) {
 	return key, public.String()
 }
 
-// releaseSite serves one signed release of DefaultVersion, laid out as HashiCorp's site is.
+// releaseSite serves one signed release of a program, laid out as HashiCorp's site is.
 type releaseSite struct {
 	source    sandbox.Source
 	archive   []byte
 	downloads atomic.Int32
 }
 
-func newReleaseSite(t *testing.T) *releaseSite {
+func newReleaseSite(t *testing.T, title, v string) *releaseSite {
 	t.Helper()
-	const v = sandbox.DefaultVersion
+	command := strings.ToLower(title)
 	var archive, signature bytes.Buffer
 	zipper := zip.NewWriter(&archive)
-	file, err := zipper.Create("nomad")
+	file, err := zipper.Create(command)
 	harness.Must(t, err)
-	_, err = file.Write([]byte(nomadScript(v)))
+	_, err = file.Write([]byte(versionScript(title, v)))
 	harness.Must(t, err)
 	harness.Must(t, zipper.Close())
 
-	name := fmt.Sprintf("nomad_%s_%s_%s.zip", v, runtime.GOOS, runtime.GOARCH)
+	name := fmt.Sprintf("%s_%s_%s_%s.zip", command, v, runtime.GOOS, runtime.GOARCH)
 	sums := fmt.Sprintf("%x  %s\n", sha256.Sum256(archive.Bytes()), name)
 	key, public := newKey(t)
 	harness.Must(t, openpgp.DetachSign(&signature, key, strings.NewReader(sums), nil))
 
 	site := &releaseSite{archive: archive.Bytes()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch strings.TrimPrefix(r.URL.Path, "/nomad/"+v+"/") {
+		switch strings.TrimPrefix(r.URL.Path, "/"+command+"/"+v+"/") {
 		case "index.json":
 			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, `{"name": "nomad", "version": %q, "shasums": "nomad_SHA256SUMS", "shasums_signature": "nomad_SHA256SUMS.sig", "shasums_signatures": ["nomad_SHA256SUMS.sig"],
-				"builds": [{"name": "nomad", "version": %[1]q, "os": %q, "arch": %q, "filename": %q, "url": "http://%s/nomad/%[1]s/%[4]s"}]}`,
-				v, runtime.GOOS, runtime.GOARCH, name, r.Host)
-		case "nomad_SHA256SUMS":
+			fmt.Fprintf(w, `{"name": %[1]q, "version": %[2]q,
+				"shasums": "release_SHA256SUMS", "shasums_signature": "release_SHA256SUMS.sig",
+				"shasums_signatures": ["release_SHA256SUMS.sig"],
+				"builds": [{"name": %[1]q, "version": %[2]q, "os": %[3]q, "arch": %[4]q, "filename": %[5]q,
+					"url": "http://%[6]s/%[1]s/%[2]s/%[5]s"}]}`,
+				command, v, runtime.GOOS, runtime.GOARCH, name, r.Host)
+		case "release_SHA256SUMS":
 			fmt.Fprint(w, sums)
-		case "nomad_SHA256SUMS.sig":
+		case "release_SHA256SUMS.sig":
 			_, _ = w.Write(signature.Bytes())
 		case name:
 			site.downloads.Add(1)
@@ -103,14 +112,14 @@ func newReleaseSite(t *testing.T) *releaseSite {
 }
 
 func TestSignedReleaseIsFetchedOnceForManyCallers(t *testing.T) {
-	bareMachine(t)
-	site := newReleaseSite(t)
+	clearEnvironment(t)
+	site := newReleaseSite(t, "Nomad", sandbox.DefaultNomadVersion)
 	var said atomic.Pointer[string]
 	var callers sync.WaitGroup
 	for range 4 {
 		callers.Go(func() {
 			bin, err := site.source.Obtain(t.Context(), func(step string) { said.Store(&step) })
-			if err != nil || bin.Version.String() != sandbox.DefaultVersion {
+			if err != nil || bin.Version.String() != sandbox.DefaultNomadVersion {
 				t.Errorf("got %v, %v", bin, err)
 			}
 		})
@@ -119,7 +128,7 @@ func TestSignedReleaseIsFetchedOnceForManyCallers(t *testing.T) {
 	if n := site.downloads.Load(); n != 1 {
 		t.Fatalf("%d downloads", n)
 	}
-	if step := *said.Load(); !strings.Contains(step, sandbox.DefaultVersion) || !strings.Contains(step, site.source.CacheDir) {
+	if step := *said.Load(); !strings.Contains(step, sandbox.DefaultNomadVersion) || !strings.Contains(step, site.source.CacheDir) {
 		t.Errorf("%q should say what is fetched and where it goes", step)
 	}
 }
@@ -129,8 +138,8 @@ func TestUntrustedReleaseIsNotKept(t *testing.T) {
 		"signature": func(s *releaseSite) { _, s.source.PublicKey = newKey(t) },
 		"checksum":  func(s *releaseSite) { s.archive = append(s.archive, 0) },
 	} {
-		bareMachine(t)
-		site := newReleaseSite(t)
+		clearEnvironment(t)
+		site := newReleaseSite(t, "Nomad", sandbox.DefaultNomadVersion)
 		spoil(site)
 		if _, err := site.source.Obtain(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error about the %s, got %v", want, err)
@@ -142,8 +151,8 @@ func TestUntrustedReleaseIsNotKept(t *testing.T) {
 }
 
 func TestSourcesAreTriedInOrder(t *testing.T) {
-	bin := bareMachine(t)
-	site := newReleaseSite(t)
+	bin := clearEnvironment(t)
+	site := newReleaseSite(t, "Nomad", sandbox.DefaultNomadVersion)
 	expect := func(version, dir string) {
 		t.Helper()
 		got, err := site.source.Obtain(t.Context(), nil)
@@ -152,20 +161,20 @@ func TestSourcesAreTriedInOrder(t *testing.T) {
 		}
 	}
 
-	install(t, bin+"/conda", "#!/bin/sh\necho no such package; exit 1")
-	expect(sandbox.DefaultVersion, site.source.CacheDir)
+	writeScript(t, bin+"/conda", "#!/bin/sh\necho no such package; exit 1")
+	expect(sandbox.DefaultNomadVersion, site.source.CacheDir)
 
-	install(t, bin+"/nomad", nomadScript("1.7.7"))
+	writeScript(t, bin+"/nomad", nomadScript("1.7.7"))
 	expect("1.7.7", bin)
 
 	t.Setenv("DROVER_NOMAD_VERSION", "1.6.3")
-	install(t, bin+"/packaged", nomadScript("1.6.3"))
-	install(t, bin+"/micromamba", `#!/bin/sh
+	writeScript(t, bin+"/packaged", nomadScript("1.6.3"))
+	writeScript(t, bin+"/micromamba", `#!/bin/sh
 [ "$9" = nomad=1.6.3 ] && /bin/mkdir -p "$5/bin" && /bin/mv "$PATH/packaged" "$5/bin/nomad"`)
 	expect("1.6.3", site.source.CacheDir)
 	expect("1.6.3", site.source.CacheDir) // The package is gone, so this is the cache.
 
-	install(t, bin+"/mine", nomadScript("1.4.9"))
+	writeScript(t, bin+"/mine", nomadScript("1.4.9"))
 	t.Setenv("DROVER_NOMAD", bin+"/mine")
 	expect("1.4.9", bin)
 
@@ -175,8 +184,8 @@ func TestSourcesAreTriedInOrder(t *testing.T) {
 }
 
 func TestBadSourceIsNamed(t *testing.T) {
-	bin := bareMachine(t)
-	install(t, bin+"/other", "#!/bin/sh\necho Consul v1.0.0")
+	bin := clearEnvironment(t)
+	writeScript(t, bin+"/other", "#!/bin/sh\necho Consul v1.0.0")
 	for want, source := range map[string]sandbox.Source{
 		"is not a program": {Path: bin + "/missing"},
 		"is not Nomad":     {Path: bin + "/other"},
@@ -185,5 +194,35 @@ func TestBadSourceIsNamed(t *testing.T) {
 		if _, err := source.Obtain(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
+	}
+}
+
+func TestConsulComesFromTheSameSources(t *testing.T) {
+	bin := clearEnvironment(t)
+	site := newReleaseSite(t, "Consul", sandbox.DefaultConsulVersion)
+	expect := func(version, dir string) {
+		t.Helper()
+		got, err := site.source.ObtainConsul(t.Context(), nil)
+		if err != nil || got.Version.String() != version || !strings.HasPrefix(got.Path, dir) {
+			t.Fatalf("want %s in %s, got %v, %v", version, dir, got, err)
+		}
+	}
+
+	expect(sandbox.DefaultConsulVersion, site.source.CacheDir)
+
+	writeScript(t, bin+"/consul", versionScript("Consul", "1.20.0"))
+	expect("1.20.0", bin)
+
+	t.Setenv("DROVER_CONSUL_VERSION", "1.9.0")
+	writeScript(t, bin+"/packaged", versionScript("Consul", "1.9.0"))
+	writeScript(t, bin+"/micromamba", `#!/bin/sh
+[ "$9" = consul=1.9.0 ] && /bin/mkdir -p "$5/bin" && /bin/mv "$PATH/packaged" "$5/bin/consul"`)
+	expect("1.9.0", site.source.CacheDir)
+
+	writeScript(t, bin+"/other", nomadScript("1.4.9"))
+	t.Setenv("DROVER_CONSUL", bin+"/other")
+	_, err := site.source.ObtainConsul(t.Context(), nil)
+	if err == nil || !strings.Contains(err.Error(), "DROVER_CONSUL") || !strings.Contains(err.Error(), "is not Consul") {
+		t.Errorf("the error should name the variable and the program: %v", err)
 	}
 }

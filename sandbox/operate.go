@@ -28,7 +28,8 @@ func (c *Cluster) Deploy(ctx context.Context, job Job) error {
 
 // Stop stops a job and does not wait.
 func (c *Cluster) Stop(ctx context.Context, job Job) error {
-	_, _, err := c.Live().Jobs().Deregister(job.Name, false, Write(ctx, job.Namespace))
+	const purge = false
+	_, _, err := c.Live().Jobs().Deregister(job.Name, purge, Write(ctx, job.Namespace))
 	return err
 }
 
@@ -68,17 +69,19 @@ func (c *Cluster) CancelDrain(ctx context.Context, name string) error {
 
 func (c *Cluster) updateDrain(ctx context.Context, name string, options *api.DrainOptions) error {
 	id, err := c.nodeID(name)
-	if err == nil {
-		_, err = c.Live().Nodes().UpdateDrainOpts(id, options, Write(ctx, ""))
+	if err != nil {
+		return err
 	}
+	_, err = c.Live().Nodes().UpdateDrainOpts(id, options, Write(ctx, ""))
 	return err
 }
 
-// SetEligible says whether a client may receive work.
+// SetEligible sets whether a client may receive work.
 func (c *Cluster) SetEligible(ctx context.Context, name string, eligible bool) error {
 	id, err := c.nodeID(name)
-	if err == nil {
-		_, err = c.Live().Nodes().ToggleEligibility(id, eligible, Write(ctx, ""))
+	if err != nil {
+		return err
 	}
+	_, err = c.Live().Nodes().ToggleEligibility(id, eligible, Write(ctx, ""))
 	return err
 }

@@ -18,38 +18,44 @@ const (
 	blockSize = 4
 )
 
-// ports is a block of four. The owner listens on the first for as long as the
-// cluster lives, which tells every other sandbox that the other three are taken.
-type ports struct {
-	claim           net.Listener
+// portBlock is the ports of one agent.
+type portBlock struct {
+	// reservation listens on the first port of the block for as long as the cluster
+	// lives, which tells every other sandbox that the other three are taken.
+	reservation     net.Listener
 	http, rpc, serf int
 }
 
-func claimPorts(ctx context.Context) (ports, error) {
-	for _, block := range rand.Perm((lastPort + 1 - firstPort) / blockSize) {
-		base := firstPort + block*blockSize
-		claim, err := listen(ctx, base)
+func reservePorts(ctx context.Context) (portBlock, error) {
+	const blockCount = (lastPort + 1 - firstPort) / blockSize
+	for _, index := range rand.Perm(blockCount) {
+		base := firstPort + index*blockSize
+		reservation, err := listen(ctx, base)
 		if err != nil {
 			continue
 		}
-		if free(ctx, base+1) && free(ctx, base+2) && free(ctx, base+3) {
-			return ports{claim: claim, http: base + 1, rpc: base + 2, serf: base + 3}, nil
+		block := portBlock{reservation: reservation, http: base + 1, rpc: base + 2, serf: base + 3}
+		if isPortFree(ctx, block.http) && isPortFree(ctx, block.rpc) && isPortFree(ctx, block.serf) {
+			return block, nil
 		}
-		_ = claim.Close()
+		_ = reservation.Close()
 	}
-	return ports{}, fmt.Errorf("no free ports on 127.0.0.1 between %d and %d", firstPort, lastPort)
+	return portBlock{}, fmt.Errorf("no free ports on 127.0.0.1 between %d and %d", firstPort, lastPort)
 }
 
-func free(ctx context.Context, port int) bool {
-	l, err := listen(ctx, port)
-	return err == nil && l.Close() == nil
+func isPortFree(ctx context.Context, port int) bool {
+	listener, err := listen(ctx, port)
+	if err != nil {
+		return false
+	}
+	return listener.Close() == nil
 }
 
 func listen(ctx context.Context, port int) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", loopback(port))
+	return new(net.ListenConfig).Listen(ctx, "tcp", loopbackAddr(port))
 }
 
-func loopback(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
+func loopbackAddr(port int) string { return "127.0.0.1:" + strconv.Itoa(port) }
 
 func loopbackInterface() string {
 	if runtime.GOOS == "linux" {

@@ -9,12 +9,13 @@ import (
 	"strings"
 )
 
-// adoptOrphans has no counterpart here, so processTable looks for strays instead.
+// adoptOrphans does nothing, since only Linux has subreapers. readProcessTable marks orphans instead.
 func adoptOrphans() error { return nil }
 
-// processTable knows an executor that has lost its agent by its arguments,
-// which name a log file inside the cluster's folder.
-func processTable(dir string) ([]process, error) {
+// readProcessTable recognises an orphan of this cluster by its arguments, which name
+// an executor's log file or the Nomad binary inside the cluster's folder.
+func readProcessTable(dir string) ([]process, error) {
+	const initPID = 1
 	ps := exec.CommandContext(context.Background(), "ps", "-axww", "-o", "pid=,ppid=,command=")
 	out, err := ps.Output()
 	if err != nil {
@@ -23,10 +24,12 @@ func processTable(dir string) ([]process, error) {
 	var table []process
 	for line := range strings.Lines(string(out)) {
 		var p process
-		if _, err := fmt.Sscan(line, &p.pid, &p.parent); err != nil || p.pid == ps.Process.Pid {
+		if _, err := fmt.Sscan(line, &p.pid, &p.parentPID); err != nil || p.pid == ps.Process.Pid {
 			continue
 		}
-		p.stray = p.parent == 1 && (strings.Contains(line, `"LogFile":"`+dir+"/") || strings.Contains(line, " "+dir+"/bin/nomad "))
+		isExecutor := strings.Contains(line, `"LogFile":"`+dir+"/")
+		isNomad := strings.Contains(line, " "+dir+"/bin/nomad ")
+		p.isOrphan = p.parentPID == initPID && (isExecutor || isNomad)
 		table = append(table, p)
 	}
 	return table, nil

@@ -11,7 +11,7 @@ import (
 // adoptOrphans makes this process the parent of any descendant that loses its own.
 func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-func processTable(string) ([]process, error) {
+func readProcessTable(string) ([]process, error) {
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
@@ -31,8 +31,8 @@ func processTable(string) ([]process, error) {
 		if len(fields) < 2 {
 			continue
 		}
-		if parent, err := strconv.Atoi(string(fields[1])); err == nil {
-			table = append(table, process{pid: pid, parent: parent})
+		if parentPID, err := strconv.Atoi(string(fields[1])); err == nil {
+			table = append(table, process{pid: pid, parentPID: parentPID})
 		}
 	}
 	return table, nil

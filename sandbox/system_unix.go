@@ -9,17 +9,18 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
-	"time"
+
+	"drover/clock"
 )
 
-// Supported says why this system cannot run a sandbox, if it cannot.
+// CheckSupported returns an error if this system cannot run a sandbox.
 func Supported() error { return nil }
 
-// detach keeps the terminal's ctrl-c and hang-up away from cmd.
-func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+// detachFromTerminal keeps the terminal's ctrl-c and hang-up away from cmd.
+func detachFromTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
-// lock waits for its turn at dir. The lock ends with Close or with the process.
-func lock(ctx context.Context, dir string) (io.Closer, error) {
+// lockDir waits for an exclusive lock on dir. The lock ends with Close or with the process.
+func lockDir(ctx context.Context, dir string) (io.Closer, error) {
 	f, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -32,15 +33,13 @@ func lock(ctx context.Context, dir string) (io.Closer, error) {
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, errors.Join(err, f.Close())
 		}
-		select {
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), f.Close())
-		case <-time.After(pollInterval):
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
+			return nil, errors.Join(err, f.Close())
 		}
 	}
 }
 
-func sameDevice(a, b string) bool {
+func areOnSameDevice(a, b string) bool {
 	var first, second syscall.Stat_t
 	return syscall.Stat(a, &first) == nil && syscall.Stat(b, &second) == nil && first.Dev == second.Dev
 }

@@ -7,13 +7,13 @@ import (
 	"os/exec"
 )
 
-// Supported says why this system cannot run a sandbox, if it cannot.
+// CheckSupported returns an error if this system cannot run a sandbox.
 func Supported() error {
 	return errors.New("a throwaway cluster needs Linux or macOS; on Windows, run it in WSL")
 }
 
-func detach(*exec.Cmd) {}
+func detachFromTerminal(*exec.Cmd) {}
 
-func lock(context.Context, string) (io.Closer, error) { return nil, Supported() }
+func lockDir(context.Context, string) (io.Closer, error) { return nil, Supported() }
 
-func sameDevice(string, string) bool { return false }
+func areOnSameDevice(string, string) bool { return false }

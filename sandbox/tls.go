@@ -33,24 +33,28 @@ func (c *Cluster) writeCertificates() error {
 		ClientKey:  c.path("cli-key.pem"),
 		ServerName: "server." + c.Region + ".nomad",
 	}
-	ca, err := c.issue("ca", nil, &x509.Certificate{IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign})
+	ca, err := c.issueCertificate("ca", nil, &x509.Certificate{
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
+	})
 	if err != nil {
 		return err
 	}
-	_, agentErr := c.issue("agent", ca, &x509.Certificate{
+	_, agentErr := c.issueCertificate("agent", ca, &x509.Certificate{
 		DNSNames:    []string{c.TLS.ServerName, "client." + c.Region + ".nomad", "localhost"},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	})
-	_, cliErr := c.issue("cli", ca, &x509.Certificate{
+	_, cliErr := c.issueCertificate("cli", ca, &x509.Certificate{
 		DNSNames:    []string{"cli." + c.Region + ".nomad"},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
 	return errors.Join(agentErr, cliErr)
 }
 
-// issue writes NAME.pem and NAME-key.pem. With no signer the certificate signs itself.
-func (c *Cluster) issue(name string, signer *keyPair, cert *x509.Certificate) (*keyPair, error) {
+// issueCertificate writes NAME.pem and NAME-key.pem. With no signer the certificate signs itself.
+func (c *Cluster) issueCertificate(name string, signer *keyPair, cert *x509.Certificate) (*keyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -59,7 +63,7 @@ func (c *Cluster) issue(name string, signer *keyPair, cert *x509.Certificate) (*
 	cert.NotBefore = time.Now().Add(-time.Hour)
 	cert.NotAfter = time.Now().AddDate(0, 1, 0)
 	cert.KeyUsage |= x509.KeyUsageDigitalSignature
-	pair := &keyPair{cert, key}
+	pair := &keyPair{cert: cert, key: key}
 	signer = cmp.Or(signer, pair)
 
 	certDER, err := x509.CreateCertificate(rand.Reader, cert, signer.cert, key.Public(), signer.key)
@@ -71,7 +75,7 @@ func (c *Cluster) issue(name string, signer *keyPair, cert *x509.Certificate) (*
 		return nil, err
 	}
 	return pair, errors.Join(
-		writeFile(c.path(name+".pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})),
-		writeFile(c.path(name+"-key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
+		writeAgentFile(c.path(name+".pem"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER})),
+		writeAgentFile(c.path(name+"-key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})),
 	)
 }

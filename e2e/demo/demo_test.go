@@ -80,7 +80,7 @@ func footprintOf(t *testing.T, pid int, progress string) footprint {
 		}
 	}
 	if len(f.pids) < 3 {
-		t.Fatalf("drover, its keeper and a server should run, but the processes are %v", f.pids)
+		t.Fatalf("drover, its supervisor and a server should run, but the processes are %v", f.pids)
 	}
 	return f
 }

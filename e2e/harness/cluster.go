@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"slices"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 )
 
 // Cluster is a sandbox whose methods fail the test instead of returning errors,
-// and wait for at most Patience.
+// and wait for at most WaitTimeout.
 type Cluster struct {
 	*sandbox.Cluster
 	tb testing.TB
@@ -22,17 +21,14 @@ type Cluster struct {
 // one server with the clients c1 and c2.
 func StartCluster(tb testing.TB, options sandbox.Options) *Cluster {
 	tb.Helper()
-	// Fetching Nomad may take longer than any other wait.
-	bin, err := options.Nomad.Obtain(tb.Context(), func(step string) { tb.Log(step) })
-	Must(tb, err)
-	options.Nomad = sandbox.Source{Path: bin.Path}
-
 	c := &Cluster{tb: tb}
+	options = withBinariesFetched(tb, options)
+	var err error
 	c.Cluster, err = sandbox.Start(c.Context(), options)
 	Must(tb, err)
 	tb.Cleanup(func() {
 		if tb.Failed() {
-			for _, a := range slices.Concat(c.Servers, c.Clients) {
+			for _, a := range c.Agents() {
 				tb.Logf("the log of %s ends:\n%s", a.Name, a.Log(4))
 			}
 		}
@@ -43,10 +39,26 @@ func StartCluster(tb testing.TB, options sandbox.Options) *Cluster {
 	return c
 }
 
-// For returns the same cluster for a subtest, so that failures are the subtest's.
+// withBinariesFetched obtains the programs before the start, because a download
+// may take longer than WaitTimeout.
+func withBinariesFetched(tb testing.TB, options sandbox.Options) sandbox.Options {
+	tb.Helper()
+	logStep := func(step string) { tb.Log(step) }
+	nomad, err := options.Nomad.Obtain(tb.Context(), logStep)
+	Must(tb, err)
+	options.Nomad = sandbox.Source{Path: nomad.Path}
+	if options.Consul {
+		consul, err := options.ConsulSource.ObtainConsul(tb.Context(), logStep)
+		Must(tb, err)
+		options.ConsulSource = sandbox.Source{Path: consul.Path}
+	}
+	return options
+}
+
+// ForSubtest returns the same cluster for a subtest, so that failures are the subtest's.
 func (c *Cluster) For(tb testing.TB) *Cluster { return &Cluster{Cluster: c.Cluster, tb: tb} }
 
-// Context returns a context that lasts for Patience. It also works during cleanup.
+// Context returns a context that lasts for WaitTimeout. It also works during cleanup.
 func (c *Cluster) Context() context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), Patience)
 	c.tb.Cleanup(cancel)
@@ -59,7 +71,7 @@ func (c *Cluster) Drover() *Drover {
 	return NewDrover(c.tb, c.Env()...)
 }
 
-// Stage brings incidents about.
+// Stage sets up incidents, and returns when each can be seen.
 func (c *Cluster) Stage(incidents ...sandbox.Incident) {
 	c.tb.Helper()
 	Must(c.tb, c.Cluster.Stage(c.Context(), incidents...))
@@ -104,9 +116,9 @@ func (c *Cluster) Allocs(job sandbox.Job) sandbox.Allocs {
 }
 
 // AwaitAllocs waits until a job's allocations meet a condition, and returns them.
-func (c *Cluster) AwaitAllocs(job sandbox.Job, what string, holds func(sandbox.Allocs) bool) sandbox.Allocs {
+func (c *Cluster) AwaitAllocs(job sandbox.Job, what string, condition func(sandbox.Allocs) bool) sandbox.Allocs {
 	c.tb.Helper()
-	allocs, err := c.Cluster.AwaitAllocs(c.Context(), job, what, holds)
+	allocs, err := c.Cluster.AwaitAllocs(c.Context(), job, what, condition)
 	Must(c.tb, err)
 	return allocs
 }
@@ -142,9 +154,9 @@ func (c *Cluster) Node(name string) *api.Node {
 }
 
 // AwaitNode waits until a client's record meets a condition.
-func (c *Cluster) AwaitNode(name, what string, holds func(*api.Node) bool) {
+func (c *Cluster) AwaitNode(name, what string, condition func(*api.Node) bool) {
 	c.tb.Helper()
-	Must(c.tb, c.Cluster.AwaitNode(c.Context(), name, what, holds))
+	Must(c.tb, c.Cluster.AwaitNode(c.Context(), name, what, condition))
 }
 
 // Drain starts to drain a client and does not wait.
@@ -159,7 +171,7 @@ func (c *Cluster) CancelDrain(name string) {
 	Must(c.tb, c.Cluster.CancelDrain(c.Context(), name))
 }
 
-// SetEligible says whether a client may receive work.
+// SetEligible sets whether a client may receive work.
 func (c *Cluster) SetEligible(name string, eligible bool) {
 	c.tb.Helper()
 	Must(c.tb, c.Cluster.SetEligible(c.Context(), name, eligible))
@@ -178,12 +190,13 @@ func (c *Cluster) CreateToken(name, rules string) *api.ACLToken {
 	write := sandbox.Write(c.Context(), "")
 	_, err := c.Live().ACLPolicies().Upsert(&api.ACLPolicy{Name: name, Rules: rules}, write)
 	Must(c.tb, err)
-	token, _, err := c.Live().ACLTokens().Create(&api.ACLToken{Name: name, Type: "client", Policies: []string{name}}, write)
+	request := &api.ACLToken{Name: name, Type: "client", Policies: []string{name}}
+	token, _, err := c.Live().ACLTokens().Create(request, write)
 	Must(c.tb, err)
 	return token
 }
 
-// Agent returns the server or client with that name.
+// Agent returns the agent with that name.
 func (c *Cluster) Agent(name string) *sandbox.Agent {
 	c.tb.Helper()
 	a := c.Cluster.Agent(name)
@@ -219,12 +232,12 @@ func (c *Cluster) Freeze(agent string) {
 	Must(c.tb, c.Agent(agent).Freeze())
 }
 
-// Thaw lets a frozen agent go on.
+// Thaw resumes a frozen agent.
 func (c *Cluster) Thaw(agent string) {
 	c.tb.Helper()
 	Must(c.tb, c.Agent(agent).Thaw())
 }
 
-// ExecutorGone is how Nomad sometimes answers a SIGKILL that worked: the task's
+// ExecutorGoneMessage is how Nomad sometimes answers a SIGKILL that worked: the task's
 // executor ended with the task, before it had replied.
 const ExecutorGone = "rpc error: code = Unavailable desc = error reading from server: EOF"

@@ -18,18 +18,18 @@ import (
 
 func TestMain(m *testing.M) {
 	// A shell stands in for drover, so that each test chooses what is written.
-	binary = "/bin/sh"
+	binaryPath = "/bin/sh"
 	m.Run()
 }
 
 func TestScreenShowsWhatATerminalWould(t *testing.T) {
 	s := NewDrover(t).Open(40, 5, "-c", `printf '\033]2;busy\007\007wide 界 \033[31mred\033[0m\n'; read word; echo "got $word at $(stty size)"; exit 3`)
 
-	if cell := s.Cells("red")[0]; cell.Content != "r" || cell.Style.Fg != ansi.Red {
+	if cell := s.AwaitCells("red")[0]; cell.Content != "r" || cell.Style.Fg != ansi.Red {
 		t.Errorf("the cell is %+v", cell)
 	}
-	if s.Title() != "busy" || s.Bells() != 1 {
-		t.Errorf("the title is %q and the bell rang %d times", s.Title(), s.Bells())
+	if s.Title() != "busy" || s.BellCount() != 1 {
+		t.Errorf("the title is %q and the bell rang %d times", s.Title(), s.BellCount())
 	}
 	s.Resize(50, 7)
 	s.Type("hix")
@@ -43,8 +43,8 @@ func TestScreenShowsWhatATerminalWould(t *testing.T) {
 func TestTitleMayHoldAnyCharacter(t *testing.T) {
 	s := NewDrover(t).Open(40, 5, "-c", `printf '\033]2;✖ 2 problems\007done'`)
 	s.Await("done")
-	if s.Title() != "✖ 2 problems" || strings.TrimSpace(s.Text()) != "done" || s.Bells() != 0 {
-		s.Fatalf("the title is %q and the bell rang %d times", s.Title(), s.Bells())
+	if s.Title() != "✖ 2 problems" || strings.TrimSpace(s.Text()) != "done" || s.BellCount() != 0 {
+		s.Fatalf("the title is %q and the bell rang %d times", s.Title(), s.BellCount())
 	}
 }
 
@@ -73,7 +73,8 @@ func TestStalledTerminalTakesKeysAndCatchesUp(t *testing.T) {
 func TestRunInheritsNothing(t *testing.T) {
 	t.Setenv("NOMAD_NAMESPACE", "outer")
 	d := NewDrover(t, "A=1", "B=1").With("A=2", "B")
-	d.Stdin, d.Prepare = "typed", func(cmd *exec.Cmd) { cmd.Args = append(cmd.Args, "zero") }
+	d.Stdin = "typed"
+	d.Prepare = func(cmd *exec.Cmd) { cmd.Args = append(cmd.Args, "zero") }
 	d.Run("-c", `echo "[$A$B$NOMAD_NAMESPACE] $0 $(cat)"; echo "$HOME" >&2; exit 4`).Expect(4, "[2] zero typed", d.Home)
 }
 

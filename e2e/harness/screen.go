@@ -14,30 +14,30 @@ import (
 // Screen is drover running on a pseudo-terminal. A wait that fails prints the screen.
 type Screen struct {
 	*Terminal
-	*child
+	*childProcess
 }
 
 // Open starts drover on a terminal of the given size.
 func (d *Drover) Open(width, height int, args ...string) *Screen {
 	d.tb.Helper()
-	return d.OpenOn(func(*vt.Emulator) {}, width, height, args...)
+	return d.OpenWithSetup(func(*vt.Emulator) {}, width, height, args...)
 }
 
-// OpenOn is Open on a terminal that is first set up, say with a light background.
-func (d *Drover) OpenOn(setUp func(*vt.Emulator), width, height int, args ...string) *Screen {
+// OpenWithSetup is Open on a terminal that is first set up, say with a light background.
+func (d *Drover) OpenWithSetup(setUp func(*vt.Emulator), width, height int, args ...string) *Screen {
 	d.tb.Helper()
 	cmd := d.command(args)
 	terminal, err := NewTerminal(cmd, width, height)
 	Must(d.tb, err)
-	terminal.Emulate(setUp)
+	terminal.WithEmulator(setUp)
 	d.tb.Cleanup(func() {
 		terminal.HangUp()
-		if _, report, raced := strings.Cut(terminal.Raw(), raceReport); raced {
+		if _, report, hasRace := strings.Cut(terminal.Raw(), raceReportHeader); hasRace {
 			d.tb.Errorf("a data race in drover:%s", ansi.Strip(report))
 		}
 	})
-	s := &Screen{Terminal: terminal, child: startChild(d.tb, cmd)}
-	terminal.Started()
+	s := &Screen{Terminal: terminal, childProcess: startChildProcess(d.tb, cmd)}
+	terminal.StartIO()
 	return s
 }
 
@@ -48,21 +48,23 @@ func (s *Screen) Fatalf(format string, args ...any) {
 	if !s.Running() {
 		state = "drover has ended: " + s.cmd.ProcessState.String()
 	}
-	s.tb.Fatalf("%s\n%s, and the screen shows:\n│%s", fmt.Sprintf(format, args...), state, strings.ReplaceAll(s.Text(), "\n", "\n│"))
+	framed := "│" + strings.ReplaceAll(s.Text(), "\n", "\n│")
+	s.tb.Fatalf("%s\n%s, and the screen shows:\n%s", fmt.Sprintf(format, args...), state, framed)
 }
 
 // AwaitThat waits until the screen's text meets a condition, and returns that text.
-func (s *Screen) AwaitThat(what string, holds func(text string) bool) string {
+func (s *Screen) AwaitThat(what string, condition func(text string) bool) string {
 	s.tb.Helper()
 	var text string
-	var met bool
+	var isMet bool
 	eventually(func() bool {
-		over := !s.Running() && closed(s.drained)
+		// This is read before the text, so that the last output is not missed.
+		hasEnded := !s.Running() && isClosed(s.outputEnded)
 		text = s.Text()
-		met = holds(text)
-		return met || over
+		isMet = condition(text)
+		return isMet || hasEnded
 	})
-	if !met {
+	if !isMet {
 		s.Fatalf("gave up waiting for %s", what)
 	}
 	return text
@@ -85,8 +87,9 @@ func (s *Screen) AwaitGone(texts ...string) {
 func (s *Screen) AwaitLine(texts ...string) (found string) {
 	s.tb.Helper()
 	s.AwaitThat(fmt.Sprintf("a line with %q", texts), func(text string) bool {
-		for found = range strings.SplitSeq(text, "\n") {
-			if containsAll(found, texts) {
+		for line := range strings.SplitSeq(text, "\n") {
+			if containsAll(line, texts) {
+				found = line
 				return true
 			}
 		}
@@ -102,26 +105,37 @@ func (s *Screen) AwaitMatch(pattern string) []string {
 	return re.FindStringSubmatch(s.AwaitThat("a match of "+pattern, re.MatchString))
 }
 
-// Cells waits for a text and returns the cells where it first appears, one for each column.
-func (s *Screen) Cells(text string) (cells []uv.Cell) {
+// AwaitCells waits for a text and returns the cells where it first appears, one for each column.
+func (s *Screen) AwaitCells(text string) (cells []uv.Cell) {
 	s.tb.Helper()
 	s.AwaitThat(fmt.Sprintf("%q", text), func(string) bool {
-		s.Emulate(func(e *vt.Emulator) {
-			for y, line := range strings.Split(e.String(), "\n") {
-				if before, _, found := strings.Cut(line, text); found {
-					for x := range ansi.StringWidth(text) {
-						cells = append(cells, *e.CellAt(ansi.StringWidth(before)+x, y))
-					}
-					return
-				}
-			}
-		})
+		s.WithEmulator(func(e *vt.Emulator) { cells = findCells(e, text) })
 		return cells != nil
 	})
 	return cells
 }
 
-var keyBytes = map[string]string{
+func findCells(e *vt.Emulator, text string) []uv.Cell {
+	for y, line := range strings.Split(e.String(), "\n") {
+		before, _, found := strings.Cut(line, text)
+		if !found {
+			continue
+		}
+		firstColumn := ansi.StringWidth(before)
+		var cells []uv.Cell
+		for x := range ansi.StringWidth(text) {
+			cells = append(cells, *e.CellAt(firstColumn+x, y))
+		}
+		return cells
+	}
+	return nil
+}
+
+// controlMask turns a letter into the byte that it sends with ctrl.
+const controlMask = 0x1f
+
+// keySequences holds what a terminal sends for each named key.
+var keySequences = map[string]string{
 	"enter": "\r", "tab": "\t", "shift+tab": "\x1b[Z", "space": " ", "backspace": "\x7f", "delete": "\x1b[3~",
 	"up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D",
 	"home": "\x1b[H", "end": "\x1b[F", "pgup": "\x1b[5~", "pgdown": "\x1b[6~",
@@ -134,12 +148,12 @@ var keyBytes = map[string]string{
 func (s *Screen) Press(keys ...string) {
 	s.tb.Helper()
 	for _, key := range keys {
-		letter, control := strings.CutPrefix(key, "ctrl+")
+		letter, hasCtrl := strings.CutPrefix(key, "ctrl+")
 		switch {
-		case keyBytes[key] != "":
-			s.Type(keyBytes[key])
-		case control && len(letter) == 1:
-			s.Send([]byte{letter[0] & 0x1f})
+		case keySequences[key] != "":
+			s.Type(keySequences[key])
+		case hasCtrl && len(letter) == 1:
+			s.Send([]byte{letter[0] & controlMask})
 		case utf8.RuneCountInString(key) == 1:
 			s.Type(key)
 		default:
@@ -151,14 +165,18 @@ func (s *Screen) Press(keys ...string) {
 // Resize changes the terminal's size.
 func (s *Screen) Resize(width, height int) {
 	s.tb.Helper()
-	s.Emulate(func(e *vt.Emulator) { e.Resize(width, height) })
-	Must(s.tb, setSize(s.master, width, height))
+	s.WithEmulator(func(e *vt.Emulator) { e.Resize(width, height) })
+	Must(s.tb, setPTYSize(s.master, width, height))
 }
 
 // Wait waits for drover to exit, and returns its exit code, or -1 if a signal ended it.
 func (s *Screen) Wait() int {
 	s.tb.Helper()
-	if !eventually(func() bool { return !s.Running() && (closed(s.drained) || s.stalled.Load() != nil) }) {
+	hasEnded := func() bool {
+		// A stalled terminal never reads to the end of the output.
+		return !s.Running() && (isClosed(s.outputEnded) || s.isStalled())
+	}
+	if !eventually(hasEnded) {
 		s.Fatalf("gave up waiting for drover to exit")
 	}
 	return s.cmd.ProcessState.ExitCode()

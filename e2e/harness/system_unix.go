@@ -14,12 +14,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownSession parts cmd from the terminal that runs the tests.
-func ownSession(cmd *exec.Cmd, stdinIsTerminal bool) {
+// setOwnSession detaches cmd from the terminal that runs the tests.
+func setOwnSession(cmd *exec.Cmd) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = true, stdinIsTerminal
+	cmd.SysProcAttr.Setsid = true
+}
+
+// setControllingTerminal makes cmd's standard input its controlling terminal.
+func setControllingTerminal(cmd *exec.Cmd) {
+	setOwnSession(cmd)
+	cmd.SysProcAttr.Setctty = true
 }
 
 // openPTY returns a master that does not block. Otherwise a pending read would
@@ -36,17 +42,18 @@ func openPTY(width, height int) (master, slave *os.File, err error) {
 	}
 	err = unix.SetNonblock(fd, true)
 	master = os.NewFile(uintptr(fd), "pty")
-	return master, slave, errors.Join(err, setSize(master, width, height))
+	return master, slave, errors.Join(err, setPTYSize(master, width, height))
 }
 
-func setSize(master *os.File, width, height int) error {
+func setPTYSize(master *os.File, width, height int) error {
 	conn, err := master.SyscallConn()
 	if err != nil {
 		return err
 	}
 	var ioctlErr error
 	err = conn.Control(func(fd uintptr) {
-		ioctlErr = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width), Row: uint16(height)})
+		size := &unix.Winsize{Col: uint16(width), Row: uint16(height)}
+		ioctlErr = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, size)
 	})
 	return errors.Join(err, ioctlErr)
 }

@@ -9,11 +9,13 @@ import (
 
 var errNeedsUnix = errors.New("the scenario tests need Linux or macOS")
 
-func ownSession(*exec.Cmd, bool) {}
+func setOwnSession(*exec.Cmd) {}
+
+func setControllingTerminal(*exec.Cmd) {}
 
 func openPTY(int, int) (master, slave *os.File, err error) { return nil, nil, errNeedsUnix }
 
-func setSize(*os.File, int, int) error { return errNeedsUnix }
+func setPTYSize(*os.File, int, int) error { return errNeedsUnix }
 
 // RefusingAddr fails the test on Windows.
 func RefusingAddr(tb testing.TB) string {

@@ -18,62 +18,74 @@ import (
 // through Screen. The benchmark uses it directly.
 type Terminal struct {
 	master, slave *os.File
-	raw           lockedBuffer
+	rawOutput     lockedBuffer
 	input         chan []byte
-	drained       chan struct{}
-	changed       chan struct{}
-	hungUp        chan struct{}
-	hangUp        sync.Once
-	stalled       atomic.Pointer[chan struct{}]
+	// outputEnded is closed once the program's last output has been read.
+	outputEnded chan struct{}
+	changed     chan struct{}
+	hungUp      chan struct{}
+	hangUpOnce  sync.Once
+	// stallEnded is set during a stall, and closed at its end.
+	stallEnded atomic.Pointer[chan struct{}]
 
-	mu       sync.Mutex
-	emulator *vt.Emulator
-	title    string
-	bells    int
+	mu        sync.Mutex
+	emulator  *vt.Emulator
+	title     string
+	bellCount int
 }
 
-// NewTerminal opens a terminal and makes it cmd's own. Call Started once cmd has started.
+const (
+	readBufferSize = 64 << 10
+	inputQueueSize = 1024
+)
+
+// NewTerminal opens a terminal and makes it cmd's own. Call StartIO once cmd has started.
 func NewTerminal(cmd *exec.Cmd, width, height int) (*Terminal, error) {
 	master, slave, err := openPTY(width, height)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
-	ownSession(cmd, true)
+	cmd.Stdin = slave
+	cmd.Stdout = slave
+	cmd.Stderr = slave
+	setControllingTerminal(cmd)
 	t := &Terminal{
-		master: master, slave: slave, emulator: vt.NewEmulator(width, height), input: make(chan []byte, 1024),
-		drained: make(chan struct{}), changed: make(chan struct{}, 1), hungUp: make(chan struct{}),
+		master:      master,
+		slave:       slave,
+		emulator:    vt.NewEmulator(width, height),
+		input:       make(chan []byte, inputQueueSize),
+		outputEnded: make(chan struct{}),
+		changed:     make(chan struct{}, 1),
+		hungUp:      make(chan struct{}),
 	}
+	// The emulator calls these during a write, so t.mu is held.
 	t.emulator.SetCallbacks(vt.Callbacks{
-		Bell:  func() { t.bells++ },
-		Title: func(title string) { t.title = strings.ReplaceAll(title, "\xff", "\x9c") },
+		Bell:  func() { t.bellCount++ },
+		Title: func(title string) { t.title = unescapeTitle(title) },
 	})
 	return t, nil
 }
 
-// Started begins to read what the program writes.
-func (t *Terminal) Started() {
+// StartIO begins to read what the program writes, and to send it input.
+func (t *Terminal) StartIO() {
 	_ = t.slave.Close()
 	go t.readOutput()
-	go t.readReplies()
+	go t.forwardEmulatorReplies()
 	go t.writeInput()
 }
 
 func (t *Terminal) readOutput() {
-	defer close(t.drained)
-	var guard titleGuard
-	for buf := make([]byte, 64<<10); ; {
+	defer close(t.outputEnded)
+	var escaper titleEscaper
+	buf := make([]byte, readBufferSize)
+	for {
 		n, err := t.master.Read(buf)
-		if resume := t.stalled.Load(); resume != nil {
-			select {
-			case <-*resume:
-			case <-t.hungUp:
-			}
-		}
-		_, _ = t.raw.Write(buf[:n])
-		guard.mask(buf[:n])
+		output := buf[:n]
+		t.awaitEndOfStall()
+		_, _ = t.rawOutput.Write(output)
+		escaper.escape(output)
 		t.mu.Lock()
-		_, _ = t.emulator.Write(buf[:n])
+		_, _ = t.emulator.Write(output)
 		t.mu.Unlock()
 		select {
 		case t.changed <- struct{}{}:
@@ -85,30 +97,22 @@ func (t *Terminal) readOutput() {
 	}
 }
 
-// titleGuard hides the byte 0x9c in a title from the emulator, which takes it
-// for the title's end even in the middle of a character such as ✖.
-type titleGuard struct {
-	last   byte
-	inside bool
-}
+func (t *Terminal) isStalled() bool { return t.stallEnded.Load() != nil }
 
-func (g *titleGuard) mask(data []byte) {
-	for i, b := range data {
-		switch {
-		case g.last == ansi.ESC:
-			g.inside = b == ']'
-		case b == ansi.BEL:
-			g.inside = false
-		case b == ansi.ST && g.inside:
-			data[i] = 0xff
+func (t *Terminal) awaitEndOfStall() {
+	if stallEnded := t.stallEnded.Load(); stallEnded != nil {
+		select {
+		case <-*stallEnded:
+		case <-t.hungUp:
 		}
-		g.last = b
 	}
 }
 
-// readReplies passes on the emulator's answers to queries. Unread, they would block it.
-func (t *Terminal) readReplies() {
-	for buf := make([]byte, 64<<10); ; {
+// forwardEmulatorReplies sends the program the emulator's answers to its queries.
+// Unread, they would block the emulator.
+func (t *Terminal) forwardEmulatorReplies() {
+	buf := make([]byte, readBufferSize)
+	for {
 		n, err := t.emulator.Read(buf)
 		if err != nil {
 			return
@@ -142,8 +146,10 @@ func (t *Terminal) Type(text string) { t.Send([]byte(text)) }
 // Paste sends text as a paste, which is bracketed if the program asked for that.
 func (t *Terminal) Paste(text string) {
 	raw := t.Raw()
-	if strings.LastIndex(raw, "\x1b[?2004h") > strings.LastIndex(raw, "\x1b[?2004l") {
-		text = "\x1b[200~" + text + "\x1b[201~"
+	enabledAt := strings.LastIndex(raw, ansi.SetModeBracketedPaste)
+	disabledAt := strings.LastIndex(raw, ansi.ResetModeBracketedPaste)
+	if enabledAt > disabledAt {
+		text = ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
 	}
 	t.Type(text)
 }
@@ -151,9 +157,9 @@ func (t *Terminal) Paste(text string) {
 // Changed receives after the program has written something.
 func (t *Terminal) Changed() <-chan struct{} { return t.changed }
 
-// Emulate calls use with the emulator, for what has no method here, such as
+// WithEmulator calls use with the emulator, for what has no method here, such as
 // setting a light background or reading the cursor.
-func (t *Terminal) Emulate(use func(*vt.Emulator)) {
+func (t *Terminal) WithEmulator(use func(*vt.Emulator)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	use(t.emulator)
@@ -161,19 +167,19 @@ func (t *Terminal) Emulate(use func(*vt.Emulator)) {
 
 // Text is what the screen shows, without styles or trailing spaces.
 func (t *Terminal) Text() (text string) {
-	t.Emulate(func(e *vt.Emulator) { text = e.String() })
+	t.WithEmulator(func(e *vt.Emulator) { text = e.String() })
 	return text
 }
 
-// Styled is what the screen shows, with its styles as escape sequences.
-func (t *Terminal) Styled() (text string) {
-	t.Emulate(func(e *vt.Emulator) { text = e.Render() })
+// StyledText is what the screen shows, with its styles as escape sequences.
+func (t *Terminal) StyledText() (text string) {
+	t.WithEmulator(func(e *vt.Emulator) { text = e.Render() })
 	return text
 }
 
 // Cell is the character and style at a column and a row, counted from 0.
 func (t *Terminal) Cell(x, y int) (cell uv.Cell) {
-	t.Emulate(func(e *vt.Emulator) {
+	t.WithEmulator(func(e *vt.Emulator) {
 		if at := e.CellAt(x, y); at != nil {
 			cell = *at
 		}
@@ -181,9 +187,9 @@ func (t *Terminal) Cell(x, y int) (cell uv.Cell) {
 	return cell
 }
 
-// AltScreen reports whether the program is on the alternate screen.
-func (t *Terminal) AltScreen() (on bool) {
-	t.Emulate(func(e *vt.Emulator) { on = e.IsAltScreen() })
+// IsOnAltScreen reports whether the program is on the alternate screen.
+func (t *Terminal) IsOnAltScreen() (on bool) {
+	t.WithEmulator(func(e *vt.Emulator) { on = e.IsAltScreen() })
 	return on
 }
 
@@ -194,33 +200,33 @@ func (t *Terminal) Title() string {
 	return t.title
 }
 
-// Bells counts how often the bell has rung.
-func (t *Terminal) Bells() int {
+// BellCount counts how often the bell has rung.
+func (t *Terminal) BellCount() int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.bells
+	return t.bellCount
 }
 
-// Raw is every byte that the program has written.
-func (t *Terminal) Raw() string { return t.raw.String() }
+// RawOutput is every byte that the program has written.
+func (t *Terminal) Raw() string { return t.rawOutput.String() }
 
 // BytesWritten counts the bytes that the program has written.
-func (t *Terminal) BytesWritten() int { return t.raw.Len() }
+func (t *Terminal) BytesWritten() int { return t.rawOutput.Len() }
 
 // StopReading stalls the terminal, as a dead SSH link does. The program's
 // writes block once the kernel's buffer is full. Keys still reach it.
-func (t *Terminal) StopReading() { t.stalled.CompareAndSwap(nil, new(make(chan struct{}))) }
+func (t *Terminal) StopReading() { t.stallEnded.CompareAndSwap(nil, new(make(chan struct{}))) }
 
 // ResumeReading ends a stall.
 func (t *Terminal) ResumeReading() {
-	if resume := t.stalled.Swap(nil); resume != nil {
-		close(*resume)
+	if stallEnded := t.stallEnded.Swap(nil); stallEnded != nil {
+		close(*stallEnded)
 	}
 }
 
 // HangUp closes the terminal, so that the kernel sends the program SIGHUP.
 func (t *Terminal) HangUp() {
-	t.hangUp.Do(func() {
+	t.hangUpOnce.Do(func() {
 		close(t.hungUp)
 		_ = t.master.Close()
 		_ = t.slave.Close()

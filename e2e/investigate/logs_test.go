@@ -136,8 +136,8 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	screen.AwaitLine("beginxxx", "…")
 	screen.Press("right")
 	screen.AwaitGone("beginxxx")
-	if screen.Title() == "owned" || screen.Bells() > 0 || !screen.AltScreen() {
-		screen.Fatalf("the output reached the terminal: title %q, %d bells", screen.Title(), screen.Bells())
+	if screen.Title() == "owned" || screen.BellCount() > 0 || !screen.IsOnAltScreen() {
+		screen.Fatalf("the output reached the terminal: title %q, %d bells", screen.Title(), screen.BellCount())
 	}
 }
 
@@ -247,7 +247,7 @@ func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
 	screen.Press("l")
 	screen.Await("Left out: 1 of 7 allocations")
 	present(6)
-	harness.Await(t, "12 logs to be read", func() bool { return proxy.UnderWay(logsPath) == 12 })
+	harness.Await(t, "12 logs to be read", func() bool { return proxy.CountInFlight(logsPath) == 12 })
 	screen.Press("e")
 	present(7)
 	screen.AwaitGone("Left out")

@@ -27,7 +27,7 @@ const wouldCrash = "it would crash the task"
 
 func shellResizesAndReturns(t *testing.T, c *harness.Cluster) {
 	a := start(t, c, sandbox.Job{Name: "host", Tasks: []sandbox.Task{{Name: "agent", Hook: "prestart", Sidecar: true}, {Name: "server"}}})[0]
-	d := c.Drover().ExcusingResizeRace()
+	d := c.Drover().IgnoringResizeRace()
 	screen := openOn(d, a)
 
 	screen.Press("s")

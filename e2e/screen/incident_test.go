@@ -95,7 +95,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	screen.AwaitGone("stuck pending")
 
 	screen.Press("q")
-	if code := screen.Wait(); code != 0 || screen.AltScreen() {
+	if code := screen.Wait(); code != 0 || screen.IsOnAltScreen() {
 		screen.Fatalf("exit code %d, or the screen was not left", code)
 	}
 	screen.Await("Make c3 eligible. Verified")
@@ -114,7 +114,7 @@ func TestAProblemComesAndGoes(t *testing.T) {
 	screen.Press("1")
 	screen.AwaitLine("✗", "placement blocked", "huge")
 	harness.Await(t, "the bell and the title", func() bool {
-		return screen.Bells() > 0 && strings.Contains(screen.Title(), "1 critical (placement blocked huge)")
+		return screen.BellCount() > 0 && strings.Contains(screen.Title(), "1 critical (placement blocked huge)")
 	})
 
 	// A symptom that appeared later would end the mute by itself.
@@ -125,14 +125,14 @@ func TestAProblemComesAndGoes(t *testing.T) {
 	screen.AwaitLine("huge", "(muted)")
 	screen.Press("m")
 	screen.Await("Unmuted", "Problems 1")
-	rung := screen.Bells()
+	rung := screen.BellCount()
 
 	c.Stop(huge)
 	screen.Await("No problems found", "cleared after")
 	screen.Press("6")
 	screen.AwaitLine("huge", "placement blocked cleared after")
-	if screen.Bells() != rung {
-		t.Errorf("the bell rang %d times more", screen.Bells()-rung)
+	if screen.BellCount() != rung {
+		t.Errorf("the bell rang %d times more", screen.BellCount()-rung)
 	}
 
 	// Without its server, the dashboard keeps the data, says so, and will not act.

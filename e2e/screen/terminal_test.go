@@ -45,7 +45,7 @@ func TestTerminals(t *testing.T) {
 		screen := open(d, "payrec")
 		screen.Await("/payrec · 1 of 1")
 		var marked string
-		for _, cell := range screen.Cells("payments-reconciler") {
+		for _, cell := range screen.AwaitCells("payments-reconciler") {
 			if cell.Style.Underline != uv.UnderlineNone {
 				marked += cell.Content
 			}
@@ -95,9 +95,9 @@ func TestTerminals(t *testing.T) {
 	})
 
 	story("a light background gets dark text", func(t *testing.T, d *harness.Drover) {
-		screen := d.OpenOn(func(e *vt.Emulator) { e.SetBackgroundColor(color.White) }, 80, 24)
+		screen := d.OpenWithSetup(func(e *vt.Emulator) { e.SetBackgroundColor(color.White) }, 80, 24)
 		harness.Await(t, "a dark green", func() bool {
-			_, green, _, _ := screen.Cells("live")[0].Style.Fg.RGBA()
+			_, green, _, _ := screen.AwaitCells("live")[0].Style.Fg.RGBA()
 			return green < 0xa000
 		})
 	})
