@@ -25,9 +25,11 @@ const defaultCheckTimeout = 2 * time.Minute
 
 // checkOptions are check's own flags.
 type checkOptions struct {
-	rules             rules.Options
-	json, watch, poll bool
-	timeout           time.Duration
+	rules   rules.Options
+	json    bool
+	watch   bool
+	poll    bool
+	timeout time.Duration
 }
 
 // checkReport is what check -json prints.
@@ -41,7 +43,8 @@ type checkReport struct {
 func checkCommand() *command {
 	var options checkOptions
 	return &command{
-		name: "check", summary: "Print the findings. Exit 0 if all is well, 1 for a warning, 2 if critical, 3 if it cannot tell",
+		name:    "check",
+		summary: "Print the findings. Exit 0 if all is well, 1 for a warning, 2 if critical, 3 if it cannot tell",
 		define: func(fs *flag.FlagSet) runner {
 			ruleFlags(fs, &options.rules)
 			fs.BoolVar(&options.json, "json", false, "print one JSON object; with -watch, one a line")
@@ -49,7 +52,8 @@ func checkCommand() *command {
 			timeout := durationFlag(fs, "timeout", defaultCheckTimeout, "give up if the first read takes longer than `TIME`; 0s for never")
 			poll := pollFlag(fs)
 			return func(ctx context.Context, in *invocation) (int, error) {
-				options.timeout, options.poll = *timeout, *poll
+				options.timeout = *timeout
+				options.poll = *poll
 				switch {
 				case len(in.args) > 0:
 					return checkUnknown, usagef("check takes no arguments, but got %q; narrow it with -namespace or -ignore", in.args[0])
@@ -84,9 +88,10 @@ func checkFailed(in *invocation, options checkOptions, err error) int {
 	gaps := []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
 	// If standard output fails too, the exit code is all that is left.
 	if options.json && options.watch {
-		_ = writeJSONLine(in.stdout, watchLine{Time: lineTime(time.Now()), Event: eventIncomplete, Incomplete: gaps})
+		_ = incompleteLine(time.Now(), gaps).write(in.stdout, options.json)
 	} else if options.json {
-		_ = writeCheckJSON(in.stdout, checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}})
+		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}}
+		_ = writeCheckJSON(in.stdout, report)
 	}
 	return checkUnknown
 }
@@ -104,11 +109,29 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 	}
 	result := rules.Evaluate(snap, snap.Now(time.Now()), options.rules)
 	if options.json {
-		err = writeCheckJSON(in.stdout, checkReport{result.Status(), cleanAll(result.Incomplete), result.Findings, len(result.Hidden)})
+		err = writeCheckJSON(in.stdout, checkReport{
+			Status:     result.Status(),
+			Incomplete: cleanAll(result.Incomplete),
+			Findings:   result.Findings,
+			Hidden:     len(result.Hidden),
+		})
 	} else {
 		_, err = io.WriteString(in.stdout, checkText(snap, result))
 	}
-	return map[rules.Status]int{rules.StatusWarning: checkWarning, rules.StatusCritical: checkCritical, rules.StatusUnknown: checkUnknown}[result.Status()], err
+	return checkExitCode(result.Status()), err
+}
+
+func checkExitCode(status rules.Status) int {
+	switch status {
+	case rules.StatusOK:
+		return exitOK
+	case rules.StatusWarning:
+		return checkWarning
+	case rules.StatusCritical:
+		return checkCritical
+	default:
+		return checkUnknown
+	}
 }
 
 // firstRead bounds a read of the whole cluster, and says why it was cut short.

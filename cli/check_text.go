@@ -2,8 +2,10 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"drover/cluster"
 	"drover/human"
@@ -17,8 +19,8 @@ const maxRelatedLines = 10
 // that is all that most pagers show.
 func checkText(snap *cluster.Snapshot, result rules.Result) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s\n", strings.ToUpper(string(result.Status())), headline(result))
-	fmt.Fprintf(&out, "checked %s\n", checked(snap))
+	fmt.Fprintf(&out, "%s: %s\n", strings.ToUpper(string(result.Status())), checkHeadline(result))
+	fmt.Fprintf(&out, "checked %s\n", describeChecked(snap))
 	for _, gap := range result.Incomplete {
 		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
 	}
@@ -26,29 +28,34 @@ func checkText(snap *cluster.Snapshot, result rules.Result) string {
 		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", human.Count(n, "finding"), cluster.IgnoreKey)
 	}
 	for _, f := range result.Findings {
-		fmt.Fprintf(&out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), human.Duration(result.At.Sub(f.Since)), f.Summary)
-		for _, cause := range f.Causes {
-			fmt.Fprintf(&out, "%s%s\n", strings.Repeat("  ", cause.Depth+1), cause.Text)
-		}
-		for _, related := range f.Related[:min(len(f.Related), maxRelatedLines)] {
-			fmt.Fprintf(&out, "  related: %s  %s  %s  %s\n", related.Severity, related.Rule, related.Name(), related.Summary)
-		}
-		if rest := len(f.Related) - maxRelatedLines; rest > 0 {
-			fmt.Fprintf(&out, "  related: %d more, which -json lists\n", rest)
-		}
-		label := "fix"
-		if f.Fix.LosesWork {
-			label = "fix (may lose work)"
-		}
-		fmt.Fprintf(&out, "  %s: %s\n", label, f.Fix.Summary)
-		if f.Fix.Command != "" {
-			fmt.Fprintf(&out, "    %s\n", f.Fix.Command)
-		}
+		writeFinding(&out, f, result.At)
 	}
 	return out.String()
 }
 
-func headline(result rules.Result) string {
+func writeFinding(out io.Writer, f *rules.Finding, now time.Time) {
+	age := human.Duration(now.Sub(f.Since))
+	fmt.Fprintf(out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), age, f.Summary)
+	for _, cause := range f.Causes {
+		fmt.Fprintf(out, "%s%s\n", strings.Repeat("  ", cause.Depth+1), cause.Text)
+	}
+	for _, related := range f.Related[:min(len(f.Related), maxRelatedLines)] {
+		fmt.Fprintf(out, "  related: %s  %s  %s  %s\n", related.Severity, related.Rule, related.Name(), related.Summary)
+	}
+	if rest := len(f.Related) - maxRelatedLines; rest > 0 {
+		fmt.Fprintf(out, "  related: %d more, which -json lists\n", rest)
+	}
+	label := "fix"
+	if f.Fix.LosesWork {
+		label = "fix (may lose work)"
+	}
+	fmt.Fprintf(out, "  %s: %s\n", label, f.Fix.Summary)
+	if f.Fix.Command != "" {
+		fmt.Fprintf(out, "    %s\n", f.Fix.Command)
+	}
+}
+
+func checkHeadline(result rules.Result) string {
 	var counts []string
 	for _, severity := range []rules.Severity{rules.Critical, rules.Warning, rules.Info} {
 		if n := result.Count(severity); n > 0 {
@@ -56,15 +63,16 @@ func headline(result rules.Result) string {
 		}
 	}
 	tally := strings.Join(counts, ", ")
-	waiting := func(f *rules.Finding) bool { return f.Waiting }
-	switch status := result.Status(); {
+	firstWaiting := slices.IndexFunc(result.Findings, func(f *rules.Finding) bool { return f.Waiting })
+	status := result.Status()
+	switch {
 	case status == rules.StatusWarning || status == rules.StatusCritical:
 		worst := result.Findings[0]
 		return fmt.Sprintf("%s %s: %s (%s)", worst.Rule, worst.Name(), worst.Summary, tally)
 	case status == rules.StatusUnknown:
 		return "part of the cluster could not be read"
-	case slices.ContainsFunc(result.Findings, waiting):
-		first := result.Findings[slices.IndexFunc(result.Findings, waiting)]
+	case firstWaiting >= 0:
+		first := result.Findings[firstWaiting]
 		return fmt.Sprintf("too new to rank: %s %s: %s (%s)", first.Rule, first.Name(), first.Summary, tally)
 	case tally != "":
 		return "no problems (" + tally + ")"
@@ -72,9 +80,9 @@ func headline(result rules.Result) string {
 	return "no problems"
 }
 
-// checked says how much was looked at, and where.
-func checked(snap *cluster.Snapshot) string {
-	allocs, jobs := 0, 0
+// describeChecked says how much was looked at, and where.
+func describeChecked(snap *cluster.Snapshot) string {
+	var allocs, jobs int
 	for a := range snap.Allocs() {
 		if snap.InScope(a.Namespace) {
 			allocs++
@@ -85,7 +93,8 @@ func checked(snap *cluster.Snapshot) string {
 			jobs++
 		}
 	}
-	text := fmt.Sprintf("%s, %s and %s at %s", human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Link.Address)
+	text := fmt.Sprintf("%s, %s and %s at %s",
+		human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Link.Address)
 	if snap.Scope != "" {
 		text += ", in namespace " + snap.Scope
 	}

@@ -10,11 +10,12 @@ import (
 	"time"
 
 	"drover/human"
+	"drover/monitor"
 	"drover/rules"
 	"drover/watch"
 )
 
-// The events of check -watch that are about its own sight, not about a finding.
+// The events of check -watch that say how much can be read, and are not about a finding.
 const (
 	eventIncomplete = "incomplete"
 	eventComplete   = "complete"
@@ -37,80 +38,51 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	if err != nil {
 		return checkUnknown, err
 	}
-	watching := in.watchOptions()
-	watching.Poll = options.poll
-	mirror := watch.Start(ctx, client, watching)
+	mirror := watch.Start(ctx, client, watch.Options{Scope: in.scope(), Poll: options.poll})
 	defer mirror.Close()
 	snap, err := firstRead(ctx, options.timeout, mirror.Ready)
 	if err != nil {
 		return checkUnknown, err
 	}
-	_, _ = fmt.Fprintln(in.stderr, "drover: watching", checked(snap))
+	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap))
 
-	var tracker rules.Tracker
-	var sight sightTracker
-	for ctx.Err() == nil {
-		result := rules.Evaluate(snap, snap.Now(time.Now()), options.rules)
-		lines := sight.update(result.Incomplete, snap.Now(time.Now()))
-		for _, change := range tracker.Update(result) {
-			lines = append(lines, lineOf(change))
+	reports := monitor.New(mirror, time.Now, options.rules, monitor.Alerting)
+	for {
+		report, err := reports.Next(ctx)
+		if ctx.Err() != nil {
+			return exitOK, nil //nolint:nilerr // a signal is the usual way to end
 		}
-		for _, line := range lines {
-			if options.json {
-				err = writeJSONLine(in.stdout, line)
-			} else {
-				_, err = fmt.Fprintln(in.stdout, line.text())
-			}
-			if err != nil {
+		if err != nil {
+			return checkUnknown, err
+		}
+		for _, line := range reportLines(report) {
+			if err := line.write(in.stdout, options.json); err != nil {
 				return checkUnknown, err
 			}
 		}
-		// Findings ripen with time, so a second without news counts as news.
-		tick, cancel := context.WithTimeout(ctx, time.Second)
-		_, _ = mirror.Next(tick, snap)
-		cancel()
-		snap = mirror.Latest()
 	}
-	return exitOK, nil
 }
 
-// sightTracker says when the cluster can no longer be seen whole, so that silence
-// is never taken for health. It lets a brief reconnection pass.
-type sightTracker struct {
-	started  bool
-	reported []string
-	differs  time.Time // since when the gaps have been other than those reported
+// reportLines has a line for each thing that is new in a report.
+func reportLines(report monitor.Report) []watchLine {
+	var lines []watchLine
+	if report.IncompleteChanged {
+		lines = append(lines, incompleteLine(report.Now, report.Result.Incomplete))
+	}
+	for _, change := range report.Changes {
+		lines = append(lines, changeLine(change))
+	}
+	return lines
 }
 
-func (s *sightTracker) update(gaps []string, now time.Time) []watchLine {
-	first := !s.started
-	s.started = true
-	// The reason in brackets changes from one failed attempt to the next.
-	sameGap := func(a, b string) bool {
-		a, _, _ = strings.Cut(a, " (")
-		b, _, _ = strings.Cut(b, " (")
-		return a == b
-	}
-	if slices.EqualFunc(gaps, s.reported, sameGap) {
-		s.differs = time.Time{}
-		return nil
-	}
-	if s.differs.IsZero() {
-		s.differs = now
-	}
-	if !first && len(gaps) > 0 && now.Sub(s.differs) < rules.Hold {
-		return nil
-	}
-	s.reported, s.differs = gaps, time.Time{}
+func incompleteLine(now time.Time, gaps []string) watchLine {
 	if len(gaps) == 0 {
-		return []watchLine{{Time: lineTime(now), Event: eventComplete}}
+		return watchLine{Time: lineTime(now), Event: eventComplete}
 	}
-	return []watchLine{{Time: lineTime(now), Event: eventIncomplete, Incomplete: cleanAll(gaps)}}
+	return watchLine{Time: lineTime(now), Event: eventIncomplete, Incomplete: cleanAll(gaps)}
 }
 
-func lineTime(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
-
-func lineOf(change rules.Change) watchLine {
+func changeLine(change rules.Change) watchLine {
 	line := watchLine{Time: lineTime(change.Time), Event: string(change.Kind), Finding: change.Finding, Was: change.Was}
 	if change.Kind == rules.Cleared {
 		line.LastedSeconds = new(int64(change.Lasted.Seconds()))
@@ -118,38 +90,50 @@ func lineOf(change rules.Change) watchLine {
 	return line
 }
 
+func lineTime(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
+
+func (l watchLine) write(w io.Writer, asJSON bool) error {
+	if !asJSON {
+		_, err := fmt.Fprintln(w, l.text())
+		return err
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(l)
+}
+
 func (l watchLine) text() string {
 	start := l.Time.Format(time.RFC3339) + " " + l.Event
-	switch {
-	case l.Event == eventIncomplete:
+	switch l.Event {
+	case eventIncomplete:
 		return start + " could not read: " + strings.Join(l.Incomplete, "; ")
-	case l.Finding == nil:
+	case eventComplete:
 		return start + " the whole cluster can be read again"
-	case l.LastedSeconds != nil:
-		return fmt.Sprintf("%s %s %s %s: lasted %s", start, l.Was, l.Rule, l.Name(), human.Duration(time.Duration(*l.LastedSeconds)*time.Second))
+	case string(rules.Cleared):
+		lasted := time.Duration(*l.LastedSeconds) * time.Second
+		return fmt.Sprintf("%s %s %s %s: lasted %s", start, l.Was, l.Rule, l.Name(), human.Duration(lasted))
 	}
 	text := fmt.Sprintf("%s %s %s %s: %s", start, l.Severity, l.Rule, l.Name(), l.Summary)
-	if l.Was != 0 {
+	if l.Event == string(rules.Changed) {
 		text += "; was " + l.Was.String()
 	}
-	var related []string
-	for _, f := range l.Related {
-		name := string(f.Rule)
-		if f.Rule == l.Rule {
-			name = "more " + name
-		}
-		if !slices.Contains(related, name) {
-			related = append(related, name)
-		}
-	}
-	if len(related) > 0 {
+	if related := relatedRules(l.Finding); len(related) > 0 {
 		text += "; related: " + strings.Join(related, ", ")
 	}
 	return text + "; fix: " + l.Fix.Summary
 }
 
-func writeJSONLine(w io.Writer, line watchLine) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(line)
+// relatedRules names, once each, the rules of the findings folded under root.
+func relatedRules(root *rules.Finding) []string {
+	var names []string
+	for _, related := range root.Related {
+		name := string(related.Rule)
+		if related.Rule == root.Rule {
+			name = "more " + name
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

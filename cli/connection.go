@@ -26,30 +26,30 @@ type connection struct {
 
 // define takes the defaults from the environment, so a flag wins over its variable.
 func (c *connection) define(fs *flag.FlagSet) {
-	text := func(into *string, name, variable, usage string) {
+	stringFlag := func(into *string, name, variable, usage string) {
 		fs.StringVar(into, name, "", usage+" ($"+variable+")")
 		*into = os.Getenv(variable)
 	}
-	text(&c.config.Address, "address", "NOMAD_ADDR", "Nomad's `URL`, or several with commas to fail over between")
-	text(&c.config.Region, "region", "NOMAD_REGION", "the `REGION` to ask about")
-	text(&c.namespace, "namespace", "NOMAD_NAMESPACE", "one `NAMESPACE`; by default, all that the token can read")
-	text(&c.config.Token, "token", "NOMAD_TOKEN", "the ACL token's `SECRET`")
-	text(&c.config.CACert, "ca-cert", "NOMAD_CACERT", "the `FILE` of the CA that signed Nomad's certificate")
-	text(&c.config.CAPath, "ca-path", "NOMAD_CAPATH", "a `FOLDER` of CA certificates")
-	text(&c.config.ClientCert, "client-cert", "NOMAD_CLIENT_CERT", "the `FILE` of the client certificate")
-	text(&c.config.ClientKey, "client-key", "NOMAD_CLIENT_KEY", "the `FILE` of its key")
-	text(&c.config.TLSServerName, "tls-server-name", "NOMAD_TLS_SERVER_NAME", "the `NAME` in Nomad's certificate")
+	stringFlag(&c.config.Address, "address", "NOMAD_ADDR", "Nomad's `URL`, or several with commas to fail over between")
+	stringFlag(&c.config.Region, "region", "NOMAD_REGION", "the `REGION` to ask about")
+	stringFlag(&c.namespace, "namespace", "NOMAD_NAMESPACE", "one `NAMESPACE`; by default, all that the token can read")
+	stringFlag(&c.config.Token, "token", "NOMAD_TOKEN", "the ACL token's `SECRET`")
+	stringFlag(&c.config.CACert, "ca-cert", "NOMAD_CACERT", "the `FILE` of the CA that signed Nomad's certificate")
+	stringFlag(&c.config.CAPath, "ca-path", "NOMAD_CAPATH", "a `FOLDER` of CA certificates")
+	stringFlag(&c.config.ClientCert, "client-cert", "NOMAD_CLIENT_CERT", "the `FILE` of the client certificate")
+	stringFlag(&c.config.ClientKey, "client-key", "NOMAD_CLIENT_KEY", "the `FILE` of its key")
+	stringFlag(&c.config.TLSServerName, "tls-server-name", "NOMAD_TLS_SERVER_NAME", "the `NAME` in Nomad's certificate")
 	fs.BoolVar(&c.config.SkipVerify, "tls-skip-verify", false, "do not check Nomad's certificate ($NOMAD_SKIP_VERIFY)")
 	fs.BoolVar(&c.config.SkipVerify, "insecure", false, "the same as -tls-skip-verify")
 	fs.BoolVar(&c.config.ReadOnly, "read-only", false, "refuse to change anything ($DROVER_READ_ONLY)")
 	fs.StringVar(&c.debugPath, "debug", "", "append a log for a bug report to `FILE`")
 	c.config.HTTPAuth = os.Getenv("NOMAD_HTTP_AUTH")
 	// A value that is neither a yes nor a no counts as the safer one.
-	c.config.SkipVerify = variableIs("NOMAD_SKIP_VERIFY", "1", "t", "true", "yes", "on")
-	c.config.ReadOnly = !variableIs("DROVER_READ_ONLY", "", "0", "f", "false", "no", "off")
+	c.config.SkipVerify = envIsOneOf("NOMAD_SKIP_VERIFY", "1", "t", "true", "yes", "on")
+	c.config.ReadOnly = !envIsOneOf("DROVER_READ_ONLY", "", "0", "f", "false", "no", "off")
 }
 
-func variableIs(name string, values ...string) bool {
+func envIsOneOf(name string, values ...string) bool {
 	return slices.Contains(values, strings.ToLower(strings.TrimSpace(os.Getenv(name))))
 }
 
@@ -67,13 +67,9 @@ func (c *connection) connect() (*nomad.Client, error) {
 		return c.client, nil
 	}
 	if c.debugPath != "" && c.debugLog == nil {
-		var err error
-		if c.debugLog, err = os.OpenFile(c.debugPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		if err := c.openDebugLog(); err != nil {
 			return nil, usagef("cannot write the debug log: %v", err)
 		}
-		c.config.Log = slog.New(slog.NewTextHandler(c.debugLog, &slog.HandlerOptions{Level: slog.LevelDebug}))
-		c.config.Log.Info(versionLine(), "go", runtime.Version(), "term", os.Getenv("TERM"), "lang", os.Getenv("LANG"),
-			"token", c.config.Token != "", "namespace", c.scope(), "read-only", c.config.ReadOnly)
 	}
 	client, err := nomad.New(c.config)
 	if err != nil {
@@ -81,6 +77,18 @@ func (c *connection) connect() (*nomad.Client, error) {
 	}
 	c.client = client
 	return client, nil
+}
+
+func (c *connection) openDebugLog() error {
+	file, err := os.OpenFile(c.debugPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	c.debugLog = file
+	c.config.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	c.config.Log.Info(versionLine(), "go", runtime.Version(), "term", os.Getenv("TERM"), "lang", os.Getenv("LANG"),
+		"token", c.config.Token != "", "namespace", c.scope(), "read-only", c.config.ReadOnly)
+	return nil
 }
 
 // watchOptions is what the shared flags ask of the mirror.
@@ -93,7 +101,8 @@ func pollFlag(fs *flag.FlagSet) *bool {
 
 // redact hides the token in text that may repeat what was typed.
 func (c *connection) redact(s string) string {
-	if token := strings.TrimSpace(c.config.Token); len(token) >= 6 {
+	const shortestToken = 6 // anything shorter would also match ordinary words
+	if token := strings.TrimSpace(c.config.Token); len(token) >= shortestToken {
 		return strings.ReplaceAll(s, token, "[hidden]")
 	}
 	return s

@@ -33,13 +33,13 @@ func dashboardCommand() *command {
 }
 
 func runDashboard(ctx context.Context, in *invocation, options rules.Options, poll bool) (int, error) {
-	drawable := in.interactive() && os.Getenv("TERM") != "dumb"
+	canDraw := in.interactive() && os.Getenv("TERM") != "dumb"
 	switch {
 	case len(in.args) > 1:
 		return exitUsage, usagef("%v (a search of several terms is one quoted argument)", unknownCommand(in.args[0]))
-	case len(in.args) == 1 && !drawable:
+	case len(in.args) == 1 && !canDraw:
 		return exitUsage, usagef("%v (a search needs a terminal)", unknownCommand(in.args[0]))
-	case !drawable:
+	case !canDraw:
 		return checkOnce(ctx, in, checkOptions{rules: options, timeout: defaultCheckTimeout})
 	}
 	if err := tui.CheckSize(in.stdout); err != nil {
@@ -49,44 +49,56 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	if err != nil {
 		return exitFailed, err
 	}
-	watching := in.watchOptions()
-	watching.Poll = poll
 	limitHeapGrowth(growthWhileListing)
-	mirror := watch.Start(ctx, client, watching)
+	mirror := watch.Start(ctx, client, watch.Options{Scope: in.scope(), Poll: poll})
 	defer mirror.Close()
-	if err := awaitFirst(ctx, in, mirror); err != nil {
+	if err := awaitFirstSnapshot(ctx, in, mirror); err != nil {
 		return exitFailed, err
 	}
 
-	go tightenMemory(ctx, mirror)
+	go reduceMemoryAfterStart(ctx, mirror)
 
 	var notice string
 	if grace := options.Grace.String(); grace != "" {
 		notice = "-grace " + grace + " replaces the usual wait before a warning"
 	}
+	executor := actions.NewExecutor(client, actions.Options{
+		Latest:   mirror.Latest,
+		Audit:    actions.DefaultAuditPath(),
+		ReadOnly: in.config.ReadOnly,
+		Grace:    options.Grace,
+	})
 	results, err := tui.Run(ctx, tui.Options{
-		Source: mirror, Client: client, Rules: options, ReadOnly: in.config.ReadOnly,
-		Executor: actions.NewExecutor(client, actions.Options{
-			Latest: mirror.Latest, Audit: actions.DefaultAuditPath(), ReadOnly: in.config.ReadOnly, Grace: options.Grace,
-		}),
-		Query: strings.Join(in.args, ""), Notice: notice, ParseDuration: parseDuration,
-		In: in.stdin, Out: in.stdout, Terminal: theme.Detect(os.Getenv),
+		Source:        mirror,
+		Clock:         time.Now,
+		Fetcher:       client,
+		Executor:      executor,
+		Rules:         options,
+		ReadOnly:      in.config.ReadOnly,
+		Query:         strings.Join(in.args, ""),
+		Notice:        notice,
+		ParseDuration: parseDuration,
+		In:            in.stdin,
+		Out:           in.stdout,
+		Terminal:      theme.Detect(os.Getenv),
 	})
 	printResults(ctx, in, results)
 	return exitOK, err
 }
 
-// awaitFirst keeps the screen closed until there is something to show, so that a
+// awaitFirstSnapshot keeps the screen closed until there is something to show, so that a
 // wrong address or token leaves one line and nothing else.
-func awaitFirst(ctx context.Context, in *invocation, mirror *watch.Mirror) error {
+func awaitFirstSnapshot(ctx context.Context, in *invocation, mirror *watch.Mirror) error {
 	quick, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if _, err := mirror.First(quick); err == nil || quick.Err() == nil || ctx.Err() != nil {
+	_, err := mirror.First(quick)
+	stillConnecting := err != nil && quick.Err() != nil && ctx.Err() == nil
+	if !stillConnecting {
 		return err
 	}
 	fmt.Fprint(in.stdout, "connecting to "+cluster.Clean(mirror.Latest().Link.Address))
 	defer fmt.Fprint(in.stdout, "\r"+ansi.EraseLineRight)
-	_, err := mirror.First(ctx)
+	_, err = mirror.First(ctx)
 	return err
 }
 

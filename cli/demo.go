@@ -21,8 +21,8 @@ import (
 const (
 	// demoGrace stands in for the rules' waiting times, which run to minutes.
 	demoGrace = 3 * time.Second
-	// demoPatience bounds the start, once Nomad has been fetched.
-	demoPatience = 3 * time.Minute
+	// demoStartTimeout bounds the start, once Nomad has been fetched.
+	demoStartTimeout = 3 * time.Minute
 )
 
 func demoCommand() *command {
@@ -39,8 +39,8 @@ func runDemo(ctx context.Context, in *invocation) (int, error) {
 			return exitUsage, usagef("cannot run %q: there is no such program", in.args[0])
 		}
 	}
-	say := func(step string) { fmt.Fprintln(in.stderr, "demo:", cluster.Clean(step)) }
-	c, err := startDemo(ctx, say)
+	progress := func(step string) { fmt.Fprintln(in.stderr, "demo:", cluster.Clean(step)) }
+	c, err := startDemo(ctx, progress)
 	if err != nil {
 		if ctx.Err() != nil {
 			err = errors.New("the demo was interrupted; nothing is left of it")
@@ -50,36 +50,43 @@ func runDemo(ctx context.Context, in *invocation) (int, error) {
 
 	var code int
 	if len(in.args) > 0 {
-		say(fmt.Sprintf("Nomad is at %s; add -grace 0s to see the incidents at once", c.Addr))
+		progress(fmt.Sprintf("Nomad is at %s; add -grace 0s to see the incidents at once", c.Addr))
 		code, err = runOnDemo(ctx, in, c)
 	} else {
-		say(fmt.Sprintf("opening with -grace %s, so that the incidents count as problems at once", demoGrace))
+		progress(fmt.Sprintf("opening with -grace %s, so that the incidents count as problems at once", demoGrace))
 		code, err = openDemo(ctx, in, c)
 	}
 	if closeErr := c.Close(); closeErr != nil {
 		return max(code, exitFailed), errors.Join(err, closeErr)
 	}
-	say("the cluster is removed")
+	progress("the cluster is removed")
 	return code, err
 }
 
 // startDemo turns ACLs on, because raw_exec on an open port would let any local
 // user run commands as this one.
-func startDemo(ctx context.Context, say sandbox.Progress) (*sandbox.Cluster, error) {
+func startDemo(ctx context.Context, progress sandbox.Progress) (*sandbox.Cluster, error) {
 	if err := sandbox.Supported(); err != nil {
 		return nil, err
 	}
-	bin, err := sandbox.Source{}.Obtain(ctx, say)
+	bin, err := sandbox.Source{}.Obtain(ctx, progress)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, demoPatience)
+	ctx, cancel := context.WithTimeout(ctx, demoStartTimeout)
 	defer cancel()
-	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(3), ClientHCL: []string{sandbox.ReportUsage}, ACL: true, Nomad: sandbox.Source{Path: bin.Path}, Progress: say})
+	c, err := sandbox.Start(ctx, sandbox.Options{
+		Clients:   sandbox.Clients(3),
+		ClientHCL: []string{sandbox.ReportUsage},
+		ACL:       true,
+		Nomad:     sandbox.Source{Path: bin.Path},
+		Progress:  progress,
+	})
 	if err != nil {
 		return nil, err
 	}
-	if err := c.Stage(ctx, sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop, sandbox.HealthyJob); err != nil {
+	err = c.Stage(ctx, sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop, sandbox.HealthyJob)
+	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
@@ -94,7 +101,7 @@ func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, err
 	}
 	inner := &invocation{stdin: in.stdin, stdout: in.stdout, stderr: in.stderr}
 	defer inner.close()
-	run := commands()[0].declare(inner)
+	run := dashboardCommand().declare(inner)
 	// The variables may describe a real cluster.
 	inner.connection = connection{config: nomad.Config{Address: c.Addr, Token: c.Token, ReadOnly: inner.config.ReadOnly}}
 	if err := inner.flags.Set("grace", demoGrace.String()); err != nil {
@@ -120,13 +127,17 @@ func runOnDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, er
 	}
 
 	cmd := exec.CommandContext(ctx, program, in.args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in.stdin, in.stdout, in.stderr
+	cmd.Stdin = in.stdin
+	cmd.Stdout = in.stdout
+	cmd.Stderr = in.stderr
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOMAD_") })
-	cmd.Env = slices.Concat(cmd.Env, c.Env(), []string{"PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")})
+	cmd.Env = append(cmd.Env, c.Env()...)
+	cmd.Env = append(cmd.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	// An interactive shell ignores SIGTERM, but not a hang-up.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }
 	cmd.WaitDelay = 5 * time.Second
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err = cmd.Run()
+	if cmd.ProcessState == nil {
 		return exitFailed, fmt.Errorf("cannot run %s: %w", in.args[0], err)
 	}
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"drover/clock"
 	"drover/watch"
 )
 
@@ -27,7 +28,8 @@ func limitHeapGrowth(percent int) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	if debug.SetGCPercent(percent); ballast == nil {
+	debug.SetGCPercent(percent)
+	if ballast == nil {
 		ballast = make([]byte, 48<<20)
 	}
 }
@@ -36,13 +38,12 @@ func limitHeapGrowth(percent int) {
 // details to have taken much memory.
 const firstScreenTime = 300 * time.Millisecond
 
-// tightenMemory follows the first lists. When the details are in too, it gives
+// reduceMemoryAfterStart lowers the heap growth once the first screen is up.
+// When the details are in too, it gives
 // back what the first, light records took: a quiet cluster would not prompt a
 // collection for minutes.
-func tightenMemory(ctx context.Context, mirror *watch.Mirror) {
-	select {
-	case <-time.After(firstScreenTime):
-	case <-ctx.Done():
+func reduceMemoryAfterStart(ctx context.Context, mirror *watch.Mirror) {
+	if clock.Sleep(ctx, firstScreenTime) != nil {
 		return
 	}
 	limitHeapGrowth(growthWhileRunning)

@@ -7,17 +7,18 @@ package crash
 import "sync/atomic"
 
 var (
-	pending atomic.Pointer[func()]
-	crashed atomic.Bool
+	restoreTerminal atomic.Pointer[func()]
+	crashed         atomic.Bool
 )
 
 // OnPanic has restore run before a guarded goroutine's panic goes on, until
 // cancel. Once a panic is under way, cancel never returns, so that the program
 // cannot exit as if all were well.
 func OnPanic(restore func()) (cancel func()) {
-	pending.Store(&restore)
+	restoreTerminal.Store(&restore)
 	return func() {
-		if pending.Store(nil); crashed.Load() {
+		restoreTerminal.Store(nil)
+		if crashed.Load() {
 			select {}
 		}
 	}
@@ -27,7 +28,7 @@ func OnPanic(restore func()) (cancel func()) {
 func Guard() {
 	if value := recover(); value != nil {
 		crashed.Store(true)
-		if restore := pending.Swap(nil); restore != nil {
+		if restore := restoreTerminal.Swap(nil); restore != nil {
 			(*restore)()
 		}
 		panic(value)

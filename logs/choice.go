@@ -9,22 +9,25 @@ import (
 	"drover/human"
 )
 
+// defaultTailBytes is how much of the past is loaded at first, over all streams.
+const defaultTailBytes = 256 << 10
+
 // Choice says whose logs to follow.
 type Choice struct {
 	// Subjects are allocations, jobs or nodes. Unless there is just one
 	// allocation, their logs are merged and replacements join as they start.
 	Subjects []cluster.Subject
-	// Task is the task to read. If it is empty, each allocation's most telling
+	// Task is the task to read. If it is empty, each allocation's failing or main
 	// task is read, or with AllTasks every one.
 	Task     string
 	AllTasks bool
 	Streams  []cluster.Stream
-	// History loads as much of the past as the buffer holds.
-	History bool
+	// FullHistory loads as much of the past as the buffer holds.
+	FullHistory bool
 }
 
-// Alone gives the ID of the one allocation chosen, unless the logs are merged.
-func (c Choice) Alone() (id string, ok bool) {
+// SingleAlloc gives the ID of the one allocation chosen, unless the logs are merged.
+func (c Choice) SingleAlloc() (id string, ok bool) {
 	if len(c.Subjects) != 1 || c.Subjects[0].Kind != cluster.KindAlloc {
 		return "", false
 	}
@@ -33,46 +36,59 @@ func (c Choice) Alone() (id string, ok bool) {
 
 // Allocs lists the allocations to read, those in trouble first and then the newest.
 func (c Choice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
-	var list []*cluster.Alloc
-	_, alone := c.Alone()
+	var allocs []*cluster.Alloc
+	_, single := c.SingleAlloc()
 	for _, s := range c.Subjects {
 		switch s.Kind {
 		case cluster.KindAlloc:
-			for a := snap.Alloc(s.ID); a != nil && !slices.Contains(list, a); a = snap.Successor(a) {
-				if list = append(list, a); alone {
+			for a := snap.Alloc(s.ID); a != nil && !slices.Contains(allocs, a); a = snap.Successor(a) {
+				allocs = append(allocs, a)
+				if single {
 					break
 				}
 			}
 		case cluster.KindNode:
-			list = append(list, worthReading(snap.NodeAllocs(s.ID))...)
-		default:
-			list = append(list, jobLogs(snap, cluster.JobKey{Namespace: s.Namespace, ID: s.ID})...)
+			allocs = append(allocs, worthReading(snap.NodeAllocs(s.ID))...)
+		case cluster.KindJob:
+			allocs = append(allocs, jobAllocs(snap, s.JobKey())...)
 		}
 	}
-	calm := func(a *cluster.Alloc) int {
-		if _, failed := a.LastFailure(); failed && a.Next == "" {
-			return 0
-		}
-		return 1
-	}
-	slices.SortFunc(list, func(a, b *cluster.Alloc) int {
-		return cmp.Or(calm(a)-calm(b), cmp.Compare(b.CreateIndex, a.CreateIndex), human.CompareNames(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+	slices.SortFunc(allocs, func(a, b *cluster.Alloc) int {
+		return cmp.Or(
+			cmp.Compare(failingFirst(a), failingFirst(b)),
+			cmp.Compare(b.CreateIndex, a.CreateIndex),
+			human.CompareNames(a.Name, b.Name),
+			cmp.Compare(a.ID, b.ID),
+		)
 	})
-	return slices.Compact(list)
+	return slices.Compact(allocs)
 }
 
-// jobLogs takes for a job that only launches others what they still run, and
-// the latest launch.
-func jobLogs(snap *cluster.Snapshot, key cluster.JobKey) (list []*cluster.Alloc) {
+// failingFirst is a sort key: lower for an allocation that has failed and has no replacement.
+func failingFirst(a *cluster.Alloc) int {
+	if _, failed := a.LastFailure(); failed && a.Next == "" {
+		return 0
+	}
+	return 1
+}
+
+// jobAllocs lists a job's allocations that are worth reading. For a job that only
+// launches others, those are the ones that still run, and the latest launch's.
+func jobAllocs(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
 	if job := snap.Job(key); job == nil || !job.Parent() {
 		return worthReading(snap.JobAllocs(key))
 	}
+	var allocs []*cluster.Alloc
 	var latest *cluster.Job
 	for _, child := range snap.Jobs() {
 		if child.ParentID != key.ID || child.Namespace != key.Namespace {
 			continue
 		}
-		list = append(list, slices.DeleteFunc(slices.Clone(snap.JobAllocs(child.Key())), (*cluster.Alloc).Terminal)...)
+		for _, a := range snap.JobAllocs(child.Key()) {
+			if !a.Terminal() {
+				allocs = append(allocs, a)
+			}
+		}
 		if latest == nil || child.CreateIndex > latest.CreateIndex {
 			latest = child
 		}
@@ -80,23 +96,27 @@ func jobLogs(snap *cluster.Snapshot, key cluster.JobKey) (list []*cluster.Alloc)
 	if latest == nil {
 		return nil
 	}
-	return append(list, worthReading(snap.JobAllocs(latest.Key()))...)
+	return append(allocs, worthReading(snap.JobAllocs(latest.Key()))...)
 }
 
-// worthReading keeps what runs, and of what is over only the last word: the
-// newest of each name, if it failed or nothing runs any more.
-func worthReading(allocs []*cluster.Alloc) (list []*cluster.Alloc) {
-	over := !slices.ContainsFunc(allocs, (*cluster.Alloc).Live)
-	var spoken string // the name of the last allocation that ever started
+// worthReading keeps the allocations that have not ended. One that has ended is
+// kept if it is the newest of its name to have started, and either it failed or
+// nothing runs any more. The allocations come by name, newest first.
+func worthReading(allocs []*cluster.Alloc) []*cluster.Alloc {
+	nothingRuns := !slices.ContainsFunc(allocs, (*cluster.Alloc).Live)
+	var kept []*cluster.Alloc
+	var lastStartedName string
 	for _, a := range allocs {
-		if !a.Terminal() || a.Name != spoken && (over || a.Client == cluster.ClientFailed) {
-			list = append(list, a)
+		newestOfName := a.Name != lastStartedName
+		keepIfEnded := newestOfName && (nothingRuns || a.Client == cluster.ClientFailed)
+		if !a.Terminal() || keepIfEnded {
+			kept = append(kept, a)
 		}
 		if a.Terminal() || a.Live() {
-			spoken = a.Name
+			lastStartedName = a.Name
 		}
 	}
-	return list
+	return kept
 }
 
 // tasks lists the tasks of an allocation to read.
@@ -112,29 +132,39 @@ func (c Choice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 // label tells a task's lines from the others.
 func (c Choice) label(snap *cluster.Snapshot, a *cluster.Alloc, task string) string {
 	var parts []string
-	_, alone := c.Alone()
-	if !alone {
+	_, single := c.SingleAlloc()
+	if !single {
 		name := a.Name
 		if len(c.Subjects) == 1 && c.Subjects[0].Kind == cluster.KindJob {
 			name = strings.TrimPrefix(name, a.JobID+".")
 		}
 		parts = append(parts, name, cluster.ShortID(a.ID))
 	}
-	if c.AllTasks || !alone && c.Task == "" && len(a.Tasks) > 1 && !soleMain(snap, a, task) {
+	taskIsUnclear := !single && c.Task == "" && len(a.Tasks) > 1 && !isOnlyMainTask(snap, a, task)
+	if c.AllTasks || taskIsUnclear {
 		parts = append(parts, task)
 	}
 	return cluster.Clean(strings.Join(parts, " "))
 }
 
-func soleMain(snap *cluster.Snapshot, a *cluster.Alloc, task string) bool {
+func isOnlyMainTask(snap *cluster.Snapshot, a *cluster.Alloc, task string) bool {
 	spec, _ := snap.SpecOf(a)
-	return spec != nil && !slices.ContainsFunc(spec.Tasks, func(t cluster.TaskSpec) bool { return (t.Role == cluster.RoleMain) != (t.Name == task) })
+	if spec == nil {
+		return false
+	}
+	for _, t := range spec.Tasks {
+		isMain := t.Role == cluster.RoleMain
+		if isMain != (t.Name == task) {
+			return false
+		}
+	}
+	return true
 }
 
-// tail is how many bytes of each stream's past to load.
-func (c Choice) tail(streams int) int64 {
-	budget := 256 << 10
-	if c.History {
+// tailBytes is how much of each stream's past to load.
+func (c Choice) tailBytes(streams int) int64 {
+	budget := defaultTailBytes
+	if c.FullHistory {
 		budget = maxLogBytes
 	}
 	return int64(budget / min(max(streams, 1), MaxStreams))

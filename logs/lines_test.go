@@ -23,7 +23,7 @@ func TestSplitter(t *testing.T) {
 		"a long end stays":    {true, []string{long[:2000] + "\n"}, []string{"[start of line not loaded] " + long[:2000]}},
 		"a megabyte":          {false, []string{long[:70000], long[70000:], "\nafter\n"}, []string{long[:maxLineBytes] + " [line cut: 1032192 more bytes]", "after"}},
 	} {
-		s := splitter{midLine: c.midLine}
+		s := lineSplitter{midLine: c.midLine}
 		var got []string
 		for _, chunk := range c.chunks {
 			if got = append(got, s.write([]byte(chunk))...); chunk == "" {
@@ -40,7 +40,7 @@ func FuzzSplitter(f *testing.F) {
 	f.Add([]byte("a\x1b[31m\x1b[2J\xff\r\nb"), uint16(3))
 	f.Add(make([]byte, 2*maxLineBytes), uint16(9000))
 	f.Fuzz(func(t *testing.T, data []byte, at uint16) {
-		var whole, parts splitter
+		var whole, parts lineSplitter
 		cut := min(int(at), len(data))
 		want := append(whole.write(data), whole.flush()...)
 		if got := slices.Concat(parts.write(data[:cut]), parts.write(data[cut:]), parts.flush()); !slices.Equal(got, want) {
@@ -56,14 +56,14 @@ func FuzzSplitter(f *testing.F) {
 
 func TestLogBufferIsBounded(t *testing.T) {
 	for size, want := range map[int]int{1: maxLogLines, maxLineBytes: maxLogBytes / maxLineBytes} {
-		var b logBuffer
+		var b lineBuffer
 		b.add(cluster.LogLine{Text: "first"})
 		early, text := b.lines, strings.Repeat("x", size)
 		for range 3 * want {
 			b.add(cluster.LogLine{Text: text})
 		}
-		if len(b.lines) != want || b.first != 2*want+1 || early[0].Text != "first" {
-			t.Errorf("lines of %d bytes: kept %d and dropped %d, want to keep %d", size, len(b.lines), b.first, want)
+		if len(b.lines) != want || b.dropped != 2*want+1 || early[0].Text != "first" {
+			t.Errorf("lines of %d bytes: kept %d and dropped %d, want to keep %d", size, len(b.lines), b.dropped, want)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/views"
 )
 
 // large has 100,000 allocations of 10,000 jobs on 1,000 nodes. Each of the first
@@ -44,8 +45,8 @@ func BenchmarkScreen(b *testing.B) {
 	for _, findings := range []int{0, 5000} {
 		builder := large(findings)
 		m := newModel(b.Context(), offline(b, builder.Snapshot()))
-		m.absorb(tea.WindowSizeMsg{Width: 160, Height: 45})
-		m.absorb(m.diagnose()())
+		m.updateGlobal(tea.WindowSizeMsg{Width: 160, Height: 45})
+		m.updateGlobal(m.awaitReport()())
 		if got := len(m.diagnosis.result.Findings); got != findings {
 			b.Fatalf("%d findings, want %d", got, findings)
 		}
@@ -77,28 +78,29 @@ func BenchmarkScreen(b *testing.B) {
 			rebuild(m)
 			m.draw()
 		}
-		run("diagnose", func() { m.diagnosis.redo(); m.absorb(m.diagnose()()) })
-		for m.tab = range 4 {
+		run("diagnose", func() {
+			m.monitor.SetOptions(m.ruleOptions)
+			m.updateGlobal(m.awaitReport()())
+		})
+		for m.currentTab = range 4 {
 			rebuild(m)
 			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.draw() })
 			run(m.top().title()+"/snapshot", snapshot)
 		}
-		m.tab = tabAllocs
+		m.currentTab = tabIndex(allocsTab)
 		// A third of the rows match the first pair, and all of them the second.
 		for _, queries := range [][2]string{{"payre", "payrec"}, {"o", "r"}} {
 			run("Allocs/key/"+queries[1], func() {
 				queries[0], queries[1] = queries[1], queries[0]
-				m.table().search(queries[0])
+				m.table().setSearch(queries[0])
 				rebuild(m)
 				m.draw()
 			})
 		}
-		m.table().search("payrec")
+		m.table().setSearch("payrec")
 		run("Allocs/search", snapshot)
-		m.table().search("")
-		titles, order := m.table().sortings()
-		order.Title = titles[2]
-		m.table().sortBy(order)
+		m.table().setSearch("")
+		m.table().setSortOrder(views.Order{Title: m.table().sortableColumns()[2]})
 		run("Allocs/sorted", snapshot)
 	}
 }

@@ -33,8 +33,8 @@ type binding struct {
 	pinned   bool // stays in the footer when others must give way
 }
 
-// A section is the bindings of one scope.
-type section struct {
+// A keySection is the bindings of one scope.
+type keySection struct {
 	scope    scope
 	bindings []binding
 }
@@ -51,30 +51,42 @@ func on[P pane, R any](method func(p P, m *model) R) func(*model) R {
 	}
 }
 
-// scopes lists the sections of the key table that apply now, the innermost first.
-func (m *model) scopes() []scope {
-	scopes := []scope{m.top().scope()}
-	if _, ok := m.top().(paged); ok {
-		scopes = append(scopes, scopeText)
-		if m.top().subject().Kind != "" {
-			// While reading, the other ways to look come before the ways to act.
-			return append(scopes, scopeSubject, scopeAction, scopeEverywhere)
-		}
+// unless gives a reason why a key is disabled, unless it is allowed.
+func unless(allowed bool, reason string) string {
+	if allowed {
+		return ""
 	}
-	if m.top().subject().Kind != "" {
-		scopes = append(scopes, scopeAction, scopeSubject)
-	} else if m.table() != nil {
-		scopes = append(scopes, scopeAction)
-	}
-	return append(scopes, scopeEverywhere)
+	return reason
 }
 
-// bindings lists the keys that work now. The first of a name wins.
-func (m *model) bindings() (active []binding) {
-	for _, want := range m.scopes() {
-		for _, s := range m.keys {
-			if s.scope == want {
-				active = append(active, s.bindings...)
+// activeScopes lists the sections of the key table that apply now, the innermost first.
+func (m *model) activeScopes() []scope {
+	top := m.top()
+	_, hasPager := top.(pagerPane)
+	switch {
+	case hasPager && m.hasSelection():
+		// While reading, the other ways to look come before the ways to act.
+		return []scope{top.scope(), scopeText, scopeSubject, scopeAction, scopeEverywhere}
+	case hasPager:
+		return []scope{top.scope(), scopeText, scopeEverywhere}
+	case m.hasSelection():
+		return []scope{top.scope(), scopeAction, scopeSubject, scopeEverywhere}
+	case m.table() != nil:
+		return []scope{top.scope(), scopeAction, scopeEverywhere}
+	}
+	return []scope{top.scope(), scopeEverywhere}
+}
+
+// hasSelection reports whether the top pane is about some object.
+func (m *model) hasSelection() bool { return m.top().subject().Kind != "" }
+
+// activeBindings lists the keys that apply now. Of two for one key, the first wins.
+func (m *model) activeBindings() []binding {
+	var active []binding
+	for _, scope := range m.activeScopes() {
+		for _, section := range m.keys {
+			if section.scope == scope {
+				active = append(active, section.bindings...)
 			}
 		}
 	}
@@ -101,35 +113,41 @@ func (m *model) whyNoChanges() string {
 	return ""
 }
 
-// unglue parts esc from the next key. A slow link delivers the two together,
-// which reads as alt and that key.
-func unglue(key tea.KeyPressMsg) []tea.Msg {
+// splitAltKey turns alt and a key into esc followed by that key. A slow link
+// delivers those two together, which a terminal cannot tell from alt.
+func splitAltKey(key tea.KeyPressMsg) []tea.Msg {
 	if key.Code == tea.KeyF3 {
 		return nil // a report of the cursor on the first row also reads as F3, with modifiers
 	}
-	if key.Mod&tea.ModAlt == 0 {
+	if !key.Mod.Contains(tea.ModAlt) {
 		return []tea.Msg{key}
 	}
-	if key.Mod &^= tea.ModAlt; key.Mod&^tea.ModShift == 0 && unicode.IsPrint(key.Code) {
-		if key.Text = string(key.Code); key.Mod == tea.ModShift {
-			key.Text = strings.ToUpper(key.Text)
+	key.Mod &^= tea.ModAlt
+	if unicode.IsPrint(key.Code) {
+		switch key.Mod {
+		case 0:
+			key.Text = string(key.Code)
+		case tea.ModShift:
+			key.Text = strings.ToUpper(string(key.Code))
 		}
 	}
 	return []tea.Msg{tea.KeyPressMsg{Code: tea.KeyEscape}, key}
 }
 
-func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	m.key, m.flash = key.String(), nil
-	switch tooSmall := m.width > 0 && views.TooSmall(m.width, m.height) != ""; {
-	case tooSmall && m.key == "ctrl+c":
+func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
+	m.pressedKey = key.String()
+	m.message = nil
+	tooSmall := m.width > 0 && views.TooSmall(m.width, m.height) != ""
+	switch {
+	case tooSmall && m.pressedKey == "ctrl+c":
 		return tea.Quit
-	case tooSmall && m.key != "q":
+	case tooSmall && m.pressedKey != "q":
 		return nil // nothing may be confirmed that cannot be seen
 	case m.prompt != nil:
-		return m.prompt.edit(m, key)
+		return m.prompt.handleInput(m, key)
 	}
-	for _, b := range m.bindings() {
-		if !slices.Contains(b.keys, m.key) {
+	for _, b := range m.activeBindings() {
+		if !slices.Contains(b.keys, m.pressedKey) {
 			continue
 		}
 		if why := m.whyDisabled(b); why != "" {

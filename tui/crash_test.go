@@ -27,8 +27,8 @@ func TestPanicOutsideTheDashboardRestoresTheTerminal(t *testing.T) {
 			_, _ = io.Copy(io.Discard, os.NewFile(3, "fuse"))
 			panic("the mirror broke")
 		}()
-		opts := offline(t, nil)
-		opts.Source, opts.In, opts.Out = still{healthy(time.Now()).Snapshot()}, os.Stdin, os.Stdout
+		opts := offline(t, healthy(time.Now()).Snapshot())
+		opts.In, opts.Out = os.Stdin, os.Stdout
 		_, _ = Run(t.Context(), opts)
 		return
 	}

@@ -15,19 +15,10 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/monitor/monitortest"
 	"drover/nomad"
 	"drover/rules"
 )
-
-// still is a source whose snapshots a test hands over itself.
-type still struct{ snap *cluster.Snapshot }
-
-func (s still) Latest() *cluster.Snapshot { return s.snap }
-
-func (still) Next(ctx context.Context, _ *cluster.Snapshot) (*cluster.Snapshot, error) {
-	<-ctx.Done()
-	return nil, ctx.Err()
-}
 
 type tester interface {
 	Helper()
@@ -51,8 +42,10 @@ func offline(t tester, snap *cluster.Snapshot) Options {
 	}
 	t.Cleanup(client.Close)
 	return Options{
-		Source: still{snap}, Client: client, Executor: actions.NewExecutor(client, actions.Options{}),
-		Rules: rules.Options{Grace: rules.GraceOf(0)},
+		Source: monitortest.NewSource(snap), Fetcher: client,
+		Clock:    func() time.Time { return time.Now().UTC() },
+		Executor: actions.NewExecutor(client, actions.Options{}),
+		Rules:    rules.Options{Grace: rules.GraceOf(0)},
 		ParseDuration: func(text string) (time.Duration, error) {
 			d, err := time.ParseDuration(text)
 			if err != nil {
@@ -70,8 +63,7 @@ func drive(t tester, opts Options, width, height int) *driver {
 		cancel()
 		time.Sleep(time.Minute) // lets the last timers run out
 	})
-	d.m.extras = nil
-	d.m.clock = func() time.Time { return time.Now().UTC() }
+	d.m.detailSections = nil
 	d.m.prepare = func(_ context.Context, snap *cluster.Snapshot, req actions.Request) *actions.Plan {
 		plan := actions.Draft(snap, req, time.Now())
 		plan.Prepared = true
@@ -119,7 +111,10 @@ func (d *driver) wait(span time.Duration) {
 	}
 }
 
-func (d *driver) show(snap *cluster.Snapshot) { d.send(snapshotMsg{snap}) }
+func (d *driver) show(snap *cluster.Snapshot) {
+	d.m.source.(*monitortest.Source).Publish(snap)
+	d.send()
+}
 
 // keyMsgs reads names of keys, and any other word as its letters.
 func keyMsgs(script string) (msgs []tea.Msg) {

@@ -8,8 +8,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
-	"drover/human"
-	"drover/theme"
 	"drover/views"
 )
 
@@ -24,8 +22,9 @@ func (m *model) toggleHelp() tea.Cmd {
 		m.pop()
 		return nil
 	}
-	active := m.scopes()
+	active := m.activeScopes()
 	sections := helpSections(m.keys)
+	// The innermost scope gets the highest index, and one that does not apply gets -1.
 	slices.Reverse(active)
 	slices.SortStableFunc(sections, func(a, b views.HelpSection) int {
 		return slices.Index(active, scope(b.Heading)) - slices.Index(active, scope(a.Heading))
@@ -34,11 +33,13 @@ func (m *model) toggleHelp() tea.Cmd {
 	return nil
 }
 
-func helpSections(table []section) (sections []views.HelpSection) {
+func helpSections(table []keySection) []views.HelpSection {
+	var sections []views.HelpSection
 	for _, s := range table {
 		help := views.HelpSection{Heading: string(s.scope)}
 		for _, b := range s.bindings {
-			help.Entries = append(help.Entries, views.HelpEntry{Input: cmp.Or(b.shown, strings.Join(b.keys, " ")), Meaning: b.help})
+			input := cmp.Or(b.shown, strings.Join(b.keys, " "))
+			help.Entries = append(help.Entries, views.HelpEntry{Input: input, Meaning: b.help})
 		}
 		sections = append(sections, help)
 	}
@@ -51,19 +52,11 @@ func helpSections(table []section) (sections []views.HelpSection) {
 	}})
 }
 
-func (h *helpPane) scope() scope                   { return scopeReading }
+func (h *helpPane) scope() scope                   { return scopeNone }
 func (h *helpPane) title() string                  { return "Help" }
 func (h *helpPane) subject() cluster.Subject       { return cluster.Subject{} }
 func (h *helpPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 func (h *helpPane) view(_ *model, f views.Frame) []views.Line {
 	return h.window(f.Help(h.sections), f.Height)
-}
-
-// caption says how much lies below, in a pane that has any.
-func (s *scroll) caption(m *model) views.Line {
-	if s.below == 0 {
-		return nil
-	}
-	return views.Text(theme.Accent, m.theme.Down).Add(theme.Dim, " "+human.Count(s.below, "more line"))
 }

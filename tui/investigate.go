@@ -9,24 +9,33 @@ import (
 // investigateKeys work on whatever is selected.
 func investigateKeys() []binding {
 	return []binding{
-		{keys: keys("l"), label: "logs", help: "Follow its logs, or those of the marked rows merged", run: (*model).openLogs, disabled: alreadyIn(scopeLogs)},
-		{keys: keys("t"), label: "timeline", help: "Show its timeline", disabled: alreadyIn(scopeTimeline), run: func(m *model) tea.Cmd { return m.inspect(m.top().subject()) }},
-		{keys: keys("v"), label: "JSON", help: "Show its JSON", run: (*model).openJSON, disabled: alreadyIn(scopeJSON)},
-		{keys: keys("s"), label: "shell", help: "Open a shell in one of its tasks", run: (*model).openShell, disabled: (*model).whyNoShell, changes: true},
+		{
+			keys: keys("l"), label: "logs", help: "Follow its logs, or those of the marked rows merged",
+			run: (*model).openLogs, disabled: alreadyIn(scopeLogs),
+		},
+		{
+			keys: keys("t"), label: "timeline", help: "Show its timeline",
+			run: (*model).openTimeline, disabled: alreadyIn(scopeTimeline),
+		},
+		{
+			keys: keys("v"), label: "JSON", help: "Show its JSON",
+			run: (*model).openJSON, disabled: alreadyIn(scopeJSON),
+		},
+		{
+			keys: keys("s"), label: "shell", help: "Open a shell in one of its tasks", changes: true,
+			run: (*model).openShell, disabled: (*model).whyNoShell,
+		},
 	}
 }
 
 func alreadyIn(s scope) func(*model) string {
 	return func(m *model) string {
-		if m.top().scope() == s {
-			return "This is it. Press esc to go back."
-		}
-		return ""
+		return unless(m.top().scope() != s, "This is it. Press esc to go back.")
 	}
 }
 
-// owner is the allocation, node or job that a subject is or belongs to, or zero.
-func (m *model) owner(s cluster.Subject) cluster.Subject {
+// allocNodeOrJob is the allocation, node or job that a subject is or belongs to, or zero.
+func (m *model) allocNodeOrJob(s cluster.Subject) cluster.Subject {
 	if s.Kind == cluster.KindAlloc || s.Kind == cluster.KindNode {
 		return s
 	}
@@ -36,28 +45,36 @@ func (m *model) owner(s cluster.Subject) cluster.Subject {
 	return cluster.Subject{}
 }
 
-// A chained pane shows one allocation, and can turn to the one before or after it.
-type chained interface {
+// An allocPane shows one allocation, and can switch to the one that it replaced
+// or that replaces it.
+type allocPane interface {
 	pane
 	alloc(m *model) *cluster.Alloc // nil if it shows something else
-	turnTo(m *model, a *cluster.Alloc) tea.Cmd
+	switchToAlloc(m *model, a *cluster.Alloc) tea.Cmd
 }
 
-func chainKeys() []binding {
-	link := func(key, which string, find func(*cluster.Snapshot, *cluster.Alloc) *cluster.Alloc) binding {
-		return binding{
-			keys: keys(key), help: "Turn to the " + which + " allocation in its chain of replacements",
-			run: on(func(p chained, m *model) tea.Cmd { return p.turnTo(m, find(m.snap, p.alloc(m))) }),
-			disabled: on(func(p chained, m *model) string {
-				if a := p.alloc(m); a == nil || find(m.snap, a) == nil {
-					return "Nomad knows no " + which + " allocation."
-				}
-				return ""
-			}),
-		}
-	}
+func replacementKeys() []binding {
 	return []binding{
-		link("[", "previous", (*cluster.Snapshot).Predecessor),
-		link("]", "next", (*cluster.Snapshot).Successor),
+		replacementKey("[", "previous", (*cluster.Snapshot).Predecessor),
+		replacementKey("]", "next", (*cluster.Snapshot).Successor),
 	}
+}
+
+func replacementKey(key, which string, find func(*cluster.Snapshot, *cluster.Alloc) *cluster.Alloc) binding {
+	return binding{
+		keys: keys(key),
+		help: "Turn to the " + which + " allocation in its chain of replacements",
+		run: on(func(p allocPane, m *model) tea.Cmd {
+			return p.switchToAlloc(m, find(m.snap, p.alloc(m)))
+		}),
+		disabled: on(func(p allocPane, m *model) string {
+			a := p.alloc(m)
+			return unless(a != nil && find(m.snap, a) != nil, "Nomad knows no "+which+" allocation.")
+		}),
+	}
+}
+
+// noLongerExists is the notice for a pane whose subject has gone.
+func noLongerExists(s cluster.Subject) string {
+	return "Nomad no longer has this " + string(s.Kind) + ": it was purged or garbage-collected."
 }

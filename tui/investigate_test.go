@@ -66,27 +66,27 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		d := drive(t, opts, width, height)
 
 		d.press("2 /shop enter")
-		e, u := &evidence{}, &usage{}
-		d.m.extras = []extra{e, u}
+		e, u := &failureSection{}, &usageSection{}
+		d.m.detailSections = []detailSection{e, u}
 		d.send(tickMsg{})
-		d.send(answerMsg[views.Output]{ctx: e.output.ctx, answer: views.Output{Stream: cluster.Stderr, Lines: []string{"cache grew to 190 MB", "fatal: 注文 cannot allocate memory"}}},
-			answerMsg[views.Vitals]{ctx: u.vitals.ctx, answer: views.Vitals{
+		d.send(lookupMsg[views.Output]{ctx: e.output.ctx, value: views.Output{Stream: cluster.Stderr, Lines: []string{"cache grew to 190 MB", "fatal: 注文 cannot allocate memory"}}},
+			lookupMsg[views.Vitals]{ctx: u.byAllocID.ctx, value: views.Vitals{
 				Usage:  []cluster.TaskUsage{{Task: "api", CPU: 180, MemoryMB: 181}, {Task: "proxy", CPU: 20, MemoryMB: 12}},
 				Checks: []cluster.Check{{Check: "ready", Status: "failure", Output: "503 warming up"}, {Check: "alive", Status: "success"}},
 			}})
 		shot("evidence", d)
 
-		past := background{
+		past := timelineDetails{
 			versions: []cluster.JobVersion{{Version: 3, Submitted: now.Add(-26 * time.Hour), Changes: []cluster.Change{{Field: "app.api.Resources.MemoryMB", Old: "512", New: "192"}}}},
-			deeds: []actions.Deed{{
+			auditRecords: []actions.Deed{{
 				User: "ana", Title: "Restart shop.app[0]", Message: "leak?", Subjects: []cluster.Subject{a.Subject()},
 				Started: now.Add(-9 * time.Minute), Ended: now.Add(-8 * time.Minute), Outcome: actions.Stopped, Summary: "Stopped: 0 of 2 steps done.",
 			}},
 		}
 		for _, script := range []string{"enter", "[", "4 /shop enter t", "3 t"} {
 			d.press(script)
-			if p, ok := d.m.top().(*timelinePane); ok && p.of.Kind != cluster.KindNode {
-				d.send(backgroundMsg{p, p.of, past})
+			if p, ok := d.m.top().(*timelinePane); ok && p.object.Kind != cluster.KindNode {
+				d.send(timelineDetailsMsg{p, p.object, past})
 			}
 			shot("timeline after "+script, d)
 		}
@@ -97,14 +97,14 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 			t.Fatal(err)
 		}
 		p, _ := d.m.top().(*jsonPane)
-		d.send(jsonMsg{to: p, lines: strings.Split(string(raw), "\n")})
+		d.send(jsonMsg{pane: p, lines: strings.Split(string(raw), "\n")})
 		d.press("/started enter n")
 		shot("JSON", d)
 
 		d.press("4 l")
 		pane, _ := d.m.top().(*logPane)
 		out, errs := &cluster.LogSource{Label: "app[0] 5f2c81d0", Stream: cluster.Stdout}, &cluster.LogSource{Label: "app[12] 9b1e44aa", Stream: cluster.Stderr}
-		d.send(logsMsg{pane.follower, &logs.State{Tasks: 9, LeftOut: 3, Open: 12, TaskNames: []string{"proxy", "api"}, Lines: []cluster.LogLine{
+		d.send(logsMsg{pane.follower, &logs.State{Tasks: 9, TasksLeftOut: 3, OpenStreams: 12, TaskNames: []string{"proxy", "api"}, Lines: []cluster.LogLine{
 			{Source: out, Text: "GET /cart 200"}, {Source: errs, Text: "joined, on c2", Remark: true},
 			{Source: errs, Text: "timeout: " + strings.Repeat("注文 is slow ", 9)}, {Source: out, Text: `\x00\xff timeout`},
 		}}})
@@ -150,14 +150,14 @@ func TestEvidenceWaitsForTheCursorAndKeepsToItsRow(t *testing.T) {
 		}
 		for _, row := range []string{"a", "b", "c"} {
 			move(row)
-			d.wait(cursorRest / 2)
+			d.wait(lookupDelay / 2)
 		}
 		d.wait(time.Second)
-		late := answerMsg[string]{ctx: l.ctx, answer: "c"}
+		late := lookupMsg[string]{ctx: l.ctx, value: "c"}
 		move("d")
 		l.update(d.m, late, "d", nil)
-		if !slices.Equal(asked, []string{"c"}) || l.answer != nil {
-			t.Errorf("asked about %q, and holds %v for d", asked, l.answer)
+		if !slices.Equal(asked, []string{"c"}) || l.value != nil {
+			t.Errorf("asked about %q, and holds %v for d", asked, l.value)
 		}
 	})
 }

@@ -18,34 +18,35 @@ const scopeJSON scope = "In JSON"
 // jsonPane shows an object as Nomad had it at one moment.
 type jsonPane struct {
 	pager
-	of     cluster.Subject
-	cancel context.CancelFunc
-	lines  jsonText
+	object cluster.Subject
+	cancel context.CancelFunc // of the read under way
+	lines  jsonDocument
 	readAt time.Time // zero until it has been read
 	err    error
 }
 
+// jsonMsg is the result of a read.
 type jsonMsg struct {
-	to    *jsonPane
-	lines jsonText
+	pane  *jsonPane
+	lines jsonDocument
 	err   error
 }
 
-// jsonText is a document of indented JSON.
-type jsonText []string
+// jsonDocument is lines of indented JSON.
+type jsonDocument []string
 
-func (t jsonText) bounds() (first, end int) { return 0, len(t) }
+func (d jsonDocument) bounds() (first, end int) { return 0, len(d) }
 
-func (t jsonText) matches(n int, words search.Words) bool { return words.Match("", t[n]) }
+func (d jsonDocument) matches(n int, words search.Words) bool { return words.Match("", d[n]) }
 
-func (t jsonText) passage(_ views.Frame, n int) views.Passage { return views.JSONLine(t[n]) }
+func (d jsonDocument) passage(_ views.Frame, n int) views.Passage { return views.JSONLine(d[n]) }
 
 func jsonKeys() []binding {
 	return []binding{{keys: keys("r"), label: "reload", help: "Read it again", run: on((*jsonPane).read)}}
 }
 
 func (m *model) openJSON() tea.Cmd {
-	p := &jsonPane{pager: newPager(m, false), of: m.top().subject(), cancel: func() {}}
+	p := &jsonPane{pager: newPager(m, false), object: m.top().subject(), cancel: func() {}}
 	m.push(p)
 	return p.read(m)
 }
@@ -54,55 +55,62 @@ func (p *jsonPane) read(m *model) tea.Cmd {
 	p.cancel()
 	ctx, cancel := context.WithCancel(m.ctx)
 	p.cancel = cancel
-	client, of := m.client, p.of
+	fetcher := m.fetcher
 	return func() tea.Msg {
-		lines, err := client.Document(ctx, of)
+		lines, err := fetcher.Document(ctx, p.object)
 		if ctx.Err() != nil {
 			return nil
 		}
-		return jsonMsg{p, lines, err}
+		return jsonMsg{pane: p, lines: lines, err: err}
 	}
 }
 
 func (p *jsonPane) close()                   { p.cancel() }
 func (p *jsonPane) scope() scope             { return scopeJSON }
-func (p *jsonPane) subject() cluster.Subject { return p.of }
-func (p *jsonPane) title() string            { return "JSON of " + string(p.of.Kind) + " " + p.of.Name }
+func (p *jsonPane) subject() cluster.Subject { return p.object }
+func (p *jsonPane) title() string            { return "JSON of " + string(p.object.Kind) + " " + p.object.Name }
 
 func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
-	if msg, ok := msg.(jsonMsg); ok && msg.to == p {
-		if p.err = msg.err; p.err == nil {
-			p.lines, p.readAt = msg.lines, m.frame().Now
-			if p.replace(msg.lines); p.current == noLine {
-				p.jump(0, 1) // for a search that was typed ahead
-			}
-		}
+	read, ok := msg.(jsonMsg)
+	if !ok || read.pane != p {
+		return nil
+	}
+	p.err = read.err
+	if p.err != nil {
+		return nil
+	}
+	p.lines = read.lines
+	p.readAt = m.now()
+	p.replaceDocument(read.lines)
+	if p.currentMatch == noLine {
+		p.jumpToMatch(0, forward) // for a search that was typed ahead
 	}
 	return nil
 }
 
 func (p *jsonPane) caption(m *model) views.Line {
-	f := m.frame()
-	if state := p.state(f); state != nil || p.readAt.IsZero() {
-		return state
+	if caption := p.searchCaption(m.frame()); caption != nil || p.readAt.IsZero() {
+		return caption
 	}
 	return views.Text(theme.Dim, "as of "+p.readAt.Format(time.TimeOnly))
 }
 
 func (p *jsonPane) view(_ *model, f views.Frame) []views.Line {
 	switch {
-	case p.readAt.IsZero() && p.err == nil:
-		return f.Empty("Reading it" + f.Theme.Ellipsis)
-	case p.err == nil:
-		lines := p.draw(f, []views.Line{nil}, "")
-		at := p.current
-		if at < p.top.line || at >= p.top.line+f.Height {
-			at = p.top.line
-		}
-		lines[0] = views.Join(views.Spaces(1), f.CutMiddle(views.JSONPath(p.lines, at), f.Width-2))
-		return lines
 	case nomad.IsNotFound(p.err):
-		return p.draw(f, f.Notice(theme.Warning, "Nomad no longer has this "+string(p.of.Kind)+": it was purged or garbage-collected."), "")
+		return p.draw(f, f.Notice(theme.Warning, noLongerExists(p.object)), "")
+	case p.err != nil:
+		return p.draw(f, f.Notice(theme.Warning, "Cannot read it: "+p.err.Error()), "")
+	case p.readAt.IsZero():
+		return f.Empty("Reading it" + f.Theme.Ellipsis)
 	}
-	return p.draw(f, f.Notice(theme.Warning, "Cannot read it: "+p.err.Error()), "")
+	// The first row gives the path to the current match, or else to the top line.
+	// Which that is, is known only after drawing.
+	lines := p.draw(f, []views.Line{nil}, "")
+	pathTo := p.currentMatch
+	if pathTo < p.top.line || pathTo >= p.top.line+f.Height {
+		pathTo = p.top.line
+	}
+	lines[0] = views.Join(views.Spaces(1), f.CutMiddle(views.JSONPath(p.lines, pathTo), f.Width-2))
+	return lines
 }

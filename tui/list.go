@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"context"
 	"iter"
 	"time"
 
@@ -12,46 +11,67 @@ import (
 	"drover/views"
 )
 
-const scopeList scope = "In a list"
-
-// A table is a list of any kind of row.
-type table interface {
+// A listPane is a list, whatever the type of its rows.
+type listPane interface {
 	pane
 	refresher
-	// page is the number of rows in view.
-	page() int
-	// pending reports whether the rows have yet to follow the operator's last key.
-	pending() bool
-	// busy reports whether new rows are being built.
-	busy() bool
-	search(text string)
-	query() string
-	toggleHidden()
-	toggleMark(m *model)
+	// pageSize is the number of rows in view.
+	pageSize() int
+	// rowsPending reports whether the rows have yet to follow the operator's last key.
+	rowsPending() bool
+	isBuilding() bool
+
+	searchText() string
+	setSearch(text string)
+	toggleHidden(m *model) tea.Cmd
+	sortableColumns() []string
+	sortOrder() views.Order
+	setSortOrder(views.Order)
+
+	whyNoMark(m *model) string
+	toggleMark(m *model) tea.Cmd
 	marked() []cluster.Subject
 	unlistedMarks() int
 	clearMarks()
-	sortings() (titles []string, order views.Order)
-	sortBy(views.Order)
+
 	detail(m *model, f views.Frame) views.Detail
 }
 
 // table is the top pane if that is a list, or else nil.
-func (m *model) table() table {
-	t, _ := m.top().(table)
-	return t
+func (m *model) table() listPane {
+	l, _ := m.top().(listPane)
+	return l
 }
 
-// A recipe is everything that decides a list's rows.
-type recipe struct {
-	choices
-	revision, extra uint64
-	loaded          bool
+// listSpec is what tells one list from another.
+type listSpec[T comparable] struct {
+	name    string
+	listing *views.Listing[T]
+	// allRows yields the rows before any search, in their default order.
+	allRows func(listInput) iter.Seq[T]
+	// inputVersion changes with whatever allRows reads besides the snapshot. It may be nil.
+	inputVersion func(*model) uint64
+	// sortsFirst picks the rows that go before the others. It may be nil. For one
+	// record, its answer may turn from true to false as time passes, never the reverse.
+	sortsFirst func(listInput, T) bool
+	// whyEmpty explains a list with nothing in it, before any search.
+	whyEmpty func(*model, views.Frame) []views.Line
+	// linesBelow stand under the rows. It may be nil.
+	linesBelow    func(*model, views.Frame) []views.Line
+	hiddenAs      string // the word for rows that are left out until asked for
+	detailPercent int    // of the height
+	followsTop    bool   // whether a cursor on the first row stays there
+	markable      bool
+
+	// warnWhenRowLeaves tells the operator when the row that they chose is gone.
+	warnWhenRowLeaves bool
+	// replacementID is the row that the cursor then moves to, or empty. It may be nil.
+	replacementID func(*cluster.Snapshot, T) string
 }
 
-// choices are the operator's part of a recipe.
-type choices struct {
-	text       string
+// listOptions are the operator's choices for a list.
+type listOptions struct {
+	search     string
 	showHidden bool
 	order      views.Order
 	namespace  string
@@ -60,64 +80,39 @@ type choices struct {
 // list is a table with a detail. Its rows are gathered, searched and sorted off
 // the UI goroutine, and only while it is in view.
 type list[T comparable] struct {
-	name    string
-	listing *views.Listing[T]
-	gather  func(world) iter.Seq[T]
-	// first picks the rows that go before the others. It may be nil. Time may make
-	// it let go of a record, but never pick one.
-	first func(world, T) bool
-	index rowIndex[T]
-	// heir gives the ID of the row that takes the place of one that leaves, or
-	// nothing. It is nil in a list where rows that leave need no mention.
-	heir func(*cluster.Snapshot, T) string
-	// version changes with whatever gather reads besides the snapshot. It may be nil.
-	version func(*model) uint64
-	// whyEmpty explains a list with nothing in it, before any search.
-	whyEmpty func(*model, views.Frame) []views.Line
-	// trailer stands under the rows. It may be nil.
-	trailer     func(*model, views.Frame) []views.Line
-	hiddenAs    string // the word for rows that are left out until asked for
-	detailShare int    // percent of the height
-	followsTop  bool   // whether a cursor on the first row stays there
+	listSpec[T]
+	listOptions
+	query search.Query // the search, parsed
 
-	choices
-	parsed search.Query
+	rows        []T
+	hiddenCount int
+	cache       rowCache[T]
+	builtFor    buildKey   // what rows were built from
+	building    *rowsBuild // nil unless one is under way
+	pausedUntil time.Time  // before which a change in the cluster starts no build
+	outdated    bool       // the rows are from before the list was last out of view
 
-	rows      []T
-	hidden    int
-	built     recipe
-	building  *build
-	restUntil time.Time // before which a change in the cluster starts no build
-	outdated  bool      // the rows are from before the list was last out of view
-	inView    time.Time // when it last was; zero once it has shed its rows
-	shed      int       // how many of those were above the screen
+	lastInView   time.Time
+	trimmed      bool // only the rows that were on screen are kept
+	trimmedAbove int  // how many were dropped before the first of them
 
-	cursor, offset int
-	seek           string // the ID of the row to start on
-	moved          bool
-	chosen         bool // the operator has put the cursor where it is
-	layout         views.Layout
-	layoutWidth    int
-	height         int // in rows, as last drawn
-	marks          []cluster.Subject
-	unlisted       int // marks whose rows are not in the list
-}
+	cursor       int
+	offset       int    // the first row on screen
+	startAtID    string // the row to put the cursor on once there are rows
+	cursorPlaced bool   // the cursor follows its row, even from the top while loading
+	cursorChosen bool   // the operator has put the cursor where it is
+	layout       views.Layout
+	layoutWidth  int
+	height       int // in rows, as last drawn
 
-type build struct {
-	recipe
-	cancel context.CancelFunc
-}
-
-type rowsMsg[T any] struct {
-	build *build
-	cost  time.Duration
-	search.Result[T]
+	marks             []cluster.Subject
+	unlistedMarkCount int // marks whose rows are not in the list
 }
 
 func (l *list[T]) scope() scope  { return scopeList }
 func (l *list[T]) title() string { return l.name }
 
-func (l *list[T]) current() (row T, ok bool) {
+func (l *list[T]) selectedRow() (row T, ok bool) {
 	if l.cursor < len(l.rows) {
 		return l.rows[l.cursor], true
 	}
@@ -125,96 +120,55 @@ func (l *list[T]) current() (row T, ok bool) {
 }
 
 func (l *list[T]) subject() cluster.Subject {
-	if row, ok := l.current(); ok {
+	if row, ok := l.selectedRow(); ok {
 		return l.listing.Subject(row)
 	}
 	return cluster.Subject{}
 }
 
-func (l *list[T]) pending() bool { return l.outdated || l.built.choices != l.choices }
-
-func (l *list[T]) busy() bool { return l.building != nil }
-
-func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
-	l.namespace, l.inView = m.snap.Scope, m.clock()
-	want := recipe{choices: l.choices, revision: m.snap.Revision + 1, loaded: m.diagnosis.loaded}
-	if l.version != nil {
-		want.extra = l.version(m)
-	}
-	l.outdated = (l.outdated || revealed) && want != l.built
-	if l.building != nil {
-		if l.building.choices == l.choices {
-			return nil // a busy cluster must not keep a build from ever ending
-		}
-		l.close()
-	}
-	if want == l.built || !l.pending() && m.clock().Before(l.restUntil) {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(m.ctx)
-	b := &build{want, cancel}
-	l.building = b
-	w, query := world{m.snap, m.diagnosis.result, m.history.events, m.snap.Now(m.clock())}, l.parsed
-	if l.showHidden {
-		query = search.Parse("is:all " + l.text)
-	}
-	return func() tea.Msg {
-		defer cancel()
-		began := time.Now()
-		found, err := l.sift(ctx, w, b.recipe, query)
-		if err != nil {
-			return nil
-		}
-		l.listing.Sort(w.snap, found.Rows, b.order)
-		return rowsMsg[T]{b, time.Since(began), found}
-	}
-}
-
-func (l *list[T]) close() {
-	if l.building != nil {
-		l.building.cancel()
-		l.building = nil
-	}
-}
-
 func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
-	if _, ok := msg.(tickMsg); ok {
-		l.shedRows(m)
+	switch msg := msg.(type) {
+	case tickMsg:
+		l.trimIfOutOfView(m)
+	case rowsMsg[T]:
+		if msg.build == l.building {
+			l.setRows(m, msg)
+			return l.pauseAfterBuild(m, msg.took)
+		}
 	}
-	got, ok := msg.(rowsMsg[T])
-	if !ok || got.build != l.building {
-		return nil
-	}
-	l.take(m, got)
-	// An ordinary list is built long before the next snapshot. A huge sorted one
-	// rests, so that it takes about a tenth of a core at most.
-	rest := min(10*got.cost, time.Second)
-	if rest < 200*time.Millisecond {
-		return nil
-	}
-	l.restUntil = m.clock().Add(rest)
-	return wakeAfter(rest)
+	return nil
 }
 
-func (l *list[T]) search(text string)   { l.text, l.parsed = text, search.Parse(text) }
-func (l *list[T]) page() int            { return max(l.height, 1) }
-func (l *list[T]) query() string        { return l.text }
-func (l *list[T]) toggleHidden()        { l.showHidden = !l.showHidden }
-func (l *list[T]) sortBy(o views.Order) { l.order = o }
+func (l *list[T]) pageSize() int      { return max(l.height, 1) }
+func (l *list[T]) searchText() string { return l.search }
 
-func (l *list[T]) sortings() (titles []string, order views.Order) {
+func (l *list[T]) setSearch(text string) {
+	l.search = text
+	l.query = search.Parse(text)
+}
+
+func (l *list[T]) toggleHidden(*model) tea.Cmd {
+	l.showHidden = !l.showHidden
+	return nil
+}
+
+func (l *list[T]) sortOrder() views.Order         { return l.order }
+func (l *list[T]) setSortOrder(order views.Order) { l.order = order }
+
+func (l *list[T]) sortableColumns() []string {
+	var titles []string
 	for _, field := range l.listing.Fields {
 		if field.Key != nil {
 			titles = append(titles, field.Title)
 		}
 	}
-	return titles, l.order
+	return titles
 }
 
 func (l *list[T]) undo(*model) bool {
 	switch {
-	case l.text != "":
-		l.search("")
+	case l.search != "":
+		l.setSearch("")
 	case len(l.marks) > 0:
 		l.clearMarks()
 	default:

@@ -3,105 +3,154 @@ package tui
 import (
 	"slices"
 
+	tea "charm.land/bubbletea/v2"
+
 	"drover/cluster"
 )
 
-// take shows new rows, with the cursor on the one that it was on.
-func (l *list[T]) take(m *model, got rowsMsg[T]) {
-	was, inView := l.built, m.top() == pane(l)
-	selected, had := l.current()
-	id := l.seek
-	if had {
-		id = l.listing.ID(selected)
+// setRows shows new rows, with the cursor on the one that it was on.
+func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
+	before := l.builtFor
+	after := built.build.key
+	selected, hadSelection := l.selectedRow()
+	selectedID := l.startAtID
+	if hadSelection {
+		selectedID = l.listing.ID(selected)
 	}
-	l.cursor, l.offset, l.shed = l.cursor+l.shed, l.offset+l.shed, 0
-	// Until the first load is over, the order of the rows means little.
-	atTop := inView && l.cursor == 0 && l.seek == "" && (l.followsTop || !l.moved && !was.loaded)
-	l.rows, l.hidden, l.built, l.building, l.outdated = got.Rows, got.Hidden, got.build.recipe, nil, false
-	l.countUnlisted()
-	sameChoices := was.choices == l.built.choices
-	if !sameChoices {
+	l.cursor += l.trimmedAbove
+	l.offset += l.trimmedAbove
+	l.trimmedAbove = 0
+
+	l.rows = built.Rows
+	l.hiddenCount = built.Hidden
+	l.builtFor = after
+	l.building = nil
+	l.outdated = false
+	l.countUnlistedMarks()
+	sameOptions := before.listOptions == after.listOptions
+	if !sameOptions {
 		l.layout = nil
 	}
-	if searched := was.text != l.built.text && l.built.text != ""; atTop || was.order != l.built.order || searched {
-		l.cursor, l.offset, l.chosen = 0, 0, searched
+
+	newSearch := before.search != after.search && after.search != ""
+	if newSearch || before.order != after.order || l.cursorStaysAtTop(m, before) {
+		l.cursor = 0
+		l.offset = 0
+		l.cursorChosen = newSearch
 		return
 	}
-	at := l.cursor
-	if i := l.indexOf(id); i >= 0 {
-		at, l.chosen = i, l.chosen || l.seek != ""
-	} else if had && sameChoices && l.heir != nil {
-		at = l.succeed(m, selected, inView)
+	cursor := l.indexOf(selectedID)
+	switch {
+	case cursor >= 0:
+		l.cursorChosen = l.cursorChosen || l.startAtID != ""
+	case hadSelection && sameOptions && l.warnWhenRowLeaves && l.cursorChosen:
+		cursor = l.handleChosenRowLeaving(m, selected)
+	default:
+		cursor = l.cursor
 	}
 	if l.offset > 0 {
-		l.offset += at - l.cursor // the row stays where the eye is
+		l.offset += cursor - l.cursor // the row keeps its place on the screen
 	}
-	l.cursor, l.seek, l.moved = max(min(at, len(l.rows)-1), 0), "", true
+	l.cursor = clampIndex(cursor, len(l.rows))
+	l.cursorPlaced = true
+	l.startAtID = ""
+}
+
+// cursorStaysAtTop reports whether the cursor keeps to the first row, and does not
+// follow the record that was there.
+func (l *list[T]) cursorStaysAtTop(m *model, before buildKey) bool {
+	if m.top() != pane(l) || l.cursor != 0 || l.startAtID != "" {
+		return false
+	}
+	// Until the first load is over, the order of the rows means little.
+	stillLoading := !l.cursorPlaced && !before.loaded
+	return l.followsTop || stillLoading
 }
 
 func (l *list[T]) indexOf(id string) int {
 	if id == "" {
 		return -1
 	}
-	if row, ok := l.current(); ok && l.listing.ID(row) == id {
+	if row, ok := l.selectedRow(); ok && l.listing.ID(row) == id {
 		return l.cursor
 	}
 	return slices.IndexFunc(l.rows, func(row T) bool { return l.listing.ID(row) == id })
 }
 
-// succeed finds a place for a cursor whose row has left the list. It says so to
-// an operator who chose that row, and whose next key may still be meant for it.
-func (l *list[T]) succeed(m *model, gone T, inView bool) int {
-	if !l.chosen {
-		return l.cursor
+// handleChosenRowLeaving finds a new place for the cursor. It tells the operator,
+// whose next key may still be meant for the row that has gone.
+func (l *list[T]) handleChosenRowLeaving(m *model, gone T) (cursor int) {
+	cursor = -1
+	if l.replacementID != nil {
+		cursor = l.indexOf(l.replacementID(m.snap, gone))
 	}
-	at, where := l.indexOf(l.heir(m.snap, gone)), "its replacement"
-	if at < 0 {
-		at, where, l.chosen = l.cursor, "another row", false
+	nowOn := "its replacement"
+	if cursor < 0 {
+		cursor = l.cursor
+		nowOn = "another row"
+		l.cursorChosen = false
 	}
-	if inView && len(l.rows) > 0 {
-		m.warn(l.listing.Subject(gone).Name + " has left the list. Now on " + where + ".")
+	if m.top() == pane(l) && len(l.rows) > 0 {
+		m.warn(l.listing.Subject(gone).Name + " has left the list. Now on " + nowOn + ".")
 	}
-	return at
+	return cursor
 }
-
-// noHeir is for rows that nothing replaces.
-func noHeir[T any](*cluster.Snapshot, T) string { return "" }
 
 func (l *list[T]) move(_ *model, n int) {
-	l.cursor, l.moved, l.chosen = max(min(l.cursor+n, len(l.rows)-1), 0), true, true
+	l.cursor = clampIndex(l.cursor+n, len(l.rows))
+	l.cursorPlaced = true
+	l.cursorChosen = true
 }
 
-// Marks outlive their rows. Were they dropped with them, an action meant for
-// marked rows could fall on the row under the cursor.
-func (l *list[T]) marked() []cluster.Subject { return l.marks }
-func (l *list[T]) unlistedMarks() int        { return l.unlisted }
-func (l *list[T]) clearMarks()               { l.marks, l.unlisted = nil, 0 }
+// clampIndex is the nearest valid index in a slice of some length, or 0 if it is empty.
+func clampIndex(index, length int) int { return max(min(index, length-1), 0) }
 
-func (l *list[T]) markOf(s cluster.Subject) int {
-	return slices.IndexFunc(l.marks, func(o cluster.Subject) bool {
-		return o.ID == s.ID && o.Kind == s.Kind && o.Namespace == s.Namespace
+// marked includes marks whose rows have gone. Were they dropped with them, an
+// action meant for marked rows could fall on the row under the cursor.
+func (l *list[T]) marked() []cluster.Subject { return l.marks }
+
+func (l *list[T]) unlistedMarks() int { return l.unlistedMarkCount }
+
+func (l *list[T]) clearMarks() {
+	l.marks = nil
+	l.unlistedMarkCount = 0
+}
+
+func (l *list[T]) markIndex(s cluster.Subject) int {
+	return slices.IndexFunc(l.marks, func(mark cluster.Subject) bool {
+		return mark.ID == s.ID && mark.Kind == s.Kind && mark.Namespace == s.Namespace
 	})
 }
 
-func (l *list[T]) toggleMark(m *model) {
-	if i := l.markOf(l.subject()); i >= 0 {
+func (l *list[T]) whyNoMark(m *model) string {
+	if !l.markable {
+		return "Allocations, nodes and jobs can be marked, in their own views."
+	}
+	return m.whyNoRow()
+}
+
+func (l *list[T]) toggleMark(m *model) tea.Cmd {
+	if i := l.markIndex(l.subject()); i >= 0 {
 		l.marks = slices.Delete(slices.Clone(l.marks), i, i+1)
 	} else {
 		l.marks = append(slices.Clip(l.marks), l.subject())
 	}
 	l.move(m, 1)
+	return nil
 }
 
-func (l *list[T]) countUnlisted() {
-	l.unlisted = len(l.marks)
-	ids := make(map[string]bool, len(l.marks))
-	for _, s := range l.marks {
-		ids[s.ID] = true
+func (l *list[T]) countUnlistedMarks() {
+	l.unlistedMarkCount = len(l.marks)
+	markedIDs := make(map[string]bool, len(l.marks))
+	for _, mark := range l.marks {
+		markedIDs[mark.ID] = true
 	}
-	for i := 0; i < len(l.rows) && l.unlisted > 0; i++ {
-		if s := l.listing.Subject(l.rows[i]); ids[s.ID] && l.markOf(s) >= 0 {
-			l.unlisted--
+	for _, row := range l.rows {
+		if l.unlistedMarkCount == 0 {
+			return
+		}
+		if s := l.listing.Subject(row); markedIDs[s.ID] && l.markIndex(s) >= 0 {
+			l.unlistedMarkCount--
 		}
 	}
 }

@@ -192,7 +192,7 @@ func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
 		}
 		d.press("2")
 		d.lacks("/2")
-		d.wait(echoWait)
+		d.wait(keyRedrawDelay)
 		d.shows("/2", "1 of 3")
 		close(release)
 		d.send()
@@ -218,7 +218,7 @@ func TestAListOutOfViewLetsGoOfOldRecordsAndKeepsItsPlace(t *testing.T) {
 		name, before := d.m.top().subject().Name, d.screen()
 		d.press("1")
 		rewrite()
-		d.wait(keepRows + 2*time.Second)
+		d.wait(trimAfter + 2*time.Second)
 		runtime.GC()
 		if runtime.GC(); old.Value() != nil {
 			t.Error("a replaced record is still held")

@@ -17,8 +17,8 @@ import (
 
 const scopeLogs scope = "In logs"
 
-// logPace spaces out redraws, however fast a task writes.
-const logPace = 100 * time.Millisecond
+// logRedrawInterval spaces out redraws, however fast a task writes.
+const logRedrawInterval = 100 * time.Millisecond
 
 var streamChoices = [][]cluster.Stream{{cluster.Stdout, cluster.Stderr}, {cluster.Stderr}, {cluster.Stdout}}
 
@@ -26,54 +26,63 @@ var streamChoices = [][]cluster.Stream{{cluster.Stdout, cluster.Stderr}, {cluste
 type logPane struct {
 	pager
 	choice logs.Choice
-	// chosenTask is false while the pane picks the most telling task by itself.
-	chosenTask bool
+	// taskChosenByOperator is false while the pane picks the most telling task by itself.
+	taskChosenByOperator bool
 
 	follower *logs.Follower
 	ctx      context.Context // the follower's
 	cancel   context.CancelFunc
 	latest   *logs.State // nil until the follower has looked
-	shown    logText     // stays behind latest while paused
+	shown    logDocument // stays behind latest while paused
 }
 
 type logsMsg struct {
-	from *logs.Follower
-	logs *logs.State
+	follower *logs.Follower
+	state    *logs.State
 }
 
-// logText is a document of log lines.
-type logText struct {
-	dropped     int
+// logDocument is the log lines in the pager.
+type logDocument struct {
+	dropped     int // lines before the first
 	lines       []cluster.LogLine
 	labelWidth  int
 	bothStreams bool
 }
 
-func (t logText) bounds() (first, end int) { return t.dropped, t.dropped + len(t.lines) }
+func (d logDocument) bounds() (first, end int) { return d.dropped, d.dropped + len(d.lines) }
 
-func (t logText) matches(n int, words search.Words) bool {
-	line := t.lines[n-t.dropped]
+func (d logDocument) matches(n int, words search.Words) bool {
+	line := d.lines[n-d.dropped]
 	return words.Match(line.Source.Label, line.Text)
 }
 
-func (t logText) passage(f views.Frame, n int) views.Passage {
-	return f.LogLine(t.lines[n-t.dropped], t.labelWidth, t.bothStreams)
+func (d logDocument) passage(f views.Frame, n int) views.Passage {
+	return f.LogLine(d.lines[n-d.dropped], d.labelWidth, d.bothStreams)
 }
 
 func logKeys() []binding {
 	return append([]binding{
-		{keys: keys("e"), label: "stream", help: "Show stdout and stderr, only stderr, or only stdout", run: on((*logPane).nextStreams)},
-		{keys: keys("T"), label: "task", help: "Show the next task, and then all of them", run: on((*logPane).nextTask), disabled: on((*logPane).whyNoTasks)},
-		{keys: keys("S"), label: "save", help: "Save the lines that pass the filter to a new file", run: on((*logPane).askSave)},
+		{
+			keys: keys("e"), label: "stream", help: "Show stdout and stderr, only stderr, or only stdout",
+			run: on((*logPane).nextStreams),
+		},
+		{
+			keys: keys("T"), label: "task", help: "Show the next task, and then all of them",
+			run: on((*logPane).nextTask), disabled: on((*logPane).whyNoTasks),
+		},
+		{
+			keys: keys("S"), label: "save", help: "Save the lines that pass the filter to a new file",
+			run: on((*logPane).promptSave),
+		},
 		{keys: keys("H"), help: "Load again, with all the history that fits", run: on((*logPane).loadHistory)},
-	}, chainKeys()...)
+	}, replacementKeys()...)
 }
 
 // openLogs is l: on marked rows, it merges their logs.
 func (m *model) openLogs() tea.Cmd {
 	var subjects []cluster.Subject
 	for _, target := range m.targets() {
-		if s := m.owner(target); s.ID != "" && !slices.Contains(subjects, s) {
+		if s := m.allocNodeOrJob(target); s.ID != "" && !slices.Contains(subjects, s) {
 			subjects = append(subjects, s)
 		}
 	}
@@ -97,27 +106,31 @@ func (m *model) openLogs() tea.Cmd {
 // restart reads the logs afresh after the choice has changed.
 func (p *logPane) restart(m *model) tea.Cmd {
 	p.close()
-	if a := p.alloc(m); a != nil && !p.chosenTask {
+	if a := p.alloc(m); a != nil && !p.taskChosenByOperator {
 		p.choice.Task = m.snap.TellingTask(a)
 	}
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
-	p.follower, p.latest = logs.Follow(p.ctx, m.client, m.snap, p.choice), nil
-	p.shown, p.following, p.current = logText{bothStreams: len(p.choice.Streams) > 1}, true, noLine
-	p.replace(p.shown)
-	return p.await(0)
+	p.follower = logs.Follow(p.ctx, m.fetcher, m.snap, p.choice)
+	p.latest = nil
+	p.shown = logDocument{bothStreams: len(p.choice.Streams) > 1}
+	p.followEnd()
+	p.replaceDocument(p.shown)
+	return p.awaitLogs(0)
 }
 
-func (p *logPane) await(after time.Duration) tea.Cmd {
-	ctx, follower, prev := p.ctx, p.follower, p.latest
+func (p *logPane) awaitLogs(after time.Duration) tea.Cmd {
+	ctx := p.ctx
+	follower := p.follower
+	previous := p.latest
 	return func() tea.Msg {
 		if clock.Sleep(ctx, after) != nil {
 			return nil
 		}
-		state, err := follower.Next(ctx, prev)
+		state, err := follower.Next(ctx, previous)
 		if err != nil {
 			return nil
 		}
-		return logsMsg{follower, state}
+		return logsMsg{follower: follower, state: state}
 	}
 }
 
@@ -145,13 +158,15 @@ func (p *logPane) subject() cluster.Subject {
 
 // alloc is the one allocation in view, or nil.
 func (p *logPane) alloc(m *model) *cluster.Alloc {
-	id, _ := p.choice.Alone()
+	id, _ := p.choice.SingleAlloc()
 	return m.snap.Alloc(id)
 }
 
-func (p *logPane) turnTo(m *model, a *cluster.Alloc) tea.Cmd {
+func (p *logPane) switchToAlloc(m *model, a *cluster.Alloc) tea.Cmd {
 	p.choice.Subjects = []cluster.Subject{a.Subject()}
-	p.chosenTask = p.choice.AllTasks || p.chosenTask && slices.Contains(m.snap.TaskNames(a), p.choice.Task)
+	if !p.choice.AllTasks && !slices.Contains(m.snap.TaskNames(a), p.choice.Task) {
+		p.taskChosenByOperator = false
+	}
 	return p.restart(m)
 }
 
@@ -159,55 +174,61 @@ func (p *logPane) update(m *model, msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case snapshotMsg:
 		// A prestart task is the most telling only until the main one has started.
-		if a := p.alloc(m); a != nil && !p.chosenTask && len(p.shown.lines) == 0 && p.choice.Task != m.snap.TellingTask(a) {
+		a := p.alloc(m)
+		maySwitchTask := a != nil && !p.taskChosenByOperator && len(p.shown.lines) == 0
+		if maySwitchTask && p.choice.Task != m.snap.TellingTask(a) {
 			return p.restart(m)
 		}
-		p.follower.Track(m.snap)
+		p.follower.SetSnapshot(m.snap)
 	case logsMsg:
-		if msg.from == p.follower {
-			p.latest = msg.logs
-			p.catchUp()
-			return p.await(logPace)
+		if msg.follower == p.follower {
+			p.latest = msg.state
+			p.showLatest()
+			return p.awaitLogs(logRedrawInterval)
 		}
 	}
 	return nil
 }
 
-// catchUp shows the latest lines, unless the reader has paused: at thousands of
+// showLatest shows the latest lines, unless the reader has paused: at thousands of
 // lines a second, the buffer would soon drop the ones in view.
-func (p *logPane) catchUp() {
+func (p *logPane) showLatest() {
 	if p.latest == nil || !p.following {
 		return
 	}
 	_, end := p.shown.bounds()
-	p.shown.dropped, p.shown.lines = p.latest.Dropped, p.latest.Lines
+	p.shown.dropped = p.latest.DroppedLines
+	p.shown.lines = p.latest.Lines
 	var last *cluster.LogSource
 	for _, line := range p.shown.lines[max(end-p.shown.dropped, 0):] {
 		if line.Source != last {
-			last, p.shown.labelWidth = line.Source, max(p.shown.labelWidth, views.Width(line.Source.Label))
+			last = line.Source
+			p.shown.labelWidth = max(p.shown.labelWidth, views.Width(line.Source.Label))
 		}
 	}
-	p.extend(p.shown)
+	p.extendDocument(p.shown)
 }
 
 func (p *logPane) move(m *model, n int) {
 	p.pager.move(m, n)
-	p.catchUp()
+	p.showLatest()
 }
 
 func (p *logPane) nextStreams(m *model) tea.Cmd {
-	now := slices.IndexFunc(streamChoices, func(s []cluster.Stream) bool { return slices.Equal(s, p.choice.Streams) })
-	p.choice.Streams = streamChoices[(now+1)%len(streamChoices)]
+	current := slices.IndexFunc(streamChoices, func(streams []cluster.Stream) bool {
+		return slices.Equal(streams, p.choice.Streams)
+	})
+	p.choice.Streams = streamChoices[(current+1)%len(streamChoices)]
 	return p.restart(m)
 }
 
 func (p *logPane) loadHistory(m *model) tea.Cmd {
-	p.choice.History = true
+	p.choice.FullHistory = true
 	return p.restart(m)
 }
 
-// tasks lists the names of the tasks of every allocation chosen.
-func (p *logPane) tasks(m *model) (names []string) {
+// taskNames lists the names of the tasks of every allocation chosen.
+func (p *logPane) taskNames(m *model) []string {
 	if p.latest != nil {
 		return p.latest.TaskNames
 	}
@@ -218,16 +239,18 @@ func (p *logPane) tasks(m *model) (names []string) {
 }
 
 func (p *logPane) whyNoTasks(m *model) string {
-	if len(p.tasks(m)) < 2 {
+	if len(p.taskNames(m)) < 2 {
 		return "There is no other task."
 	}
 	return ""
 }
 
 func (p *logPane) nextTask(m *model) tea.Cmd {
-	names := p.tasks(m)
+	names := p.taskNames(m)
 	next := slices.Index(names, p.choice.Task) + 1
-	p.choice.Task, p.choice.AllTasks, p.chosenTask = "", next == len(names), true
+	p.taskChosenByOperator = true
+	p.choice.AllTasks = next == len(names)
+	p.choice.Task = ""
 	if !p.choice.AllTasks {
 		p.choice.Task = names[next]
 	}

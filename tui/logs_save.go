@@ -16,20 +16,21 @@ import (
 	"drover/search"
 )
 
-type savedMsg struct {
+type logsSavedMsg struct {
 	path  string
 	lines int
 	err   error
 }
 
-func (s savedMsg) report(m *model) {
-	switch cause, ok := errors.AsType[*fs.PathError](s.err); {
+func (m *model) showSaveResult(s logsSavedMsg) {
+	pathErr, isPathErr := errors.AsType[*fs.PathError](s.err)
+	switch {
 	case s.err == nil:
 		m.say(fmt.Sprintf("Saved %s to %s", human.Count(s.lines, "line"), s.path))
 	case errors.Is(s.err, fs.ErrExist):
 		m.warn("Not saved: that file exists already. Press S and choose another name.")
-	case ok:
-		m.warn(fmt.Sprintf("Not saved: %v: %s", cause.Err, s.path))
+	case isPathErr:
+		m.warn(fmt.Sprintf("Not saved: %v: %s", pathErr.Err, s.path))
 	default:
 		m.warn("Not saved: " + s.err.Error())
 	}
@@ -37,26 +38,31 @@ func (s savedMsg) report(m *model) {
 
 var notInFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
-func (p *logPane) askSave(m *model) tea.Cmd {
-	const longest = 60
+func (p *logPane) promptSave(m *model) tea.Cmd {
+	const maxNameLength = 60
 	name := strings.Trim(notInFileName.ReplaceAllString(p.subject().Name, "-"), "-")
 	if name == "" {
 		name = "logs"
 	}
-	m.ask(prompt{label: "save to: ", hint: "ctrl+u clears", done: func(path string) tea.Cmd {
-		text, filter := p.shown, p.filter.words
-		return func() tea.Msg {
-			saved := savedMsg{path: strings.TrimSpace(path)}
-			if saved.path, saved.err = fullPath(saved.path); saved.err == nil {
-				saved.lines, saved.err = text.save(saved.path, filter)
-			}
-			return saved
-		}
-	}}, name[:min(len(name), longest)]+m.clock().Format("-20060102-150405")+".log")
+	suggested := name[:min(len(name), maxNameLength)] + m.clock().Format("-20060102-150405") + ".log"
+	m.ask(prompt{label: "save to: ", hint: "ctrl+u clears", done: p.saveTo}, suggested)
 	return nil
 }
 
-func fullPath(path string) (string, error) {
+func (p *logPane) saveTo(typedPath string) tea.Cmd {
+	doc := p.shown
+	filter := p.filter.words
+	return func() tea.Msg {
+		path, err := absolutePath(strings.TrimSpace(typedPath))
+		if err != nil {
+			return logsSavedMsg{path: path, err: err}
+		}
+		lines, err := doc.save(path, filter)
+		return logsSavedMsg{path: path, lines: lines, err: err}
+	}
+}
+
+func absolutePath(path string) (string, error) {
 	if path == "" {
 		return "", errors.New("the file needs a name")
 	}
@@ -69,13 +75,13 @@ func fullPath(path string) (string, error) {
 
 // save writes the lines that pass a filter to a file that must not exist. Logs
 // hold secrets, so only its owner may read it.
-func (t logText) save(path string, filter search.Words) (count int, err error) {
+func (d logDocument) save(path string, filter search.Words) (count int, err error) {
 	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, err
 	}
 	out := bufio.NewWriter(file)
-	for _, line := range t.lines {
+	for _, line := range d.lines {
 		if !filter.Match(line.Source.Label, line.Text) {
 			continue
 		}
@@ -89,7 +95,7 @@ func (t logText) save(path string, filter search.Words) (count int, err error) {
 		_, _ = out.WriteString(text + "\n") // Flush reports it
 		count++
 	}
-	if err = errors.Join(out.Flush(), file.Close()); err != nil {
+	if err := errors.Join(out.Flush(), file.Close()); err != nil {
 		return 0, errors.Join(err, os.Remove(path))
 	}
 	return count, nil

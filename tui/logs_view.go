@@ -12,49 +12,53 @@ import (
 )
 
 func (p *logPane) caption(*model) views.Line {
-	switch _, end := p.shown.bounds(); {
+	_, end := p.shown.bounds()
+	switch {
 	case p.latest == nil:
 		return nil
 	case !p.following:
 		words := "paused"
-		if n := p.latest.Dropped + len(p.latest.Lines) - end; n > 0 {
+		if n := p.latest.DroppedLines + len(p.latest.Lines) - end; n > 0 {
 			words += ", " + human.Count(n, "new line")
 		}
 		return views.Text(theme.Warning, words).Add(theme.Dim, " (G follows)")
-	case p.latest.Open > 0 && p.latest.Open > p.latest.Broken:
+	case p.latest.OpenStreams > 0 && p.latest.OpenStreams > p.latest.RetryingStreams:
 		return views.Text(theme.Good, "following")
-	case p.latest.Open > 0:
+	case p.latest.OpenStreams > 0:
 		return views.Text(theme.Warning, "retrying")
 	}
 	return nil
 }
 
 func (p *logPane) view(m *model, f views.Frame) []views.Line {
-	head := []views.Line{f.Spread(p.selection(m, f), views.Join(p.state(f), views.Spaces(1)))}
+	head := []views.Line{f.Spread(p.describeChoice(m, f), views.Join(p.searchCaption(f), views.Spaces(1)))}
 	if a := p.alloc(m); a != nil && (a.Terminal() || m.snap.Successor(a) != nil || m.snap.Predecessor(a) != nil) {
-		head = append(head, views.Join(views.Text(theme.Dim, " This one is "+string(a.Client)+".  "), f.Chain(a)))
+		status := views.Text(theme.Dim, " This one is "+string(a.Client)+".  ")
+		head = append(head, views.Join(status, f.Chain(a)))
 	}
 	if p.latest == nil {
 		return p.draw(f, head, "Reading the logs"+f.Theme.Ellipsis)
 	}
-	const mostRemarks = 3
-	remarks := p.remarks(m)
-	for _, remark := range remarks[:min(len(remarks), mostRemarks)] {
-		lines := f.Notice(theme.Warning, remark)
-		head = append(head, lines[:min(len(lines), mostRemarks)]...)
+	const maxWarnings = 3
+	const maxWarningLines = 3
+	warnings := p.warnings(m)
+	for _, warning := range warnings[:min(len(warnings), maxWarnings)] {
+		lines := f.Notice(theme.Warning, warning)
+		head = append(head, lines[:min(len(lines), maxWarningLines)]...)
 	}
-	return p.draw(f, head, p.whyEmpty(f, len(remarks) > 0))
+	return p.draw(f, head, p.whyEmpty(f, len(warnings) > 0))
 }
 
-// selection says whose logs these are.
-func (p *logPane) selection(m *model, f views.Frame) views.Line {
+// describeChoice says whose logs these are.
+func (p *logPane) describeChoice(m *model, f views.Frame) views.Line {
 	var whose, tasks views.Line
 	if a := p.alloc(m); a != nil {
 		whose = views.Plain(cluster.ShortID(a.ID) + " on " + a.NodeName)
-	} else if _, alone := p.choice.Alone(); !alone && p.latest != nil {
-		whose = views.Plain(human.Count(p.latest.Tasks, p.unit()))
+	} else if _, single := p.choice.SingleAlloc(); !single && p.latest != nil {
+		whose = views.Plain(human.Count(p.latest.Tasks, p.countedAs()))
 	}
-	switch names := p.tasks(m); {
+	names := p.taskNames(m)
+	switch {
 	case len(names) == 1:
 		tasks = views.Text(theme.Accent, names[0])
 	case p.choice.AllTasks:
@@ -67,40 +71,41 @@ func (p *logPane) selection(m *model, f views.Frame) views.Line {
 	return views.Join(views.Spaces(1), f.Dotted(whose, views.Streams(p.choice.Streams), tasks))
 }
 
-// unit is what the follower's tasks amount to.
-func (p *logPane) unit() string {
+// countedAs is the noun for the follower's tasks: with one task each, they are allocations.
+func (p *logPane) countedAs() string {
 	if p.choice.AllTasks {
 		return "task"
 	}
 	return "allocation"
 }
 
-func (p *logPane) remarks(m *model) (remarks []string) {
-	if _, alone := p.choice.Alone(); alone && p.alloc(m) == nil {
+func (p *logPane) warnings(m *model) (warnings []string) {
+	if _, single := p.choice.SingleAlloc(); single && p.alloc(m) == nil {
 		return []string{"Nomad has garbage-collected this allocation, so its logs are gone."}
 	}
-	if n := p.latest.LeftOut; n > 0 {
+	if n := p.latest.TasksLeftOut; n > 0 {
 		how := "Mark allocations to pick others."
 		if len(p.choice.Streams) > 1 {
 			how = "Press e to follow twice as many, or mark allocations."
 		}
-		remarks = append(remarks, fmt.Sprintf("Left out: %d of %d %ss, since drover reads at most %d logs at once. %s", n, p.latest.Tasks, p.unit(), logs.MaxStreams, how))
+		warnings = append(warnings, fmt.Sprintf("Left out: %d of %d %ss, since drover reads at most %d logs at once. %s",
+			n, p.latest.Tasks, p.countedAs(), logs.MaxStreams, how))
 	}
-	return append(remarks, p.latest.Trouble...)
+	return append(warnings, p.latest.Warnings...)
 }
 
 func (p *logPane) whyEmpty(f views.Frame, explained bool) string {
-	_, alone := p.choice.Alone()
-	switch logs := p.latest; {
+	_, single := p.choice.SingleAlloc()
+	switch {
 	case explained:
 		return ""
-	case logs.Pending > 0:
+	case p.latest.PendingStreams > 0:
 		return "Reading the logs" + f.Theme.Ellipsis
-	case alone && logs.Tasks == 0:
+	case single && p.latest.Tasks == 0:
 		return "Its node has started no task."
-	case logs.Tasks == 0:
+	case p.latest.Tasks == 0:
 		return "There is no allocation to read logs from. New ones join as they start."
-	case logs.Open > 0:
+	case p.latest.OpenStreams > 0:
 		return "Nothing has been written yet."
 	}
 	return "Nothing was written."

@@ -7,70 +7,70 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/clock"
-	"drover/cluster"
 )
 
 const (
-	// cursorRest is how long the cursor must stay on a row before its node is asked anything.
-	cursorRest  = 150 * time.Millisecond
-	lookupRetry = 5 * time.Second
+	// lookupDelay is how long the cursor must stay on a row before its node is asked anything.
+	lookupDelay         = 150 * time.Millisecond
+	lookupRetryInterval = 5 * time.Second
 )
 
-// A lookup keeps asking about one key, until the key changes. It holds only an
-// answer to the current key, so nothing shows under the wrong row.
+// A fetchFunc reads a value, and says when to read it again, with 0 for never. It
+// must not hold a snapshot, which would keep seconds of replaced records in memory.
+type fetchFunc[V any] func(context.Context) (value V, repeatAfter time.Duration)
+
+// A lookup keeps fetching the value for one key, until the key changes. It holds
+// only the value for the current key, so nothing shows under the wrong row.
 type lookup[K comparable, V any] struct {
-	key    K // zero for none
-	answer *V
-	ctx    context.Context
+	key    K               // zero for none
+	value  *V              // nil until it has come
+	ctx    context.Context // ends when the key changes
 	cancel context.CancelFunc
-	// ask also says when to ask again, with 0 for never. It must not hold a
-	// snapshot, which would keep seconds of replaced records in memory.
-	ask func(context.Context) (V, time.Duration)
 }
 
-type answerMsg[V any] struct {
-	ctx    context.Context // the question's
-	answer V
-	again  time.Duration
+// lookupMsg is the result of one fetch.
+type lookupMsg[V any] struct {
+	ctx         context.Context // tells which key it is for
+	value       V
+	repeatAfter time.Duration
 }
 
-func (l *lookup[K, V]) update(m *model, msg tea.Msg, key K, ask func(context.Context) (V, time.Duration)) tea.Cmd {
-	var none K
-	l.ask = ask
+func (l *lookup[K, V]) update(m *model, msg tea.Msg, key K, fetch fetchFunc[V]) tea.Cmd {
 	if key != l.key {
-		if l.cancel != nil {
-			l.cancel()
-		}
-		if l.key, l.answer, l.ctx, l.cancel = key, nil, nil, nil; key == none {
+		l.reset()
+		var none K
+		if key == none {
 			return nil
 		}
+		l.key = key
 		l.ctx, l.cancel = context.WithCancel(m.ctx)
-		return l.after(cursorRest)
+		return l.fetchAfter(lookupDelay, fetch)
 	}
-	if msg, ok := msg.(answerMsg[V]); ok && msg.ctx == l.ctx {
-		if l.answer = &msg.answer; msg.again > 0 {
-			return l.after(msg.again)
-		}
+	result, ok := msg.(lookupMsg[V])
+	if !ok || result.ctx != l.ctx {
+		return nil
 	}
-	return nil
+	l.value = &result.value
+	if result.repeatAfter == 0 {
+		return nil
+	}
+	return l.fetchAfter(result.repeatAfter, fetch)
 }
 
-func (l *lookup[K, V]) after(d time.Duration) tea.Cmd {
-	ctx, ask := l.ctx, l.ask
+func (l *lookup[K, V]) reset() {
+	if l.cancel != nil {
+		l.cancel()
+	}
+	*l = lookup[K, V]{}
+}
+
+func (l *lookup[K, V]) fetchAfter(delay time.Duration, fetch fetchFunc[V]) tea.Cmd {
+	ctx := l.ctx
 	return func() tea.Msg {
-		if clock.Sleep(ctx, d) != nil {
+		if clock.Sleep(ctx, delay) != nil {
 			return nil
 		}
-		answer, again := ask(ctx)
-		return answerMsg[V]{ctx, answer, again}
+		value, repeatAfter := fetch(ctx)
+		return lookupMsg[V]{ctx: ctx, value: value, repeatAfter: repeatAfter}
 	}
-}
-
-// detailed is the subject whose detail is in view, or zero.
-func (m *model) detailed() cluster.Subject {
-	switch top := m.top().(type) {
-	case table, *detailPane:
-		return top.subject()
-	}
-	return cluster.Subject{}
 }

@@ -4,14 +4,14 @@ package tui
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"drover/actions"
 	"drover/cluster"
-	"drover/nomad"
+	"drover/monitor"
+	"drover/rules"
 	"drover/theme"
 	"drover/views"
 )
@@ -19,38 +19,43 @@ import (
 // model is the whole state of the dashboard. Only Update and View touch it.
 type model struct {
 	ctx           context.Context // ends when the dashboard does
-	source        Source
-	client        *nomad.Client
+	source        monitor.Source
+	monitor       *monitor.Monitor
+	fetcher       Fetcher
 	executor      *actions.Executor
 	prepare       func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
 	readOnly      bool
 	notice        string
 	parseDuration func(string) (time.Duration, error)
-	clock         func() time.Time
+	clock         monitor.Clock
 	theme         *theme.Theme
-	keys          []section
+	keys          []keySection
 
 	width, height int
-	answers       bool              // whether the terminal answers queries
-	snap          *cluster.Snapshot // never nil; its Scope is the operator's choice
-	diagnosis     diagnosis
-	history       history
-	runs          *runs
+	answers       bool // whether the terminal answers queries
 
-	tabs   []pane
-	tab    int
-	stack  []pane
-	shown  pane // the top pane after the last message
-	extras []extra
-	prompt *prompt
+	// snap is never nil, and its Scope is the operator's choice. It comes straight
+	// from the source, so that no list waits for the rules.
+	snap        *cluster.Snapshot
+	ruleOptions rules.Options
+	diagnosis   diagnosis
+	history     ownEvents
+	runs        *runs
 
-	drawn       tea.View
-	undisturbed bool // whether drawn still holds
+	tabs           []tab
+	currentTab     int
+	stack          []pane // opened over the current tab
+	previousTop    pane   // the top pane after the last message
+	detailSections []detailSection
+	prompt         *prompt
 
-	key        string    // the one being handled
-	held       []tea.Msg // keys and pastes, waiting for rows that an earlier key asked for
-	flash      views.Line
-	flashUntil time.Time
+	cachedView      tea.View
+	cachedViewValid bool
+
+	pressedKey   string    // the one being handled
+	queuedInput  []tea.Msg // keys and pastes, waiting for rows that an earlier key asked for
+	message      views.Line
+	messageUntil time.Time
 }
 
 // snapshotMsg says that the cluster, or the link to it, has changed.
@@ -59,34 +64,52 @@ type snapshotMsg struct{ snap *cluster.Snapshot }
 // tickMsg comes every second.
 type tickMsg struct{}
 
-// newExtras lists what the detail pane fetches.
-func newExtras() []extra { return []extra{&evidence{}, &usage{}} }
-
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
-		ctx: ctx, source: opts.Source, client: opts.Client, executor: opts.Executor, prepare: opts.Executor.Prepare,
-		readOnly: opts.ReadOnly, notice: opts.Notice, parseDuration: opts.ParseDuration,
-		clock: time.Now, theme: theme.New(opts.Terminal), keys: keyTable(),
-		snap: opts.Source.Latest(), diagnosis: newDiagnosis(opts.Rules), runs: &runs{},
-		tabs: newTabs(), extras: newExtras(),
+		ctx:            ctx,
+		source:         opts.Source,
+		monitor:        monitor.New(opts.Source, opts.Clock, opts.Rules, monitor.Foreground),
+		fetcher:        opts.Fetcher,
+		executor:       opts.Executor,
+		prepare:        opts.Executor.Prepare,
+		readOnly:       opts.ReadOnly,
+		notice:         opts.Notice,
+		parseDuration:  opts.ParseDuration,
+		clock:          opts.Clock,
+		theme:          theme.New(opts.Terminal),
+		keys:           keyTable(),
+		snap:           opts.Source.Latest(),
+		ruleOptions:    opts.Rules,
+		runs:           &runs{},
+		tabs:           newTabs(),
+		detailSections: []detailSection{&failureSection{}, &usageSection{}},
 	}
 	if opts.Query != "" {
-		m.tab = tabAllocs
-		m.table().search(opts.Query)
+		m.currentTab = tabIndex(allocsTab)
+		m.table().setSearch(opts.Query)
 	}
 	return m
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.awaitSnapshot(m.snap), tick(), tea.RequestBackgroundColor, tea.RequestCursorPosition)
+	return tea.Batch(
+		m.awaitSnapshot(m.snap),
+		m.awaitReport(),
+		nextTick(),
+		tea.RequestBackgroundColor,
+		tea.RequestCursorPosition,
+	)
 }
 
-func tick() tea.Cmd { return tea.Every(time.Second, func(time.Time) tea.Msg { return tickMsg{} }) }
+func nextTick() tea.Cmd {
+	return tea.Every(time.Second, func(time.Time) tea.Msg { return tickMsg{} })
+}
 
-func (m *model) awaitSnapshot(prev *cluster.Snapshot) tea.Cmd {
-	ctx, source := m.ctx, m.source
+func (m *model) awaitSnapshot(previous *cluster.Snapshot) tea.Cmd {
+	ctx := m.ctx
+	source := m.source
 	return func() tea.Msg {
-		snap, err := source.Next(ctx, prev)
+		snap, err := source.Next(ctx, previous)
 		if err != nil {
 			return nil
 		}
@@ -94,118 +117,113 @@ func (m *model) awaitSnapshot(prev *cluster.Snapshot) tea.Cmd {
 	}
 }
 
+// now is the time on the servers' clock.
+func (m *model) now() time.Time { return m.snap.Now(m.clock()) }
+
 // Update routes a message, and then starts whatever the new state calls for.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmds []tea.Cmd
 	switch msg := msg.(type) {
 	case tea.KeyPressMsg:
-		m.held = append(m.held, unglue(msg)...)
+		m.queuedInput = append(m.queuedInput, splitAltKey(msg)...)
 	case tea.PasteMsg:
-		m.held = append(m.held, msg)
+		m.queuedInput = append(m.queuedInput, msg)
 	default:
-		cmds = append(cmds, m.absorb(msg))
-		for _, p := range slices.Concat(m.tabs, m.stack) {
+		cmds = append(cmds, m.updateGlobal(msg))
+		for _, p := range m.allPanes() {
 			cmds = append(cmds, p.update(m, msg))
 		}
 	}
-	cmds = append(cmds, m.settle())
-	for len(m.held) > 0 && !m.mustHold() {
-		input := m.held[0]
-		m.held = m.held[1:]
-		if key, ok := input.(tea.KeyPressMsg); ok {
-			cmds = append(cmds, m.press(key), m.settle())
-		} else if m.prompt != nil && !m.prompt.typedOnly {
-			cmds = append(cmds, m.prompt.edit(m, input), m.settle())
-		}
+	cmds = append(cmds, m.refreshTop(), m.handleQueuedInput())
+	for _, section := range m.detailSections {
+		cmds = append(cmds, section.update(m, msg))
 	}
-	for _, e := range m.extras {
-		cmds = append(cmds, e.update(m, msg))
-	}
-	return m, tea.Batch(append(cmds, m.disturb(msg))...)
+	m.monitor.SetPace(m.monitorPace())
+	cmds = append(cmds, m.invalidateView(msg))
+	return m, tea.Batch(cmds...)
 }
 
-// mustHold keeps a key back while the rows that it would act on are not the
+// handleQueuedInput takes keys and pastes in order, until one has to wait.
+func (m *model) handleQueuedInput() tea.Cmd {
+	var cmds []tea.Cmd
+	for len(m.queuedInput) > 0 && !m.inputMustWait() {
+		input := m.queuedInput[0]
+		m.queuedInput = m.queuedInput[1:]
+		if key, ok := input.(tea.KeyPressMsg); ok {
+			cmds = append(cmds, m.handleKey(key))
+		} else if m.prompt != nil && !m.prompt.typedOnly {
+			cmds = append(cmds, m.prompt.handleInput(m, input))
+		}
+		cmds = append(cmds, m.refreshTop())
+	}
+	return tea.Batch(cmds...)
+}
+
+// inputMustWait keeps a key back while the rows that it would act on are not the
 // ones that the operator has asked for. Otherwise a quick "/web", enter, R would
 // restart whatever was selected before the search.
-func (m *model) mustHold() bool {
-	t := m.table()
-	return t != nil && t.pending() && m.prompt == nil
+func (m *model) inputMustWait() bool {
+	l := m.table()
+	return l != nil && l.rowsPending() && m.prompt == nil
 }
 
-// absorb takes the messages that concern the whole dashboard.
-func (m *model) absorb(msg tea.Msg) tea.Cmd {
+// updateGlobal takes the messages that concern the whole dashboard.
+func (m *model) updateGlobal(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		was := m.height
-		if m.width, m.height = msg.Width, msg.Height; was != 0 && was != m.height {
-			// A scroll drawn for the old height may reach the terminal after the
-			// resize, and leaves that height behind as the scroll region.
-			return tea.Sequence(tea.Raw("\x1b[r"), tea.ClearScreen)
-		}
+		return m.resize(msg.Width, msg.Height)
 	case tea.BackgroundColorMsg:
-		term := m.theme.Terminal
-		term.Light = !msg.IsDark()
-		m.theme = theme.New(term)
+		terminal := m.theme.Terminal
+		terminal.Light = !msg.IsDark()
+		m.theme = theme.New(terminal)
 	case tea.CursorPositionMsg:
 		m.answers = true
 	case tickMsg:
-		return tick()
+		return nextTick()
 	case snapshotMsg:
-		m.snap = scoped(msg.snap, m.snap.Scope)
+		m.snap = monitor.WithScope(msg.snap, m.snap.Scope)
 		return m.awaitSnapshot(msg.snap)
-	case verdictMsg:
-		return m.takeVerdict(msg)
+	case reportMsg:
+		bell := m.applyReport(msg)
+		return tea.Batch(bell, m.awaitReport())
 	case progressMsg:
 		return m.takeProgress(msg)
 	case shellEndedMsg:
-		msg.report(m)
-	case savedMsg:
-		msg.report(m)
+		m.showShellResult(msg)
+	case logsSavedMsg:
+		m.showSaveResult(msg)
 	}
 	return nil
 }
 
-func (m *model) settle() tea.Cmd {
+func (m *model) resize(width, height int) tea.Cmd {
+	heightChanged := m.height != 0 && m.height != height
+	m.width = width
+	m.height = height
+	if !heightChanged {
+		return nil
+	}
+	// A scroll drawn for the old height may reach the terminal after the resize,
+	// and leaves that height behind as the scroll region.
+	const resetScrollRegion = "\x1b[r"
+	return tea.Sequence(tea.Raw(resetScrollRegion), tea.ClearScreen)
+}
+
+// refreshTop lets the top pane start the work that it does only while in view.
+func (m *model) refreshTop() tea.Cmd {
 	top := m.top()
-	revealed := top != m.shown
-	m.shown = top
+	revealed := top != m.previousTop
+	m.previousTop = top
 	if r, ok := top.(refresher); ok {
-		return tea.Batch(m.diagnose(), r.refresh(m, revealed))
+		return r.refresh(m, revealed)
 	}
-	return m.diagnose()
-}
-
-func scoped(snap *cluster.Snapshot, namespace string) *cluster.Snapshot {
-	if snap.Scope == namespace {
-		return snap
-	}
-	narrowed := *snap
-	narrowed.Scope = namespace
-	return &narrowed
-}
-
-const flashTime = 8 * time.Second
-
-// say shows a message above the footer, until the next key or for a few seconds.
-func (m *model) say(text string) { m.flash, m.flashUntil = views.Plain(text), m.clock().Add(flashTime) }
-
-// warn is say for what did not work.
-func (m *model) warn(text string) {
-	m.say(text)
-	m.flash = m.flash.Toned(theme.Warning)
-}
-
-// copyText puts text on the clipboard and shows it, since multiplexers may drop it.
-func (m *model) copyText(text string) tea.Cmd {
-	m.say("Copied: " + text)
-	m.flashUntil = m.clock().Add(time.Minute) // long enough to select it by hand
-	return tea.SetClipboard(cluster.Clean(text))
+	return nil
 }
 
 // targets is the marked rows, or else the top pane's subject.
 func (m *model) targets() []cluster.Subject {
-	if t := m.table(); t != nil && len(t.marked()) > 0 {
-		return t.marked()
+	if l := m.table(); l != nil && len(l.marked()) > 0 {
+		return l.marked()
 	}
 	return []cluster.Subject{m.top().subject()}
 }

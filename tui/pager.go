@@ -16,92 +16,93 @@ type document interface {
 	passage(f views.Frame, n int) views.Passage
 }
 
-// passages is a document that is drawn already.
-type passages []views.Passage
+// drawnDocument is a document whose lines are drawn already.
+type drawnDocument []views.Passage
 
-func (p passages) bounds() (first, end int) { return 0, len(p) }
+func (d drawnDocument) bounds() (first, end int) { return 0, len(d) }
 
-func (p passages) matches(n int, words search.Words) bool {
-	return words.Match(p[n].Lead.String(), p[n].Body.String())
+func (d drawnDocument) matches(n int, words search.Words) bool {
+	return words.Match(d[n].Lead.String(), d[n].Body.String())
 }
 
-func (p passages) passage(_ views.Frame, n int) views.Passage { return p[n] }
+func (d drawnDocument) passage(_ views.Frame, n int) views.Passage { return d[n] }
 
-// A place is a row of the screen: a line, and one of the rows it wraps into.
-type place struct{ line, row int }
+// A position is a row of the screen: a line, and one of the rows it wraps into.
+type position struct{ line, row int }
 
-func (a place) before(b place) bool { return a.line < b.line || a.line == b.line && a.row < b.row }
-
-// A sieve keeps the numbers of the lines that match a query, and looks at each
-// line of a growing document once.
-type sieve struct {
-	text    string
-	words   search.Words
-	lines   []int
-	scanned int
-}
-
-func newSieve(text string) sieve { return sieve{text: text, words: search.ParseWords(text)} }
-
-func (s *sieve) on() bool { return !s.words.Empty() }
-
-// catchUp keeps the new lines that match both s and within.
-func (s *sieve) catchUp(doc document, within search.Words) {
-	if !s.on() {
-		return
+func (a position) before(b position) bool {
+	if a.line != b.line {
+		return a.line < b.line
 	}
-	first, end := doc.bounds()
-	dropped, _ := slices.BinarySearch(s.lines, first)
-	s.lines = s.lines[dropped:]
-	for n := max(s.scanned, first); n < end; n++ {
-		if doc.matches(n, s.words) && doc.matches(n, within) {
-			s.lines = append(s.lines, n)
-		}
-	}
-	s.scanned = end
+	return a.row < b.row
 }
+
+// A direction through a document is added to a line number to go one line that way.
+type direction int
+
+const (
+	forward  direction = 1
+	backward direction = -1
+)
+
+// noLine is not the number of any line.
+const noLine = -1
 
 // A pager scrolls, wraps, searches and filters a document. It draws only the
 // lines in view. Logs, JSON and timelines embed it.
 type pager struct {
 	doc   document
 	frame views.Frame // as last drawn
-	top   place
-	// tails makes the pager follow the end whenever it is scrolled there.
-	tails, following bool
-	wrap             bool
-	left             int
+	top   position
+	// canFollow makes the pager follow the end whenever it is scrolled there.
+	canFollow  bool
+	following  bool
+	wrap       bool
+	leftOffset int // columns scrolled to the right, when lines are cut
 
-	filter, found sieve
-	current       int // the line of the current match, or noLine
+	filter       lineMatcher
+	search       lineMatcher
+	currentMatch int // its line, or noLine
 }
 
-const noLine = -1
-
-func newPager(m *model, tails bool) pager {
-	return pager{doc: passages(nil), frame: m.frame(), tails: tails, following: tails, wrap: true, current: noLine}
+func newPager(m *model, canFollow bool) pager {
+	return pager{
+		doc:          drawnDocument(nil),
+		frame:        m.frame(),
+		canFollow:    canFollow,
+		following:    canFollow,
+		wrap:         true,
+		currentMatch: noLine,
+	}
 }
 
-// extend shows a later state of the same document.
-func (p *pager) extend(doc document) {
+// extendDocument shows a later state of the same document.
+func (p *pager) extendDocument(doc document) {
 	p.doc = doc
-	p.filter.catchUp(doc, search.Words{})
-	p.found.catchUp(doc, p.filter.words)
+	p.filter.scanNewLines(doc, search.Words{})
+	p.search.scanNewLines(doc, p.filter.words)
 }
 
-// replace shows a document whose lines may all have changed.
-func (p *pager) replace(doc document) {
-	p.filter, p.found = newSieve(p.filter.text), newSieve(p.found.text)
-	p.extend(doc)
+// replaceDocument shows a document whose lines may all have changed.
+func (p *pager) replaceDocument(doc document) {
+	p.filter = newLineMatcher(p.filter.text)
+	p.search = newLineMatcher(p.search.text)
+	p.extendDocument(doc)
 }
 
-// step finds the nearest line that passes the filter, from n in a direction.
-func (p *pager) step(n, direction int) (line int, ok bool) {
-	if p.filter.on() {
-		return nearest(p.filter.lines, n, direction)
+// followEnd scrolls to the end, and stays there as the document grows.
+func (p *pager) followEnd() {
+	p.following = true
+	p.currentMatch = noLine
+}
+
+// nearestLine finds the first line that passes the filter, from n in a direction.
+func (p *pager) nearestLine(n int, dir direction) (line int, ok bool) {
+	if p.filter.isSet() {
+		return p.filter.nearest(n, dir)
 	}
 	first, end := p.doc.bounds()
-	if direction > 0 {
+	if dir == forward {
 		n = max(n, first)
 	} else {
 		n = min(n, end-1)
@@ -109,93 +110,84 @@ func (p *pager) step(n, direction int) (line int, ok bool) {
 	return n, first <= n && n < end
 }
 
-// nearest finds n among sorted lines, or else its neighbour in a direction.
-func nearest(lines []int, n, direction int) (line int, ok bool) {
-	i, exact := slices.BinarySearch(lines, n)
-	if !exact && direction < 0 {
-		i--
-	}
-	if i < 0 || i >= len(lines) {
-		return 0, false
-	}
-	return lines[i], true
+// drawLine gives the rows that a line takes on the screen.
+func (p *pager) drawLine(n int) []views.Line {
+	layout := views.TextLayout{Wrap: p.wrap, Left: p.leftOffset, Marks: []search.Words{p.filter.words, p.search.words}}
+	return p.frame.Rows(p.doc.passage(p.frame, n), layout, n == p.currentMatch)
 }
 
-func (p *pager) rows(n int) []views.Line {
-	layout := views.TextLayout{Wrap: p.wrap, Left: p.left, Marks: []search.Words{p.filter.words, p.found.words}}
-	return p.frame.Rows(p.doc.passage(p.frame, n), layout, n == p.current)
-}
-
-// walk goes n rows from a place, as far as the document reaches.
-func (p *pager) walk(from place, n int) place {
-	at := place{from.line, from.row + n}
+// addRows goes n rows from a position, as far as the document reaches.
+func (p *pager) addRows(from position, n int) position {
+	at := position{line: from.line, row: from.row + n}
 	for at.row < 0 {
-		line, ok := p.step(at.line-1, -1)
+		previous, ok := p.nearestLine(at.line-1, backward)
 		if !ok {
-			return place{at.line, 0}
+			return position{line: at.line}
 		}
-		at = place{line, at.row + len(p.rows(line))}
+		at = position{line: previous, row: at.row + len(p.drawLine(previous))}
 	}
 	for {
-		height := len(p.rows(at.line))
-		line, ok := p.step(at.line+1, 1)
+		height := len(p.drawLine(at.line))
+		next, ok := p.nearestLine(at.line+1, forward)
 		if at.row < height || !ok {
-			return place{at.line, min(at.row, height-1)}
+			return position{line: at.line, row: min(at.row, height-1)}
 		}
-		at = place{line, at.row - height}
+		at = position{line: next, row: at.row - height}
 	}
 }
 
-// settle puts the top on a line that exists, with no blank rows below the end.
-// It returns the lowest place for the top, unless there is nothing to show.
-func (p *pager) settle() (bottom place, ok bool) {
-	last, ok := p.step(math.MaxInt, -1)
+// clampTop puts the top on a line that exists, with no blank rows below the end.
+// It returns the lowest position for the top, unless there is nothing to show.
+func (p *pager) clampTop() (lowest position, ok bool) {
+	lastLine, ok := p.nearestLine(math.MaxInt, backward)
 	if !ok {
-		return place{}, false
+		return position{}, false
 	}
-	bottom = p.walk(place{last, len(p.rows(last)) - 1}, 1-max(p.frame.Height, 1))
-	if p.following || bottom.before(p.top) {
-		p.top = bottom
-	} else if line, _ := p.step(p.top.line, 1); line != p.top.line {
-		p.top = place{line, 0}
+	lastRow := position{line: lastLine, row: len(p.drawLine(lastLine)) - 1}
+	lowest = p.addRows(lastRow, 1-max(p.frame.Height, 1))
+	if p.following || lowest.before(p.top) {
+		p.top = lowest
+	} else if line, _ := p.nearestLine(p.top.line, forward); line != p.top.line {
+		p.top = position{line: line}
 	}
-	p.top.row = min(p.top.row, len(p.rows(p.top.line))-1)
-	return bottom, true
+	p.top.row = min(p.top.row, len(p.drawLine(p.top.line))-1)
+	return lowest, true
 }
 
 func (p *pager) move(_ *model, n int) {
-	bottom, ok := p.settle()
+	lowest, ok := p.clampTop()
 	switch {
 	case !ok:
-		p.following = p.tails
+		p.following = p.canFollow
 		return
 	case n >= toEnd:
-		p.top = bottom
+		p.top = lowest
 	case n <= -toEnd:
-		p.top = place{}
+		p.top = position{}
 	default:
-		p.top = p.walk(p.top, n)
+		p.top = p.addRows(p.top, n)
 	}
 	p.following = false
-	p.settle()
-	p.following = p.tails && p.top == bottom && (n > 0 || p.current == noLine)
-	if p.following {
-		p.current = noLine
+	p.clampTop()
+	if p.canFollow && p.top == lowest && (n > 0 || p.currentMatch == noLine) {
+		p.followEnd()
 	}
 }
 
 // draw shows the document under some fixed lines, or else why it is empty.
 func (p *pager) draw(f views.Frame, head []views.Line, whyEmpty string) []views.Line {
 	p.frame = f.Sized(f.Width, f.Height-len(head))
-	if _, ok := p.settle(); !ok {
+	if _, ok := p.clampTop(); !ok {
 		if first, end := p.doc.bounds(); first < end {
 			whyEmpty = "No line matches the filter. Press esc to clear it."
 		}
 		return slices.Concat(head, f.Empty(whyEmpty))
 	}
-	lines := slices.Concat(head, p.rows(p.top.line)[p.top.row:])
-	for n, ok := p.step(p.top.line+1, 1); ok && len(lines) < f.Height; n, ok = p.step(n+1, 1) {
-		lines = append(lines, p.rows(n)...)
+	lines := slices.Concat(head, p.drawLine(p.top.line)[p.top.row:])
+	n, ok := p.nearestLine(p.top.line+1, forward)
+	for ok && len(lines) < f.Height {
+		lines = append(lines, p.drawLine(n)...)
+		n, ok = p.nearestLine(n+1, forward)
 	}
 	return lines[:min(len(lines), f.Height)]
 }

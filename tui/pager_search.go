@@ -6,101 +6,180 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"drover/search"
 	"drover/theme"
 	"drover/views"
 )
 
 const scopeText scope = "In logs, JSON and timelines"
 
-// A paged pane embeds a pager, and has its keys beside its own.
-type paged interface {
+const textSearchHint = "words  !not  this | that"
+
+// A pagerPane embeds a pager, and has its keys beside its own.
+type pagerPane interface {
 	pane
-	text() *pager
+	embeddedPager() *pager
 }
 
-func (p *pager) text() *pager { return p }
+func (p *pager) embeddedPager() *pager { return p }
 
-func textKeys() []binding {
-	do := func(act func(*pager, *model)) func(*model) tea.Cmd {
-		return on(func(p paged, m *model) tea.Cmd { act(p.text(), m); return nil })
+// A lineMatcher keeps the numbers of the lines that match a query, and looks at
+// each line of a growing document once.
+type lineMatcher struct {
+	text       string
+	words      search.Words
+	lines      []int // in order
+	scannedEnd int
+}
+
+func newLineMatcher(text string) lineMatcher {
+	return lineMatcher{text: text, words: search.ParseWords(text)}
+}
+
+func (lm *lineMatcher) isSet() bool { return !lm.words.Empty() }
+
+// scanNewLines keeps the new lines that match both the query and a filter.
+func (lm *lineMatcher) scanNewLines(doc document, filter search.Words) {
+	if !lm.isSet() {
+		return
 	}
-	noSearch := on(func(p paged, _ *model) string {
-		if p.text().found.on() {
-			return ""
+	first, end := doc.bounds()
+	dropped, _ := slices.BinarySearch(lm.lines, first)
+	lm.lines = lm.lines[dropped:]
+	for n := max(lm.scannedEnd, first); n < end; n++ {
+		if doc.matches(n, lm.words) && doc.matches(n, filter) {
+			lm.lines = append(lm.lines, n)
 		}
-		return "Press / to search first."
+	}
+	lm.scannedEnd = end
+}
+
+// nearest is n if that line matches, or else the next that does in a direction.
+func (lm *lineMatcher) nearest(n int, dir direction) (line int, ok bool) {
+	i, exact := slices.BinarySearch(lm.lines, n)
+	if !exact && dir == backward {
+		i--
+	}
+	if i < 0 || i >= len(lm.lines) {
+		return 0, false
+	}
+	return lm.lines[i], true
+}
+
+func pagerKeys() []binding {
+	onPager := func(handle func(*pager, *model)) func(*model) tea.Cmd {
+		return on(func(p pagerPane, m *model) tea.Cmd {
+			handle(p.embeddedPager(), m)
+			return nil
+		})
+	}
+	whyNoMatches := on(func(p pagerPane, _ *model) string {
+		return unless(p.embeddedPager().search.isSet(), "Press / to search first.")
 	})
 	return []binding{
-		{keys: keys("/"), label: "search", help: "Search the text", run: do((*pager).askSearch)},
-		{keys: keys("n"), label: "next", help: "Go to the next match", disabled: noSearch, run: do(func(p *pager, _ *model) { p.jump(p.current+1, 1) })},
-		{keys: keys("N"), label: "previous", help: "Go to the previous match", disabled: noSearch, run: do(func(p *pager, _ *model) { p.jump(p.current-1, -1) })},
-		{keys: keys("f"), label: "filter", help: "Show only the lines that match", run: do((*pager).askFilter)},
-		{keys: keys("w"), help: "Wrap long lines, or cut them", run: do(func(p *pager, _ *model) { p.wrap, p.left = !p.wrap, 0 })},
-		{keys: keys("right"), help: "Scroll cut lines to the right", run: do(func(p *pager, _ *model) { p.slide(1) })},
-		{keys: keys("left"), help: "Scroll cut lines to the left", run: do(func(p *pager, _ *model) { p.slide(-1) })},
+		{keys: keys("/"), label: "search", help: "Search the text", run: onPager((*pager).promptSearch)},
+		{
+			keys: keys("n"), label: "next", help: "Go to the next match",
+			run: onPager((*pager).nextMatch), disabled: whyNoMatches,
+		},
+		{
+			keys: keys("N"), label: "previous", help: "Go to the previous match",
+			run: onPager((*pager).previousMatch), disabled: whyNoMatches,
+		},
+		{keys: keys("f"), label: "filter", help: "Show only the lines that match", run: onPager((*pager).promptFilter)},
+		{keys: keys("w"), help: "Wrap long lines, or cut them", run: onPager((*pager).toggleWrap)},
+		{keys: keys("right"), help: "Scroll cut lines to the right", run: onPager((*pager).scrollRight)},
+		{keys: keys("left"), help: "Scroll cut lines to the left", run: onPager((*pager).scrollLeft)},
 	}
 }
 
-const textSyntax = "words  !not  this | that"
-
-func (p *pager) askSearch(m *model) {
-	top, following := p.top, p.following
-	// What matters in a text that grows is near its end, so search upwards there.
-	from, direction := top.line, 1
+func (p *pager) promptSearch(m *model) {
+	top := p.top
+	following := p.following
+	from := top.line
+	dir := forward
 	if following {
+		// What matters in a text that grows is near its end, so search upwards there.
 		_, from = p.doc.bounds()
-		direction = -1
+		dir = backward
 	}
 	find := func(text string) tea.Cmd {
-		p.top, p.following, p.current, p.found = top, following, noLine, newSieve(text)
-		p.extend(p.doc)
-		p.jump(from, direction)
+		p.top = top
+		p.following = following
+		p.setSearch(text)
+		p.jumpToMatch(from, dir)
 		return nil
 	}
-	m.ask(prompt{label: "/", hint: textSyntax, change: find, cancel: func() tea.Cmd { return find("") }}, "")
+	m.ask(prompt{label: "/", hint: textSearchHint, change: find, cancel: func() tea.Cmd { return find("") }}, "")
 }
 
-func (p *pager) askFilter(m *model) {
+func (p *pager) setSearch(text string) {
+	p.search = newLineMatcher(text)
+	p.currentMatch = noLine
+	p.extendDocument(p.doc)
+}
+
+func (p *pager) promptFilter(m *model) {
 	before := p.filter.text
-	set := func(text string) tea.Cmd { p.setFilter(text); return nil }
-	m.ask(prompt{label: "filter: ", hint: textSyntax, change: set, cancel: func() tea.Cmd { return set(before) }}, before)
+	set := func(text string) tea.Cmd {
+		p.setFilter(text)
+		return nil
+	}
+	restore := func() tea.Cmd { return set(before) }
+	m.ask(prompt{label: "filter: ", hint: textSearchHint, change: set, cancel: restore}, before)
 }
 
 func (p *pager) setFilter(text string) {
-	p.filter, p.found, p.current = newSieve(text), newSieve(p.found.text), noLine
-	p.extend(p.doc)
+	p.filter = newLineMatcher(text)
+	p.setSearch(p.search.text)
 }
 
-// jump goes to the nearest match from a line in a direction, round the ends.
-func (p *pager) jump(from, direction int) {
-	line, ok := nearest(p.found.lines, from, direction)
+func (p *pager) nextMatch(*model)     { p.jumpToMatch(p.currentMatch+1, forward) }
+func (p *pager) previousMatch(*model) { p.jumpToMatch(p.currentMatch-1, backward) }
+
+// jumpToMatch goes to the nearest match from a line in a direction, round the ends.
+func (p *pager) jumpToMatch(from int, dir direction) {
+	line, ok := p.search.nearest(from, dir)
 	if !ok {
-		line, ok = nearest(p.found.lines, -direction*toEnd, direction)
+		otherEnd := -int(dir) * toEnd
+		line, ok = p.search.nearest(otherEnd, dir)
 	}
 	if !ok {
 		return
 	}
-	p.current, p.following, p.left = line, false, 0
-	rows := p.rows(line)
-	row := max(slices.IndexFunc(rows, views.Line.Matched), 0)
-	p.top = p.walk(place{line, row}, -p.frame.Height/3)
+	p.currentMatch = line
+	p.following = false
+	p.leftOffset = 0
+	rows := p.drawLine(line)
+	matchedRow := max(slices.IndexFunc(rows, views.Line.Matched), 0)
+	p.top = p.addRows(position{line: line, row: matchedRow}, -p.frame.Height/3)
+
 	body := p.doc.passage(p.frame, line).Body.String()
-	if offsets := p.found.words.Highlight(body); !p.wrap && len(offsets) > 0 && !rows[0].Matched() {
-		p.left = max(views.Width(body[:offsets[0]])-p.frame.Width/4, 0)
+	offsets := p.search.words.Highlight(body)
+	matchIsCutOff := !p.wrap && len(offsets) > 0 && !rows[0].Matched()
+	if matchIsCutOff {
+		p.leftOffset = max(views.Width(body[:offsets[0]])-p.frame.Width/4, 0)
 	}
 }
 
-func (p *pager) slide(direction int) {
+func (p *pager) toggleWrap(*model) {
+	p.wrap = !p.wrap
+	p.leftOffset = 0
+}
+
+func (p *pager) scrollRight(*model) {
 	if !p.wrap {
-		p.left = max(p.left+direction*p.frame.Width/3, 0)
+		p.leftOffset += p.frame.Width / 3
 	}
 }
+
+func (p *pager) scrollLeft(*model) { p.leftOffset = max(p.leftOffset-p.frame.Width/3, 0) }
 
 func (p *pager) undo(*model) bool {
 	switch {
-	case p.found.on():
-		p.found, p.current = sieve{}, noLine
-	case p.filter.on():
+	case p.search.isSet():
+		p.setSearch("")
+	case p.filter.isSet():
 		p.setFilter("")
 	default:
 		return false
@@ -108,24 +187,29 @@ func (p *pager) undo(*model) bool {
 	return true
 }
 
-// state is the part of a caption that says what is searched for and filtered.
-func (p *pager) state(f views.Frame) views.Line {
-	const room = 16
+// searchCaption says what is searched for and filtered.
+func (p *pager) searchCaption(f views.Frame) views.Line {
+	const maxQueryWidth = 16
 	var filter, found views.Line
-	if p.filter.on() {
+	if p.filter.isSet() {
 		first, end := p.doc.bounds()
-		filter = views.Join(views.Text(theme.Dim, "filter "), f.Cut(views.Text(theme.Accent, p.filter.text), room)).
-			Add(theme.Dim, fmt.Sprintf(" %d of %d", len(p.filter.lines), end-first))
+		filter = views.Join(
+			views.Text(theme.Dim, "filter "),
+			f.Cut(views.Text(theme.Accent, p.filter.text), maxQueryWidth),
+			views.Text(theme.Dim, fmt.Sprintf(" %d of %d", len(p.filter.lines), end-first)),
+		)
 	}
-	if p.found.on() {
-		found = f.Cut(views.Text(theme.Accent, "/"+p.found.text), room)
-		switch i, at := slices.BinarySearch(p.found.lines, p.current); {
-		case len(p.found.lines) == 0:
+	if p.search.isSet() {
+		found = f.Cut(views.Text(theme.Accent, "/"+p.search.text), maxQueryWidth)
+		matches := len(p.search.lines)
+		i, onMatch := slices.BinarySearch(p.search.lines, p.currentMatch)
+		switch {
+		case matches == 0:
 			found = found.Add(theme.Warning, " no match")
-		case at:
-			found = found.Add(theme.Dim, fmt.Sprintf(" %d of %d", i+1, len(p.found.lines)))
+		case onMatch:
+			found = found.Add(theme.Dim, fmt.Sprintf(" %d of %d", i+1, matches))
 		default:
-			found = found.Add(theme.Dim, fmt.Sprintf(" %d found", len(p.found.lines)))
+			found = found.Add(theme.Dim, fmt.Sprintf(" %d found", matches))
 		}
 	}
 	return f.Dotted(filter, found)

@@ -17,8 +17,8 @@ func pagerFrame(width, height int) views.Frame {
 	return views.Frame{Theme: theme.New(theme.Terminal{})}.Sized(width, height)
 }
 
-func logOf(dropped int, texts ...string) logText {
-	text := logText{dropped: dropped}
+func logOf(dropped int, texts ...string) logDocument {
+	text := logDocument{dropped: dropped}
 	for _, t := range texts {
 		text.lines = append(text.lines, cluster.LogLine{Source: &cluster.LogSource{}, Text: t})
 	}
@@ -34,7 +34,7 @@ func rowsOf(lines []views.Line) (rows []string) {
 
 func TestPager(t *testing.T) {
 	f := pagerFrame(10, 3)
-	p := pager{frame: f, tails: true, following: true, wrap: true, current: noLine}
+	p := pager{frame: f, canFollow: true, following: true, wrap: true, currentMatch: noLine}
 	shows := func(why string, want ...string) {
 		t.Helper()
 		if got := rowsOf(p.draw(f, nil, "")); !slices.Equal(got, want) {
@@ -42,23 +42,23 @@ func TestPager(t *testing.T) {
 		}
 	}
 	lines := []string{"one", "two is too long for a row", "three", "four"}
-	p.extend(logOf(0, lines...))
+	p.extendDocument(logOf(0, lines...))
 	shows("it starts at the end", "for a row", "three", "four")
 	p.move(nil, -1)
-	p.extend(logOf(0, append(lines, "five")...))
+	p.extendDocument(logOf(0, append(lines, "five")...))
 	shows("scrolling up pauses", "too long", "for a row", "three")
 	p.move(nil, 2)
-	p.extend(logOf(1, append(lines[1:], "five", "six")...))
+	p.extendDocument(logOf(1, append(lines[1:], "five", "six")...))
 	shows("scrolling to the end follows", "four", "five", "six")
 	p.setFilter("^t")
 	shows("a filter", "too long", "for a row", "three")
 	p.undo(nil)
 
-	p.found, p.wrap = newSieve("row | six"), false
-	p.extend(p.doc)
-	p.jump(0, 1)
+	p.search, p.wrap = newLineMatcher("row | six"), false
+	p.extendDocument(p.doc)
+	p.jumpToMatch(0, forward)
 	shows("a match beyond the edge slides into view", "▌… row", "…", "…")
-	p.jump(p.current-1, -1)
+	p.jumpToMatch(p.currentMatch-1, backward)
 	shows("a search goes round the ends", "four", "five", "▌six")
 }
 
@@ -67,7 +67,7 @@ func TestPager(t *testing.T) {
 func TestPagerShowsAWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := pagerFrame(20, 5)
-		p := pager{doc: passages(nil), frame: f, tails: true, following: true, wrap: true, current: noLine}
+		p := pager{doc: drawnDocument(nil), frame: f, canFollow: true, following: true, wrap: true, currentMatch: noLine}
 		var texts []string
 		dropped := 0
 		t.Repeat(map[string]func(*rapid.T){
@@ -76,12 +76,16 @@ func TestPagerShowsAWindow(t *testing.T) {
 				if len(texts) > 8 {
 					texts, dropped = texts[1:], dropped+1
 				}
-				p.extend(logOf(dropped, texts...))
+				p.extendDocument(logOf(dropped, texts...))
 			},
 			"move":   func(t *rapid.T) { p.move(nil, rapid.SampledFrom([]int{-toEnd, -5, -1, 1, 5, toEnd}).Draw(t, "by")) },
 			"filter": func(t *rapid.T) { p.setFilter(rapid.SampledFrom([]string{"", "1", "!x", "none"}).Draw(t, "by")) },
-			"search": func(*rapid.T) { p.found = newSieve("2"); p.extend(p.doc); p.jump(p.current+1, 1) },
-			"wrap":   func(*rapid.T) { p.wrap = !p.wrap },
+			"search": func(*rapid.T) {
+				p.search = newLineMatcher("2")
+				p.extendDocument(p.doc)
+				p.jumpToMatch(p.currentMatch+1, forward)
+			},
+			"wrap": func(*rapid.T) { p.wrap = !p.wrap },
 			"resize": func(t *rapid.T) {
 				f = f.Sized(rapid.IntRange(1, 40).Draw(t, "width"), rapid.IntRange(1, 9).Draw(t, "height"))
 			},
@@ -90,7 +94,7 @@ func TestPagerShowsAWindow(t *testing.T) {
 				var all []string
 				for i, text := range texts {
 					if p.filter.words.Match("", text) {
-						all = append(all, rowsOf(p.rows(dropped+i))...)
+						all = append(all, rowsOf(p.drawLine(dropped+i))...)
 					}
 				}
 				window, whole := strings.Join(got, "\n"), strings.Join(all, "\n")

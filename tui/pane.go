@@ -4,6 +4,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"drover/cluster"
+	"drover/human"
+	"drover/theme"
 	"drover/views"
 )
 
@@ -12,7 +14,7 @@ import (
 type pane interface {
 	// scope picks the pane's section of the key table.
 	scope() scope
-	// title names the pane in the trail above it.
+	// title names the pane in the breadcrumbs above it.
 	title() string
 	// subject is what keys such as l and v mean here; zero if nothing.
 	subject() cluster.Subject
@@ -25,6 +27,12 @@ type pane interface {
 	view(m *model, f views.Frame) []views.Line
 }
 
+// scopeNone is for a pane with no keys of its own.
+const scopeNone scope = ""
+
+// toEnd is more lines than any pane has.
+const toEnd = 1 << 30
+
 // A closer is a pane with work to end when it leaves the stack.
 type closer interface{ close() }
 
@@ -33,7 +41,7 @@ type undoer interface {
 	undo(m *model) (undone bool)
 }
 
-// A captioned pane says how it stands at the right of the rule above it.
+// A captioned pane shows its state at the right of the divider above it.
 type captioned interface {
 	caption(m *model) views.Line
 }
@@ -44,22 +52,20 @@ type refresher interface {
 	refresh(m *model, revealed bool) tea.Cmd
 }
 
-// An extra fetches something about the selected row for the detail pane.
-type extra interface {
-	// update runs after every message, keys included, and so sees each change of
-	// m.top().subject().
-	update(m *model, msg tea.Msg) tea.Cmd
-	// lines is what it has on the subject, or nothing.
-	lines(f views.Frame, subject cluster.Subject) []views.Line
-}
-
-const toEnd = 1 << 30
-
 func (m *model) top() pane {
 	if len(m.stack) > 0 {
 		return m.stack[len(m.stack)-1]
 	}
-	return m.tabs[m.tab]
+	return m.tabs[m.currentTab].pane
+}
+
+// allPanes lists the tabs, in view or not, and then the panes opened over them.
+func (m *model) allPanes() []pane {
+	panes := make([]pane, 0, len(m.tabs)+len(m.stack))
+	for _, t := range m.tabs {
+		panes = append(panes, t.pane)
+	}
+	return append(panes, m.stack...)
 }
 
 func (m *model) push(p pane) { m.stack = append(m.stack, p) }
@@ -83,13 +89,25 @@ func (m *model) back() tea.Cmd {
 }
 
 // scroll is the position of a pane that shows more lines than fit.
-type scroll struct{ offset, below int }
+type scroll struct {
+	offset     int
+	linesBelow int
+}
 
-func (s *scroll) move(_ *model, n int) { s.offset = max(min(s.offset+n, toEnd), 0) }
+func (s *scroll) move(_ *model, n int) { s.offset = clampIndex(s.offset+n, toEnd) }
 
 // window returns the lines in view.
 func (s *scroll) window(lines []views.Line, height int) []views.Line {
 	s.offset = max(min(s.offset, len(lines)-height), 0)
-	s.below = max(len(lines)-s.offset-height, 0)
-	return lines[s.offset:min(s.offset+height, len(lines))]
+	end := min(s.offset+height, len(lines))
+	s.linesBelow = len(lines) - end
+	return lines[s.offset:end]
+}
+
+// caption says how much lies below, in a pane that has any.
+func (s *scroll) caption(m *model) views.Line {
+	if s.linesBelow == 0 {
+		return nil
+	}
+	return views.Text(theme.Accent, m.theme.Down).Add(theme.Dim, " "+human.Count(s.linesBelow, "more line"))
 }

@@ -8,6 +8,7 @@ import (
 
 	"drover/cluster"
 	"drover/human"
+	"drover/monitor"
 	"drover/search"
 	"drover/theme"
 	"drover/views"
@@ -15,96 +16,117 @@ import (
 
 // A picker offers a few choices, which typing narrows down.
 type picker struct {
-	name   string
-	all    []choice
-	rows   []choice
-	query  search.Query
-	cursor int
+	name     string
+	choices  []choice
+	matching []choice
+	query    search.Query
+	cursor   int
 }
 
 type choice struct {
-	name, note string
-	take       func() tea.Cmd
+	name     string
+	note     string
+	onChoose func() tea.Cmd
 }
 
-// pick opens a picker on one of its choices. Its prompt takes the keys.
-func (m *model) pick(name string, choices []choice, current int) tea.Cmd {
-	p := &picker{name: name, all: choices, rows: choices, cursor: current}
+// openPicker puts the cursor on one of the choices. Its prompt takes the keys.
+func (m *model) openPicker(name string, choices []choice, cursor int) tea.Cmd {
+	p := &picker{name: name, choices: choices, matching: choices, cursor: cursor}
 	m.push(p)
 	m.ask(prompt{
-		label: name + ": ", hint: "type or use the arrows   enter choose   esc back",
-		change: func(text string) tea.Cmd {
-			p.query, p.cursor = search.Parse(text), 0
-			p.rows = search.Find(p.query, p.all, func(c choice) search.Row { return search.Row{Name: c.name} }).Rows
-			return nil
-		},
+		label:  name + ": ",
+		hint:   "type or use the arrows   enter choose   esc back",
+		change: p.narrow,
 		done: func(string) tea.Cmd {
-			if m.pop(); len(p.rows) > 0 {
-				return p.rows[p.cursor].take()
+			m.pop()
+			if len(p.matching) == 0 {
+				return nil
 			}
-			return nil
+			return p.matching[p.cursor].onChoose()
 		},
-		cancel: func() tea.Cmd { m.pop(); return nil },
+		cancel: m.back,
 	}, "")
 	return nil
 }
 
-func (p *picker) scope() scope                   { return scopeReading }
+func (p *picker) narrow(text string) tea.Cmd {
+	p.query = search.Parse(text)
+	p.matching = search.Find(p.query, p.choices, func(c choice) search.Row { return search.Row{Name: c.name} }).Rows
+	p.cursor = 0
+	return nil
+}
+
+func (p *picker) scope() scope                   { return scopeNone }
 func (p *picker) title() string                  { return p.name }
 func (p *picker) subject() cluster.Subject       { return cluster.Subject{} }
 func (p *picker) update(*model, tea.Msg) tea.Cmd { return nil }
-func (p *picker) move(_ *model, n int)           { p.cursor = max(min(p.cursor+n, len(p.rows)-1), 0) }
+func (p *picker) move(_ *model, n int)           { p.cursor = clampIndex(p.cursor+n, len(p.matching)) }
 
-func (p *picker) view(_ *model, f views.Frame) (lines []views.Line) {
-	if len(p.rows) == 0 {
+func (p *picker) view(_ *model, f views.Frame) []views.Line {
+	if len(p.matching) == 0 {
 		return f.Empty("Nothing matches.")
 	}
-	for i := max(p.cursor-f.Height+1, 0); i < len(p.rows) && len(lines) < f.Height; i++ {
-		name := views.Plain(p.rows[i].name)
-		name = views.Pad(name.Highlight(p.query.Highlight(search.Name, name.String())), 20)
-		lines = append(lines, f.Choice(name.Add(theme.Dim, "  "+p.rows[i].note), i == p.cursor, false))
+	const nameWidth = 20
+	var lines []views.Line
+	first := max(p.cursor-f.Height+1, 0)
+	for i := first; i < min(first+f.Height, len(p.matching)); i++ {
+		c := p.matching[i]
+		name := views.Plain(c.name)
+		name = name.Highlight(p.query.Highlight(search.Name, name.String()))
+		line := views.Pad(name, nameWidth).Add(theme.Dim, "  "+c.note)
+		lines = append(lines, f.Choice(line, i == p.cursor, false))
 	}
 	return lines
 }
 
 func (m *model) pickOrder() tea.Cmd {
-	t := m.table()
-	titles, now := t.sortings()
-	choices := []choice{{"default", "what matters most comes first", func() tea.Cmd { t.sortBy(views.Order{}); return nil }}}
-	for _, title := range titles {
-		c := choice{name: strings.ToLower(title)}
-		order := views.Order{Title: title}
-		if title == now.Title {
-			c.note, order.Reversed = "choose it again to reverse", !now.Reversed
-		}
-		c.take = func() tea.Cmd { t.sortBy(order); return nil }
-		choices = append(choices, c)
-	}
-	return m.pick("Sort by", choices, slices.Index(titles, now.Title)+1)
-}
-
-func (m *model) pickNamespace() tea.Cmd {
-	jobs := map[string]int{}
-	for _, j := range m.snap.Jobs() {
-		jobs[j.Namespace]++
-	}
-	narrow := func(namespace string) func() tea.Cmd {
+	l := m.table()
+	sortBy := func(order views.Order) func() tea.Cmd {
 		return func() tea.Cmd {
-			// An action must not reach rows that were marked in another namespace.
-			for _, p := range slices.Concat(m.tabs, m.stack) {
-				if t, ok := p.(table); ok {
-					t.clearMarks()
-				}
-			}
-			m.snap = scoped(m.snap, namespace)
-			m.diagnosis.redo()
+			l.setSortOrder(order)
 			return nil
 		}
 	}
-	names := m.snap.Access.Namespaces
-	choices := []choice{{"all namespaces", human.Count(len(m.snap.Jobs()), "job"), narrow("")}}
-	for _, name := range names {
-		choices = append(choices, choice{name, human.Count(jobs[name], "job"), narrow(name)})
+	current := l.sortOrder()
+	titles := l.sortableColumns()
+	choices := []choice{{name: "default", note: "what matters most comes first", onChoose: sortBy(views.Order{})}}
+	for _, title := range titles {
+		order := views.Order{Title: title}
+		var note string
+		if title == current.Title {
+			note = "choose it again to reverse"
+			order.Reversed = !current.Reversed
+		}
+		choices = append(choices, choice{name: strings.ToLower(title), note: note, onChoose: sortBy(order)})
 	}
-	return m.pick("Namespace", choices, slices.Index(names, m.snap.Scope)+1)
+	return m.openPicker("Sort by", choices, slices.Index(titles, current.Title)+1)
+}
+
+func (m *model) pickNamespace() tea.Cmd {
+	jobCounts := map[string]int{}
+	for _, j := range m.snap.Jobs() {
+		jobCounts[j.Namespace]++
+	}
+	namespaceChoice := func(name, namespace string, jobs int) choice {
+		onChoose := func() tea.Cmd { return m.setNamespace(namespace) }
+		return choice{name: name, note: human.Count(jobs, "job"), onChoose: onChoose}
+	}
+	names := m.snap.Access.Namespaces
+	choices := []choice{namespaceChoice("all namespaces", "", len(m.snap.Jobs()))}
+	for _, name := range names {
+		choices = append(choices, namespaceChoice(name, name, jobCounts[name]))
+	}
+	return m.openPicker("Namespace", choices, slices.Index(names, m.snap.Scope)+1)
+}
+
+func (m *model) setNamespace(namespace string) tea.Cmd {
+	// An action must not reach rows that were marked in another namespace.
+	for _, p := range m.allPanes() {
+		if l, ok := p.(listPane); ok {
+			l.clearMarks()
+		}
+	}
+	m.snap = monitor.WithScope(m.snap, namespace)
+	m.monitor.SetNamespace(namespace)
+	return nil
 }

@@ -35,18 +35,20 @@ func (m *model) ask(p prompt, text string) {
 	m.prompt = &p
 }
 
-// edit takes a key or a paste.
-func (p *prompt) edit(m *model, msg tea.Msg) tea.Cmd {
+// handleInput takes a key or a paste.
+func (p *prompt) handleInput(m *model, msg tea.Msg) tea.Cmd {
 	before := p.input.Value()
 	if key, ok := msg.(tea.KeyPressMsg); ok {
 		switch key.String() {
 		case "enter":
-			if m.prompt = nil; p.done != nil {
+			m.prompt = nil
+			if p.done != nil {
 				return p.done(before)
 			}
 			return nil
 		case "esc", "ctrl+c":
-			if m.prompt = nil; p.cancel != nil {
+			m.prompt = nil
+			if p.cancel != nil {
 				return p.cancel()
 			}
 			return nil
@@ -70,8 +72,10 @@ func (p *prompt) view(f views.Frame) (line views.Line, cursor int) {
 	text := []rune(p.input.Value())
 	label := views.Spaces(1).Add(theme.Accent|theme.Bold, p.label)
 	typed := views.Plain(string(text[:p.input.Position()]))
-	if over := label.Width() + typed.Width() - (f.Width - 3); over > 0 {
-		_, typed = typed.Split(over)
+	const rightMargin = 3
+	overflow := label.Width() + typed.Width() + rightMargin - f.Width
+	if overflow > 0 {
+		_, typed = typed.Split(overflow)
 	}
 	line = views.Join(label, typed)
 	cursor = min(line.Width(), f.Width-1)

@@ -12,25 +12,18 @@ import (
 	"golang.org/x/term"
 
 	"drover/actions"
-	"drover/cluster"
 	"drover/crash"
-	"drover/nomad"
+	"drover/monitor"
 	"drover/rules"
 	"drover/theme"
 	"drover/views"
 )
 
-// Source gives snapshots of a cluster, as *watch.Mirror does.
-type Source interface {
-	Latest() *cluster.Snapshot
-	// Next waits for a snapshot newer than prev.
-	Next(ctx context.Context, prev *cluster.Snapshot) (*cluster.Snapshot, error)
-}
-
 // Options are what a dashboard runs on.
 type Options struct {
-	Source   Source
-	Client   *nomad.Client
+	Source   monitor.Source
+	Clock    monitor.Clock
+	Fetcher  Fetcher
 	Executor *actions.Executor
 	Rules    rules.Options
 	ReadOnly bool
@@ -45,8 +38,9 @@ type Options struct {
 
 // CheckSize returns an error if a terminal is too small for the dashboard.
 func CheckSize(terminal *os.File) error {
+	width, height, err := term.GetSize(int(terminal.Fd()))
 	// A terminal that nobody has given a size reports 0x0.
-	if width, height, err := term.GetSize(int(terminal.Fd())); err == nil && width > 0 && height > 0 {
+	if err == nil && width > 0 && height > 0 {
 		if why := views.TooSmall(width, height); why != "" {
 			return errors.New(why)
 		}
@@ -58,8 +52,8 @@ func CheckSize(terminal *os.File) error {
 // are drawn only when something has changed.
 const framesPerSecond = 120
 
-// leaveTime is how long a terminal gets to take the bytes that restore it.
-const leaveTime = 500 * time.Millisecond
+// restoreTimeout is how long a terminal gets to take the bytes that restore it.
+const restoreTimeout = 500 * time.Millisecond
 
 // Run shows the dashboard until the operator quits or ctx ends. It then stops
 // any action between steps, and returns how each one ended.
@@ -74,26 +68,27 @@ func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
 	// The theme has chosen its colours already, so the profile must pass them all.
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond),
 		tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithColorProfile(colorprofile.ANSI256))
-	ended, left := make(chan error, 1), make(chan struct{})
-	leave := func() {
+	result := make(chan error, 1)
+	exited := make(chan struct{})
+	restoreTerminal := func() {
 		cancel()
 		select {
-		case <-left:
-		case <-time.After(leaveTime):
+		case <-exited:
+		case <-time.After(restoreTimeout):
 			// The program is stuck in a write to a terminal that does not read.
 			_ = term.Restore(int(opts.In.Fd()), modes)
 		}
 	}
-	defer crash.OnPanic(leave)()
+	defer crash.OnPanic(restoreTerminal)()
 	go func() {
 		_, err := program.Run()
-		ended <- err
-		close(left)
+		result <- err
+		close(exited)
 	}()
 	select {
-	case err = <-ended:
+	case err = <-result:
 	case <-ctx.Done():
-		leave()
+		restoreTerminal()
 	}
 	switch {
 	case errors.Is(err, tea.ErrProgramPanic):

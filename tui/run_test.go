@@ -15,11 +15,12 @@ import (
 	"golang.org/x/term"
 
 	"drover/cluster"
+	"drover/monitor/monitortest"
 )
 
 // exploding is a source that panics once it is told to.
 type exploding struct {
-	still
+	*monitortest.Source
 	now chan struct{}
 }
 
@@ -36,7 +37,7 @@ func TestPanicRestoresTheTerminal(t *testing.T) {
 	t.Cleanup(func() { _ = far.Close() })
 	before, _ := term.GetState(int(near.Fd()))
 	opts := offline(t, nil)
-	source := exploding{still{healthy(time.Now()).Snapshot()}, make(chan struct{})}
+	source := exploding{monitortest.NewSource(healthy(time.Now()).Snapshot()), make(chan struct{})}
 	opts.Source, opts.In, opts.Out = source, near, near
 
 	written := afterOpening(far, func() { close(source.now) })

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -14,165 +15,211 @@ import (
 	"drover/views"
 )
 
-// whole is a frame the size of the terminal.
-func (m *model) whole() views.Frame {
-	return views.Frame{Theme: m.theme, Snap: m.snap, Now: m.snap.Now(m.clock())}.Sized(m.width, m.height)
+const (
+	maxMessageLines = 4
+	maxWindowTitle  = 100
+)
+
+// screenFrame is a frame the size of the terminal.
+func (m *model) screenFrame() views.Frame {
+	f := views.Frame{Theme: m.theme, Snap: m.snap, Now: m.now()}
+	return f.Sized(m.width, m.height)
 }
 
 // frame is the room that a pane has.
 func (m *model) frame() views.Frame {
-	f := m.whole()
-	const rulesAndFooter = 3
-	return f.Sized(f.Width, f.Height-len(m.header(f))-rulesAndFooter)
+	f := m.screenFrame()
+	const dividersAndFooter = 3
+	return f.Sized(f.Width, f.Height-len(m.header(f))-dividersAndFooter)
 }
 
 func (m *model) header(f views.Frame) []views.Line {
-	names := make([]string, len(m.tabs))
-	for i, tab := range m.tabs {
-		names[i] = tab.title()
+	tabs := make([]views.Tab, len(m.tabs))
+	for i, t := range m.tabs {
+		tabs[i] = views.Tab{Name: t.pane.title(), Figure: t.figure}
 	}
-	return f.Header(views.Header{Tabs: names, Current: m.tab, Counts: m.diagnosis.counts, Result: m.diagnosis.result, ReadOnly: m.readOnly})
+	return f.Header(views.Header{
+		Tabs:       tabs,
+		CurrentTab: m.currentTab,
+		Counts:     m.diagnosis.counts,
+		Result:     m.diagnosis.result,
+		ReadOnly:   m.readOnly,
+	})
 }
 
 // View draws the screen, unless the last message left it as it was.
 func (m *model) View() tea.View {
-	if !m.undisturbed {
-		m.drawn, m.undisturbed = m.draw(), true
+	if !m.cachedViewValid {
+		m.cachedView = m.draw()
+		m.cachedViewValid = true
 	}
-	return m.drawn
+	return m.cachedView
 }
 
-// echoWait is how long a key's frame waits for the rows that the key asked for.
-const echoWait = 30 * time.Millisecond
+// keyRedrawDelay is how long a key's frame waits for the rows that the key asked for.
+const keyRedrawDelay = 30 * time.Millisecond
 
-// echoMsg draws what a key did, whether or not its rows are in.
-type echoMsg struct{}
+// redrawMsg draws what a key did, whether or not its rows are in.
+type redrawMsg struct{}
 
-// disturb asks for a new frame if a message is worth one. A list that is being
-// built gets its frame when the rows are in: a frame before that would only
+// invalidateView asks for a new frame if a message is worth one. A list that is
+// being built gets its frame when the rows are in: a frame before that would only
 // delay them, and cost a slow link twice the bytes.
-func (m *model) disturb(msg tea.Msg) tea.Cmd {
-	t := m.table()
-	building := t != nil && t.busy()
+func (m *model) invalidateView(msg tea.Msg) tea.Cmd {
+	l := m.table()
+	building := l != nil && l.isBuilding()
 	switch msg.(type) {
-	case wakeMsg:
-		if t != nil {
-			return nil
-		}
+	case pauseEndedMsg:
+		return nil
 	case snapshotMsg:
 		if building && m.snap.Link.Current() {
 			return nil
 		}
 	case tea.KeyPressMsg:
-		if building && t.pending() {
-			return tea.Tick(echoWait, func(time.Time) tea.Msg { return echoMsg{} })
+		if building && l.rowsPending() {
+			return tea.Tick(keyRedrawDelay, func(time.Time) tea.Msg { return redrawMsg{} })
 		}
 	}
-	m.undisturbed = false
+	m.cachedViewValid = false
 	return nil
 }
 
 func (m *model) draw() tea.View {
-	v := tea.View{AltScreen: true, WindowTitle: m.windowTitle()}
-	f := m.whole()
+	view := tea.View{AltScreen: true, WindowTitle: m.windowTitle()}
+	f := m.screenFrame()
 	if why := views.TooSmall(m.width, m.height); why != "" {
-		v.Content = f.Render(f.Wrap(views.Plain(why), 0))
-		return v
+		view.Content = f.Render(f.Wrap(views.Plain(why), 0))
+		return view
 	}
-	room := m.frame()
-	body := views.Fill(m.top().view(m, room), room.Height)
-	if m.snap.Link.State == cluster.Stale {
-		for i := range body {
-			body[i] = body[i].Toned(theme.Dim)
-		}
-	}
+	body := m.body()
 	footer := m.footer(f)
 	if m.prompt != nil {
 		var column int
 		footer, column = m.prompt.view(f)
-		v.Cursor = &tea.Cursor{Position: tea.Position{X: column, Y: m.height - 1}}
+		view.Cursor = &tea.Cursor{Position: tea.Position{X: column, Y: m.height - 1}}
 	}
-	lines := slices.Concat(m.header(f), []views.Line{m.topRule(f)}, body, []views.Line{m.statusRule(f), footer})
-	if len(m.flash) > 0 && m.clock().Before(m.flashUntil) {
-		// A message takes the place of the lower rule, and grows upwards.
-		message := views.Indent(1, f.Sized(f.Width-2, 0).Wrap(m.flash, 0))
-		message = append([]views.Line{f.Rule(nil, nil)}, message[:min(len(message), 4)]...)
-		copy(lines[len(lines)-1-len(message):], message)
-	}
-	v.Content = f.Render(lines)
-	return v
+	lines := slices.Concat(m.header(f), []views.Line{m.upperDivider(f)}, body, []views.Line{m.lowerDivider(f)})
+	// A message takes the place of the lower divider, and grows upwards.
+	message := m.messageLines(f)
+	copy(lines[len(lines)-len(message):], message)
+	view.Content = f.Render(append(lines, footer))
+	return view
 }
 
-// topRule shows the way back on the left, and how the pane stands on the right.
-func (m *model) topRule(f views.Frame) views.Line {
-	var trail, caption views.Line
+// body draws the top pane, dimmed if its data is stale.
+func (m *model) body() []views.Line {
+	f := m.frame()
+	lines := views.Fill(m.top().view(m, f), f.Height)
+	if m.snap.Link.State == cluster.Stale {
+		for i := range lines {
+			lines[i] = lines[i].Toned(theme.Dim)
+		}
+	}
+	return lines
+}
+
+// messageLines draws the current message under a divider, or nothing.
+func (m *model) messageLines(f views.Frame) []views.Line {
+	if len(m.message) == 0 || !m.clock().Before(m.messageUntil) {
+		return nil
+	}
+	text := views.Indent(1, f.Sized(f.Width-2, 0).Wrap(m.message, 0))
+	return append([]views.Line{f.Rule(nil, nil)}, text[:min(len(text), maxMessageLines)]...)
+}
+
+// upperDivider shows the way back on the left, and the pane's caption on the right.
+func (m *model) upperDivider(f views.Frame) views.Line {
+	var caption views.Line
 	if c, ok := m.top().(captioned); ok {
 		caption = f.Cut(c.caption(m), f.Width*3/4)
 	}
-	if len(m.stack) > 0 {
-		crumb := " " + f.Theme.Crumb + " "
-		trail = views.Text(theme.Bold, m.top().title())
-		for _, p := range slices.Backward(append([]pane{m.tabs[m.tab]}, m.stack[:len(m.stack)-1]...)) {
-			longer := views.Join(views.Text(theme.Dim, p.title()+crumb), trail)
-			if longer.Width()+caption.Width()+8 > f.Width {
-				break
-			}
-			trail = longer
-		}
-	}
-	return f.Rule(f.CutMiddle(trail, f.Width-caption.Width()-8), caption)
+	const margins = 8
+	room := f.Width - caption.Width() - margins
+	return f.Rule(f.CutMiddle(m.breadcrumbs(f, room), room), caption)
 }
 
-// statusRule shows an action under way, or else the notice.
-func (m *model) statusRule(f views.Frame) views.Line {
-	_, watching := m.top().(*progressPane)
-	if r, others := m.runs.notable(m.clock()); r != nil && !watching {
-		hint := views.Hint("p", "details")
-		if others > 0 {
-			hint = views.Hint("p", fmt.Sprintf("details, %d more", others))
-		}
-		return f.Rule(f.Activity(r.progress), hint)
+// breadcrumbs names the top pane, after as many of those under it as fit.
+func (m *model) breadcrumbs(f views.Frame, room int) views.Line {
+	if len(m.stack) == 0 {
+		return nil
 	}
-	return f.Rule(views.Text(theme.Dim, m.notice), nil)
+	separator := " " + f.Theme.Crumb + " "
+	covered := append([]pane{m.tabs[m.currentTab].pane}, m.stack[:len(m.stack)-1]...)
+	line := views.Text(theme.Bold, m.top().title())
+	for _, p := range slices.Backward(covered) {
+		longer := views.Join(views.Text(theme.Dim, p.title()+separator), line)
+		if longer.Width() > room {
+			break
+		}
+		line = longer
+	}
+	return line
+}
+
+// lowerDivider shows an action under way, or else the notice.
+func (m *model) lowerDivider(f views.Frame) views.Line {
+	_, progressInView := m.top().(*progressPane)
+	r, others := m.runs.notable(m.clock())
+	if r == nil || progressInView {
+		return f.Rule(views.Text(theme.Dim, m.notice), nil)
+	}
+	hint := "details"
+	if others > 0 {
+		hint = fmt.Sprintf("details, %d more", others)
+	}
+	return f.Rule(f.Activity(r.progress), views.Hint("p", hint))
 }
 
 func (m *model) footer(f views.Frame) views.Line {
-	var hints, last []views.Line
+	var hints, pinned []views.Line
 	taken := map[string]bool{}
-	for _, b := range m.bindings() {
+	for _, b := range m.activeBindings() {
 		shadowed := taken[b.keys[0]]
 		for _, key := range b.keys {
 			taken[key] = true
 		}
-		switch {
-		case shadowed || b.label == "" || m.whyDisabled(b) != "" || b.relevant != nil && !b.relevant(m):
-		case b.pinned:
-			last = append(last, views.Hint(b.keys[0], b.label))
-		default:
-			hints = append(hints, views.Hint(b.keys[0], b.label))
+		if shadowed || !m.belongsInFooter(b) {
+			continue
+		}
+		hint := views.Hint(b.keys[0], b.label)
+		if b.pinned {
+			pinned = append(pinned, hint)
+		} else {
+			hints = append(hints, hint)
 		}
 	}
-	return f.Footer(hints, last)
+	return f.Footer(hints, pinned)
+}
+
+func (m *model) belongsInFooter(b binding) bool {
+	if b.label == "" || m.whyDisabled(b) != "" {
+		return false
+	}
+	return b.relevant == nil || b.relevant(m)
 }
 
 // windowTitle lets a tab in the background show that something is wrong.
 func (m *model) windowTitle() string {
-	title, result := "drover", m.diagnosis.result
+	title := "drover"
 	if m.snap.Link.State == cluster.Stale {
 		title += ": stale"
 	}
-	if n := result.Count(rules.Critical); n > 0 {
-		worst := result.Findings[slices.IndexFunc(result.Findings, func(f *rules.Finding) bool { return f.Severity == rules.Critical })]
-		title += fmt.Sprintf(": %d critical (%s %s)", n, worst.Title(), worst.Name())
+	result := m.diagnosis.result
+	isCritical := func(f *rules.Finding) bool { return f.Severity == rules.Critical }
+	if i := slices.IndexFunc(result.Findings, isCritical); i >= 0 {
+		worst := result.Findings[i]
+		title += fmt.Sprintf(": %d critical (%s %s)", result.Count(rules.Critical), worst.Title(), worst.Name())
 	} else if n := result.Count(rules.Warning); n > 0 {
 		title += ": " + human.Count(n, "warning")
 	}
 	// Some terminals read a byte inside a UTF-8 character as the title's end.
-	safe := []rune(title)
-	for i, r := range safe {
-		if r < ' ' || r > '~' {
-			safe[i] = '?'
-		}
+	title = strings.Map(printableASCII, title)
+	return title[:min(len(title), maxWindowTitle)]
+}
+
+func printableASCII(r rune) rune {
+	if r < ' ' || r > '~' {
+		return '?'
 	}
-	return string(safe[:min(len(safe), 100)])
+	return r
 }

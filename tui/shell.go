@@ -16,11 +16,12 @@ import (
 
 // shellEndedMsg comes when the dashboard has the terminal again.
 type shellEndedMsg struct {
-	shell actions.Shell
-	code  int
-	err   error
+	allocName string
+	exitCode  int
+	err       error
 }
 
+// allocsOf lists the allocations of a node or a job, or the one that a subject is.
 func (m *model) allocsOf(s cluster.Subject) []*cluster.Alloc {
 	if a := m.snap.Alloc(s.ID); a != nil {
 		return []*cluster.Alloc{a}
@@ -31,64 +32,67 @@ func (m *model) allocsOf(s cluster.Subject) []*cluster.Alloc {
 	return m.snap.JobAllocs(s.JobKey())
 }
 
-func taskRuns(t cluster.Task) bool { return t.State == cluster.TaskRunning }
+func isRunning(t cluster.Task) bool { return t.State == cluster.TaskRunning }
 
-func hasRunningTask(a *cluster.Alloc) bool { return a.Live() && slices.ContainsFunc(a.Tasks, taskRuns) }
+func hasRunningTask(a *cluster.Alloc) bool {
+	return a.Live() && slices.ContainsFunc(a.Tasks, isRunning)
+}
 
 func (m *model) whyNoShell() string {
-	if !slices.ContainsFunc(m.allocsOf(m.owner(m.top().subject())), hasRunningTask) {
-		return "A shell needs a running task, and this has none."
-	}
-	return ""
+	allocs := m.allocsOf(m.allocNodeOrJob(m.top().subject()))
+	return unless(slices.ContainsFunc(allocs, hasRunningTask), "A shell needs a running task, and this has none.")
 }
 
 // openShell asks which task, unless the selected allocation runs only a main
 // one: a sidecar may be all that runs while the task that was meant restarts.
 func (m *model) openShell() tea.Cmd {
-	of := m.owner(m.top().subject())
+	selected := m.allocNodeOrJob(m.top().subject())
 	var choices []choice
-	likeliest, mains := 0, 0
-	for _, a := range m.allocsOf(of) {
-		spec, _ := m.snap.SpecOf(a)
+	var likeliest, mainTasks int
+	for _, a := range m.allocsOf(selected) {
+		group, _ := m.snap.SpecOf(a)
 		for _, name := range m.snap.TaskNames(a) {
-			if t, _ := a.Task(name); !a.Live() || !taskRuns(t) {
+			if task, _ := a.Task(name); !a.Live() || !isRunning(task) {
 				continue
 			}
-			shell := actions.Shell{Alloc: a, Task: name, Term: cmp.Or(os.Getenv("TERM"), "xterm")}
-			c := choice{name: name, take: func() tea.Cmd { return m.runShell(shell) }}
-			t, known := spec.Task(name)
+			c := choice{name: name, onChoose: func() tea.Cmd { return m.runShell(a, name) }}
+			spec, known := group.Task(name)
 			if known {
-				c.note = views.RoleOf(t)
+				c.note = views.RoleOf(spec)
 			}
-			if t.Role == cluster.RoleMain || len(a.Tasks) == 1 {
-				mains++
+			if spec.Role == cluster.RoleMain || len(a.Tasks) == 1 {
+				mainTasks++
 			}
-			if a.ID != of.ID {
-				c.name, c.note = a.Name+" "+name, cluster.ShortID(a.ID)+" on "+a.NodeName
+			if a.ID != selected.ID {
+				c.name = a.Name + " " + name
+				c.note = cluster.ShortID(a.ID) + " on " + a.NodeName
 			} else if name == m.snap.TellingTask(a) {
 				likeliest = len(choices)
 			}
 			choices = append(choices, c)
 		}
 	}
-	if of.Kind == cluster.KindAlloc && len(choices) == 1 && mains == 1 {
-		return choices[0].take()
+	if selected.Kind == cluster.KindAlloc && len(choices) == 1 && mainTasks == 1 {
+		return choices[0].onChoose()
 	}
-	return m.pick("Shell in", choices, likeliest)
+	return m.openPicker("Shell in", choices, likeliest)
 }
 
-func (m *model) runShell(shell actions.Shell) tea.Cmd {
+func (m *model) runShell(a *cluster.Alloc, task string) tea.Cmd {
+	shell := actions.Shell{Alloc: a, Task: task, Term: cmp.Or(os.Getenv("TERM"), "xterm")}
 	session := &shellSession{ctx: m.ctx, executor: m.executor, shell: shell}
-	return tea.Exec(session, func(err error) tea.Msg { return shellEndedMsg{shell, session.code, cmp.Or(session.err, err)} })
+	return tea.Exec(session, func(err error) tea.Msg {
+		return shellEndedMsg{allocName: a.Name, exitCode: session.exitCode, err: cmp.Or(session.err, err)}
+	})
 }
 
-func (e shellEndedMsg) report(m *model) {
+func (m *model) showShellResult(ended shellEndedMsg) {
 	switch {
-	case errors.Is(e.err, errDisconnected):
-		m.say("Disconnected from the shell in " + e.shell.Alloc.Name + ".")
-	case e.err != nil:
-		m.warn("No shell: " + e.err.Error())
+	case errors.Is(ended.err, errDisconnected):
+		m.say("Disconnected from the shell in " + ended.allocName + ".")
+	case ended.err != nil:
+		m.warn("No shell: " + ended.err.Error())
 	default:
-		m.say(fmt.Sprintf("The shell in %s exited with code %d.", e.shell.Alloc.Name, e.code))
+		m.say(fmt.Sprintf("The shell in %s exited with code %d.", ended.allocName, ended.exitCode))
 	}
 }

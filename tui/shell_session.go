@@ -31,17 +31,17 @@ type shellSession struct {
 	in       io.Reader
 	out      io.Writer
 
-	code int
-	err  error
+	exitCode int
+	err      error
 }
 
 func (s *shellSession) SetStdin(in io.Reader)   { s.in = in }
 func (s *shellSession) SetStdout(out io.Writer) { s.out = out }
 func (s *shellSession) SetStderr(io.Writer)     {}
 
-// Run fails only if the terminal does. How the shell went is in code and err.
+// Run fails only if the terminal does. How the shell went is in exitCode and err.
 func (s *shellSession) Run() error {
-	if fd, ok := descriptor(s.in); ok {
+	if fd, ok := terminalFD(s.in); ok {
 		before, err := term.MakeRaw(fd)
 		if err != nil {
 			return err
@@ -54,25 +54,29 @@ func (s *shellSession) Run() error {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(s.ctx)
-	typed, sizes, screen := make(chan []byte, 256), make(chan nomad.TerminalSize), &gate{out: s.out}
-	var helpers sync.WaitGroup
-	helpers.Go(func() { cancel(relayKeys(ctx, keyboard, typed)) })
-	helpers.Go(func() { s.relaySizes(ctx, sizes) })
+	typed := make(chan []byte, 256)
+	sizes := make(chan nomad.TerminalSize)
+	screen := &closableWriter{out: s.out}
+	var relays sync.WaitGroup
+	relays.Go(func() { cancel(relayKeys(ctx, keyboard, typed)) })
+	relays.Go(func() { s.relaySizes(ctx, sizes) })
 
 	a := s.shell.Alloc
-	_, _ = fmt.Fprintf(screen, "\r\n%s\r\nType exit to return to drover. If it hangs, type enter, ~ and a dot.\r\n",
-		cluster.Clean(fmt.Sprintf("Shell in task %s of %s on %s.", s.shell.Task, actions.Target(a.Subject()), a.NodeName)))
-	s.code, s.err = s.executor.Shell(ctx, s.shell, nomad.Terminal{In: &keyReader{ctx: ctx, typed: typed}, Out: screen, Sizes: sizes})
+	banner := fmt.Sprintf("Shell in task %s of %s on %s.", s.shell.Task, actions.Target(a.Subject()), a.NodeName)
+	fmt.Fprintf(screen, "\r\n%s\r\n", cluster.Clean(banner))
+	fmt.Fprint(screen, "Type exit to return to drover. If it hangs, type enter, ~ and a dot.\r\n")
+	terminal := nomad.Terminal{In: &keyReader{ctx: ctx, typed: typed}, Out: screen, Sizes: sizes}
+	s.exitCode, s.err = s.executor.Shell(ctx, s.shell, terminal)
 
 	cancel(nil)
-	screen.shut(terminalDefaults + "\r\n")
+	screen.closeWith(terminalDefaults + "\r\n")
 	if keyboard.Cancel() {
-		helpers.Wait()
+		relays.Wait()
 	}
 	return keyboard.Close()
 }
 
-func descriptor(stream any) (fd int, isTerminal bool) {
+func terminalFD(stream any) (fd int, isTerminal bool) {
 	if file, ok := stream.(interface{ Fd() uintptr }); ok {
 		fd = int(file.Fd())
 		return fd, term.IsTerminal(fd)
@@ -82,16 +86,24 @@ func descriptor(stream any) (fd int, isTerminal bool) {
 
 // relaySizes polls, since Windows has no signal for a resize.
 func (s *shellSession) relaySizes(ctx context.Context, sizes chan<- nomad.TerminalSize) {
-	const pace = 200 * time.Millisecond
-	fd, ok := descriptor(s.out)
-	for last := (nomad.TerminalSize{}); ok; ok = clock.Sleep(ctx, pace) == nil {
+	const pollInterval = 200 * time.Millisecond
+	fd, isTerminal := terminalFD(s.out)
+	if !isTerminal {
+		return
+	}
+	var last nomad.TerminalSize
+	for {
 		width, height, err := term.GetSize(fd)
-		if size := (nomad.TerminalSize{Width: width, Height: height}); err == nil && size != last {
+		size := nomad.TerminalSize{Width: width, Height: height}
+		if err == nil && size != last {
 			select {
 			case sizes <- size:
 				last = size
 			case <-ctx.Done():
 			}
+		}
+		if clock.Sleep(ctx, pollInterval) != nil {
+			return
 		}
 	}
 }
@@ -100,7 +112,9 @@ func (s *shellSession) relaySizes(ctx context.Context, sizes chan<- nomad.Termin
 // one works: a tilde at the start of a line, then a dot.
 func relayKeys(ctx context.Context, keyboard io.Reader, typed chan<- []byte) error {
 	buf := make([]byte, 4096)
-	for lineStart, tilde := true, false; ; {
+	atLineStart := true
+	afterTilde := false // which began a line, and has not been sent
+	for {
 		n, err := keyboard.Read(buf)
 		if err != nil {
 			return errDisconnected
@@ -108,14 +122,15 @@ func relayKeys(ctx context.Context, keyboard io.Reader, typed chan<- []byte) err
 		var keys []byte
 		for _, c := range buf[:n] {
 			switch {
-			case tilde && c == '.':
+			case afterTilde && c == '.':
 				return errDisconnected
-			case tilde && c != '~':
+			case afterTilde && c != '~':
 				keys = append(keys, '~', c)
-			case !lineStart || c != '~':
+			case !atLineStart || c != '~':
 				keys = append(keys, c)
 			}
-			lineStart, tilde = c == '\r' || c == '\n', lineStart && c == '~'
+			afterTilde = atLineStart && c == '~'
+			atLineStart = c == '\r' || c == '\n'
 		}
 		select {
 		case typed <- keys:
@@ -145,21 +160,21 @@ func (r *keyReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// A gate keeps output that arrives late from landing on the dashboard.
-type gate struct {
+// A closableWriter keeps output that arrives late from landing on the dashboard.
+type closableWriter struct {
 	mu  sync.Mutex
 	out io.Writer
 }
 
-func (g *gate) Write(p []byte) (int, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.out.Write(p)
+func (w *closableWriter) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.out.Write(p)
 }
 
-func (g *gate) shut(lastWords string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	_, _ = io.WriteString(g.out, lastWords)
-	g.out = io.Discard
+func (w *closableWriter) closeWith(finalOutput string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = io.WriteString(w.out, finalOutput)
+	w.out = io.Discard
 }

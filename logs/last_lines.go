@@ -1,0 +1,28 @@
+package logs
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"drover/cluster"
+	"drover/nomad"
+)
+
+// LastLines reads the last n lines of a log that are not blank.
+func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string, stream cluster.Stream, n int) ([]string, error) {
+	const tailBytes = 8 << 10
+	var splitter lineSplitter
+	var lines []string
+	request := nomad.LogRequest{Alloc: a, Task: task, Stream: stream, Tail: tailBytes}
+	err := source.Logs(ctx, request, func(chunk nomad.LogChunk) error {
+		if chunk.MidFile {
+			splitter.midLine = true
+		}
+		lines = append(lines, splitter.write(chunk.Data)...)
+		return nil
+	})
+	lines = append(lines, splitter.flush()...)
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	return lines[max(len(lines)-n, 0):], err
+}

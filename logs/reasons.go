@@ -1,0 +1,63 @@
+package logs
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"drover/cluster"
+	"drover/nomad"
+)
+
+// WhyUnreadable says in a sentence why something cannot be had from an
+// allocation's node. What is its name in the plural, such as "logs".
+func WhyUnreadable(snap *cluster.Snapshot, a *cluster.Alloc, what string, err error) string {
+	node := snap.Node(a.NodeID)
+	switch {
+	case nomad.IsDenied(err) && what == "logs":
+		return "This token may not read logs: it lacks read-logs in namespace " + a.Namespace + "."
+	case errors.Is(err, nomad.ErrCollected):
+		return "Nomad has garbage-collected this allocation, so its " + what + " are gone."
+	case node.Down():
+		return "Node " + a.NodeName + " is " + string(node.Status) + ", and only it has the " + what + "."
+	case errors.Is(err, nomad.ErrNodeUnreachable):
+		return "The servers cannot reach node " + a.NodeName + ", and only it has the " + what + "."
+	}
+	return "Cannot read the " + what + ": " + err.Error()
+}
+
+// whyNotStarted explains why a task has no logs yet.
+func whyNotStarted(a *cluster.Alloc, name string) string {
+	if !a.TasksKnown {
+		return "drover is still loading its tasks."
+	}
+	task, _ := a.Task(name)
+	if a.Terminal() {
+		return "Task " + name + " never started, so it has no logs." + quoteLastEvent(task)
+	}
+	return "Task " + name + " has not started, so it has no logs yet." + quoteLastEvent(task)
+}
+
+// quoteLastEvent gives the task's failure, or else its last event, as a further sentence.
+func quoteLastEvent(task cluster.Task) string {
+	if failure, failed := task.LastFailure(); failed {
+		return " Nomad says: " + failure.Event.Message
+	}
+	if n := len(task.Events); n > 0 && task.Events[n-1].Type != cluster.TaskReceived {
+		return " Nomad says: " + task.Events[n-1].Message
+	}
+	return ""
+}
+
+// prefixLabels puts in front of a reason which tasks it is about.
+func prefixLabels(labels []string, reason string) string {
+	first := slices.Min(labels)
+	switch {
+	case first == "":
+		return reason
+	case len(labels) == 1:
+		return first + ": " + reason
+	default:
+		return fmt.Sprintf("%s and %d more: %s", first, len(labels)-1, reason)
+	}
+}

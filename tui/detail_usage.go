@@ -1,0 +1,60 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/logs"
+	"drover/views"
+)
+
+const (
+	usageInterval = 2 * time.Second
+	// usageTimeout keeps a node that hangs from leaving old figures looking live.
+	usageTimeout = 5 * time.Second
+)
+
+// usageSection shows what the selected allocation consumes, and the checks that it fails.
+type usageSection struct {
+	byAllocID lookup[string, views.Vitals]
+}
+
+func (s *usageSection) update(m *model, msg tea.Msg) tea.Cmd {
+	var allocID string
+	a := m.snap.Alloc(m.detailSubject().ID)
+	if a != nil && a.Live() && m.snap.Link.Current() {
+		allocID = a.ID
+	}
+	return s.byAllocID.update(m, msg, allocID, m.fetchUsage(a))
+}
+
+func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.Vitals] {
+	fetcher := m.fetcher
+	source := m.source
+	return func(ctx context.Context) (views.Vitals, time.Duration) {
+		ctx, cancel := context.WithTimeout(ctx, usageTimeout)
+		defer cancel()
+		usage, err := fetcher.Usage(ctx, a)
+		if err != nil {
+			why := logs.WhyUnreadable(source.Latest(), a, "usage figures", err)
+			return views.Vitals{Missing: why}, lookupRetryInterval
+		}
+		checks, err := fetcher.Checks(ctx, a)
+		if err != nil {
+			why := logs.WhyUnreadable(source.Latest(), a, "check results", err)
+			return views.Vitals{Usage: usage, Missing: why}, usageInterval
+		}
+		return views.Vitals{Usage: usage, Checks: checks}, usageInterval
+	}
+}
+
+func (s *usageSection) lines(f views.Frame, subject cluster.Subject) []views.Line {
+	a := f.Snap.Alloc(subject.ID)
+	if a == nil || s.byAllocID.key != a.ID || s.byAllocID.value == nil {
+		return nil
+	}
+	return f.Vitals(a, *s.byAllocID.value)
+}

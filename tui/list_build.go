@@ -1,0 +1,188 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/rules"
+	"drover/search"
+)
+
+// An ordinary list is built long before the next snapshot. A huge sorted one
+// pauses between builds, so that it takes about a tenth of a core at most.
+const (
+	buildPauseFactor = 10
+	minBuildPause    = 200 * time.Millisecond // a shorter one is skipped
+	maxBuildPause    = time.Second
+)
+
+// trimAfter is how long a list that is out of view keeps rows that may be old.
+const trimAfter = 30 * time.Second
+
+// listInput is what rows are gathered from. All of it is safe to read on any goroutine.
+type listInput struct {
+	snap      *cluster.Snapshot
+	result    rules.Result
+	ownEvents []*cluster.Event
+	now       time.Time
+}
+
+// A buildKey is everything that decides a list's rows. The zero value matches no build.
+type buildKey struct {
+	listOptions
+	valid        bool
+	revision     uint64 // the snapshot's
+	inputVersion uint64
+	loaded       bool
+}
+
+func (k buildKey) isFor(snap *cluster.Snapshot) bool { return k.valid && k.revision == snap.Revision }
+
+// rowsBuild is a build under way.
+type rowsBuild struct {
+	key    buildKey
+	cancel context.CancelFunc
+}
+
+// rowsMsg is the result of a build.
+type rowsMsg[T any] struct {
+	search.Result[T]
+	build *rowsBuild
+	took  time.Duration
+}
+
+// pauseEndedMsg only makes Update run, so that a list that has paused is built again.
+type pauseEndedMsg struct{}
+
+// rowCache is what one build of a list leaves for the next, so that a key gathers
+// nothing and a snapshot costs only the rows that it changed.
+type rowCache[T comparable] struct {
+	mu        sync.Mutex // a build that was cancelled may still be running
+	index     search.Index[T]
+	loadedFor buildKey // of its options, only the namespace is set
+	basis     []string // the listing's, when the rows were described
+}
+
+func (l *list[T]) rowsPending() bool { return l.outdated || l.builtFor.listOptions != l.listOptions }
+func (l *list[T]) isBuilding() bool  { return l.building != nil }
+
+// refresh starts a build if the rows no longer follow the cluster or the options.
+func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
+	l.namespace = m.snap.Scope
+	l.lastInView = m.clock()
+	l.trimmed = false
+	key := buildKey{listOptions: l.listOptions, valid: true, revision: m.snap.Revision, loaded: m.diagnosis.loaded}
+	if l.inputVersion != nil {
+		key.inputVersion = l.inputVersion(m)
+	}
+	upToDate := key == l.builtFor
+	l.outdated = (l.outdated || revealed) && !upToDate
+	if l.building != nil {
+		if l.building.key.listOptions == l.listOptions {
+			return nil // a busy cluster must not keep a build from ever ending
+		}
+		l.close()
+	}
+	paused := !l.rowsPending() && m.clock().Before(l.pausedUntil)
+	if upToDate || paused {
+		return nil
+	}
+	return l.startBuild(m, key)
+}
+
+func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
+	ctx, cancel := context.WithCancel(m.ctx)
+	build := &rowsBuild{key: key, cancel: cancel}
+	l.building = build
+	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.history.events, now: m.now()}
+	query := l.query
+	if l.showHidden {
+		query = search.Parse("is:all " + l.search)
+	}
+	return func() tea.Msg {
+		defer cancel()
+		began := time.Now()
+		found, err := l.findRows(ctx, in, key, query)
+		if err != nil {
+			return nil
+		}
+		l.listing.Sort(in.snap, found.Rows, key.order)
+		return rowsMsg[T]{Result: found, build: build, took: time.Since(began)}
+	}
+}
+
+// close cancels the build under way.
+func (l *list[T]) close() {
+	if l.building != nil {
+		l.building.cancel()
+		l.building = nil
+	}
+}
+
+// findRows runs off the UI goroutine.
+func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, query search.Query) (search.Result[T], error) {
+	cache := &l.cache
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if ctx.Err() != nil {
+		return search.Result[T]{}, ctx.Err()
+	}
+	describe := func(row T) search.Row { return l.listing.Describe(in.snap, row) }
+	sortsFirst := func(row T) bool { return l.sortsFirst != nil && l.sortsFirst(in, row) }
+	// The other options leave the gathered rows as they are.
+	key.listOptions = listOptions{namespace: key.namespace}
+	if key != cache.loadedFor {
+		l.forgetOldDescriptions(in.snap)
+		cache.index.Load(l.allRows(in), describe, sortsFirst)
+		cache.loadedFor = key
+	}
+	return cache.index.Find(ctx, query, describe)
+}
+
+// forgetOldDescriptions makes the next load describe unchanged records again,
+// unless the listing can tell that their descriptions still hold.
+func (l *list[T]) forgetOldDescriptions(snap *cluster.Snapshot) {
+	if l.listing.Basis == nil {
+		l.cache.index.Forget()
+		return
+	}
+	if basis := l.listing.Basis(snap); !slices.Equal(basis, l.cache.basis) {
+		l.cache.index.Forget()
+		l.cache.basis = basis
+	}
+}
+
+func (l *list[T]) pauseAfterBuild(m *model, took time.Duration) tea.Cmd {
+	pause := min(buildPauseFactor*took, maxBuildPause)
+	if pause < minBuildPause {
+		return nil
+	}
+	l.pausedUntil = m.clock().Add(pause)
+	return tea.Tick(pause, func(time.Time) tea.Msg { return pauseEndedMsg{} })
+}
+
+// trimIfOutOfView leaves a list that nobody looks at only the rows that were on
+// screen. On a busy cluster the others would keep a replaced copy of every record
+// in memory.
+func (l *list[T]) trimIfOutOfView(m *model) {
+	if l.trimmed || l.building != nil || l.builtFor.isFor(m.snap) || m.clock().Sub(l.lastInView) < trimAfter {
+		return
+	}
+	first := max(min(l.offset, l.cursor), l.cursor-l.pageSize()+1)
+	end := min(first+l.pageSize(), len(l.rows))
+	l.rows = slices.Clone(l.rows[first:end])
+	l.cursor -= first
+	l.offset = 0
+	l.trimmed = true
+	l.trimmedAbove += first
+
+	l.cache.mu.Lock()
+	defer l.cache.mu.Unlock()
+	l.cache.index = search.Index[T]{}
+	l.cache.loadedFor = buildKey{}
+}
