@@ -103,7 +103,7 @@ func TestFindingsAreJudgedByTheClockPassedIn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := cluster.NewBuilder()
 		past := time.Now().Add(-24 * time.Hour)
-		addUnplacedJob(b, "default", past)
+		addUnplacedJob(b, "default", past.Add(-20*time.Second))
 		m := New(monitortest.NewSource(b.Snapshot()), func() time.Time { return past }, rules.Options{}, Foreground)
 		for range 3 {
 			report := nextReport(t, m)
