@@ -13,11 +13,11 @@ func (q Query) Highlight(field Field, text string) []int {
 	var offsets []int
 	for _, clause := range q.clauses {
 		for _, t := range clause {
-			if t.not {
+			if t.isNegated {
 				continue
 			}
-			for i := range t.values {
-				offsets = append(offsets, t.values[i].offsets(t.field, field, text)...)
+			for i := range t.patterns {
+				offsets = append(offsets, t.patterns[i].matchOffsets(t.field, field, text)...)
 			}
 		}
 	}
@@ -25,61 +25,69 @@ func (q Query) Highlight(field Field, text string) []int {
 	return slices.Compact(offsets)
 }
 
-func (p *pattern) offsets(asked, shown Field, text string) []int {
-	if asked == Job && shown == Name {
-		shown = Job // a name starts with its job
+// matchOffsets lists the characters that the pattern of a term for termField
+// matches in a cell that shows cellField.
+func (p *pattern) matchOffsets(termField, cellField Field, text string) []int {
+	if termField == Job && cellField == Name {
+		cellField = Job // a name starts with its job
 	}
 	switch {
-	case asked != anywhere && asked != shown:
+	case termField != anyField && termField != cellField:
 		return nil
-	case shown == ID || shown == Status || shown == Namespace && asked == anywhere:
-		return p.prefixOffsets(text, asked == anywhere, shown == ID)
-	case asked != anywhere:
-		at, _ := p.word(text)
-		return at.offsets(text)
+	case cellField == ID || cellField == Status || cellField == Namespace && termField == anyField:
+		return p.prefixOffsets(termField, cellField, text)
+	case termField != anyField:
+		found, _ := p.findFieldValue(text)
+		return found.charOffsets(text)
 	}
-	if at, score := bestSpan(p, text); score > 0 || shown == Text || !p.loose() {
-		return at.offsets(text)
+	found, foundScore := bestSubstring(p, text)
+	if foundScore != noMatch || cellField == Text || !p.allowsFuzzy() {
+		return found.charOffsets(text)
 	}
-	if shown == Node {
-		text = host(text)
+	if cellField == Node {
+		text = withoutDomain(text)
 	}
-	return p.scatteredOffsets(text)
+	return p.fuzzyOffsets(text)
 }
 
-func (p *pattern) prefixOffsets(text string, bare, shortened bool) []int {
+func (p *pattern) prefixOffsets(termField, cellField Field, text string) []int {
 	switch {
-	case bare && len(p.text) < minPrefix:
+	case termField == anyField && len(p.text) < minPrefixLen:
 		return nil
-	case shortened && strings.HasPrefix(p.lower, text):
-		return span{0, len(text)}.offsets(text)
+	case cellField == ID && strings.HasPrefix(p.lower, text):
+		// The cell shows a short ID, and the pattern is longer.
+		return byteRange{end: len(text)}.charOffsets(text)
 	}
-	return span{0, prefixLen(text, p.lower, true)}.offsets(text)
+	return byteRange{end: prefixLen(text, p.lower, true)}.charOffsets(text)
 }
 
-func (p *pattern) scatteredOffsets(text string) []int {
-	var offsets, tail []int
+func (p *pattern) fuzzyOffsets(text string) []int {
+	var indexOffsets []int
 	if p.index != "" {
 		stem, index := cutIndex(text)
 		if !strings.HasPrefix(index, p.index) {
 			return nil
 		}
-		tail, text = span{len(stem), len(stem) + len(p.index)}.offsets(text), stem
+		indexOffsets = byteRange{start: len(stem), end: len(stem) + len(p.index)}.charOffsets(text)
+		text = stem
 	}
-	if !p.scattered(text, func(offset int) { offsets = append(offsets, offset) }) {
+	var offsets []int
+	if !p.matchesFuzzily(text, func(offset int) { offsets = append(offsets, offset) }) {
 		return nil
 	}
-	// The library prefers the starts of words, but knows nothing of case.
-	if found := fuzzy.FindNoSort(p.stem, []string{text}); p.fold && len(found) > 0 {
-		offsets = found[0].MatchedIndexes
+	// The library's choice is better, as it prefers the starts of words, but it
+	// always ignores case.
+	if matches := fuzzy.FindNoSort(p.stem, []string{text}); p.ignoresCase && len(matches) > 0 {
+		offsets = matches[0].MatchedIndexes
 	}
-	return append(offsets, tail...)
+	return append(offsets, indexOffsets...)
 }
 
-func (s span) offsets(text string) []int {
+// charOffsets lists the offset in text of each character in the range.
+func (r byteRange) charOffsets(text string) []int {
 	var offsets []int
-	for i := range text[s.from:s.to] {
-		offsets = append(offsets, s.from+i)
+	for i := range text[r.start:r.end] {
+		offsets = append(offsets, r.start+i)
 	}
 	return offsets
 }

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func pointedAt(r *Row) Row { return *r }
+func dereference(r *Row) Row { return *r }
 
 func manyRows(n int) []*Row {
 	teams := []string{"payments", "search", "checkout", "identity", "media"}
@@ -24,27 +24,28 @@ func manyRows(n int) []*Row {
 		job := fmt.Sprintf("%s-%s-%d", teams[i/10%len(teams)], parts[i/10%len(parts)], i/10)
 		list[i] = &Row{
 			Name: fmt.Sprintf("%s.main[%d]", job, i%10), Job: job, ID: fmt.Sprintf("%08x-0000-4000-8000-000000000000", i*40503),
-			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", Desired: "run",
+			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", SecondStatus: "run",
 		}
 	}
 	return list
 }
 
-// plainly is what an index must find: every row matched, with no short cut.
-func plainly(q Query, rows []*Row, first func(*Row) bool) (want Result[*Row]) {
-	scores := map[*Row]uint32{}
+// findByBruteForce returns what an index must find: every row matched, with no short cut.
+func findByBruteForce(q Query, rows []*Row, first func(*Row) bool) (want Result[*Row]) {
+	scores := map[*Row]score{}
 	for _, row := range rows {
 		m := matcher{query: q}
-		switch scores[row] = m.match(row); {
+		scores[row] = m.scoreRow(row)
+		switch {
 		case scores[row] == 0 && !q.Empty():
-		case row.Is&Finished != 0 && !q.finished && !m.asked:
+		case row.States&Finished != 0 && !q.includesFinished && !m.isRowRequested:
 			want.Hidden++
 		default:
 			want.Rows = append(want.Rows, row)
 		}
 	}
 	slices.SortStableFunc(want.Rows, func(a, b *Row) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(when(first(b), 1), when(first(a), 1)))
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(scoreIf(first(b), 1), scoreIf(first(a), 1)))
 	})
 	return want
 }
@@ -55,8 +56,8 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 	row := rapid.Custom(func(t *rapid.T) *Row {
 		w := rapid.SliceOfN(word, 9, 9).Draw(t, "words")
 		return &Row{
-			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], Desired: w[7], Text: [3]string{2: w[8]},
-			Is: State(rapid.Uint8Max(uint8(everything-1)).Draw(t, "is")),
+			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], SecondStatus: w[7], Text: [3]string{2: w[8]},
+			States: State(rapid.Uint8Max(uint8(anyState-1)).Draw(t, "is")),
 		}
 	})
 	term := rapid.OneOf(word, word, rapid.SampledFrom([]string{"|", "is:mis", "!is:dr", "is:fin", "is:all"}), rapid.Custom(func(t *rapid.T) string {
@@ -73,18 +74,18 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 				from := rapid.IntRange(0, len(rows)).Draw(t, "from")
 				added := rapid.SliceOfN(row, 0, 8).Draw(t, "added")
 				for _, r := range added {
-					picked[r] = r.Is&Mismatch != 0
+					picked[r] = r.States&Mismatch != 0
 				}
 				rows = slices.Replace(rows, from, rapid.IntRange(from, len(rows)).Draw(t, "to"), added...)
 			},
-			"reorder": func(t *rapid.T) { rows = rapid.Permutation(rows).Draw(t, "rows") },
-			"let go":  func(*rapid.T) { clear(picked) },
-			"forget":  func(*rapid.T) { x.Forget() },
-			"type":    func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
+			"reorder":       func(t *rapid.T) { rows = rapid.Permutation(rows).Draw(t, "rows") },
+			"drop priority": func(*rapid.T) { clear(picked) },
+			"forget":        func(*rapid.T) { x.Forget() },
+			"type":          func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
 			"": func(t *rapid.T) {
-				x.Load(slices.Values(rows), pointedAt, first)
-				got, err := x.Find(t.Context(), q, pointedAt)
-				if want := plainly(q, rows, first); err != nil || got.Hidden != want.Hidden || !slices.Equal(got.Rows, want.Rows) {
+				x.Load(slices.Values(rows), dereference, first)
+				got, err := x.Find(t.Context(), q, dereference)
+				if want := findByBruteForce(q, rows, first); err != nil || got.Hidden != want.Hidden || !slices.Equal(got.Rows, want.Rows) {
 					t.Fatalf("%q found %+v (%v), want %+v", q.text, got, err, want)
 				}
 			},
@@ -121,8 +122,8 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var x Index[*Row]
 	var seen atomic.Int64
-	rows := manyRows(share * (runtime.GOMAXPROCS(0) + 2))
-	x.Load(slices.Values(rows), pointedAt, nil)
+	rows := manyRows(batchSize * (runtime.GOMAXPROCS(0) + 2))
+	x.Load(slices.Values(rows), dereference, nil)
 	_, err := x.Find(ctx, Parse("main"), func(r *Row) Row {
 		seen.Add(1)
 		cancel()
@@ -131,7 +132,7 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || int(seen.Load()) == len(rows) {
 		t.Errorf("looked at %d rows and returned %v", seen.Load(), err)
 	}
-	if found, err := x.Find(t.Context(), Parse("main"), pointedAt); err != nil || len(found.Rows) != len(rows) {
+	if found, err := x.Find(t.Context(), Parse("main"), dereference); err != nil || len(found.Rows) != len(rows) {
 		t.Errorf("then found %d of %d rows (%v)", len(found.Rows), len(rows), err)
 	}
 }
@@ -139,13 +140,13 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 // BenchmarkKey is a new query over rows that the index has.
 func BenchmarkKey(b *testing.B) {
 	var x Index[*Row]
-	x.Load(slices.Values(manyRows(100_000)), pointedAt, nil)
+	x.Load(slices.Values(manyRows(100_000)), dereference, nil)
 	for _, text := range []string{"", "e", "ean", "payrec", "pay web[3] !cache", "node:node-7 status:running", "00009e37"} {
 		b.Run("query="+text, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				x.query = "the key before"
-				if _, err := x.Find(b.Context(), Parse(text), pointedAt); err != nil {
+				x.scoredQuery = "the key before"
+				if _, err := x.Find(b.Context(), Parse(text), dereference); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -6,204 +6,223 @@ import (
 	"github.com/sahilm/fuzzy"
 )
 
-// Row is what a query sees of one row. Fill it with strings that exist already
-// and leave out what the row lacks.
-type Row struct {
-	Name      string // matched fuzzily
-	ID        string // matched by prefix only
-	Job       string
-	Namespace string
-	Node      string
-	NodeID    string
-	Status    string
-	Desired   string // a second status
-	// Text is prose, such as a summary. Only whole terms match it, since a
-	// sentence holds the letters of almost anything.
-	Text [3]string
-	Is   State
+// score is how well something matches. Higher is better.
+type score uint32
+
+// What a term scores, by where it is found. A fuzzy match of a name scores
+// between scoreFuzzy and scoreSubstring.
+const (
+	noMatch        score = 0
+	scoreUnranked  score = 1 // a match that says nothing of rank, such as a state
+	scoreFuzzyNode score = 1
+	scoreLabel     score = 100 // the start of a status, a namespace or an ID
+	scoreFuzzy     score = 200
+	scoreSubstring score = 1000
+	scoreWordStart score = 1100
+	scorePrefix    score = 1200
+	scoreLaterPart score = 1300 // all of a later part of a dotted name, such as the group
+	scoreFirstPart score = 1400 // all of a name, or of its first part
+	scoreID        score = 1500
+	// outsideNamePenalty ranks a match elsewhere under the same kind of match in the name.
+	outsideNamePenalty score = 50
+)
+
+const (
+	// minPrefixLen keeps "db" from matching one ID in 256, and "r" all that is running.
+	minPrefixLen = 3
+	// likelyIDLen is the length from which letters alone are more likely the start
+	// of an ID than of a name.
+	likelyIDLen = 5
+	// shortIDLen is the length from which an ID names one object.
+	shortIDLen = 8
+)
+
+func scoreIf(condition bool, s score) score {
+	if condition {
+		return s
+	}
+	return noMatch
 }
 
-// What a term scores, by where it is found. A scattered match of a name scores
-// between scoreScattered and scoreInside.
-const (
-	scoreScatteredNode uint32 = 1
-	scoreLabel         uint32 = 100
-	scoreScattered     uint32 = 200
-	scoreInside        uint32 = 1000
-	scoreWordStart     uint32 = 1100
-	scorePrefix        uint32 = 1200
-	scorePart          uint32 = 1300
-	scoreWhole         uint32 = 1400
-	scoreID            uint32 = 1500
-	// belowName ranks a match elsewhere under the same kind of match in the name.
-	belowName uint32 = 50
-)
-
-const (
-	// minPrefix keeps "db" from matching one ID in 256, and "r" all that is running.
-	minPrefix = 3
-	// shortID is the length from which an ID names one object.
-	shortID = 8
-)
-
+// matcher scores rows against a query. Each goroutine needs its own.
 type matcher struct {
 	query Query
-	asked bool // a term named the current row by its ID or its status
-	// Neighbouring rows mostly differ in their index alone, so each pattern's
-	// last scattered score is kept.
-	last map[*pattern]scored
+	// isRowRequested is set by scoreRow when a term names the row by its ID or its
+	// status. Such a row is shown even if it is finished.
+	isRowRequested bool
+	// lastFuzzy caches each pattern's last fuzzy score, because neighbouring rows
+	// mostly differ in their index alone.
+	lastFuzzy map[*pattern]stemScore
 }
 
-type scored struct {
+type stemScore struct {
 	stem  string
-	score uint32
+	score score
 }
 
-// match scores a row, with 0 for no match. The query must not be empty.
-func (m *matcher) match(row *Row) (total uint32) {
-	m.asked = false
+// scoreRow adds up the best score of each clause. The query must not be empty.
+func (m *matcher) scoreRow(row *Row) score {
+	m.isRowRequested = false
+	var total score
 	for _, clause := range m.query.clauses {
-		var best uint32
+		best := noMatch
 		for i := range clause {
-			best = max(best, m.term(&clause[i], row))
+			best = max(best, m.scoreTerm(&clause[i], row))
 		}
-		if best == 0 {
-			return 0
+		if best == noMatch {
+			return noMatch
 		}
 		total += best
 	}
 	return total
 }
 
-// term scores a row, with 0 for no match.
-func (m *matcher) term(t *term, row *Row) uint32 {
-	var best uint32
-	for i := range t.values {
-		best = max(best, m.value(t, &t.values[i], row))
+func (m *matcher) scoreTerm(t *term, row *Row) score {
+	best := noMatch
+	for i := range t.patterns {
+		best = max(best, m.scorePattern(t, &t.patterns[i], row))
 	}
-	if t.not {
-		return when(best == 0, 1)
+	if t.isNegated {
+		return scoreIf(best == noMatch, scoreUnranked)
 	}
 	return best
 }
 
-func (m *matcher) value(t *term, p *pattern, row *Row) uint32 {
+func (m *matcher) scorePattern(t *term, p *pattern, row *Row) score {
 	switch t.field {
-	case state:
-		return when(t.holdsFor(row.Is), 1)
+	case stateField:
+		return scoreIf(t.matchesStates(row.States), scoreUnranked)
 	case Job:
-		return wordScore(p, row.Job)
+		return scoreFieldValue(p, row.Job)
 	case Namespace:
-		return wordScore(p, row.Namespace)
+		return scoreFieldValue(p, row.Namespace)
 	case Node:
-		return max(wordScore(p, row.Node), when(len(p.text) >= minPrefix && p.prefixOf(row.NodeID), scoreLabel))
+		matchesID := len(p.text) >= minPrefixLen && p.isPrefixOf(row.NodeID)
+		return max(scoreFieldValue(p, row.Node), scoreIf(matchesID, scoreLabel))
 	case Status:
-		found := p.prefixOf(row.Status)
-		m.asked = m.asked || found && !t.not
-		return when(found || p.prefixOf(row.Desired), 1)
+		return m.scoreStatusField(t, p, row)
 	case ID:
-		return m.id(t, p, row)
+		return m.scoreIDField(t, p, row)
 	default:
-		return m.anywhere(t, p, row)
+		return m.scoreAnyField(t, p, row)
 	}
 }
 
-func (m *matcher) id(t *term, p *pattern, row *Row) uint32 {
-	if !p.prefixOf(row.ID) {
-		return 0
+func (m *matcher) scoreStatusField(t *term, p *pattern, row *Row) score {
+	if !p.isPrefixOf(row.Status) {
+		return scoreIf(p.isPrefixOf(row.SecondStatus), scoreUnranked)
 	}
-	m.asked = m.asked || len(p.text) >= shortID && !t.not
-	// A few letters are more likely the start of a name than of an ID.
-	return max(scoreLabel, when(len(p.text) > minPrefix+1 || !p.fold || strings.ContainsAny(p.text, "0123456789"), scoreID))
+	if !t.isNegated {
+		m.isRowRequested = true
+	}
+	return scoreUnranked
 }
 
-func (m *matcher) anywhere(t *term, p *pattern, row *Row) uint32 {
-	best := wholeScore(p, row.Name)
-	for _, s := range [...]string{row.Node, row.Text[0], row.Text[1], row.Text[2]} {
-		if best < scorePart && s != "" {
-			best = max(best, max(wholeScore(p, s), belowName)-belowName)
+func (m *matcher) scoreIDField(t *term, p *pattern, row *Row) score {
+	if !p.isPrefixOf(row.ID) {
+		return noMatch
+	}
+	if len(p.text) >= shortIDLen && !t.isNegated {
+		m.isRowRequested = true
+	}
+	if len(p.text) >= likelyIDLen || !p.ignoresCase || strings.ContainsAny(p.text, "0123456789") {
+		return scoreID
+	}
+	return scoreLabel
+}
+
+func (m *matcher) scoreAnyField(t *term, p *pattern, row *Row) score {
+	_, best := bestSubstring(p, row.Name)
+	for _, text := range [...]string{row.Node, row.Text[0], row.Text[1], row.Text[2]} {
+		if best >= scoreLaterPart || text == "" {
+			continue
+		}
+		if _, s := bestSubstring(p, text); s != noMatch {
+			best = max(best, s-outsideNamePenalty)
 		}
 	}
-	if len(p.text) >= minPrefix {
-		label := p.prefixOf(row.Status) || p.prefixOf(row.Desired) || p.prefixOf(row.NodeID) || p.prefixOf(row.Namespace)
-		best = max(best, m.id(t, p, row), when(label, scoreLabel))
+	if len(p.text) >= minPrefixLen {
+		matchesLabel := p.isPrefixOf(row.Status) || p.isPrefixOf(row.SecondStatus) ||
+			p.isPrefixOf(row.NodeID) || p.isPrefixOf(row.Namespace)
+		best = max(best, m.scoreIDField(t, p, row), scoreIf(matchesLabel, scoreLabel))
 	}
-	if best >= scoreInside-belowName || t.not || !p.loose() {
+	beatsFuzzy := best >= scoreSubstring-outsideNamePenalty
+	if beatsFuzzy || t.isNegated || !p.allowsFuzzy() {
 		return best
 	}
-	return max(best, m.scattered(p, row.Name), when(p.index == "" && p.scattered(host(row.Node), nil), scoreScatteredNode))
+	matchesNode := p.index == "" && p.matchesFuzzily(withoutDomain(row.Node), nil)
+	return max(best, m.scoreFuzzyName(p, row.Name), scoreIf(matchesNode, scoreFuzzyNode))
 }
 
-// host leaves out a node's domain, which every node shares.
-func host(node string) string {
-	name, _, _ := strings.Cut(node, ".")
-	return name
+// withoutDomain leaves out a node's domain, which every node shares.
+func withoutDomain(node string) string {
+	host, _, _ := strings.Cut(node, ".")
+	return host
 }
 
-func (m *matcher) scattered(p *pattern, name string) uint32 {
+func (m *matcher) scoreFuzzyName(p *pattern, name string) score {
 	stem, index := cutIndex(name)
 	if p.index != "" && !strings.HasPrefix(index, p.index) {
-		return 0
+		return noMatch
 	}
-	if last := m.last[p]; last.stem == stem && last.score > 0 {
+	if last := m.lastFuzzy[p]; last.stem == stem && last.score != noMatch {
 		return last.score
 	}
-	if !p.scattered(stem, nil) {
-		// The index may supply the end, as in "web3".
-		return when(p.index == "" && index != "" && isDigit(p.text[len(p.text)-1]) && p.scattered(name, nil), scoreScattered)
+	if !p.matchesFuzzily(stem, nil) {
+		// The last digits may be in the index: "web3" matches "web[3]".
+		mayEndInIndex := p.index == "" && index != "" && isDigit(p.text[len(p.text)-1])
+		return scoreIf(mayEndInIndex && p.matchesFuzzily(name, nil), scoreFuzzy)
 	}
-	const middle, reach = 500, 250
-	score := uint32(middle)
-	if found := fuzzy.FindNoSort(p.stem, []string{stem}); len(found) > 0 {
-		score = uint32(middle + min(max(found[0].Score, -reach), reach)) //nolint:gosec // clamped to a positive range
+	s := rankFuzzyMatch(p.stem, stem)
+	if m.lastFuzzy == nil {
+		m.lastFuzzy = map[*pattern]stemScore{}
 	}
-	if m.last == nil {
-		m.last = map[*pattern]scored{}
-	}
-	m.last[p] = scored{stem, score}
-	return score
+	m.lastFuzzy[p] = stemScore{stem: stem, score: s}
+	return s
 }
 
-// wholeScore rates the best place where the pattern occurs unbroken.
-func wholeScore(p *pattern, s string) uint32 {
-	_, score := bestSpan(p, s)
-	return score
+// rankFuzzyMatch maps the fuzzy library's score to one between scoreFuzzy and
+// scoreSubstring.
+func rankFuzzyMatch(pattern, text string) score {
+	const middle = 500
+	const maxDistance = 250
+	matches := fuzzy.FindNoSort(pattern, []string{text})
+	if len(matches) == 0 {
+		return middle
+	}
+	return score(middle + min(max(matches[0].Score, -maxDistance), maxDistance))
 }
 
-func bestSpan(p *pattern, s string) (best span, top uint32) {
-	for at, ok := p.next(s, 0); ok; at, ok = p.next(s, at.from+1) {
-		if score := spanScore(s, at); score > top {
-			best, top = at, score
+// bestSubstring finds the occurrence of the pattern that scores highest.
+func bestSubstring(p *pattern, s string) (best byteRange, bestScore score) {
+	for found, ok := p.findSubstring(s, 0); ok; found, ok = p.findSubstring(s, found.start+1) {
+		if foundScore := scorePosition(s, found); foundScore > bestScore {
+			best = found
+			bestScore = foundScore
 		}
 	}
-	return best, top
+	return best, bestScore
 }
 
-func spanScore(s string, at span) uint32 {
-	endsPart := at.to == len(s) || s[at.to] == '.' || s[at.to] == '['
+// scorePosition scores a substring match by where in s it is.
+func scorePosition(s string, found byteRange) score {
+	endsPart := found.end == len(s) || s[found.end] == '.' || s[found.end] == '['
 	switch {
-	case at.from == 0 && endsPart:
-		return scoreWhole
-	case at.from == 0:
+	case found.start == 0 && endsPart:
+		return scoreFirstPart
+	case found.start == 0:
 		return scorePrefix
-	case endsPart && s[at.from-1] == '.':
-		return scorePart
-	case startsWord(s, at.from):
+	case endsPart && s[found.start-1] == '.':
+		return scoreLaterPart
+	case isWordStart(s, found.start):
 		return scoreWordStart
 	}
-	return scoreInside
+	return scoreSubstring
 }
 
-func wordScore(p *pattern, s string) uint32 {
-	if at, ok := p.word(s); ok {
-		return spanScore(s, at)
+func scoreFieldValue(p *pattern, s string) score {
+	if found, ok := p.findFieldValue(s); ok {
+		return scorePosition(s, found)
 	}
-	return 0
-}
-
-func when(condition bool, score uint32) uint32 {
-	if condition {
-		return score
-	}
-	return 0
+	return noMatch
 }

@@ -8,30 +8,35 @@ import (
 
 // pattern is one value to look for. Its methods allocate nothing.
 type pattern struct {
-	text, lower    string
-	fold           bool // smart case: it has no capital
-	exact          bool
-	atStart, atEnd bool
-	// In "web[3]" only the stem is matched loosely, so that web[13] is no match.
+	text        string
+	lower       string // text in lower case
+	ignoresCase bool   // it has no capital
+	isExact     bool   // 'text
+	isPrefix    bool   // ^text
+	isSuffix    bool   // text$
+	// In "web[3]" only the stem is matched fuzzily, so that web[13] is no match.
 	stem, index string
-	// A row lacking one of these cannot match anywhere, or by prefix.
-	letters, opening letters
+	// The characters of text, and of its first minPrefixLen bytes, for the prefilter.
+	chars, prefixChars charSet
 }
 
 func newPattern(word string) pattern {
 	var p pattern
-	if word, p.exact = strings.CutPrefix(word, "'"); !p.exact {
-		word, p.atStart = strings.CutPrefix(word, "^")
-		word, p.atEnd = strings.CutSuffix(word, "$")
+	word, p.isExact = strings.CutPrefix(word, "'")
+	if !p.isExact {
+		word, p.isPrefix = strings.CutPrefix(word, "^")
+		word, p.isSuffix = strings.CutSuffix(word, "$")
 	}
-	p.text, p.lower = word, strings.ToLower(word)
-	p.fold = p.text == p.lower
+	p.text = word
+	p.lower = strings.ToLower(word)
+	p.ignoresCase = p.text == p.lower
 	p.stem, p.index = cutIndex(word)
-	p.letters, p.opening = lettersOf(p.text)&^foreign, openingOf(p.text)&^foreign
+	p.chars = charsOf(word) &^ nonASCII
+	p.prefixChars = prefixCharsOf(word) &^ nonASCII
 	return p
 }
 
-func (p *pattern) loose() bool { return !p.exact && !p.atStart && !p.atEnd }
+func (p *pattern) allowsFuzzy() bool { return !p.isExact && !p.isPrefix && !p.isSuffix }
 
 // cutIndex splits "web[3]" into "web" and "[3]".
 func cutIndex(s string) (stem, index string) {
@@ -41,59 +46,71 @@ func cutIndex(s string) (stem, index string) {
 	return s, ""
 }
 
-// span is a range, of bytes unless it says otherwise.
-type span struct{ from, to int }
+// byteRange is the part s[start:end] of a string.
+type byteRange struct{ start, end int }
 
-// next finds the first occurrence of the whole pattern at or after from.
-func (p *pattern) next(s string, from int) (span, bool) {
+// lowerCaseBit turns an ASCII capital into its small letter.
+const lowerCaseBit = 0x20
+
+// findSubstring finds the first occurrence of the pattern at or after the offset from.
+func (p *pattern) findSubstring(s string, from int) (byteRange, bool) {
 	first := p.text[0]
-	for i := from; i < len(s); i++ {
-		if p.atStart && i > 0 {
+	for start := from; start < len(s); start++ {
+		if p.isPrefix && start > 0 {
 			break
 		}
-		if c := s[i]; c != first && c|0x20 != first && c < utf8.RuneSelf {
+		// Most positions are ruled out by one byte.
+		if c := s[start]; c != first && c|lowerCaseBit != first && c < utf8.RuneSelf {
 			continue
 		}
-		if n := prefixLen(s[i:], p.text, p.fold); n > 0 && (!p.atEnd || i+n == len(s) || s[i+n] == '[') {
-			return span{i, i + n}, true
+		end := start + prefixLen(s[start:], p.text, p.ignoresCase)
+		// A suffix may be followed by an index: web$ matches "web[3]".
+		if end > start && (!p.isSuffix || end == len(s) || s[end] == '[') {
+			return byteRange{start: start, end: end}, true
 		}
 	}
-	return span{}, false
+	return byteRange{}, false
 }
 
-// word finds the pattern as the value of a field: at the start of a word, so
-// that ns:prod leaves out preprod, and with its number whole, so that node:c1
-// leaves out c10. An exact one must be all of s.
-func (p *pattern) word(s string) (span, bool) {
-	for at, ok := p.next(s, 0); ok; at, ok = p.next(s, at.from+1) {
-		if p.exact {
-			return at, at == span{0, len(s)}
+func (p *pattern) isSubstringOf(s string) bool {
+	_, ok := p.findSubstring(s, 0)
+	return ok
+}
+
+// findFieldValue finds the pattern as the value of a field: at the start of a
+// word, so that ns:prod leaves out preprod, and with its number whole, so that
+// node:c1 leaves out c10. An exact pattern must be all of s.
+func (p *pattern) findFieldValue(s string) (byteRange, bool) {
+	for found, ok := p.findSubstring(s, 0); ok; found, ok = p.findSubstring(s, found.start+1) {
+		if p.isExact {
+			return found, found.start == 0 && found.end == len(s)
 		}
-		if startsWord(s, at.from) && (at.to == len(s) || !isDigit(s[at.to-1]) || !isDigit(s[at.to])) {
-			return at, true
+		splitsNumber := found.end < len(s) && isDigit(s[found.end-1]) && isDigit(s[found.end])
+		if isWordStart(s, found.start) && !splitsNumber {
+			return found, true
 		}
 	}
-	return span{}, false
+	return byteRange{}, false
 }
 
-// prefixOf reports whether an ID or a status starts with the pattern, in any case.
-func (p *pattern) prefixOf(s string) bool {
+// isPrefixOf reports whether an ID or a status starts with the pattern, in any case.
+func (p *pattern) isPrefixOf(s string) bool {
 	n := prefixLen(s, p.lower, true)
-	return n > 0 && (!p.atEnd || n == len(s))
+	return n > 0 && (!p.isSuffix || n == len(s))
 }
 
-// scattered reports whether the stem's letters occur in s in order. It calls
-// found, if there is one, with the offset of each.
-func (p *pattern) scattered(s string, found func(offset int)) bool {
+// matchesFuzzily reports whether the stem's characters occur in s in order. It
+// calls onMatch, unless that is nil, with the offset of each.
+func (p *pattern) matchesFuzzily(s string, onMatch func(offset int)) bool {
 	rest := p.stem
 	want, size := utf8.DecodeRuneInString(rest)
 	for i, r := range s {
 		if rest == "" {
 			break
 		}
-		if r == want || p.fold && lower(r) == want {
-			if found != nil {
-				found(i)
+		if r == want || p.ignoresCase && toLower(r) == want {
+			if onMatch != nil {
+				onMatch(i)
 			}
 			rest = rest[size:]
 			want, size = utf8.DecodeRuneInString(rest)
@@ -102,15 +119,16 @@ func (p *pattern) scattered(s string, found func(offset int)) bool {
 	return rest == ""
 }
 
-// prefixLen is how many bytes at the start of s spell prefix, or 0.
-func prefixLen(s, prefix string, fold bool) int {
+// prefixLen returns how many bytes at the start of s spell prefix, or 0 if s does
+// not start with it. To ignore case, prefix must be in lower case.
+func prefixLen(s, prefix string, ignoreCase bool) int {
 	n := 0
 	for n < len(s) && n < len(prefix) && s[n] == prefix[n] && s[n] < utf8.RuneSelf {
 		n++
 	}
 	for _, want := range prefix[n:] {
 		r, size := utf8.DecodeRuneInString(s[n:])
-		if size == 0 || r != want && (!fold || lower(r) != want) {
+		if size == 0 || r != want && (!ignoreCase || toLower(r) != want) {
 			return 0
 		}
 		n += size
@@ -118,18 +136,22 @@ func prefixLen(s, prefix string, fold bool) int {
 	return n
 }
 
-func lower(r rune) rune {
+// toLower is unicode.ToLower with the ASCII case inlined.
+func toLower(r rune) rune {
 	switch {
 	case r >= utf8.RuneSelf:
 		return unicode.ToLower(r)
 	case 'A' <= r && r <= 'Z':
-		return r | 0x20
+		return r | lowerCaseBit
 	}
 	return r
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
-func inWord(c byte) bool { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z' || c >= utf8.RuneSelf }
+func isWordByte(c byte) bool {
+	lower := c | lowerCaseBit
+	return isDigit(c) || 'a' <= lower && lower <= 'z' || c >= utf8.RuneSelf
+}
 
-func startsWord(s string, i int) bool { return i == 0 || !inWord(s[i-1]) || !inWord(s[i]) }
+func isWordStart(s string, i int) bool { return i == 0 || !isWordByte(s[i-1]) || !isWordByte(s[i]) }

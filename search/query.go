@@ -12,147 +12,116 @@ import (
 	"strings"
 )
 
-// Field is a part of a row.
-type Field uint8
-
-// The fields.
-const (
-	anywhere Field = iota
-	Name
-	ID
-	Job
-	Namespace
-	Node
-	Status
-	Text
-	state
-)
-
-var fields = map[string]Field{
-	"node": Node, "job": Job, "ns": Namespace, "namespace": Namespace, "status": Status, "id": ID, "is": state,
-}
-
-// State is a set of the things that "is:" asks about.
-type State uint8
-
-// The states.
-const (
-	// Mismatch is a row whose desired and actual status disagree.
-	Mismatch State = 1 << iota
-	// Finished is a row that stays hidden until a query asks for it.
-	Finished
-	// Stopping is an allocation that is meant to stop and has not.
-	Stopping
-	// Draining is a node that drains, or an allocation on one.
-	Draining
-	// everything is in every row's set.
-	everything
-)
-
-var states = map[string]State{
-	"mismatch": Mismatch, "finished": Finished, "stopping": Stopping, "draining": Draining, "all": everything,
-}
-
-// If returns s when the condition holds and no state otherwise.
-func (s State) If(condition bool) State {
-	if condition {
-		return s
-	}
-	return 0
-}
-
 // Query is a parsed search. The zero value matches every row.
 type Query struct {
-	text      string
-	clauses   [][]term // every clause must hold; one of its terms is enough
-	hint      string
-	finished  bool
-	readsText bool // some term asks for more than a state
+	text             string
+	clauses          [][]term // every clause must match; one of its terms is enough
+	hint             string
+	includesFinished bool // it has is:finished or is:all
+	hasTextTerms     bool // some term is not an "is:" term
 }
 
+// term is one word of a query.
 type term struct {
-	field  Field
-	not    bool
-	values []pattern // one is enough
-	states State
+	field     Field
+	isNegated bool
+	patterns  []pattern // the values between commas; one match is enough
+	states    State     // what an "is:" term asks for
 }
 
 // Parse reads a query. It accepts any text, since most of what it sees is half
 // typed; Hint explains what it did not understand.
-func Parse(text string) Query { return parse(text, fields) }
+func Parse(text string) Query { return parse(text, fieldsByName) }
 
-func parse(text string, known map[string]Field) Query {
+func parse(text string, fields map[string]Field) Query {
 	q := Query{text: text}
-	either := false
-	for _, word := range words(text) {
+	isAlternative := false // a "|" came between the last term and the next
+	for _, word := range splitWords(text) {
 		if word == "|" {
-			either = len(q.clauses) > 0
+			isAlternative = len(q.clauses) > 0
 			continue
 		}
-		t, ok := q.parseTerm(word, known)
-		switch last := len(q.clauses) - 1; {
-		case !ok:
+		t, ok := q.parseTerm(word, fields)
+		if !ok {
 			continue
-		case either:
+		}
+		if isAlternative {
+			last := len(q.clauses) - 1
 			q.clauses[last] = append(q.clauses[last], t)
-		default:
+		} else {
 			q.clauses = append(q.clauses, []term{t})
 		}
-		either, q.readsText = false, q.readsText || t.field != state
+		isAlternative = false
+		if t.field != stateField {
+			q.hasTextTerms = true
+		}
 	}
 	return q
 }
 
-// Empty reports whether the query asks for nothing.
+// Empty reports whether the query has no terms.
 func (q Query) Empty() bool { return len(q.clauses) == 0 }
 
 // Hint says what is probably wrong with the query, or is empty. It quotes the
 // query as typed.
 func (q Query) Hint() string { return q.hint }
 
-// words splits at white space that no backslash protects.
-func words(text string) []string {
-	const kept = "\x00"
-	list := strings.Fields(strings.NewReplacer(kept, " ", `\ `, kept).Replace(strings.ToValidUTF8(text, " ")))
-	for i, word := range list {
-		list[i] = strings.ReplaceAll(word, kept, " ")
+// splitWords splits at white space, except at a space after a backslash.
+func splitWords(text string) []string {
+	const escapedSpace = "\x00"
+	text = strings.ToValidUTF8(text, " ")
+	text = strings.NewReplacer(escapedSpace, " ", `\ `, escapedSpace).Replace(text)
+	words := strings.Fields(text)
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, escapedSpace, " ")
 	}
-	return list
+	return words
 }
 
-// parseTerm returns false for a term that says nothing yet, such as "node:".
-func (q *Query) parseTerm(word string, known map[string]Field) (term, bool) {
-	var t term
-	word, t.not = strings.CutPrefix(word, "!")
+// parseTerm returns false for a term that has no value yet, such as "node:".
+func (q *Query) parseTerm(word string, fields map[string]Field) (t term, ok bool) {
+	word, t.isNegated = strings.CutPrefix(word, "!")
 	values := []string{word}
-	if name, value, ok := strings.Cut(word, ":"); ok {
-		if field, ok := known[strings.ToLower(name)]; ok {
-			t.field, values = field, strings.Split(value, ",")
-		} else if name != "" && strings.Trim(strings.ToLower(name), "abcdefghijklmnopqrstuvwxyz") == "" {
+	if name, value, hasColon := strings.Cut(word, ":"); hasColon {
+		if field, isKnown := fields[strings.ToLower(name)]; isKnown {
+			t.field = field
+			values = strings.Split(value, ",")
+		} else if looksLikeFieldName(name) {
 			q.hint = "no field " + name + ": (use node: job: ns: status: id: is:)"
 		}
 	}
 	for _, value := range values {
 		if p := newPattern(value); p.text != "" {
-			t.values = append(t.values, p)
+			t.patterns = append(t.patterns, p)
 		}
 	}
-	if t.field == state {
+	if t.field == stateField {
 		q.parseStates(&t)
 	}
-	return t, len(t.values) > 0
+	return t, len(t.patterns) > 0
 }
 
+func looksLikeFieldName(s string) bool {
+	return s != "" && strings.Trim(strings.ToLower(s), "abcdefghijklmnopqrstuvwxyz") == ""
+}
+
+// parseStates sets the states of an "is:" term. A prefix of a name is enough.
 func (q *Query) parseStates(t *term) {
-	for _, p := range t.values {
+	for _, p := range t.patterns {
 		var named State
-		for name, s := range states {
-			named |= s.If(strings.HasPrefix(name, p.lower))
+		for name, state := range statesByName {
+			named |= state.If(strings.HasPrefix(name, p.lower))
 		}
 		if named == 0 {
-			q.hint = "no is:" + p.text + " (use " + strings.Join(slices.Sorted(maps.Keys(states)), ", ") + ")"
+			names := slices.Sorted(maps.Keys(statesByName))
+			q.hint = "no is:" + p.text + " (use " + strings.Join(names, ", ") + ")"
 		}
 		t.states |= named
 	}
-	q.finished = q.finished || !t.not && t.states&(Finished|everything) != 0
+	if !t.isNegated && t.states&(Finished|anyState) != 0 {
+		q.includesFinished = true
+	}
 }
+
+// matchesStates reports whether a row has one of the states that an "is:" term names.
+func (t *term) matchesStates(rowStates State) bool { return t.states&(rowStates|anyState) != 0 }

@@ -10,16 +10,16 @@ import (
 	"drover/search"
 )
 
-func itself(r search.Row) search.Row { return r }
+func identity(r search.Row) search.Row { return r }
 
 var rows = []search.Row{
-	{Name: "pay-archive.recorder[0]", Job: "pay-archive", ID: "11111111-aaaa", Node: "c10", Namespace: "preprod", Status: "running", Desired: "run"},
-	{Name: "payments-reconciler.app[0]", Job: "payments-reconciler", ID: "2f6c81d0-77ab-4c1e-9d00-5e1f00aa0b0c", Node: "c1", NodeID: "9b1e44aa", Namespace: "prod", Status: "running", Desired: "run"},
-	{Name: "web-api.main[3]", Job: "web-api", ID: "db000000", Node: "worker-07.eu.internal", Namespace: "prod", Status: "pending", Desired: "run", Is: search.Mismatch},
-	{Name: "shop.web[13]", Job: "shop", ID: "44444444", Node: "c2", Namespace: "default", Status: "running", Desired: "stop", Is: search.Mismatch | search.Stopping},
-	{Name: "shop.web[3]", Job: "shop", ID: "55555555", Node: "c2", Namespace: "default", Status: "running", Desired: "run"},
-	{Name: "shop.web[3]", Job: "shop", ID: "66666666", Node: "c1", Namespace: "default", Status: "failed", Desired: "stop", Is: search.Finished},
-	{Name: "Überweisung.DB[0]", Job: "Überweisung", ID: "77777777", Node: "c2", Namespace: "default", Status: "running", Desired: "run", Text: [3]string{"", "out of memory: 300 MB"}},
+	{Name: "pay-archive.recorder[0]", Job: "pay-archive", ID: "11111111-aaaa", Node: "c10", Namespace: "preprod", Status: "running", SecondStatus: "run"},
+	{Name: "payments-reconciler.app[0]", Job: "payments-reconciler", ID: "2f6c81d0-77ab-4c1e-9d00-5e1f00aa0b0c", Node: "c1", NodeID: "9b1e44aa", Namespace: "prod", Status: "running", SecondStatus: "run"},
+	{Name: "web-api.main[3]", Job: "web-api", ID: "db000000", Node: "worker-07.eu.internal", Namespace: "prod", Status: "pending", SecondStatus: "run", States: search.Mismatch},
+	{Name: "shop.web[13]", Job: "shop", ID: "44444444", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "stop", States: search.Mismatch | search.Stopping},
+	{Name: "shop.web[3]", Job: "shop", ID: "55555555", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "run"},
+	{Name: "shop.web[3]", Job: "shop", ID: "66666666", Node: "c1", Namespace: "default", Status: "failed", SecondStatus: "stop", States: search.Finished},
+	{Name: "Überweisung.DB[0]", Job: "Überweisung", ID: "77777777", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "run", Text: [3]string{"", "out of memory: 300 MB"}},
 }
 
 func TestFind(t *testing.T) {
@@ -154,7 +154,7 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, name string) {
 		q := search.Parse(text)
 		one := []search.Row{{Name: name, ID: name, Node: name, Job: name, Status: name}}
-		if found := search.Find(q, one, itself); len(found.Rows) > 1 || found.Hidden > 0 {
+		if found := search.Find(q, one, identity); len(found.Rows) > 1 || found.Hidden > 0 {
 			t.Fatalf("found %+v in one row that is not finished", found)
 		}
 		for field := search.Name; field <= search.Text; field++ {
@@ -169,7 +169,7 @@ func FuzzFind(f *testing.F) {
 		if !utf8.ValidString(name) || len(strings.Fields(name)) != 1 || strings.ContainsAny(name, "\x00") {
 			return
 		}
-		if found := search.Find(search.Parse("'"+strings.TrimSpace(name)), one, itself); len(found.Rows) != 1 {
+		if found := search.Find(search.Parse("'"+strings.TrimSpace(name)), one, identity); len(found.Rows) != 1 {
 			t.Fatalf("%q does not find itself", name)
 		}
 	})

@@ -1,32 +1,43 @@
 package theme
 
+import "charm.land/lipgloss/v2"
+
 // Glyphs are the symbols on screen. Each is one cell wide, except Arrow.
 type Glyphs struct {
-	Critical, Warning, Info, OK string
-	Live, Waiting               string
-	Cursor, Mark                string
-	Rule, Divider, Branch       string
-	BarFull, BarEmpty           string
-	Ellipsis, Dot, Crumb, Arrow string
-	Up, Down                    string
+	Critical, Warning, Info, OK  string
+	Live, Waiting                string
+	Cursor, Mark                 string
+	HorizontalLine, VerticalLine string
+	TreeBranch                   string
+	BarFull, BarEmpty            string
+	Ellipsis, Dot, Arrow         string
+	Crumb                        string // between the titles of nested panes
+	Up, Down                     string
 }
 
-var unicodeGlyphs = Glyphs{
-	Critical: "✗", Warning: "▲", Info: "·", OK: "✓",
-	Live: "●", Waiting: "○",
-	Cursor: "▌", Mark: "◆",
-	Rule: "─", Divider: "│", Branch: "└",
-	BarFull: "█", BarEmpty: "░",
-	Ellipsis: "…", Dot: "·", Crumb: "›", Arrow: "→",
-	Up: "↑", Down: "↓",
+func unicodeGlyphs(border lipgloss.Border) Glyphs {
+	return Glyphs{
+		Critical: "✗", Warning: "▲", Info: "·", OK: "✓",
+		Live: "●", Waiting: "○",
+		Cursor: "▌", Mark: "◆",
+		HorizontalLine: border.Top, VerticalLine: border.Left, TreeBranch: border.BottomLeft,
+		BarFull: "█", BarEmpty: "░",
+		Ellipsis: "…", Dot: "·", Arrow: "→",
+		Crumb: "›",
+		Up:    "↑", Down: "↓",
+	}
 }
 
-var asciiGlyphs = Glyphs{
-	Critical: "X", Warning: "!", Info: ".", OK: "+",
-	Live: "*", Waiting: "o",
-	Cursor: ">", Mark: "*",
-	Rule: "-", Divider: "|", Branch: "`",
-	BarFull: "#", BarEmpty: ".",
-	Ellipsis: "~", Dot: "-", Crumb: ">", Arrow: "->",
-	Up: "^", Down: "v",
+func asciiGlyphs(border lipgloss.Border) Glyphs {
+	return Glyphs{
+		Critical: "X", Warning: "!", Info: ".", OK: "+",
+		Live: "*", Waiting: "o",
+		Cursor: ">", Mark: "*",
+		// The border's corner is "+", which is the glyph for OK.
+		HorizontalLine: border.Top, VerticalLine: border.Left, TreeBranch: "`",
+		BarFull: "#", BarEmpty: ".",
+		Ellipsis: "~", Dot: "-", Arrow: "->",
+		Crumb: ">",
+		Up:    "^", Down: "v",
+	}
 }

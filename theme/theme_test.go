@@ -38,15 +38,15 @@ func TestStylesStayWithinTheTerminalsColours(t *testing.T) {
 	} {
 		for _, light := range []bool{false, true} {
 			theme := New(Terminal{Colours: colours, Light: light})
-			for style, code := range theme.codes {
-				if !allowed.MatchString(code) {
-					t.Errorf("depth %d, style %d: %q", colours, style, code)
+			for style, sequence := range theme.sequences {
+				if !allowed.MatchString(sequence) {
+					t.Errorf("depth %d, style %d: %q", colours, style, sequence)
 				}
 			}
-			if theme.codes[Selected|Gauge] != theme.codes[Gauge] {
+			if theme.sequences[Selected|Bar] != theme.sequences[Bar] {
 				t.Errorf("depth %d reverses a bar in the selected row", colours)
 			}
-			if theme.codes[Selected] == "" || theme.codes[Match] == "" {
+			if theme.sequences[Selected] == "" || theme.sequences[Match] == "" {
 				t.Errorf("depth %d hides the cursor or a match", colours)
 			}
 		}

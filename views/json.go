@@ -10,50 +10,73 @@ import (
 
 // JSONLine draws one line of indented JSON.
 func JSONLine(line string) Passage {
-	const deepest = 40 // beyond it, the indent would leave a wrapped value no room
-	text := strings.TrimLeft(line, " ")
-	p := Passage{Lead: Spaces(min(len(line)-len(text), deepest))}
-	if end := stringEnd(text); strings.HasPrefix(text[end:], ":") {
-		p.Body, text = Text(theme.Accent, text[:end]).Add(theme.Dim, ":"), text[end+1:]
+	const maxIndent = 40 // more would leave a wrapped value no room
+	indent := indentOf(line)
+	text := line[indent:]
+	var body Line
+	if key, rest, ok := cutJSONKey(text); ok {
+		body = Text(theme.Accent, key).Add(theme.Dim, ":")
+		text = rest
 	}
-	value, comma := strings.CutSuffix(text, ",")
-	tone := theme.Other
-	switch v := strings.TrimSpace(value); {
-	case v == "" || v == "null" || v == `""` || strings.ContainsAny(v[:1], "[]{}"):
-		tone = theme.Dim
-	case v[0] == '"':
-		tone = theme.Plain
+	value, hasComma := strings.CutSuffix(text, ",")
+	body = body.Add(jsonValueTone(strings.TrimSpace(value)), value)
+	if hasComma {
+		body = body.Add(theme.Dim, ",")
 	}
-	if p.Body = p.Body.Add(tone, value); comma {
-		p.Body = p.Body.Add(theme.Dim, ",")
-	}
-	return p
+	return Passage{Lead: Spaces(min(indent, maxIndent)), Body: body}
 }
 
-// JSONPath draws the way to line n of JSON that is indented by two, as jq writes it.
+func jsonValueTone(value string) theme.Style {
+	switch {
+	case value == "" || value == "null" || value == `""` || strings.ContainsAny(value[:1], "[]{}"):
+		return theme.Dim
+	case value[0] == '"':
+		return theme.Plain
+	}
+	return theme.Neutral
+}
+
+// JSONPath draws the path to line n of indented JSON, as jq writes it.
 func JSONPath(lines []string, n int) Line {
-	indentOf := func(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
 	path := ""
 	for n < len(lines) && indentOf(lines[n]) > 0 {
-		depth := indentOf(lines[n])
-		// Of the lines at this depth up to n, each that is no closing bracket starts a member.
-		var key string
-		members := 0
-		for ; n > 0 && indentOf(lines[n]) >= depth; n-- {
-			if text := lines[n][depth:]; !strings.ContainsAny(text[:1], " ]}") {
-				if end := stringEnd(text); members == 0 && strings.HasPrefix(text[end:], ":") {
-					key = "." + text[1:end-1]
-				}
-				members++
-			}
-		}
-		path = cmp.Or(key, "["+strconv.Itoa(members-1)+"]") + path
+		var step string
+		step, n = jsonPathStep(lines, n)
+		path = step + path
 	}
-	return Text(theme.Dim, cmp.Or(path, "."))
+	return dimmed(cmp.Or(path, "."))
 }
 
-// stringEnd is the length of the JSON string that text starts with, or 0.
-func stringEnd(text string) int {
+// jsonPathStep returns the ".key" or "[index]" of the member that line n belongs
+// to, and the line that opens the object or array around it.
+func jsonPathStep(lines []string, n int) (step string, parentLine int) {
+	indent := indentOf(lines[n])
+	memberCount := 0
+	for ; n > 0 && indentOf(lines[n]) >= indent; n-- {
+		text := lines[n][indent:]
+		// A deeper line or a closing bracket does not start a member.
+		if strings.ContainsAny(text[:1], " ]}") {
+			continue
+		}
+		if key, _, ok := cutJSONKey(text); ok && memberCount == 0 {
+			step = "." + key[1:len(key)-1]
+		}
+		memberCount++
+	}
+	return cmp.Or(step, "["+strconv.Itoa(memberCount-1)+"]"), n
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// cutJSONKey splits `"key": value` at the colon. The key keeps its quotes.
+func cutJSONKey(text string) (key, rest string, ok bool) {
+	end := jsonStringLen(text)
+	rest, ok = strings.CutPrefix(text[end:], ":")
+	return text[:end], rest, ok
+}
+
+// jsonStringLen returns the length of the JSON string that text starts with, or 0.
+func jsonStringLen(text string) int {
 	if !strings.HasPrefix(text, `"`) {
 		return 0
 	}

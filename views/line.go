@@ -1,71 +1,24 @@
-// Package views draws drover's screens: stateless functions from data and a
-// size to lines of styled text.
-//
-// Text enters a Line only through Text and Add, which clean it, and leaves only
-// through Frame.Render, which cuts it to size. So no view can overflow the
-// screen or pass on an escape sequence.
 package views
 
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"drover/cluster"
-	"drover/human"
 	"drover/theme"
 )
 
-// Frame is what every view is drawn with.
-type Frame struct {
-	Theme         *theme.Theme
-	Snap          *cluster.Snapshot
-	Now           time.Time // on the servers' clock
-	Width, Height int
-}
-
-// Sized is the frame at another size.
-func (f Frame) Sized(width, height int) Frame {
-	f.Width, f.Height = max(width, 0), max(height, 0)
-	return f
-}
-
-// Age is the time since t, or nothing if t is unknown.
-func (f Frame) Age(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return human.Duration(f.Now.Sub(t))
-}
-
-// roughAge is Age in one unit, for a column that should hold still.
-func (f Frame) roughAge(t time.Time) Line {
-	age := f.Age(t)
-	return dimmed(age[:strings.IndexAny(age, "smhd")+1])
-}
-
-// Render paints lines, cut to the frame's size.
-func (f Frame) Render(lines []Line) string {
-	var out strings.Builder
-	out.Grow(2 * f.Width * min(len(lines), f.Height))
-	for i, line := range lines[:min(len(lines), f.Height)] {
-		if i > 0 {
-			out.WriteByte('\n')
-		}
-		for _, s := range f.Cut(line, f.Width) {
-			f.Theme.Paint(&out, s.text, s.style)
-		}
-	}
-	return out.String()
-}
-
+// span is a piece of clean text in one style.
 type span struct {
 	text  string
 	style theme.Style
 }
 
-// Line is one line of styled text. Nil is an empty line. Its methods return new
-// lines and leave the old one as it was.
+// slice returns the bytes [start:end] of the span.
+func (s span) slice(start, end int) span { return span{text: s.text[start:end], style: s.style} }
+
+// Line is one line of styled text. Nil is an empty line. Its exported methods
+// return new lines and leave the old one as it was.
 type Line []span
 
 // Text makes a line from raw text.
@@ -74,15 +27,18 @@ func Text(style theme.Style, text string) Line { return Line(nil).Add(style, tex
 // Plain makes a line from raw text, in no style.
 func Plain(text string) Line { return Text(theme.Plain, text) }
 
-// Spaces makes a blank line n cells wide.
-func Spaces(n int) Line { return Line(nil).pad(n) }
+// dimmed makes a line from raw text, in the Dim tone.
+func dimmed(text string) Line { return Text(theme.Dim, text) }
 
-// pad appends spaces, in place.
-func (l Line) pad(n int) Line {
+// Spaces makes a blank line n cells wide.
+func Spaces(n int) Line { return appendSpaces(nil, n) }
+
+// appendSpaces appends n spaces. Like append, it may reuse the line's memory.
+func appendSpaces(l Line, n int) Line {
 	if n <= 0 {
 		return l
 	}
-	return append(l, span{strings.Repeat(" ", n), theme.Plain})
+	return append(l, span{text: strings.Repeat(" ", n)})
 }
 
 // Add appends raw text.
@@ -90,7 +46,7 @@ func (l Line) Add(style theme.Style, text string) Line {
 	if text == "" {
 		return l
 	}
-	return append(slices.Clip(l), span{cluster.Clean(text), style})
+	return append(slices.Clip(l), span{text: cluster.Clean(text), style: style})
 }
 
 // Join puts lines end to end.
@@ -108,7 +64,7 @@ func Separate(sep Line, parts ...Line) Line {
 	return out
 }
 
-// String is the text without its styles.
+// String returns the text without its styles.
 func (l Line) String() string {
 	if len(l) == 1 {
 		return l[0].text
@@ -118,14 +74,6 @@ func (l Line) String() string {
 		out.WriteString(s.text)
 	}
 	return out.String()
-}
-
-// Width is the number of cells that the line takes.
-func (l Line) Width() (width int) {
-	for _, s := range l {
-		width += Width(s.text)
-	}
-	return width
 }
 
 // With adds an emphasis to the whole line.
@@ -140,8 +88,8 @@ func (l Line) With(emphasis theme.Style) Line {
 // Toned gives the whole line one tone, and keeps its emphases.
 func (l Line) Toned(tone theme.Style) Line {
 	out := slices.Clone(l)
-	for i, s := range out {
-		out[i].style = s.style - s.style.Tone() + tone
+	for i := range out {
+		out[i].style = out[i].style.WithTone(tone)
 	}
 	return out
 }
@@ -154,22 +102,31 @@ func (l Line) Highlight(offsets []int) Line {
 	}
 	offsets = slices.Sorted(slices.Values(offsets))
 	var out Line
-	at := 0
+	spanOffset := 0
 	for _, s := range l {
-		start, style := 0, s.style
+		// Split the span into pieces wherever a match starts or ends.
+		pieceStart := 0
+		pieceStyle := s.style
 		for i := 0; i < len(s.text); {
-			char, _ := firstCharacter(s.text[i:])
-			now := s.style
-			if _, hit := slices.BinarySearch(offsets, at+i); hit {
-				now |= theme.Match
+			style := s.style
+			if _, isMatch := slices.BinarySearch(offsets, spanOffset+i); isMatch {
+				style |= theme.Match
 			}
-			if now != style && i > start {
-				out, start = append(out, span{s.text[start:i], style}), i
+			if style != pieceStyle && i > pieceStart {
+				out = append(out, span{text: s.text[pieceStart:i], style: pieceStyle})
+				pieceStart = i
 			}
-			style, i = now, i+len(char)
+			pieceStyle = style
+			char, _ := firstGrapheme(s.text[i:])
+			i += len(char)
 		}
-		out = append(out, span{s.text[start:], style})
-		at += len(s.text)
+		out = append(out, span{text: s.text[pieceStart:], style: pieceStyle})
+		spanOffset += len(s.text)
 	}
 	return out
+}
+
+// Matched reports whether any of the line is highlighted as a match.
+func (l Line) Matched() bool {
+	return slices.ContainsFunc(l, func(s span) bool { return s.style.Has(theme.Match) })
 }

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"drover/cluster"
-	"drover/human"
 	"drover/rules"
 	"drover/search"
 	"drover/theme"
@@ -15,98 +13,102 @@ import (
 
 // Nodes lists nodes.
 func Nodes() *Listing[*cluster.Node] {
-	type field = Field[*cluster.Node]
-	type snapshot = cluster.Snapshot
-	label := func(title string, from int, value func(*cluster.Node) string) field {
-		return field{
-			Column: Column{Title: title, Min: len(title), Max: 16, From: from}, Searched: search.Text,
-			Cell: func(_ Frame, n *cluster.Node) Line { return dimmed(value(n)) },
-			Key:  func(_ *snapshot, n *cluster.Node) SortKey { return byText(value(n)) },
-		}
-	}
-	gauge := func(title string, amount func(cluster.Resources) int) field {
-		return field{
-			Column: Column{Title: title, Min: 10},
-			Cell: func(f Frame, n *cluster.Node) Line {
-				return f.reserved(n, amount, 5)
-			},
-			Key: func(s *snapshot, n *cluster.Node) SortKey {
-				return byMostFirst(percent(amount(s.Reserved(n.ID)), amount(n.Capacity)))
-			},
-		}
-	}
 	return &Listing[*cluster.Node]{
 		Noun:     "node",
+		Fields:   nodeColumns(),
 		ID:       func(n *cluster.Node) string { return n.ID },
 		Subject:  (*cluster.Node).Subject,
-		Describe: describeNode,
+		Describe: nodeSearchRow,
 		Detail:   Frame.nodeDetail,
-		Fields: []field{{
-			Column: Column{Title: "ID", Min: 8, From: 100}, Searched: search.ID,
-			Cell: func(_ Frame, n *cluster.Node) Line { return shortID(n.ID) },
-			Key:  func(_ *snapshot, n *cluster.Node) SortKey { return byID(n.ID) },
-		}, {
-			Column: Column{Title: "NAME", Min: 6, Max: 40, Name: true}, Searched: search.Name,
-			Cell: func(_ Frame, n *cluster.Node) Line { return nodeName(n.Name) },
-			Key:  func(_ *snapshot, n *cluster.Node) SortKey { return byText(n.Name) },
+	}
+}
+
+func nodeColumns() []ListColumn[*cluster.Node] {
+	return []ListColumn[*cluster.Node]{
+		{
+			Column:      Column{Title: "ID", MinWidth: 8, MinTableWidth: 100},
+			SearchField: search.ID,
+			Cell:        func(_ Frame, n *cluster.Node) Line { return shortID(n.ID) },
+			Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byID(n.ID) },
 		},
-			label("DC", 110, func(n *cluster.Node) string { return n.Datacenter }),
-			label("POOL", 125, func(n *cluster.Node) string { return n.Pool }),
-			label("VERSION", 135, func(n *cluster.Node) string { return n.Version }),
-			{
-				Column: Column{Title: "STATE", Min: 6, Max: 12, Whole: true}, Searched: search.Status,
-				Cell: func(_ Frame, n *cluster.Node) Line { return Text(nodeState(n)) },
-				Key: func(_ *snapshot, n *cluster.Node) SortKey {
-					_, state := nodeState(n)
-					return byText(state)
-				},
-			}, {
-				Column: Column{Title: "ALLOCS", Min: 6, Right: true},
-				Cell:   func(f Frame, n *cluster.Node) Line { return Plain(strconv.Itoa(len(held(f.Snap.NodeAllocs(n.ID))))) },
-				Key:    func(s *snapshot, n *cluster.Node) SortKey { return byMostFirst(len(held(s.NodeAllocs(n.ID)))) },
+		{
+			Column:      Column{Title: "NAME", MinWidth: 6, MaxWidth: 40, TruncatesMiddle: true},
+			SearchField: search.Name,
+			Cell:        func(_ Frame, n *cluster.Node) Line { return shortNodeName(n.Name) },
+			Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(n.Name) },
+		},
+		nodeTextColumn("DC", 110, func(n *cluster.Node) string { return n.Datacenter }),
+		nodeTextColumn("POOL", 125, func(n *cluster.Node) string { return n.Pool }),
+		nodeTextColumn("VERSION", 135, func(n *cluster.Node) string { return n.Version }),
+		{
+			Column:      Column{Title: "STATE", MinWidth: 6, MaxWidth: 12, Priority: GrowsFirst},
+			SearchField: search.Status,
+			Cell:        func(_ Frame, n *cluster.Node) Line { return Text(nodeState(n)) },
+			Key: func(_ *cluster.Snapshot, n *cluster.Node) SortKey {
+				_, state := nodeState(n)
+				return byText(state)
 			},
-			gauge("CPU", cpu), gauge("MEMORY", memory),
-			{
-				Column: Column{Title: "DRAIN", Min: 5, Max: 30, From: 70},
-				Cell:   Frame.drainNote,
-			},
+		},
+		{
+			Column: Column{Title: "ALLOCS", MinWidth: 6, AlignsRight: true},
+			Cell:   func(f Frame, n *cluster.Node) Line { return Plain(strconv.Itoa(nodeAllocCount(f.Snap, n))) },
+			Key:    func(snap *cluster.Snapshot, n *cluster.Node) SortKey { return largestFirst(nodeAllocCount(snap, n)) },
+		},
+		nodeResourceColumn("CPU", cpuMHz),
+		nodeResourceColumn("MEMORY", memoryMB),
+		{
+			Column: Column{Title: "DRAIN", MinWidth: 5, MaxWidth: 30, MinTableWidth: 70},
+			Cell:   Frame.drainCell,
 		},
 	}
 }
 
-func cpu(r cluster.Resources) int    { return r.CPU }
-func memory(r cluster.Resources) int { return r.MemoryMB }
+func nodeTextColumn(title string, minTableWidth int, value func(*cluster.Node) string) ListColumn[*cluster.Node] {
+	return ListColumn[*cluster.Node]{
+		Column:      Column{Title: title, MinWidth: len(title), MaxWidth: 16, MinTableWidth: minTableWidth},
+		SearchField: search.Text,
+		Cell:        func(_ Frame, n *cluster.Node) Line { return dimmed(value(n)) },
+		Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(value(n)) },
+	}
+}
 
-func percent(part, whole int) int {
+func nodeResourceColumn(title string, amount resourceAmount) ListColumn[*cluster.Node] {
+	return ListColumn[*cluster.Node]{
+		Column: Column{Title: title, MinWidth: 10},
+		Cell:   func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, cellBarWidth) },
+		Key: func(snap *cluster.Snapshot, n *cluster.Node) SortKey {
+			return largestFirst(percentOf(amount(snap.Reserved(n.ID)), amount(n.Capacity)))
+		},
+	}
+}
+
+// resourceAmount picks one resource.
+type resourceAmount func(cluster.Resources) int
+
+func cpuMHz(r cluster.Resources) int   { return r.CPU }
+func memoryMB(r cluster.Resources) int { return r.MemoryMB }
+
+// percentOf rounds down, but gives at least 1 for a part above zero.
+func percentOf(part, whole int) int {
 	if whole <= 0 {
 		return 0
 	}
 	return max(part*100/whole, min(part, 1))
 }
 
-// held is the allocations that still hold resources, those in trouble first.
-func held(allocs []*cluster.Alloc) []*cluster.Alloc {
-	return troubleFirst(slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).Terminal), (*cluster.Alloc).Mismatch)
-}
-
-// troubleFirst moves the rows in trouble to the front, and otherwise keeps their order.
-func troubleFirst[T any](rows []T, trouble func(T) bool) []T {
-	var first []T
-	at := len(rows)
-	for _, row := range slices.Backward(rows) {
-		if trouble(row) {
-			first = append(first, row)
-		} else {
-			at--
-			rows[at] = row
+// nodeAllocCount counts the allocations that still hold resources on a node.
+func nodeAllocCount(snap *cluster.Snapshot, n *cluster.Node) int {
+	count := 0
+	for _, a := range snap.NodeAllocs(n.ID) {
+		if !a.Terminal() {
+			count++
 		}
 	}
-	slices.Reverse(first)
-	copy(rows, first)
-	return rows
+	return count
 }
 
-func nodeState(n *cluster.Node) (theme.Style, string) {
+// nodeState sums up a node's status, drain and eligibility in one word.
+func nodeState(n *cluster.Node) (style theme.Style, state string) {
 	switch {
 	case n.Down():
 		return theme.Critical | theme.Bold, string(n.Status)
@@ -120,133 +122,62 @@ func nodeState(n *cluster.Node) (theme.Style, string) {
 	return theme.Good, string(n.Status)
 }
 
-func describeNode(_ *cluster.Snapshot, n *cluster.Node) search.Row {
+func nodeSearchRow(_ *cluster.Snapshot, n *cluster.Node) search.Row {
 	_, state := nodeState(n)
 	return search.Row{
-		Name: n.Name, ID: n.ID, Node: n.Name, NodeID: n.ID, Status: state, Desired: string(n.Status),
-		Text: [3]string{n.Datacenter, n.Pool + " " + n.Class, n.Version + " " + n.Address},
-		Is:   search.Mismatch.If(!n.Schedulable()) | search.Draining.If(n.Draining),
+		Name:         n.Name,
+		ID:           n.ID,
+		Node:         n.Name,
+		NodeID:       n.ID,
+		Status:       state,
+		SecondStatus: string(n.Status),
+		Text:         [3]string{n.Datacenter, n.Pool + " " + n.Class, n.Version + " " + n.Address},
+		States:       search.Mismatch.If(!n.Schedulable()) | search.Draining.If(n.Draining),
 	}
 }
 
-// reserved draws the share of a node that allocations hold. It is a lower bound
-// where the token cannot see them all.
-func (f Frame) reserved(n *cluster.Node, amount func(cluster.Resources) int, width int) Line {
-	if slices.ContainsFunc(f.Snap.NodeAllocs(n.ID), func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.Terminal() }) {
+// nearlyFullPercent is the level from which a bar of resources changes colour.
+const nearlyFullPercent = 90
+
+// reservedBar draws the share of a node that allocations hold. A "+" marks it as
+// a lower bound, where the token cannot see them all.
+func (f Frame) reservedBar(n *cluster.Node, amount resourceAmount, width int) Line {
+	isLoading := func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.Terminal() }
+	if slices.ContainsFunc(f.Snap.NodeAllocs(n.ID), isLoading) {
 		return dimmed("loading")
 	}
-	part, whole := amount(f.Snap.Reserved(n.ID)), amount(n.Capacity)
-	style, figure := theme.Accent, strconv.Itoa(percent(part, whole))+"%"
-	if percent(part, whole) >= 90 {
-		style = theme.Warning
+	reserved := amount(f.Snap.Reserved(n.ID))
+	capacity := amount(n.Capacity)
+	percent := percentOf(reserved, capacity)
+	tone := theme.Accent
+	if percent >= nearlyFullPercent {
+		tone = theme.Warning
 	}
-	if !f.Snap.Access.AllNamespaces && len(figure) < 4 {
-		figure += "+"
+	label := strconv.Itoa(percent) + "%"
+	if !f.Snap.Access.AllNamespaces && percent < 100 {
+		label += "+"
 	}
-	return f.Bar(style, part, whole, width).Add(theme.Plain, fmt.Sprintf(" %4s", figure))
+	return f.bar(tone, reserved, capacity, width).Add(theme.Plain, fmt.Sprintf(" %4s", label))
 }
 
-func (f Frame) drainNote(n *cluster.Node) Line {
+func (f Frame) drainCell(n *cluster.Node) Line {
 	if n.Draining {
-		return f.drainBrief(n)
+		drain := rules.DrainOf(f.Snap, n)
+		line := Plain(fmt.Sprintf("%d of %d", drain.Done, drain.Total))
+		if drain.ForceAt.After(f.Now) {
+			line = line.Add(theme.Dim, ", "+f.timeUntil(drain.ForceAt)+" left")
+		}
+		return line
 	}
 	if n.Eligible || n.Status != cluster.NodeReady {
 		return nil
 	}
-	switch verdict := f.Snap.SafeToPowerOff(n.ID); {
+	verdict := f.Snap.SafeToPowerOff(n.ID)
+	switch {
 	case verdict.Safe == cluster.Yes:
 		return Text(theme.Good, "safe to power off")
 	case verdict.Safe == cluster.No && n.LastDrain.Status == cluster.DrainComplete:
 		return Text(theme.Warning, fmt.Sprintf("over, %d still running", len(verdict.Remaining)))
 	}
 	return nil
-}
-
-func (f Frame) drainBrief(n *cluster.Node) Line {
-	drain := rules.DrainOf(f.Snap, n)
-	line := Plain(fmt.Sprintf("%d of %d", drain.Done, drain.Total))
-	if drain.ForceAt.After(f.Now) {
-		line = line.Add(theme.Dim, ", "+human.Duration(drain.ForceAt.Sub(f.Now))+" left")
-	}
-	return line
-}
-
-func (f Frame) drainProgress(n *cluster.Node) Line {
-	drain := rules.DrainOf(f.Snap, n)
-	var deadline string
-	switch {
-	case n.Drain == nil:
-	case drain.ForceAt.IsZero():
-		deadline = "there is no deadline"
-	case drain.ForceAt.After(f.Now):
-		deadline = "the deadline stops the rest in " + human.Duration(drain.ForceAt.Sub(f.Now))
-	default:
-		deadline = "the deadline has passed"
-	}
-	return Separate(Spaces(1), Plain(fmt.Sprintf("Drained %d of %d", drain.Done, drain.Total)),
-		f.Bar(theme.Accent, drain.Done, drain.Total, 10), Plain(deadline))
-}
-
-// tenants lists what runs on a node and, during a drain, where each stands.
-func (f Frame) tenants(n *cluster.Node) []Line {
-	if !n.Draining {
-		return listedUpTo(maxAllocsListed, held(f.Snap.NodeAllocs(n.ID)), func(a *cluster.Alloc) []Line { return f.allocLine(a, nil) })
-	}
-	allocs := troubleFirst(rules.DrainOf(f.Snap, n).Allocs, func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved })
-	return listed(allocs, func(d rules.DrainAlloc) []Line {
-		step := Plain(d.Step.String())
-		if r := d.Replacement; r != nil {
-			step = step.Add(theme.Plain, " "+f.Theme.Arrow+" "+r.NodeName).Add(allocStyle(r), " "+string(r.Client))
-		} else if d.Step == rules.DrainMoved {
-			step = Plain("ended here")
-		}
-		return f.allocLine(d.Alloc, step)
-	})
-}
-
-// powerOff says whether a node may be switched off. It is empty for one in
-// ordinary service.
-func (f Frame) powerOff(n *cluster.Node) []Line {
-	if n.Schedulable() {
-		return nil
-	}
-	verdict := f.Snap.SafeToPowerOff(n.ID)
-	lead := Text(theme.Warning, "Cannot tell if it may be powered off: ")
-	switch verdict.Safe {
-	case cluster.Yes:
-		lead = Text(theme.Good|theme.Bold, "Safe to power off: ")
-	case cluster.No:
-		lead = Text(theme.Warning, "Not safe to power off: ")
-	case cluster.CannotTell:
-	}
-	return f.Wrap(lead.Add(theme.Plain, verdict.Reason+"."), 2)
-}
-
-func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
-	d := Detail{Title: Join(Text(theme.Bold, n.Name), Spaces(2), shortID(n.ID))}
-	d.Body, d.Fix = f.problems(result, n.Subject())
-	gauge := func(label, unit string, amount func(cluster.Resources) int) []Line {
-		figures := fmt.Sprintf("  %d of %d %s reserved", amount(f.Snap.Reserved(n.ID)), amount(n.Capacity), unit)
-		return f.field(label, f.reserved(n, amount, 16).Add(theme.Dim, figures))
-	}
-	var drivers []string
-	var sick Line
-	for _, driver := range n.Drivers {
-		if driver.Detected && driver.Healthy {
-			drivers = append(drivers, driver.Name)
-		} else if driver.Detected {
-			sick = f.Dotted(sick, Text(theme.Warning, driver.Name+" is unhealthy"))
-		}
-	}
-	if n.Draining {
-		d.Body = append(d.Body, f.Wrap(f.drainProgress(n), 0)...)
-	}
-	d.Body = append(d.Body, f.powerOff(n)...)
-	d.More = paragraphs(slices.Concat(
-		gauge("CPU", "MHz", cpu), gauge("Memory", "MB", memory),
-		f.field("Where", f.Dotted(Plain(n.Address), Plain(n.Datacenter), labelled("pool", n.Pool), labelled("class", n.Class), labelled("Nomad", n.Version))),
-		f.field("Drivers", f.Dotted(Plain(strings.Join(drivers, ", ")), sick)),
-		f.field("ID", dimmed(n.ID)),
-	), f.tenants(n))
-	return d
 }

@@ -1,124 +1,151 @@
 package views
 
-import (
-	"drover/theme"
-)
-
 // Column describes one column of a table.
 type Column struct {
 	Title    string
-	Min, Max int  // cells; it passes Max, if it has one, only when no other column wants the room
-	Right    bool // aligned to the right
-	Name     bool // cut in the middle, not at the end
-	Whole    bool // gets the room it wants before the others
-	Last     bool // gets only the room that the others leave, and none if that is too little to read
-	From     int  // the narrowest table that has room for it
+	MinWidth int
+	// MaxWidth, unless it is 0, is passed only when no other column wants the room.
+	MaxWidth int
+	// MinTableWidth is the narrowest table in which the column is shown.
+	MinTableWidth   int
+	Priority        WidthPriority
+	AlignsRight     bool
+	TruncatesMiddle bool // for names, whose ends tell them apart
 }
+
+// WidthPriority is a column's turn when a table's width is shared out.
+type WidthPriority uint8
+
+// The priorities.
+const (
+	GrowsEvenly WidthPriority = iota
+	// GrowsFirst gets the width it wants before the others do.
+	GrowsFirst
+	// TakesLeftover gets only what the others leave, and is hidden if that is too
+	// little to read.
+	TakesLeftover
+)
 
 // Row is one row of a table, with a cell for each column.
 type Row struct {
-	Cells           []Line
-	Current, Marked bool
+	Cells   []Line
+	Current bool // the cursor is on it
+	Marked  bool
 }
 
 const (
-	gutter  = 2 // the cursor and the mark
-	gap     = 2
-	legible = 10
+	columnGap        = 2
+	tableRightMargin = 1
+	minLeftoverWidth = 10
 )
 
-// Layout is the width of each column of a table; 0 for one that is left out.
+// Layout is the width of each column of a table; 0 for one that is hidden.
 type Layout []int
 
 // Arrange shares the frame's width among columns. Each gets its minimum, and
 // the rest goes a cell at a time to those whose rows want more. No column wants
-// less than in before, so that a table holds still while it scrolls.
-func (f Frame) Arrange(columns []Column, rows []Row, before Layout) Layout {
-	widths, wants := make(Layout, len(columns)), make([]int, len(columns))
-	room := f.Width - gutter - 1 + gap
+// less than it had in previous, so that the columns do not move while scrolling.
+func (f Frame) Arrange(columns []Column, rows []Row, previous Layout) Layout {
+	s := columnSizer{
+		columns: columns,
+		widths:  make(Layout, len(columns)),
+		wanted:  make([]int, len(columns)),
+		// Each column is charged for a gap, though the last has none.
+		spare: f.Width - gutterWidth - tableRightMargin + columnGap,
+	}
 	for i, c := range columns {
-		if f.Width < c.From {
+		if f.Width < c.MinTableWidth {
 			continue
 		}
-		if !c.Last {
-			widths[i] = max(c.Min, 1)
-			room -= widths[i] + gap
+		if c.Priority != TakesLeftover {
+			s.show(i, max(c.MinWidth, 1))
 		}
-		wants[i] = Width(c.Title)
+		s.wanted[i] = Width(c.Title)
 		for _, row := range rows {
-			wants[i] = max(wants[i], row.Cells[i].Width())
+			s.wanted[i] = max(s.wanted[i], row.Cells[i].Width())
 		}
-		if len(before) == len(columns) {
-			wants[i] = max(wants[i], before[i])
+		if len(previous) == len(columns) {
+			s.wanted[i] = max(s.wanted[i], previous[i])
 		}
 	}
-	grow := func(may func(c Column, width int) bool) {
-		for grew := true; grew; {
-			grew = false
-			for i, c := range columns {
-				if room > 0 && widths[i] > 0 && widths[i] < wants[i] && may(c, widths[i]) {
-					widths[i]++
-					room--
-					grew = true
-				}
+	s.grow(func(c *Column, width int) bool { return c.Priority == GrowsFirst && c.isBelowMax(width) })
+	s.grow((*Column).isBelowMax)
+	for i, c := range columns {
+		leftover := s.spare - columnGap
+		if c.Priority == TakesLeftover && leftover >= min(s.wanted[i], minLeftoverWidth) {
+			s.show(i, min(s.wanted[i], leftover))
+		}
+	}
+	s.grow(func(*Column, int) bool { return true })
+	return s.widths
+}
+
+func (c *Column) isBelowMax(width int) bool { return c.MaxWidth == 0 || width < c.MaxWidth }
+
+// columnSizer shares out the width of a table.
+type columnSizer struct {
+	columns []Column
+	widths  []int
+	wanted  []int // the width at which nothing in the column is truncated
+	spare   int   // cells that no column has yet
+}
+
+// show gives the i-th column its first width.
+func (s *columnSizer) show(i, width int) {
+	s.widths[i] = width
+	s.spare -= width + columnGap
+}
+
+// grow gives spare cells in turn to the shown columns that want more and may grow.
+func (s *columnSizer) grow(mayGrow func(c *Column, width int) bool) {
+	for grew := true; grew; {
+		grew = false
+		for i, width := range s.widths {
+			if s.spare > 0 && width > 0 && width < s.wanted[i] && mayGrow(&s.columns[i], width) {
+				s.widths[i]++
+				s.spare--
+				grew = true
 			}
 		}
 	}
-	belowMax := func(c Column, width int) bool { return c.Max == 0 || width < c.Max }
-	grow(func(c Column, width int) bool { return c.Whole && belowMax(c, width) })
-	grow(belowMax)
-	for i, c := range columns {
-		if c.Last && room-gap >= min(wants[i], legible) {
-			widths[i] = min(wants[i], room-gap)
-			room -= widths[i] + gap
-		}
-	}
-	grow(func(Column, int) bool { return true })
-	return widths
 }
 
 // Table draws the titles of the columns, and then the rows.
-func (f Frame) Table(columns []Column, rows []Row, layout Layout) []Line {
+func (f Frame) Table(columns []Column, rows []Row, widths Layout) []Line {
 	titles := Row{Cells: make([]Line, len(columns))}
 	for i, c := range columns {
-		titles.Cells[i] = Text(theme.Dim, c.Title)
+		titles.Cells[i] = dimmed(c.Title)
 	}
-	lines := []Line{f.row(columns, titles, layout)}
+	lines := []Line{f.tableRow(columns, titles, widths)}
 	for _, row := range rows {
-		lines = append(lines, f.row(columns, row, layout))
+		lines = append(lines, f.tableRow(columns, row, widths))
 	}
 	return lines
 }
 
-func (f Frame) row(columns []Column, row Row, layout Layout) Line {
+func (f Frame) tableRow(columns []Column, row Row, widths Layout) Line {
 	line := make(Line, 0, 2*len(columns)+2)
-	owed := -gap // spaces since the last text
+	// All the spaces between two cells become one span. The first cell has no gap.
+	pendingSpaces := -columnGap
 	for i, c := range columns {
-		cell, width := row.Cells[i], layout[i]
+		width := widths[i]
 		if width == 0 {
 			continue
 		}
-		if c.Name {
+		cell := row.Cells[i]
+		if c.TruncatesMiddle {
 			cell = f.CutMiddle(cell, width)
 		}
 		cell = f.Cut(cell, width)
-		before, after := 0, width-cell.Width()
-		if c.Right {
-			before, after = after, before
+		padding := width - cell.Width()
+		if c.AlignsRight {
+			line = appendSpaces(line, pendingSpaces+columnGap+padding)
+			pendingSpaces = 0
+		} else {
+			line = appendSpaces(line, pendingSpaces+columnGap)
+			pendingSpaces = padding
 		}
-		line, owed = append(line.pad(owed+gap+before), cell...), after
+		line = append(line, cell...)
 	}
-	return f.Choice(line.pad(owed), row.Current, row.Marked)
-}
-
-// Choice draws one line of a list, after a gutter for the cursor and the mark.
-func (f Frame) Choice(l Line, current, marked bool) Line {
-	mark := Spaces(1)
-	if marked {
-		mark = Text(theme.Accent|theme.Bold, f.Theme.Mark)
-	}
-	if !current {
-		return Join(Spaces(1), mark, l)
-	}
-	return Join(Text(theme.Accent, f.Theme.Cursor), f.Fit(Join(mark, l), f.Width-1).With(theme.Selected))
+	return f.Choice(appendSpaces(line, pendingSpaces), row.Current, row.Marked)
 }

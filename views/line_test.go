@@ -19,7 +19,7 @@ func textOf(lines []Line) (texts []string) {
 	return texts
 }
 
-func TestCutKeepsTheTellingPart(t *testing.T) {
+func TestTruncatingKeepsWhatTellsNamesApart(t *testing.T) {
 	f := plainFrame(0)
 	for _, tc := range []struct {
 		got  Line
@@ -63,20 +63,20 @@ func TestHighlightCrossesStyles(t *testing.T) {
 
 func TestBarIsEmptyOrFullOnlyAtTheEnds(t *testing.T) {
 	for part, want := range map[int]string{-1: "░░░░", 0: "░░░░", 1: "█░░░", 50: "██░░", 99: "███░", 100: "████", 300: "████"} {
-		if got := plainFrame(0).Bar(theme.Plain, part, 100, 4).String(); got != want {
+		if got := plainFrame(0).bar(theme.Plain, part, 100, 4).String(); got != want {
 			t.Errorf("%d%%: %s, want %s", part, got, want)
 		}
 	}
 }
 
-func TestDetailGivesWayInOrder(t *testing.T) {
+func TestDetailDropsLinesInOrder(t *testing.T) {
 	lines := func(words string) (out []Line) {
 		for word := range strings.FieldsSeq(words) {
 			out = append(out, Plain(word))
 		}
 		return out
 	}
-	d := Detail{Body: lines("status tasks"), Keep: 1, Fetched: lines("stderr"), Fix: lines("fix"), More: lines("id")}
+	d := Detail{Body: lines("status tasks"), MinBodyLines: 1, Fetched: lines("stderr"), Fix: lines("fix"), Extra: lines("id")}
 	for height, want := range map[int]struct {
 		text string
 		left int
@@ -87,7 +87,7 @@ func TestDetailGivesWayInOrder(t *testing.T) {
 		3: {"status|stderr|fix", 2},
 		0: {"", 5},
 	} {
-		if got, left := d.Within(height); strings.Join(textOf(got), "|") != want.text || left != want.left {
+		if got, left := d.shortenTo(height); strings.Join(textOf(got), "|") != want.text || left != want.left {
 			t.Errorf("in %d lines: %q and %d left out, want %+v", height, textOf(got), left, want)
 		}
 	}

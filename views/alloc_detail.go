@@ -1,0 +1,151 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"drover/cluster"
+	"drover/human"
+	"drover/rules"
+	"drover/theme"
+)
+
+func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
+	problems, fix := f.problemsAndFix(result, a.Subject())
+	var stopReason, reserved Line
+	if a.MeantToStop() {
+		stopReason = Plain(a.DesiredDescription)
+	}
+	if a.TasksKnown {
+		reserved = f.reservedResources(a.Resources)
+	}
+	return Detail{
+		Title: titleWithID(f.qualifiedName(a.Name, a.Namespace), a.ID),
+		Body: slices.Concat(
+			problems,
+			f.property("Status", f.allocStatus(a)),
+			f.property("Stopped", stopReason),
+			f.taskLines(a),
+		),
+		MinBodyLines: 2,
+		Fix:          fix,
+		Extra: slices.Concat(
+			f.property("Reserves", reserved),
+			f.property("Replaces", relatedAlloc(f.Snap.Predecessor(a))),
+			f.property("Next", relatedAlloc(f.Snap.Alloc(a.Next))),
+			f.property("ID", dimmed(a.ID)),
+		),
+	}
+}
+
+func (f Frame) allocStatus(a *cluster.Alloc) Line {
+	status := Text(allocTone(a), string(a.Client))
+	if a.Mismatch() {
+		status = status.Add(theme.Plain, ", but meant to "+string(a.Desired))
+	}
+	age := withSuffix(f.Age(a.Created), " old")
+	return f.Dotted(status, allocHealth(a), Plain("on "+a.NodeName), Plain(versionLabel(a.JobVersion)), age)
+}
+
+func allocHealth(a *cluster.Alloc) Line {
+	switch {
+	case a.Terminal():
+		return nil
+	case a.Health == cluster.Healthy:
+		return Plain("healthy")
+	case a.Health == cluster.Unhealthy:
+		return Text(theme.Warning, "unhealthy")
+	}
+	return nil
+}
+
+func (f Frame) reservedResources(r cluster.Resources) Line {
+	var ports Line
+	if len(r.Ports) > 0 {
+		ports = Plain("ports")
+	}
+	for _, port := range firstN(r.Ports, maxListed) {
+		ports = ports.Add(theme.Plain, " "+strconv.Itoa(port))
+	}
+	return f.Dotted(Plain(fmt.Sprintf("%d MHz", r.CPU)), Plain(fmt.Sprintf("%d MB", r.MemoryMB)), ports)
+}
+
+// relatedAlloc describes the allocation before or after another, if there is one.
+func relatedAlloc(a *cluster.Alloc) Line {
+	if a == nil {
+		return nil
+	}
+	return Plain(allocOnNode(a)+", ").Add(allocTone(a), bothStatuses(a))
+}
+
+// bothStatuses returns the desired and the client status, as in "stop/running".
+func bothStatuses(a *cluster.Alloc) string { return string(a.Desired) + "/" + string(a.Client) }
+
+// taskLines gives each task a line, in the order they start.
+func (f Frame) taskLines(a *cluster.Alloc) []Line {
+	label := "Tasks"
+	switch {
+	case !a.TasksKnown:
+		return f.property(label, dimmed("loading"))
+	case len(a.Tasks) == 0:
+		return f.property(label, dimmed("the node has started none"))
+	}
+	group, _ := f.Snap.SpecOf(a)
+	tasks := slices.Clone(a.Tasks)
+	slices.SortStableFunc(tasks, func(x, y cluster.Task) int {
+		specX, _ := group.Task(x.Name)
+		specY, _ := group.Task(y.Name)
+		return cmp.Compare(specX.Role, specY.Role)
+	})
+	nameWidth := 0
+	for _, task := range tasks {
+		nameWidth = max(nameWidth, Plain(task.Name).Width())
+	}
+	nameWidth = min(nameWidth, f.Width/4)
+	return listUpTo(maxListed, tasks, func(task cluster.Task) []Line {
+		name := Pad(f.CutMiddle(Plain(task.Name), nameWidth), nameWidth+columnGap)
+		line := Join(Pad(dimmed(label), propertyLabelWidth), name, f.taskStatus(task))
+		label = "" // only the first line has it
+		return []Line{f.Cut(line, f.Width)}
+	})
+}
+
+// taskStatus draws a task's state, its restarts and its latest event.
+func (f Frame) taskStatus(task cluster.Task) Line {
+	var state, restarts, latestEvent Line
+	switch {
+	case task.Failed:
+		state = Text(theme.Critical, "failed")
+	case task.State == cluster.TaskRunning:
+		state = Text(theme.Good, string(task.State))
+	default:
+		state = dimmed(string(task.State))
+	}
+	if task.Restarts > 0 {
+		restarts = Text(theme.Warning, human.Count(task.Restarts, "restart"))
+	}
+	if len(task.Events) > 0 {
+		event := task.Events[len(task.Events)-1]
+		latestEvent = dimmed(f.Age(event.Time) + " ago: " + cmp.Or(event.Message, string(event.Type)))
+	}
+	return f.Dotted(state, restarts, latestEvent)
+}
+
+// allocListItem draws an allocation in the detail of its job or its node. Location
+// is its node, or where it moves to, or nil.
+func (f Frame) allocListItem(a *cluster.Alloc, location Line) []Line {
+	const statusWidth = len("stop/complete")
+	status := Pad(Text(allocTone(a), bothStatuses(a)), statusWidth)
+	name := f.CutMiddle(f.qualifiedName(a.Name, a.Namespace), f.Width/2)
+	line := Separate(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
+	return []Line{f.Cut(line, f.Width)}
+}
+
+// nonTerminalAllocs returns the allocations that still hold resources, with those
+// whose statuses disagree first.
+func nonTerminalAllocs(allocs []*cluster.Alloc) []*cluster.Alloc {
+	allocs = slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).Terminal)
+	return moveToFront(allocs, (*cluster.Alloc).Mismatch)
+}

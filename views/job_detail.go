@@ -1,0 +1,95 @@
+package views
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drover/cluster"
+	"drover/human"
+	"drover/rules"
+	"drover/theme"
+)
+
+func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
+	problems, fix := f.problemsAndFix(result, j.Key().Subject())
+	properties := slices.Concat(f.property("Job", f.jobSummary(j)), f.property("Where", f.jobLocation(j)))
+	allocs := listUpTo(maxAllocsListed, nonTerminalAllocs(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line {
+		return f.allocListItem(a, shortNodeName(a.NodeName))
+	})
+	return Detail{
+		Title: f.qualifiedName(j.ID, j.Namespace).With(theme.Bold),
+		Body: slices.Concat(
+			problems,
+			f.groupLines(j),
+			f.property("Deploy", f.deploymentProgress(f.Snap.LatestDeployment(j.Key()))),
+			f.property("Launches", f.jobSchedule(j)),
+		),
+		Fix:   fix,
+		Extra: paragraphs(properties, allocs),
+	}
+}
+
+func (f Frame) groupLines(j *cluster.Job) []Line {
+	if j.Spec == nil {
+		return nil
+	}
+	label := "Groups"
+	return listUpTo(maxListed, j.Spec.Groups, func(g *cluster.Group) []Line {
+		running := f.runningOfDesired(countAllocs(f.Snap, j, g.Name))
+		size := fmt.Sprintf("%s, %d MHz and %d MB each", human.Count(len(g.Tasks), "task"), g.Ask.CPU, g.Ask.MemoryMB)
+		lines := f.property(label, Separate(Spaces(columnGap), Plain(g.Name), running, dimmed(size)))
+		label = "" // only the first group has it
+		return lines
+	})
+}
+
+// deploymentProgress is deploymentStatus with why it failed, or what it waits for.
+func (f Frame) deploymentProgress(d *cluster.Deployment) Line {
+	if d == nil {
+		return nil
+	}
+	line := f.deploymentStatus(d)
+	if d.Status == cluster.DeploymentFailed {
+		return f.Dotted(line, Plain(d.StatusDescription))
+	}
+	if !d.Active() {
+		return line
+	}
+	for _, g := range firstN(d.Groups, maxListed) {
+		if g.AwaitsPromotion() {
+			canaries := fmt.Sprintf("%s has %d of %d canaries, not promoted", g.Name, len(g.Canaries), g.DesiredCanaries)
+			line = f.Dotted(line, Plain(canaries))
+		}
+		if g.Healthy < g.Desired && g.RequireProgressBy.After(f.Now) {
+			line = f.Dotted(line, Plain(g.Name+" must progress in "+f.timeUntil(g.RequireProgressBy)))
+		}
+	}
+	return line
+}
+
+func (f Frame) jobSchedule(j *cluster.Job) Line {
+	if j.Spec == nil || j.Spec.Schedule == nil {
+		return nil
+	}
+	schedule := j.Spec.Schedule
+	return f.Dotted(Plain(strings.Join(schedule.Crons, "; ")), dimmed(schedule.TimeZone))
+}
+
+func (f Frame) jobSummary(j *cluster.Job) Line {
+	var version Line
+	if j.Spec != nil {
+		version = Plain(versionLabel(j.Spec.Version))
+	}
+	age := withSuffix(f.Age(j.Submitted), " since it was submitted")
+	return f.Dotted(Plain(jobTypeLabel(j)), version, Plain("priority "+strconv.Itoa(j.Priority)), age)
+}
+
+func (f Frame) jobLocation(j *cluster.Job) Line {
+	return f.Dotted(
+		withLabel("namespace", j.Namespace),
+		withLabel("datacenters", strings.Join(j.Datacenters, ", ")),
+		withLabel("pool", j.NodePool),
+	)
+}

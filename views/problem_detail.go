@@ -1,0 +1,112 @@
+package views
+
+import (
+	"strconv"
+
+	"drover/cluster"
+	"drover/human"
+	"drover/rules"
+	"drover/theme"
+)
+
+func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
+	body := f.Wrap(Text(theme.Bold, finding.Summary), 0)
+	body = append(body, listUpTo(maxListed, finding.Causes, f.causeLines)...)
+	d := Detail{
+		Title:        f.findingTitle(finding).Add(theme.Bold, " "+finding.Name()),
+		Body:         body,
+		MinBodyLines: len(body),
+		Fix:          f.fixLines(finding.Fix),
+	}
+	if node := f.Snap.Node(finding.Subject.ID); node != nil && finding.Subject.Kind == cluster.KindNode {
+		d.Fix = append(f.powerOffVerdict(node), d.Fix...)
+	}
+	if finding.Waiting {
+		d.Extra = f.Wrap(dimmed("This may pass by itself. It becomes a warning if it lasts."), 0)
+	}
+	if len(finding.Related) > 0 {
+		heading := dimmed("Same root cause (" + strconv.Itoa(len(finding.Related)) + ")  ")
+		d.Extra = append(d.Extra, Join(heading, Hint("r", "opens them")))
+		d.Extra = append(d.Extra, listUpTo(maxListed, finding.Related, func(symptom *rules.Finding) []Line {
+			return f.findingSentence(symptom, " "+symptom.Name())
+		})...)
+	}
+	return d
+}
+
+func (f Frame) causeLines(cause rules.Cause) []Line {
+	const maxDepth = 6
+	branch := Spaces(2*min(cause.Depth, maxDepth)).Add(theme.Dim, f.Theme.TreeBranch+" ")
+	return f.hang(branch, Plain(cause.Text))
+}
+
+// findingSentence draws a finding's title, then titleSuffix, then its summary.
+func (f Frame) findingSentence(finding *rules.Finding, titleSuffix string) []Line {
+	line := f.findingTitle(finding).Add(theme.Plain, titleSuffix).Add(theme.Plain, ": "+finding.Summary)
+	return f.Wrap(line, 2)
+}
+
+func (f Frame) fixLines(fix rules.Fix) []Line {
+	if fix.Summary == "" {
+		return nil
+	}
+	label := Text(theme.Bold, "Next: ")
+	if fix.Remedy.Kind != rules.NoRemedy {
+		label = Text(theme.Good|theme.Bold, "Fix: ")
+	}
+	summary := Plain(fix.Summary)
+	if fix.LosesWork {
+		summary = summary.Add(theme.Warning, " (loses work)")
+	}
+	lines := f.hang(label, summary)
+	if fix.Command != "" {
+		lines = append(lines, f.command(fix.Command)...)
+	}
+	return lines
+}
+
+// problemsAndFix draws the findings about a subject, for its detail, and the first
+// fix that drover can carry out.
+func (f Frame) problemsAndFix(result rules.Result, subject cluster.Subject) (problems, fix []Line) {
+	const maxShown = 3
+	findings := About(result, subject)
+	for _, finding := range firstN(findings, maxShown) {
+		name := ""
+		if finding.Subject != subject {
+			name = " " + finding.Name()
+		}
+		problems = append(problems, f.findingSentence(finding, name)...)
+	}
+	if rest := len(findings) - maxShown; rest > 0 {
+		problems = append(problems, dimmed("  and "+human.Count(rest, "more problem")))
+	}
+	if finding := Fixable(findings); finding != nil {
+		fix = f.fixLines(finding.Fix)
+	}
+	return problems, fix
+}
+
+// About lists the findings that concern a subject, the most harmful first. For a
+// job, that includes the findings on its allocations and deployments.
+func About(result rules.Result, subject cluster.Subject) []*rules.Finding {
+	var findings []*rules.Finding
+	job := cluster.JobKey{Namespace: subject.Namespace, ID: subject.ID}
+	for finding := range result.All() {
+		s := &finding.Subject
+		isSameSubject := s.Kind == subject.Kind && s.ID == subject.ID && s.Namespace == subject.Namespace
+		if isSameSubject || subject.Kind == cluster.KindJob && finding.Job == job {
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+// Fixable returns the first finding whose fix drover can carry out, or nil.
+func Fixable(findings []*rules.Finding) *rules.Finding {
+	for _, finding := range findings {
+		if finding.Fix.Remedy.Kind != rules.NoRemedy {
+			return finding
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package views
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+// Order is a choice of column to sort by. The zero value leaves the rows as
+// they come.
+type Order struct {
+	Title    string // of the column
+	Reversed bool
+}
+
+// SortKey orders rows by its number, and then by its text.
+type SortKey struct {
+	Number int64
+	Text   string
+}
+
+func byText(s string) SortKey         { return SortKey{Text: s} }
+func newestFirst(t time.Time) SortKey { return SortKey{Number: -t.UnixMilli()} }
+func largestFirst(n int) SortKey      { return SortKey{Number: -int64(n)} }
+
+// byID orders IDs by their first seven bytes. byText would compare their digits
+// as numbers.
+func byID(id string) SortKey {
+	var prefix [8]byte
+	copy(prefix[1:], id) // the first byte stays 0, so that the number is positive
+	return SortKey{Number: int64(binary.BigEndian.Uint64(prefix[:]))}
+}
+
+// Sort orders rows in place. Equal rows keep their order.
+func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order Order) {
+	column := slices.IndexFunc(l.Fields, func(c ListColumn[T]) bool { return c.isSortedBy(order) })
+	if column < 0 {
+		return
+	}
+	type entry struct {
+		number    int64
+		textIndex int
+		rowIndex  int
+	}
+	texts := textRanker{indexes: map[string]int{}}
+	entries := make([]entry, len(rows))
+	for i, row := range rows {
+		key := l.Fields[column].Key(snap, row)
+		entries[i] = entry{number: key.Number, textIndex: texts.add(key.Text), rowIndex: i}
+	}
+	ranks := texts.ranks()
+	slices.SortFunc(entries, func(a, b entry) int {
+		c := cmp.Or(cmp.Compare(a.number, b.number), ranks[a.textIndex]-ranks[b.textIndex])
+		if order.Reversed {
+			c = -c
+		}
+		return cmp.Or(c, a.rowIndex-b.rowIndex)
+	})
+	unsorted := slices.Clone(rows)
+	for i, e := range entries {
+		rows[i] = unsorted[e.rowIndex]
+	}
+}
+
+// textRanker sorts each distinct text once, because comparing names is slow and
+// many rows share one.
+type textRanker struct {
+	texts   []string
+	indexes map[string]int // in the order they were added
+}
+
+// add returns the text's index in the result of ranks.
+func (r *textRanker) add(text string) int {
+	index, ok := r.indexes[text]
+	if !ok {
+		index = len(r.texts)
+		r.indexes[text] = index
+		r.texts = append(r.texts, text)
+	}
+	return index
+}
+
+// ranks returns each text's position in sorted order.
+func (r *textRanker) ranks() []int {
+	slices.SortFunc(r.texts, human.CompareNames)
+	ranks := make([]int, len(r.texts))
+	for position, text := range r.texts {
+		ranks[r.indexes[text]] = position
+	}
+	return ranks
+}

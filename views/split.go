@@ -1,0 +1,85 @@
+package views
+
+import (
+	"slices"
+
+	"drover/human"
+)
+
+const (
+	// minSideBySideWidth is the width from which the detail is beside the list.
+	minSideBySideWidth = 150
+	// The side pane's share of the width, in percent.
+	sidePanePercent     = 40
+	wideSidePanePercent = 46
+	maxSidePaneWidth    = 100
+	// sidePaneTitleHeight is the title and an empty line.
+	sidePaneTitleHeight = 2
+
+	minListHeight   = 4
+	separatorHeight = 1
+)
+
+// SplitLayout is how a list and its detail share a frame.
+type SplitLayout struct {
+	List, Detail Frame
+	isSideBySide bool
+}
+
+// Split shares the frame between a list of listHeight lines and its detail. Below
+// the list, the detail gets at least detailPercent of the height. Beside the list,
+// it is wider if detailPercent is over half.
+func (f Frame) Split(listHeight, detailPercent int) SplitLayout {
+	if f.Width >= minSideBySideWidth {
+		return f.splitSideBySide(detailPercent)
+	}
+	maxListHeight := f.Height - separatorHeight - f.Height*detailPercent/100
+	listHeight = min(max(listHeight, minListHeight), maxListHeight)
+	detailPane := f.Sized(f.Width, f.Height-listHeight-separatorHeight)
+	return SplitLayout{
+		List:   f.Sized(f.Width, listHeight),
+		Detail: detailPane.Inside(f.Theme.Boxes.Inset),
+	}
+}
+
+func (f Frame) splitSideBySide(detailPercent int) SplitLayout {
+	widthPercent := sidePanePercent
+	if detailPercent > 50 {
+		widthPercent = wideSidePanePercent
+	}
+	box := f.Theme.Boxes.SidePane
+	paneWidth := min(f.Width*widthPercent/100, maxSidePaneWidth) + box.GetBorderLeftSize()
+	return SplitLayout{
+		List:         f.narrowed(paneWidth),
+		Detail:       f.Sized(paneWidth, f.Height-sidePaneTitleHeight).Inside(box),
+		isSideBySide: true,
+	}
+}
+
+// Compose draws a list and its detail together.
+func (s SplitLayout) Compose(list []Line, d Detail) []Line {
+	detail, dropped := d.shortenTo(s.Detail.Height)
+	var moreHint Line
+	if dropped > 0 {
+		moreHint = Hint("d", human.Count(dropped, "more line"))
+	}
+	list = Fill(list, s.List.Height)
+	boxes := &s.List.Theme.Boxes
+	if !s.isSideBySide {
+		separator := s.List.Rule(d.Title, moreHint)
+		return slices.Concat(list, []Line{separator}, Boxed(boxes.Inset, detail))
+	}
+	title := []Line{s.Detail.Spread(d.Title, moreHint), nil}
+	return s.List.addSidePane(list, append(title, detail...))
+}
+
+// addSidePane makes each line as wide as the frame, and puts the pane's border and
+// lines to the right. It changes lines in place.
+func (f Frame) addSidePane(lines, pane []Line) []Line {
+	edge := leftEdge(f.Theme.Boxes.SidePane)
+	for i, paneLine := range Fill(pane, len(lines)) {
+		left := f.Cut(lines[i], f.Width)
+		lines[i] = Join(left, Spaces(f.Width-left.Width()), edge, paneLine)
+	}
+	return lines
+}

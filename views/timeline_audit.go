@@ -1,0 +1,61 @@
+package views
+
+import (
+	"slices"
+
+	"drover/actions"
+	"drover/cluster"
+	"drover/theme"
+)
+
+// addAuditRecords adds what drover itself did to the subject of the timeline.
+func (t *timeline) addAuditRecords(source Story) {
+	const who = "drover"
+	snap := t.frame.Snap
+	for _, record := range source.Deeds {
+		isRelevant := func(target cluster.Subject) bool { return source.isAffectedBy(snap, record, target) }
+		if !slices.ContainsFunc(record.Subjects, isRelevant) {
+			continue
+		}
+		request := Plain(record.User+": ").Add(theme.Bold, record.Title)
+		if record.Message != "" {
+			request = request.Add(theme.Plain, ` ("`+record.Message+`")`)
+		}
+		// The audit log's times are on this machine's clock.
+		t.add(snap.Now(record.Started), who, request)
+		if record.Ended.IsZero() {
+			continue
+		}
+		tone := theme.Warning
+		if record.Outcome == actions.Verified {
+			tone = theme.Good
+		}
+		outcome := Text(tone, record.Summary)
+		for _, verdict := range record.Verdicts {
+			if isRelevant(cluster.Subject(verdict.Target)) {
+				outcome = outcome.Add(theme.Plain, " "+verdict.String()+".")
+			}
+		}
+		t.add(snap.Now(record.Ended), who, outcome)
+	}
+}
+
+// isAffectedBy reports whether an action on one of its targets belongs in the timeline.
+func (s Story) isAffectedBy(snap *cluster.Snapshot, record actions.Deed, target cluster.Subject) bool {
+	if a := s.Alloc; a != nil {
+		isInLifetime := record.Started.After(a.Created) && (!a.Terminal() || record.Started.Before(a.Modified))
+		return target.ID == a.ID || target.ID == a.NodeID && isInLifetime
+	}
+	targetAlloc := snap.Alloc(target.ID)
+	if s.Node != nil {
+		return target.ID == s.Node.ID || targetAlloc != nil && targetAlloc.NodeID == s.Node.ID
+	}
+	// Unlike an ID, a job's name may also exist in another cluster.
+	if target == s.Job.Subject() && record.Cluster == snap.Link.Address {
+		return true
+	}
+	if targetAlloc != nil && targetAlloc.Job() == s.Job {
+		return true
+	}
+	return slices.ContainsFunc(snap.JobDeployments(s.Job), func(d *cluster.Deployment) bool { return d.ID == target.ID })
+}

@@ -1,0 +1,119 @@
+package views
+
+import (
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"drover/theme"
+)
+
+// firstGrapheme returns what a reader sees as the first character. Terminals
+// disagree on the width of some, so it gives the largest.
+func firstGrapheme(s string) (char string, width int) {
+	// An ASCII byte is a whole character unless a combining mark follows it.
+	if s[0] < utf8.RuneSelf && (len(s) == 1 || s[1] < utf8.RuneSelf) {
+		return s[:1], 1
+	}
+	char, width = ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
+	return char, max(width, ansi.StringWidthWc(char), ansi.StringWidth(char))
+}
+
+// Width returns the number of cells that clean text takes.
+func Width(s string) int {
+	asciiLen := 0
+	for asciiLen+1 < len(s) && s[asciiLen]|s[asciiLen+1] < utf8.RuneSelf {
+		asciiLen++
+	}
+	width := asciiLen
+	for rest := s[asciiLen:]; rest != ""; {
+		char, charWidth := firstGrapheme(rest)
+		width += charWidth
+		rest = rest[len(char):]
+	}
+	return width
+}
+
+// Width returns the number of cells that the line takes.
+func (l Line) Width() int {
+	width := 0
+	for _, s := range l {
+		width += Width(s.text)
+	}
+	return width
+}
+
+// Split splits the line after at most width cells.
+func (l Line) Split(width int) (head, tail Line) {
+	used := 0
+	for i, s := range l {
+		for offset := 0; offset < len(s.text); {
+			char, charWidth := firstGrapheme(s.text[offset:])
+			used += charWidth
+			if used > width {
+				return l.splitInSpan(i, offset)
+			}
+			offset += len(char)
+		}
+	}
+	return l, nil
+}
+
+// splitAtByte splits the line at a byte offset of l.String().
+func (l Line) splitAtByte(offset int) (head, tail Line) {
+	for i, s := range l {
+		if offset < len(s.text) {
+			return l.splitInSpan(i, offset)
+		}
+		offset -= len(s.text)
+	}
+	return l, nil
+}
+
+// splitInSpan splits the line at a byte offset of its i-th span.
+func (l Line) splitInSpan(i, offset int) (head, tail Line) {
+	if offset == 0 {
+		return l[:i:i], l[i:]
+	}
+	s := l[i]
+	head = append(l[:i:i], s.slice(0, offset))
+	tail = append(Line{s.slice(offset, len(s.text))}, l[i+1:]...)
+	return head, tail
+}
+
+// Cut shortens a line to width, with an ellipsis at its end.
+func (f Frame) Cut(l Line, width int) Line {
+	if l.Width() <= width {
+		return l
+	}
+	if width <= 0 {
+		return nil
+	}
+	head, tail := l.Split(width - 1)
+	return head.Add(tail[0].style, f.Theme.Ellipsis)
+}
+
+// CutMiddle shortens a name to width, with an ellipsis inside it. Long names tend
+// to share their start and differ in a group, an index or a launch time.
+func (f Frame) CutMiddle(l Line, width int) Line {
+	const minWidth = 5 // for something to remain on both sides
+	total := l.Width()
+	if total <= width || width < minWidth {
+		return f.Cut(l, width)
+	}
+	textWidth := width - 1
+	head, rest := l.Split(textWidth * 2 / 5)
+	tailWidth := textWidth - head.Width()
+	_, tail := l.Split(total - tailWidth)
+	// A wide character across the split makes the tail too wide.
+	for extra := 1; tail.Width() > tailWidth; extra++ {
+		_, tail = l.Split(total - tailWidth + extra)
+	}
+	return Join(head.Add(rest[0].style&^theme.Match, f.Theme.Ellipsis), tail)
+}
+
+// Pad adds spaces to the end of a line, up to width.
+func Pad(l Line, width int) Line { return Join(l, Spaces(width-l.Width())) }
+
+// exactWidth truncates or pads a line to width.
+func (f Frame) exactWidth(l Line, width int) Line { return Pad(f.Cut(l, width), width) }
