@@ -8,47 +8,55 @@ import (
 	"time"
 )
 
-// baseline is what any program has to compare with.
+// baseline is what reading the allocations costs without any dashboard.
 type baseline struct {
-	floor   timings
-	floorMB float64
-	cli     time.Duration
-	cliMiB  float64
+	// lightList is the time of the cheapest listing of all allocations. The report
+	// calls it the floor, since no program that lists them all can be quicker.
+	lightList   timings
+	lightListMB float64
+	// These are the time and the peak memory of `nomad alloc status -json`.
+	nomadCLITime time.Duration
+	nomadCLIMiB  float64
 }
 
-func (b *bench) measureBaseline(ctx context.Context) (base baseline, err error) {
-	b.say("the floor and Nomad's own command")
-	if base.floor, err = sample(func() (time.Duration, error) {
-		if err := b.awaitQuietServer(ctx); err != nil {
+func (b *bench) measureBaseline(ctx context.Context) (baseline, error) {
+	b.logf("the floor and Nomad's own command")
+	var base baseline
+	var err error
+	base.lightList, err = sample(func() (time.Duration, error) {
+		if err := b.awaitIdleServer(ctx); err != nil {
 			return 0, err
 		}
-		received, began := b.relay.received.Load(), time.Now()
-		err := b.listLightly(ctx)
-		base.floorMB = float64(b.relay.received.Load()-received) / 1e6
-		return time.Since(began), err
-	}); err != nil {
+		bytesBefore := b.relay.bytesFromServer.Load()
+		start := time.Now()
+		err := b.fetchLightList(ctx)
+		base.lightListMB = megabytes(b.relay.bytesFromServer.Load() - bytesBefore)
+		return time.Since(start), err
+	})
+	if err != nil {
 		return base, err
 	}
 
 	cmd := b.command(ctx, b.rig.Nomad.Path, "alloc", "status", "-json")
 	cmd.Stdout = writerFunc(func(p []byte) (int, error) {
 		// It prints once it has everything, and cannot exit before this has been read.
-		if base.cliMiB == 0 {
-			base.cliMiB = peakMiB(cmd.Process.Pid)
+		if base.nomadCLIMiB == 0 {
+			base.nomadCLIMiB = peakMiB(cmd.Process.Pid)
 		}
 		return len(p), nil
 	})
-	began := time.Now()
+	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return base, fmt.Errorf("nomad alloc status -json: %w", err)
 	}
-	base.cli = time.Since(began)
+	base.nomadCLITime = time.Since(start)
 	return base, nil
 }
 
-// listLightly reads and unzips the cheapest list of all allocations, and decodes nothing.
-func (b *bench) listLightly(ctx context.Context) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, b.relay.url+"/v1/allocations?namespace=*&task_states=false", nil)
+// fetchLightList reads and unzips the list of allocations without task states, and decodes nothing.
+func (b *bench) fetchLightList(ctx context.Context) error {
+	url := b.relay.url + "/v1/allocations?namespace=*&task_states=false"
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}

@@ -17,40 +17,38 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/nomad/api"
+
 	"drover/sandbox"
 )
 
-// flood stands in front of the server and adds events to its stream, at a rate
-// that a real server cannot reach beside drover on a small machine. Real events
-// queue behind the added ones, so their delay shows whether drover keeps up.
-type flood struct {
-	proxy  *httputil.ReverseProxy
-	server string
-	frames []string // each with a %d for a task's restarts
-	rate   int
-	sent   atomic.Int64
-}
+const (
+	// maxFloodAllocs is how many allocations the added events are about.
+	maxFloodAllocs = 2000
+	// floodInterval is how often the events that are due are written.
+	floodInterval = 10 * time.Millisecond
+)
 
-// floodDrover measures drover's keys and its delay under the added events.
-func (b *bench) floodDrover(ctx context.Context) error {
-	size := slices.Max(b.sizes)
-	if err := errors.Join(b.printSetting(ctx), b.grow(ctx, size)); err != nil {
+// runFlood measures drover's keys and its delay while a floodProxy adds events.
+func (b *bench) runFlood(ctx context.Context) error {
+	allocCount := slices.Max(b.allocCounts)
+	if err := errors.Join(b.printEnvironment(ctx), b.fillServer(ctx, allocCount)); err != nil {
 		return err
 	}
-	f, err := b.newFlood(ctx)
+	proxy, err := b.newFloodProxy(ctx)
 	if err != nil {
 		return err
 	}
-	front := httptest.NewServer(f)
-	defer front.Close()
-	canaries, err := b.rig.AddService(ctx, canaryJob, maxSamples)
+	proxyServer := httptest.NewServer(proxy)
+	defer proxyServer.Close()
+	allocsToFail, err := b.rig.AddService(ctx, failingJob, maxSamples)
 	if err != nil {
 		return err
 	}
 
 	p := b.droverProgram()
-	p.args = []string{"-address", front.URL}
-	s, err := b.open(ctx, p)
+	p.args = []string{"-address", proxyServer.URL}
+	s, err := b.startSession(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -58,103 +56,157 @@ func (b *bench) floodDrover(ctx context.Context) error {
 	if err := s.awaitLoaded(ctx); err != nil {
 		return err
 	}
-	began, sentBefore := time.Now(), f.sent.Load()
-	used, err := b.watch(ctx, s, b.busy, nil)
+	start := time.Now()
+	addedBefore := proxy.eventsAdded.Load()
+	used, err := b.measureUsage(ctx, s, b.busyWindow, nil)
 	if err != nil {
 		return err
 	}
-	var r results
-	if err := measureKeys(ctx, s, &r); err != nil {
-		return err
-	}
-	failure, err := b.measureFailures(ctx, s, canaries)
+	keys, err := measureKeys(ctx, s)
 	if err != nil {
 		return err
 	}
-	printHeader(fmt.Sprintf("At %d allocations", size), "drover")
-	printRow("Events a second", figure(float64(f.sent.Load()-sentBefore)/time.Since(began).Seconds(), "").text)
-	printRow("A failure, from server to screen", failure.cell().text)
-	printRow("Search, first key", r.firstKey.cell().text)
-	printRow("Search, last key", r.lastKey.cell().text)
-	printRow("Own CPU", figure(used.cpuPercent, "%").text)
-	printRow("Peak memory", figure(peakMiB(s.pid()), " MiB").text)
+	failureDelay, err := b.measureFailureDelay(ctx, s, allocsToFail)
+	if err != nil {
+		return err
+	}
+	eventsPerSecond := float64(proxy.eventsAdded.Load()-addedBefore) / time.Since(start).Seconds()
+
+	printHeader(fmt.Sprintf("At %d allocations", allocCount), "drover")
+	printRow("Events a second", formatNumber(eventsPerSecond, ""))
+	printRow("A failure, from server to screen", failureDelay.String())
+	printRow("Search, first key", keys.firstKey.String())
+	printRow("Search, last key", keys.lastKey.String())
+	printRow("Own CPU", formatNumber(used.cpuPercent, "%"))
+	printRow("Peak memory", formatNumber(peakMiB(s.pid()), " MiB"))
 	return s.await(ctx, "a live header", shows("live"))
 }
 
-// newFlood makes its events from real allocations. They keep their indexes, so
-// that drover's probes still agree with the server.
-func (b *bench) newFlood(ctx context.Context) (*flood, error) {
-	const most = 2000
+// floodProxy forwards to the server and adds events to its stream, at a rate that
+// a real server cannot reach beside drover on a small machine. Real events queue
+// behind the added ones, so their delay shows whether drover keeps up.
+type floodProxy struct {
+	reverseProxy *httputil.ReverseProxy
+	serverURL    string
+	// frameFormats are lines of the stream, each with a %d for a task's restarts.
+	frameFormats    []string
+	eventsPerSecond int
+	eventsAdded     atomic.Int64
+}
+
+func (b *bench) newFloodProxy(ctx context.Context) (*floodProxy, error) {
 	server, err := url.Parse(b.rig.Addr)
 	if err != nil {
 		return nil, err
 	}
-	f := &flood{proxy: httputil.NewSingleHostReverseProxy(server), server: b.rig.Addr, rate: b.flood}
-	f.proxy.ErrorLog = log.New(io.Discard, "", 0)
+	f := &floodProxy{
+		reverseProxy:    httputil.NewSingleHostReverseProxy(server),
+		serverURL:       b.rig.Addr,
+		eventsPerSecond: b.floodEventsPerSecond,
+	}
+	f.reverseProxy.ErrorLog = log.New(io.Discard, "", 0)
 	query := sandbox.Query(ctx, "")
-	query.PerPage = most
+	query.PerPage = maxFloodAllocs
 	stubs, _, err := b.rig.API.Allocations().List(query)
 	if err != nil {
 		return nil, err
 	}
 	for _, stub := range stubs {
-		var fields map[string]json.RawMessage
-		if _, err := b.rig.API.Raw().Query("/v1/allocation/"+stub.ID, &fields, sandbox.Query(ctx, "")); err != nil {
-			return nil, err
-		}
-		delete(fields, "Job")
-		alloc, err := json.Marshal(fields)
+		format, err := b.frameFormat(ctx, stub)
 		if err != nil {
 			return nil, err
 		}
-		payload := strings.Replace(strings.ReplaceAll(string(alloc), "%", "%%"), `"Restarts":0`, `"Restarts":%d`, 1)
-		f.frames = append(f.frames, fmt.Sprintf(
-			`{"Index":%[1]d,"Events":[{"Topic":"Allocation","Type":"AllocationUpdated","Index":%[1]d,"Payload":{"Allocation":%s}}]}`+"\n",
-			stub.ModifyIndex, payload))
+		f.frameFormats = append(f.frameFormats, format)
 	}
 	return f, nil
 }
 
-func (f *flood) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// frameFormat makes an update event from a real allocation. It keeps its index, so
+// that drover's probes still agree with the server.
+func (b *bench) frameFormat(ctx context.Context, stub *api.AllocationListStub) (string, error) {
+	const frame = `{"Index":%[1]d,"Events":[` +
+		`{"Topic":"Allocation","Type":"AllocationUpdated","Index":%[1]d,"Payload":{"Allocation":%s}}` +
+		"]}\n"
+	var fields map[string]json.RawMessage
+	if _, err := b.rig.API.Raw().Query("/v1/allocation/"+stub.ID, &fields, sandbox.Query(ctx, "")); err != nil {
+		return "", err
+	}
+	delete(fields, "Job")
+	alloc, err := json.Marshal(fields)
+	if err != nil {
+		return "", err
+	}
+	payload := strings.ReplaceAll(string(alloc), "%", "%%")
+	payload = strings.Replace(payload, `"Restarts":0`, `"Restarts":%d`, 1)
+	return fmt.Sprintf(frame, stub.ModifyIndex, payload), nil
+}
+
+func (f *floodProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path != "/v1/event/stream" {
-		f.proxy.ServeHTTP(w, r)
+		f.reverseProxy.ServeHTTP(w, r)
 		return
 	}
-	frames := make(chan string)
-	go f.relay(r, frames)
+	realFrames := make(chan string)
+	go f.readRealStream(r, realFrames)
+	// An error means that drover has closed the connection.
+	_ = f.writeStream(w, realFrames)
+}
+
+// writeStream mixes the real frames with added ones, until the real stream ends or a write fails.
+func (f *floodProxy) writeStream(w http.ResponseWriter, realFrames <-chan string) error {
 	// Nomad's confirmation must come first.
-	_, err := io.WriteString(w, <-frames)
-	tick := time.NewTicker(10 * time.Millisecond)
-	defer tick.Stop()
-	for began, sent := time.Now(), 0; err == nil; err = errors.Join(err, http.NewResponseController(w).Flush()) {
+	if _, err := io.WriteString(w, <-realFrames); err != nil {
+		return err
+	}
+	ticker := time.NewTicker(floodInterval)
+	defer ticker.Stop()
+	start := time.Now()
+	added := 0
+	for {
 		select {
-		case frame, open := <-frames:
-			if !open {
-				return
+		case frame, ok := <-realFrames:
+			if !ok {
+				return nil
 			}
-			_, err = io.WriteString(w, frame)
-		case <-tick.C:
-			for due := int(time.Since(began).Seconds() * float64(f.rate)); sent < due && err == nil; sent++ {
-				_, err = fmt.Fprintf(w, f.frames[sent%len(f.frames)], 1+sent/len(f.frames))
-				f.sent.Add(1)
+			if _, err := io.WriteString(w, frame); err != nil {
+				return err
 			}
+		case <-ticker.C:
+			due := int(time.Since(start).Seconds() * float64(f.eventsPerSecond))
+			for ; added < due; added++ {
+				if err := f.writeAddedFrame(w, added); err != nil {
+					return err
+				}
+			}
+		}
+		if err := http.NewResponseController(w).Flush(); err != nil {
+			return err
 		}
 	}
 }
 
-// relay sends on the real stream's frames, until it or the request ends.
-func (f *flood) relay(r *http.Request, frames chan<- string) {
+// writeAddedFrame writes the nth added frame. Each pass over the allocations adds a restart.
+func (f *floodProxy) writeAddedFrame(w io.Writer, n int) error {
+	restarts := 1 + n/len(f.frameFormats)
+	_, err := fmt.Fprintf(w, f.frameFormats[n%len(f.frameFormats)], restarts)
+	f.eventsAdded.Add(1)
+	return err
+}
+
+// readRealStream sends the server's frames to the channel, until the stream or the request ends.
+func (f *floodProxy) readRealStream(r *http.Request, frames chan<- string) {
 	defer close(frames)
-	request, err := http.NewRequestWithContext(r.Context(), http.MethodGet, f.server+r.URL.RequestURI(), nil)
+	req, err := http.NewRequestWithContext(r.Context(), http.MethodGet, f.serverURL+r.URL.RequestURI(), nil)
 	if err != nil {
 		return
 	}
-	reply, err := http.DefaultClient.Do(request)
+	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		return
 	}
-	defer func() { _ = reply.Body.Close() }()
-	for lines := bufio.NewReader(reply.Body); ; {
+	defer func() { _ = resp.Body.Close() }()
+	lines := bufio.NewReader(resp.Body)
+	for {
 		frame, err := lines.ReadString('\n')
 		if err != nil {
 			return

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -13,76 +14,81 @@ import (
 	"drover/clock"
 )
 
-// settle lets a key be drawn, so that no two arrive as one. Its length varies, or
-// every key would come at the same moment of a program's frame.
-func settle(ctx context.Context) error {
-	return clock.Sleep(ctx, 100*time.Millisecond+rand.N(50*time.Millisecond))
+// keyResults is how a program responds to keys.
+type keyResults struct {
+	bytesPerCursorMove float64
+	// firstKey and lastKey belong to the search for one job.
+	firstKey, lastKey timings
+	// matchAllKey is a search that every row matches. It is empty for a program that does not rank.
+	matchAllKey timings
 }
 
-// timeKeys types keys, and times how long their effect takes to show.
-func (s *session) timeKeys(ctx context.Context, keys, what string, effect func(string) bool) (time.Duration, error) {
-	took, err := s.react(ctx, what, func() error { s.Type(keys); return nil }, effect)
-	return took, errors.Join(err, settle(ctx))
+func measureKeys(ctx context.Context, s *session) (keyResults, error) {
+	var r keyResults
+	var err error
+	r.bytesPerCursorMove, err = measureCursorMoves(ctx, s)
+	if err != nil {
+		return r, err
+	}
+	r.firstKey, err = sample(func() (time.Duration, error) {
+		firstKey, lastKey, err := searchForOneJob(ctx, s)
+		r.lastKey = append(r.lastKey, lastKey)
+		return firstKey, err
+	})
+	if err != nil {
+		return r, err
+	}
+	slices.Sort(r.lastKey)
+	if s.ranksMatches {
+		r.matchAllKey, err = sample(func() (time.Duration, error) { return searchForEverything(ctx, s) })
+	}
+	return r, err
 }
 
-// press types keys, and waits for any change.
-func (s *session) press(ctx context.Context, keys string) error {
-	before := s.StyledText()
-	s.Type(keys)
-	err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.StyledText() != before })
-	return errors.Join(err, settle(ctx))
-}
-
-// topRowIs tells by the top row alone, since drover lists allocations that keep
-// restarting before the others.
-func topRowIs(prefix string) func(string) bool {
-	return func(screen string) bool { return strings.HasPrefix(allocName.FindString(screen), prefix) }
-}
-
-func measureKeys(ctx context.Context, s *session, r *results) (err error) {
-	const moves = 10
-	written := s.BytesWritten()
-	for i := range moves {
-		if err := s.press(ctx, []string{"j", "k"}[i/(moves/2)]); err != nil {
-			return err
+// measureCursorMoves moves five rows down and five up.
+func measureCursorMoves(ctx context.Context, s *session) (bytesPerMove float64, err error) {
+	const keys = "jjjjjkkkkk"
+	bytesBefore := s.BytesWritten()
+	for _, key := range keys {
+		if err := s.press(ctx, string(key)); err != nil {
+			return 0, err
 		}
 	}
-	r.cursorMoveSize = float64(s.BytesWritten()-written) / moves
-
-	r.firstKey, err = sample(func() (time.Duration, error) {
-		first, last, err := searchForOneJob(ctx, s)
-		r.lastKey = append(r.lastKey, last)
-		return first, err
-	})
-	slices.Sort(r.lastKey)
-	if err == nil && s.ranks {
-		r.broadKey, err = sample(func() (time.Duration, error) { return searchForEverything(ctx, s) })
-	}
-	return err
+	return float64(s.BytesWritten()-bytesBefore) / float64(len(keys)), nil
 }
 
 // searchForOneJob times two keys until the list, and not just the typed text, has
 // changed: the first, which two fifths of the rows match, and the last, which brings
 // one job to the screen.
-func searchForOneJob(ctx context.Context, s *session) (first, last time.Duration, err error) {
-	const query = "warehouse-0019"
+func searchForOneJob(ctx context.Context, s *session) (firstKey, lastKey time.Duration, err error) {
+	const (
+		query = "warehouse-0019"
+		last  = len(query) - 1
+	)
 	if err := s.press(ctx, "/"); err != nil {
 		return 0, 0, err
 	}
-	top := allocName.FindString(s.Text())
-	narrowed := func(screen string) bool { return allocName.MatchString(screen) && !topRowIs(top)(screen) }
-	if first, err = s.timeKeys(ctx, query[:1], "matches of the first key", narrowed); err != nil {
+	hasOldTopRow := topRowStartsWith(allocNamePattern.FindString(s.Text()))
+	isFiltered := func(screen string) bool { return allocNamePattern.MatchString(screen) && !hasOldTopRow(screen) }
+	firstKey, err = s.timeKeys(ctx, query[:1], "matches of the first key", isFiltered)
+	if err != nil {
 		return 0, 0, err
 	}
-	s.Type(query[1 : len(query)-1])
-	err = s.await(ctx, "matches of all but the last key", shows("warehouse-0010."+rig.Group))
-	if err = errors.Join(err, settle(ctx), settle(ctx)); err != nil {
+
+	s.Type(query[1:last])
+	err = s.await(ctx, "matches of all but the last key", shows("warehouse-0010."+rig.GroupName))
+	// So many keys get twice the usual time to be drawn.
+	err = errors.Join(err, pauseAfterKey(ctx), pauseAfterKey(ctx))
+	if err != nil {
 		return 0, 0, err
 	}
-	if last, err = s.timeKeys(ctx, query[len(query)-1:], "matches of the last key", topRowIs(query+".")); err != nil {
+	lastKey, err = s.timeKeys(ctx, query[last:], "matches of the last key", topRowStartsWith(query+"."))
+	if err != nil {
 		return 0, 0, err
 	}
-	return first, last, endSearch(ctx, s, regexp.MustCompile(query+`([^.]|$)`).MatchString, query+".")
+	// In a row, unlike in the prompt, a dot follows the job's name.
+	showsQuery := regexp.MustCompile(query + `([^.]|$)`).MatchString
+	return firstKey, lastKey, endSearch(ctx, s, showsQuery, query+".")
 }
 
 // searchForEverything times the worst key: an "o" is in every node's name, so
@@ -91,18 +97,53 @@ func searchForEverything(ctx context.Context, s *session) (time.Duration, error)
 	if err := s.press(ctx, "/"); err != nil {
 		return 0, err
 	}
-	took, err := s.timeKeys(ctx, "o", "the orders first", topRowIs("orders-"))
+	elapsed, err := s.timeKeys(ctx, "o", "the orders first", topRowStartsWith("orders-"))
 	if err != nil {
 		return 0, err
 	}
-	return took, endSearch(ctx, s, shows("/o"), "orders-")
+	return elapsed, endSearch(ctx, s, shows("/o"), "orders-")
 }
 
-// endSearch clears the search, and leaves the rows that it found for the top of the list.
-func endSearch(ctx context.Context, s *session, queryShown func(string) bool, found string) error {
-	if _, err := s.timeKeys(ctx, "\x1b", "the end of the search", not(queryShown)); err != nil {
+// endSearch clears the search, and scrolls from its matches to the top of the list.
+func endSearch(ctx context.Context, s *session, showsQuery screenCondition, matchPrefix string) error {
+	const escape = "\x1b"
+	if _, err := s.timeKeys(ctx, escape, "the end of the search", not(showsQuery)); err != nil {
 		return err
 	}
 	s.Type("g")
-	return errors.Join(s.await(ctx, "the top of the list", not(topRowIs(found))), settle(ctx))
+	err := s.await(ctx, "the top of the list", not(topRowStartsWith(matchPrefix)))
+	return errors.Join(err, pauseAfterKey(ctx))
+}
+
+// timeKeys types keys, and times how long their effect takes to show. An effect that
+// was on screen already is an error, and never a time of zero.
+func (s *session) timeKeys(ctx context.Context, keys, what string, effect screenCondition) (time.Duration, error) {
+	if screen := s.Text(); effect(screen) {
+		return 0, fmt.Errorf("%s showed %s too early:\n%s", s.name, what, screen)
+	}
+	start := time.Now()
+	s.Type(keys)
+	err := s.await(ctx, what, effect)
+	elapsed := time.Since(start)
+	return elapsed, errors.Join(err, pauseAfterKey(ctx))
+}
+
+// press types keys, and waits for any change.
+func (s *session) press(ctx context.Context, keys string) error {
+	before := s.StyledText()
+	s.Type(keys)
+	err := s.await(ctx, "the effect of "+keys, func(string) bool { return s.StyledText() != before })
+	return errors.Join(err, pauseAfterKey(ctx))
+}
+
+// pauseAfterKey lets a key be drawn, so that no two arrive as one. Its length varies, or
+// every key would come at the same moment of a program's frame.
+func pauseAfterKey(ctx context.Context) error {
+	return clock.Sleep(ctx, 100*time.Millisecond+rand.N(50*time.Millisecond))
+}
+
+// topRowStartsWith looks at the first allocation alone, since drover lists
+// allocations that keep restarting before the others.
+func topRowStartsWith(prefix string) screenCondition {
+	return func(screen string) bool { return strings.HasPrefix(allocNamePattern.FindString(screen), prefix) }
 }

@@ -15,33 +15,12 @@ import (
 	"drover/clock"
 )
 
-// A timing is repeated maxSamples times, or only minSamples if that takes longer than sampleBudget.
-// A large server collects its garbage during some starts and not others, so
-// those need many samples, slow as they are.
-const (
-	minSamples, maxSamples = 5, 9
-	sampleBudget           = 70 * time.Second
-)
+// failingJob holds the allocations that are made to fail. Its name sorts before
+// every other job's, so they are on the first screen.
+const failingJob = "alarm"
 
-// canaryJob sorts before every other job, so its allocations are on the first screen.
-const canaryJob = "alarm"
-
-// timings is one measurement, repeated, in rising order.
-type timings []time.Duration
-
-func (t timings) median() time.Duration { return t[len(t)/2] }
-
-func sample(once func() (time.Duration, error)) (all timings, err error) {
-	for began := time.Now(); len(all) < minSamples || len(all) < maxSamples && time.Since(began) < sampleBudget; {
-		took, err := once()
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, took)
-	}
-	slices.Sort(all)
-	return all, nil
-}
+// warmUpDuration keeps what a program does once, after its start, out of its idle cost.
+const warmUpDuration = 2 * time.Second
 
 // usage is what a program costs over a window.
 type usage struct {
@@ -49,179 +28,216 @@ type usage struct {
 	serverMBPerMinute            float64
 	terminalBytesPerSecond       float64
 	updatesPerSecond             float64
-	failure                      timings
+	// failureDelay is the time from an allocation's failure until the screen shows it.
+	failureDelay timings
 }
 
 // results is everything about one program at one size.
 type results struct {
 	program
-	firstScreen, loaded     timings
-	firstKey, lastKey       timings
-	broadKey                timings
-	idle, busy              usage
-	onProblems              usage
-	peakMiB, cursorMoveSize float64
+	timeToFirstScreen, timeToLoad timings
+	keys                          keyResults
+	// idle and busy are measured on the list of allocations.
+	idle, busy     usage
+	busyOnProblems usage
+	peakMiB        float64
 }
 
-func (b *bench) measure(ctx context.Context, p program) (r results, err error) {
+func (b *bench) measureProgram(ctx context.Context, p program) (r results, err error) {
 	r.program = p
-	canaries, err := b.rig.AddService(ctx, canaryJob, 2*maxSamples)
+	allocsToFail, err := b.rig.AddService(ctx, failingJob, 2*maxSamples)
 	if err != nil {
 		return r, err
 	}
-	defer func() { err = errors.Join(err, b.rig.RemoveService(ctx, canaryJob, canaries)) }()
+	defer func() { err = errors.Join(err, b.rig.RemoveService(ctx, failingJob, allocsToFail)) }()
 
-	b.say("%s: starting", p.name)
-	s, err := b.measureStart(ctx, &r)
+	b.logf("%s: starting", p.name)
+	s, err := b.measureStartup(ctx, &r)
 	if err != nil {
 		return r, err
 	}
 	defer s.close()
-
-	b.say("%s: idle", p.name)
-	if r.idle, err = b.watch(ctx, s, b.idle, nil); err != nil {
+	if err := clock.Sleep(ctx, warmUpDuration); err != nil {
 		return r, err
 	}
-	if !p.onlyBytes {
-		b.say("%s: keys and failures", p.name)
-		if err := measureKeys(ctx, s, &r); err != nil {
+
+	b.logf("%s: idle", p.name)
+	if r.idle, err = b.measureUsage(ctx, s, b.idleWindow, nil); err != nil {
+		return r, err
+	}
+	if !p.isTrafficOnly {
+		b.logf("%s: keys and failures", p.name)
+		if r.keys, err = measureKeys(ctx, s); err != nil {
 			return r, err
 		}
-		if r.idle.failure, err = b.measureFailures(ctx, s, canaries[:maxSamples]); err != nil {
+		if r.idle.failureDelay, err = b.measureFailureDelay(ctx, s, allocsToFail[:maxSamples]); err != nil {
 			return r, err
 		}
 	}
-	b.say("%s: busy", p.name)
-	if r.busy, err = b.watchBusy(ctx, s, canaries[maxSamples:]); err == nil && s.toProblems != "" {
-		b.say("%s: busy, on its problems", p.name)
-		s.Type(s.toProblems)
-		s.proof = problemsTitle
-		r.onProblems, err = b.watchBusy(ctx, s, nil)
+	b.logf("%s: busy", p.name)
+	if r.busy, err = b.measureBusyUsage(ctx, s, allocsToFail[maxSamples:]); err != nil {
+		return r, err
+	}
+	if p.problemsKey != "" {
+		b.logf("%s: busy, on its problems", p.name)
+		s.Type(p.problemsKey)
+		s.listPattern = problemsTitlePattern
+		if r.busyOnProblems, err = b.measureBusyUsage(ctx, s, nil); err != nil {
+			return r, err
+		}
 	}
 	r.peakMiB = peakMiB(s.pid())
-	return r, err
+	return r, nil
 }
 
-// measureStart starts the program several times, and leaves it running the last time.
-func (b *bench) measureStart(ctx context.Context, r *results) (s *session, err error) {
-	start := func() (time.Duration, error) {
+// measureStartup starts the program several times, records the times in r, and
+// returns the last session, which still runs.
+func (b *bench) measureStartup(ctx context.Context, r *results) (*session, error) {
+	var s *session
+	restart := func() (time.Duration, error) {
 		if s != nil {
 			s.close()
 		}
-		if err := b.awaitQuietServer(ctx); err != nil {
+		var err error
+		s, err = b.startAndLoad(ctx, r.program)
+		if err != nil {
 			return 0, err
 		}
-		if s, err = b.open(ctx, r.program); err != nil {
-			return 0, err
-		}
-		err = s.awaitLoaded(ctx)
-		r.loaded = append(r.loaded, time.Since(s.began))
-		return s.firstScreen, err
+		r.timeToLoad = append(r.timeToLoad, time.Since(s.startedAt))
+		return s.timeToFirstScreen, nil
 	}
-	if r.onlyBytes {
-		_, err = start()
+	var err error
+	if r.isTrafficOnly {
+		_, err = restart()
 	} else {
-		r.firstScreen, err = sample(start)
+		r.timeToFirstScreen, err = sample(restart)
 	}
-	slices.Sort(r.loaded)
-	if err == nil {
-		// What a program does once, after its start, does not belong to its idle cost.
-		err = clock.Sleep(ctx, 2*time.Second)
-	}
-	if err != nil && s != nil {
-		s.close()
-	}
+	slices.Sort(r.timeToLoad)
 	return s, err
 }
 
-// watch measures over a window, or for as long as meanwhile takes if that is longer.
-func (b *bench) watch(ctx context.Context, s *session, window time.Duration, meanwhile func() error) (usage, error) {
-	server := b.rig.Servers[0].PID()
-	cpu, serverCPU, received, written := cpuTime(s.pid()), cpuTime(server), b.relay.received.Load(), s.BytesWritten()
-	began := time.Now()
-	if meanwhile != nil {
-		if err := meanwhile(); err != nil {
+// startAndLoad starts a program once the server is idle, and waits until it has read everything.
+func (b *bench) startAndLoad(ctx context.Context, p program) (*session, error) {
+	if err := b.awaitIdleServer(ctx); err != nil {
+		return nil, err
+	}
+	s, err := b.startSession(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.awaitLoaded(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// measureUsage measures over a window. If during is not nil it runs meanwhile, and
+// the window lasts at least until it returns.
+func (b *bench) measureUsage(ctx context.Context, s *session, window time.Duration, during func() error) (usage, error) {
+	serverPID := b.rig.Servers[0].PID()
+	cpuBefore := cpuTime(s.pid())
+	serverCPUBefore := cpuTime(serverPID)
+	serverBytesBefore := b.relay.bytesFromServer.Load()
+	terminalBytesBefore := s.BytesWritten()
+	start := time.Now()
+	if during != nil {
+		if err := during(); err != nil {
 			return usage{}, err
 		}
 	}
-	if err := clock.Sleep(ctx, window-time.Since(began)); err != nil {
+	if err := clock.Sleep(ctx, window-time.Since(start)); err != nil {
 		return usage{}, err
 	}
-	took := time.Since(began)
+	elapsed := time.Since(start)
 	u := usage{
-		cpuPercent:             100 * (cpuTime(s.pid()) - cpu).Seconds() / took.Seconds(),
-		serverCPUPercent:       100 * (cpuTime(server) - serverCPU).Seconds() / took.Seconds(),
-		serverMBPerMinute:      float64(b.relay.received.Load()-received) / 1e6 / took.Minutes(),
-		terminalBytesPerSecond: float64(s.BytesWritten()-written) / took.Seconds(),
+		cpuPercent:             100 * (cpuTime(s.pid()) - cpuBefore).Seconds() / elapsed.Seconds(),
+		serverCPUPercent:       100 * (cpuTime(serverPID) - serverCPUBefore).Seconds() / elapsed.Seconds(),
+		serverMBPerMinute:      megabytes(b.relay.bytesFromServer.Load()-serverBytesBefore) / elapsed.Minutes(),
+		terminalBytesPerSecond: float64(s.BytesWritten()-terminalBytesBefore) / elapsed.Seconds(),
 	}
 	// A program that has exited or lost its list would look very cheap.
 	if residentMiB(s.pid()) == 0 {
 		return u, fmt.Errorf("%s exited:\n%s", s.name, s.Text())
 	}
-	return u, s.await(ctx, "its list", s.proof.MatchString)
+	return u, s.await(ctx, "its list", s.listPattern.MatchString)
 }
 
-func (b *bench) watchBusy(ctx context.Context, s *session, canaries []*rig.Alloc) (usage, error) {
-	churning, stop := context.WithCancel(ctx)
-	defer stop()
-	var reached float64
-	churned := make(chan error, 1)
-	go func() {
-		var err error
-		reached, err = b.rig.Churn(churning, b.rate)
-		churned <- err
-	}()
-	var failure timings
-	u, err := b.watch(ctx, s, b.busy, func() (err error) {
-		if !s.onlyBytes && len(canaries) > 0 {
-			failure, err = b.measureFailures(ctx, s, canaries)
+// measureBusyUsage measures while tasks restart at the rate given by -rate.
+func (b *bench) measureBusyUsage(ctx context.Context, s *session, allocsToFail []*rig.Alloc) (usage, error) {
+	loadCtx, stopLoad := context.WithCancel(ctx)
+	defer stopLoad()
+	var load errgroup.Group
+	var reachedPerSecond float64
+	load.Go(func() (err error) {
+		reachedPerSecond, err = b.rig.RestartTasks(loadCtx, b.updatesPerSecond)
+		return err
+	})
+
+	var failureDelay timings
+	u, err := b.measureUsage(ctx, s, b.busyWindow, func() (err error) {
+		if !s.isTrafficOnly && len(allocsToFail) > 0 {
+			failureDelay, err = b.measureFailureDelay(ctx, s, allocsToFail)
 		}
 		return err
 	})
-	stop()
-	err = errors.Join(err, <-churned)
-	u.failure, u.updatesPerSecond = failure, reached
+	stopLoad()
+	err = errors.Join(err, load.Wait())
+	u.failureDelay = failureDelay
+	u.updatesPerSecond = reachedPerSecond
 	return u, err
 }
 
-// measureFailures times from the moment that a node sends a failure until its row
-// says so. Failures come at random and wait for nothing. They are spread over at
-// least one whole refresh of a program that polls, so that no phase is favoured.
-func (b *bench) measureFailures(ctx context.Context, s *session, canaries []*rig.Alloc) (timings, error) {
-	slot := max(6*time.Second, s.firstScreen+2*time.Second) / time.Duration(len(canaries))
-	sent, seen := make([]time.Time, len(canaries)), make([]time.Time, len(canaries))
-	rows := make([]*regexp.Regexp, len(canaries))
+// failureProbe follows one allocation from its failure to the screen.
+type failureProbe struct {
+	// failedRow matches its row once that shows the failure.
+	failedRow      *regexp.Regexp
+	sentAt, seenAt time.Time
+}
+
+// measureFailureDelay times from the moment that a node sends a failure until its row
+// says so. Failures come at random, without waiting for earlier ones. They are spread over
+// at least one whole refresh of a program that polls, so that no phase is favoured.
+func (b *bench) measureFailureDelay(ctx context.Context, s *session, allocs []*rig.Alloc) (timings, error) {
+	spread := max(6*time.Second, s.timeToFirstScreen+2*time.Second)
+	slot := spread / time.Duration(len(allocs))
+	var probes []*failureProbe
 	group, ctx := errgroup.WithContext(ctx)
-	for i, victim := range canaries {
-		rows[i] = regexp.MustCompile(regexp.QuoteMeta(victim.Name) + `[^│\n]*\b` + s.failed)
+	for i, alloc := range allocs {
+		probe := &failureProbe{failedRow: regexp.MustCompile(regexp.QuoteMeta(alloc.Name) + `[^│\n]*\b` + s.failedText)}
+		probes = append(probes, probe)
 		group.Go(func() error {
 			if err := clock.Sleep(ctx, time.Duration(i)*slot+rand.N(slot)); err != nil {
 				return err
 			}
-			sent[i] = time.Now()
-			return b.rig.Fail(ctx, victim)
+			probe.sentAt = time.Now()
+			return b.rig.Fail(ctx, alloc)
 		})
 	}
 	group.Go(func() error {
-		return s.await(ctx, "every failure", func(screen string) bool {
-			now := time.Now()
-			for i, row := range rows {
-				if seen[i].IsZero() && row.MatchString(screen) {
-					seen[i] = now
-				}
-			}
-			return !slices.ContainsFunc(seen, time.Time.IsZero)
-		})
+		return s.await(ctx, "every failure", func(screen string) bool { return markSeen(probes, screen) })
 	})
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var all timings
-	for i := range canaries {
-		all = append(all, seen[i].Sub(sent[i]))
+	var delays timings
+	for _, probe := range probes {
+		delays = append(delays, probe.seenAt.Sub(probe.sentAt))
 	}
-	if slices.Sort(all); all[0] < 0 {
+	slices.Sort(delays)
+	if delays[0] < 0 {
 		return nil, fmt.Errorf("%s showed a failure before it happened:\n%s", s.name, s.Text())
 	}
-	return all, nil
+	return delays, nil
+}
+
+// markSeen sets seenAt for the failures that the screen shows for the first time.
+func markSeen(probes []*failureProbe, screen string) (areAllSeen bool) {
+	now := time.Now()
+	for _, probe := range probes {
+		if probe.seenAt.IsZero() && probe.failedRow.MatchString(screen) {
+			probe.seenAt = now
+		}
+	}
+	return !slices.ContainsFunc(probes, func(probe *failureProbe) bool { return probe.seenAt.IsZero() })
 }

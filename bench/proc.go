@@ -14,12 +14,13 @@ import (
 
 // cpuTime is the time that a process has spent on a core. The scheduler's own
 // count is exact, where the ticks in /proc/PID/stat are too coarse for an idle program.
-func cpuTime(pid int) (total time.Duration) {
+func cpuTime(pid int) time.Duration {
+	var total time.Duration
 	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat")
 	for _, path := range threads {
 		text, _ := os.ReadFile(path)
-		first, _, _ := strings.Cut(string(text), " ")
-		nanos, _ := strconv.ParseInt(first, 10, 64)
+		runTime, _, _ := strings.Cut(string(text), " ")
+		nanos, _ := strconv.ParseInt(runTime, 10, 64)
 		total += time.Duration(nanos)
 	}
 	return total
@@ -29,7 +30,8 @@ func cpuTime(pid int) (total time.Duration) {
 func procField(path, name string) string {
 	text, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+		key, value, _ := strings.Cut(line, ":")
+		if strings.TrimSpace(key) == name {
 			return strings.TrimSpace(value)
 		}
 	}
@@ -44,22 +46,35 @@ func procMiB(path, name string) float64 {
 func peakMiB(pid int) float64     { return procMiB("/proc/"+strconv.Itoa(pid)+"/status", "VmHWM") }
 func residentMiB(pid int) float64 { return procMiB("/proc/"+strconv.Itoa(pid)+"/status", "VmRSS") }
 
-func guardMemory(ctx context.Context, minGiB float64, abort context.CancelCauseFunc) {
-	for ok := true; ok; ok = clock.Sleep(ctx, 500*time.Millisecond) == nil {
-		if free := procMiB("/proc/meminfo", "MemAvailable") / 1024; free < minGiB {
+func meminfoGiB(name string) float64 { return procMiB("/proc/meminfo", name) / 1024 }
+
+func abortOnLowMemory(ctx context.Context, minFreeGiB float64, abort context.CancelCauseFunc) {
+	const checkInterval = 500 * time.Millisecond
+	for {
+		if free := meminfoGiB("MemAvailable"); free < minFreeGiB {
 			abort(fmt.Errorf("stopped, because only %.1f GiB of memory is free; see -min-free", free))
+		}
+		if err := clock.Sleep(ctx, checkInterval); err != nil {
+			return
 		}
 	}
 }
 
-// awaitQuietServer keeps what one measurement left the server doing out of the next.
-func (b *bench) awaitQuietServer(ctx context.Context) error {
-	const step = 200 * time.Millisecond
+// awaitIdleServer waits until the server uses less than a tenth of a core, so that work
+// left by one measurement is not counted in the next. After maxChecks it goes on anyway.
+func (b *bench) awaitIdleServer(ctx context.Context) error {
+	const (
+		checkInterval = 200 * time.Millisecond
+		maxChecks     = 50
+	)
 	pid := b.rig.Servers[0].PID()
-	for range 50 {
+	for range maxChecks {
 		before := cpuTime(pid)
-		if err := clock.Sleep(ctx, step); err != nil || cpuTime(pid)-before < step/10 {
+		if err := clock.Sleep(ctx, checkInterval); err != nil {
 			return err
+		}
+		if cpuTime(pid)-before < checkInterval/10 {
+			break
 		}
 	}
 	return nil

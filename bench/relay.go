@@ -7,35 +7,35 @@ import (
 	"sync/atomic"
 )
 
-// relay passes TCP on to the server and counts the bytes that come back, as a
+// countingRelay forwards TCP to the server and counts the bytes that come back, as a
 // network link would see them.
-type relay struct {
-	url      string
-	listener net.Listener
-	received atomic.Int64
+type countingRelay struct {
+	url             string
+	listener        net.Listener
+	bytesFromServer atomic.Int64
 }
 
-func startRelay(ctx context.Context, server string) (*relay, error) {
+func startCountingRelay(ctx context.Context, serverAddr string) (*countingRelay, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	r := &relay{url: "http://" + listener.Addr().String(), listener: listener}
+	r := &countingRelay{url: "http://" + listener.Addr().String(), listener: listener}
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go r.pass(ctx, client, server)
+			go r.forward(ctx, client, serverAddr)
 		}
 	}()
 	return r, nil
 }
 
-func (r *relay) pass(ctx context.Context, client net.Conn, server string) {
+func (r *countingRelay) forward(ctx context.Context, client net.Conn, serverAddr string) {
 	defer func() { _ = client.Close() }()
-	upstream, err := new(net.Dialer).DialContext(ctx, "tcp", server)
+	upstream, err := new(net.Dialer).DialContext(ctx, "tcp", serverAddr)
 	if err != nil {
 		return
 	}
@@ -46,10 +46,12 @@ func (r *relay) pass(ctx context.Context, client net.Conn, server string) {
 	_, _ = io.Copy(client, io.TeeReader(upstream, r))
 }
 
-// Write counts.
-func (r *relay) Write(p []byte) (int, error) {
-	r.received.Add(int64(len(p)))
+// Write counts the bytes and discards them.
+func (r *countingRelay) Write(p []byte) (int, error) {
+	r.bytesFromServer.Add(int64(len(p)))
 	return len(p), nil
 }
 
-func (r *relay) close() { _ = r.listener.Close() }
+func (r *countingRelay) close() { _ = r.listener.Close() }
+
+func megabytes(bytes int64) float64 { return float64(bytes) / 1e6 }

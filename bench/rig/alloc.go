@@ -27,84 +27,101 @@ type allocUpdate struct {
 	DeploymentStatus *api.AllocDeploymentStatus
 }
 
-// keptEvents is how many events a real client keeps for a task.
-const keptEvents = 10
+// maxTaskEvents is how many events a real client keeps for a task.
+const maxTaskEvents = 10
 
-func record(task *api.TaskState, events ...api.TaskEvent) {
+func addEvents(task *api.TaskState, events ...api.TaskEvent) {
 	for _, event := range events {
 		event.Time = time.Now().UnixNano()
 		task.Events = append(task.Events, &event)
 	}
-	task.Events = task.Events[max(0, len(task.Events)-keptEvents):]
+	task.Events = task.Events[max(0, len(task.Events)-maxTaskEvents):]
 }
 
-var started = api.TaskEvent{Type: api.TaskStarted, DisplayMessage: "Task started by client"}
+var startedEvent = api.TaskEvent{Type: api.TaskStarted, DisplayMessage: "Task started by client"}
 
-func terminated(code int) api.TaskEvent {
+func terminatedEvent(code int) api.TaskEvent {
 	return api.TaskEvent{
-		Type: api.TaskTerminated, ExitCode: code, DisplayMessage: "Exit Code: " + strconv.Itoa(code),
-		Details: map[string]string{"exit_code": strconv.Itoa(code), "signal": "0", "oom_killed": "false"},
+		Type:           api.TaskTerminated,
+		ExitCode:       code,
+		DisplayMessage: "Exit Code: " + strconv.Itoa(code),
+		Details:        map[string]string{"exit_code": strconv.Itoa(code), "signal": "0", "oom_killed": "false"},
 	}
 }
 
-func (a *Alloc) start(healthy bool) {
+func (a *Alloc) markRunning() {
 	u := &a.update
-	u.ClientStatus, u.ClientDescription = api.AllocClientStatusRunning, "Tasks are running"
+	u.ClientStatus = api.AllocClientStatusRunning
+	u.ClientDescription = "Tasks are running"
 	u.TaskStates = map[string]*api.TaskState{}
 	for _, name := range taskNames {
 		task := &api.TaskState{State: "running", StartedAt: time.Now()}
-		record(task,
+		addEvents(task,
 			api.TaskEvent{Type: api.TaskReceived, DisplayMessage: "Task received by client"},
 			api.TaskEvent{Type: api.TaskSetup, DisplayMessage: "Building Task Directory", Message: "Building Task Directory"},
-			started)
+			startedEvent)
 		u.TaskStates[name] = task
-	}
-	if healthy {
-		u.DeploymentStatus = &api.AllocDeploymentStatus{Healthy: new(true), Timestamp: time.Now()}
 	}
 }
 
-// restart is what a changed template does to a task.
-func (a *Alloc) restart() {
+func (a *Alloc) markHealthy() {
+	a.update.DeploymentStatus = &api.AllocDeploymentStatus{Healthy: new(true), Timestamp: time.Now()}
+}
+
+// markRestarted records what a changed template does to a task.
+func (a *Alloc) markRestarted() {
 	const reason = "Template with change_mode restart re-rendered"
 	task := a.update.TaskStates[taskNames[0]]
 	task.Restarts++
-	task.LastRestart, task.StartedAt = time.Now(), time.Now()
-	record(task,
-		api.TaskEvent{Type: api.TaskRestartSignal, DisplayMessage: reason, Details: map[string]string{"restart_reason": reason}},
-		terminated(0),
+	task.LastRestart = time.Now()
+	task.StartedAt = time.Now()
+	addEvents(task,
+		api.TaskEvent{
+			Type:           api.TaskRestartSignal,
+			DisplayMessage: reason,
+			Details:        map[string]string{"restart_reason": reason},
+		},
+		terminatedEvent(0),
 		api.TaskEvent{Type: api.TaskRestarting, DisplayMessage: "Task restarting in 0s"},
-		started)
+		startedEvent)
 }
 
-func (a *Alloc) exit(code int) {
+func (a *Alloc) markExited(code int) {
 	u := &a.update
-	u.ClientStatus, u.ClientDescription = api.AllocClientStatusComplete, "All tasks have completed"
+	u.ClientStatus = api.AllocClientStatusComplete
+	u.ClientDescription = "All tasks have completed"
 	if code != 0 {
-		u.ClientStatus, u.ClientDescription = api.AllocClientStatusFailed, "Failed tasks"
+		u.ClientStatus = api.AllocClientStatusFailed
+		u.ClientDescription = "Failed tasks"
 	}
 	for _, task := range u.TaskStates {
-		task.State, task.FinishedAt, task.Failed = "dead", time.Now(), code != 0
-		record(task, terminated(code))
+		task.State = "dead"
+		task.FinishedAt = time.Now()
+		task.Failed = code != 0
+		addEvents(task, terminatedEvent(code))
 	}
 }
 
-// report sends the allocations' states, in one call for each node as Nomad requires.
-func (r *Rig) report(ctx context.Context, allocs ...*Alloc) error {
+type updateAllocRequest struct {
+	requestHeader
+	Alloc []*allocUpdate
+}
+
+// sendUpdates sends the allocations' states, in one call for each node as Nomad requires.
+func (r *Rig) sendUpdates(ctx context.Context, allocs ...*Alloc) error {
 	byNode := map[*node][]*allocUpdate{}
 	for _, a := range allocs {
 		byNode[a.node] = append(byNode[a.node], &a.update)
 	}
-	return each(ctx, connections, slices.Collect(maps.Keys(byNode)), func(ctx context.Context, n *node) error {
-		return r.pool.call(ctx, "Node.UpdateAlloc", struct {
-			envelope
-			Alloc []*allocUpdate
-		}{signedBy(n.SecretID), byNode[n]})
+	nodes := slices.Collect(maps.Keys(byNode))
+	return forEachParallel(ctx, poolSize, nodes, func(ctx context.Context, n *node) error {
+		request := updateAllocRequest{requestHeader: newRequestHeader(n.SecretID), Alloc: byNode[n]}
+		return r.pool.call(ctx, "Node.UpdateAlloc", request)
 	})
 }
 
 // Fail has an allocation's tasks exit with an error. It is not replaced.
 func (r *Rig) Fail(ctx context.Context, a *Alloc) error {
-	a.exit(1)
-	return r.report(ctx, a)
+	a.markExited(1)
+	return r.sendUpdates(ctx, a)
 }

@@ -7,55 +7,77 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"drover/clock"
-
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
+
+	"drover/clock"
 )
 
-// Churn restarts a task in perSecond allocations every second, until the context
+const (
+	// maxRestartsInFlight leaves some connections free, so that Fail does not queue behind restarts.
+	maxRestartsInFlight = poolSize - 4
+	// minAllocsToRestart keeps an allocation's turn from coming again while its last update is in flight.
+	minAllocsToRestart = 10 * maxRestartsInFlight
+	// gcInterval is how often RunBatchJobs has the server collect its garbage.
+	gcInterval = 30 * time.Second
+)
+
+// RestartTasks restarts a task in perSecond allocations every second, until the context
 // ends. It returns the rate that it reached, which is lower if the server lags.
-func (r *Rig) Churn(ctx context.Context, perSecond int) (reached float64, err error) {
-	// Some connections stay free, so that Fail does not queue behind these updates.
-	const inFlight = connections - 4
-	if len(r.steady) < 10*inFlight {
-		return 0, fmt.Errorf("updates need at least %d allocations", 10*inFlight)
+func (r *Rig) RestartTasks(ctx context.Context, perSecond int) (reachedPerSecond float64, err error) {
+	if len(r.restartable) < minAllocsToRestart {
+		return 0, fmt.Errorf("updates need at least %d allocations", minAllocsToRestart)
 	}
 	var group errgroup.Group
-	group.SetLimit(inFlight)
-	begin, sent := time.Now(), 0
-	for ; clock.Sleep(ctx, time.Until(begin.Add(time.Duration(sent)*time.Second/time.Duration(perSecond)))) == nil; sent++ {
-		a := r.steady[r.nextChurn]
-		r.nextChurn = (r.nextChurn + 1) % len(r.steady)
+	group.SetLimit(maxRestartsInFlight)
+	start := time.Now()
+	sent := 0
+	for {
+		due := start.Add(time.Duration(sent) * time.Second / time.Duration(perSecond))
+		if err := clock.Sleep(ctx, time.Until(due)); err != nil {
+			break
+		}
+		alloc := r.restartable[r.nextToRestart]
+		r.nextToRestart = (r.nextToRestart + 1) % len(r.restartable)
 		group.Go(func() error {
-			a.restart()
-			return r.report(context.WithoutCancel(ctx), a)
+			alloc.markRestarted()
+			return r.sendUpdates(context.WithoutCancel(ctx), alloc)
 		})
+		sent++
 	}
-	reached = float64(sent) / time.Since(begin).Seconds()
-	return reached, group.Wait()
+	reachedPerSecond = float64(sent) / time.Since(start).Seconds()
+	return reachedPerSecond, group.Wait()
 }
 
-// Batches runs short batch jobs of PerJob allocations, one each interval, and
-// has the server collect its garbage twice a minute, until the context ends. It
-// returns how many allocations came and went.
-func (r *Rig) Batches(ctx context.Context, interval time.Duration) (finished int, err error) {
+// RunBatchJobs runs batch jobs of AllocsPerJob allocations, until the context ends. One
+// starts each interval, and the one before it then completes.
+func (r *Rig) RunBatchJobs(ctx context.Context, interval time.Duration) (finishedAllocs int, err error) {
+	// A round that has begun is finished, so that the end of the context is no error.
+	roundCtx := context.WithoutCancel(ctx)
 	var previous []*Alloc
-	collected := time.Now()
-	for n, due := 0, time.Now(); clock.Sleep(ctx, time.Until(due)) == nil; n, due = n+1, due.Add(interval) {
-		work := context.WithoutCancel(ctx)
-		current, err := r.run(work, newJob(fmt.Sprintf("report-%06d", n), api.JobTypeBatch, datacenter(rand.IntN(len(r.nodes))), PerJob))
-		for _, a := range previous {
-			a.exit(0)
+	start := time.Now()
+	lastGC := start
+	for round := 0; ; round++ {
+		due := start.Add(time.Duration(round) * interval)
+		if err := clock.Sleep(ctx, time.Until(due)); err != nil {
+			break
 		}
-		err = errors.Join(err, r.report(work, previous...))
-		finished, previous = finished+len(previous), current
-		if time.Since(collected) > 30*time.Second {
-			collected, err = time.Now(), errors.Join(err, r.API.System().GarbageCollect())
+		datacenter := datacenterOf(rand.IntN(len(r.nodes)))
+		job := newJob(fmt.Sprintf("report-%06d", round), api.JobTypeBatch, datacenter, AllocsPerJob)
+		current, err := r.runJobs(roundCtx, job)
+		for _, alloc := range previous {
+			alloc.markExited(0)
+		}
+		err = errors.Join(err, r.sendUpdates(roundCtx, previous...))
+		finishedAllocs += len(previous)
+		previous = current
+		if time.Since(lastGC) > gcInterval {
+			lastGC = time.Now()
+			err = errors.Join(err, r.API.System().GarbageCollect())
 		}
 		if err != nil {
-			return finished, err
+			return finishedAllocs, err
 		}
 	}
-	return finished, nil
+	return finishedAllocs, nil
 }

@@ -55,8 +55,11 @@ type nodeNetwork struct {
 type nodeAddress struct{ Family, Alias, Address string }
 
 const (
-	cores   = 16
-	coreMHz = 2500
+	coresPerNode = 16
+	coreMHz      = 2500
+	// nodesPerDatacenter is small, which leaves the scheduler few nodes to score.
+	// Scoring is most of a fill's time.
+	nodesPerDatacenter = 8
 )
 
 // newNode describes a machine with room for several times its share of the
@@ -64,46 +67,65 @@ const (
 // in case anything tries them.
 func newNode(number int, nomadVersion string) *node {
 	const ip = "127.0.0.1"
+	address := nodeAddress{Family: "ipv4", Alias: "default", Address: ip}
 	n := &node{
-		ID: newUUID(), SecretID: newUUID(), Name: fmt.Sprintf("node-%04d", number),
-		Datacenter: datacenter(number), HTTPAddr: ip + ":1", Status: api.NodeStatusReady,
+		ID:         newUUID(),
+		SecretID:   newUUID(),
+		Name:       fmt.Sprintf("node-%04d", number),
+		Datacenter: datacenterOf(number),
+		HTTPAddr:   ip + ":1",
+		Status:     api.NodeStatusReady,
 		Attributes: map[string]string{
-			"kernel.name": "linux", "cpu.arch": "amd64", "driver.docker": "1",
-			"nomad.version": nomadVersion, "nomad.service_discovery": "true",
+			"kernel.name":             "linux",
+			"cpu.arch":                "amd64",
+			"driver.docker":           "1",
+			"nomad.version":           nomadVersion,
+			"nomad.service_discovery": "true",
 		},
 		Drivers: map[string]api.DriverInfo{"docker": {Detected: true, Healthy: true}},
 		NodeResources: nodeResources{
-			CPU:            api.NodeCpuResources{CpuShares: cores * coreMHz, TotalCpuCores: cores},
+			CPU:            api.NodeCpuResources{CpuShares: coresPerNode * coreMHz, TotalCpuCores: coresPerNode},
 			Memory:         api.NodeMemoryResources{MemoryMB: 64 << 10},
 			Disk:           api.NodeDiskResources{DiskMB: 500 << 10},
 			Networks:       []network{{Mode: "host", Device: "lo", CIDR: ip + "/32", IP: ip, MBits: 1000}},
-			NodeNetworks:   []nodeNetwork{{Mode: "host", Device: "lo", Addresses: []nodeAddress{{"ipv4", "default", ip}}}},
-			MinDynamicPort: 20000, MaxDynamicPort: 32000,
+			NodeNetworks:   []nodeNetwork{{Mode: "host", Device: "lo", Addresses: []nodeAddress{address}}},
+			MinDynamicPort: 20000,
+			MaxDynamicPort: 32000,
 		},
 	}
-	layout := &n.NodeResources.Processors.Topology
-	layout.Nodes, layout.Distances = []uint8{0}, [][]uint8{{10}}
-	for id := range uint16(cores) {
-		layout.Cores = append(layout.Cores, core{ID: id, Grade: true, BaseSpeed: coreMHz})
+	cpuTopology := &n.NodeResources.Processors.Topology
+	// There is one NUMA node. Its distance to itself is 10 by convention.
+	cpuTopology.Nodes = []uint8{0}
+	cpuTopology.Distances = [][]uint8{{10}}
+	for id := range uint16(coresPerNode) {
+		cpuTopology.Cores = append(cpuTopology.Cores, core{ID: id, Grade: true, BaseSpeed: coreMHz})
 	}
 	return n
 }
 
-// datacenter is the same for a node and the job of the same number. Small
-// datacenters leave the scheduler few nodes to score, which is most of a fill's time.
-func datacenter(number int) string { return fmt.Sprint("dc", number/8+1) }
+// datacenterOf gives the node and the job of one number the same datacenter.
+func datacenterOf(number int) string { return fmt.Sprint("dc", number/nodesPerDatacenter+1) }
 
-func (r *Rig) register(ctx context.Context, n *node) error {
-	if err := r.pool.call(ctx, "Node.Register", struct {
-		envelope
-		Node *node
-	}{signedBy(""), n}); err != nil {
+type registerRequest struct {
+	requestHeader
+	Node *node
+}
+
+type updateStatusRequest struct {
+	requestHeader
+	NodeID, Status string
+}
+
+func (r *Rig) registerNode(ctx context.Context, n *node) error {
+	err := r.pool.call(ctx, "Node.Register", registerRequest{requestHeader: newRequestHeader(""), Node: n})
+	if err != nil {
 		return err
 	}
-	return r.pool.call(ctx, "Node.UpdateStatus", struct {
-		envelope
-		NodeID, Status string
-	}{signedBy(n.SecretID), n.ID, api.NodeStatusReady})
+	return r.pool.call(ctx, "Node.UpdateStatus", updateStatusRequest{
+		requestHeader: newRequestHeader(n.SecretID),
+		NodeID:        n.ID,
+		Status:        api.NodeStatusReady,
+	})
 }
 
 func newUUID() string {

@@ -8,56 +8,66 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
-	"golang.org/x/sync/errgroup"
 
 	"drover/sandbox"
 )
 
-// PerJob is how many allocations a job has, and a node on average.
-const PerJob = 20
+// AllocsPerJob is how many allocations a job has, and a node on average.
+const AllocsPerJob = 20
 
-// patience bounds each wait for the server.
-const patience = 3 * time.Minute
+// serverTimeout bounds each wait for the server.
+const serverTimeout = 3 * time.Minute
 
-// Group is the name of every job's one group.
-const Group = "app"
-
-var (
-	taskNames = []string{"server", "proxy"}
-	jobWords  = []string{"billing", "gateway", "orders", "search", "warehouse"}
+// A fill registers jobs in small batches, which keeps few deployments open. Batches overlap
+// because the server signs the tasks' identities one at a time, which bounds a fill's speed.
+const (
+	jobsPerBatch    = 16
+	parallelBatches = 3
+	// parallelRegistrations is within one batch.
+	parallelRegistrations = 4
 )
 
-// The long grace spares the nodes their heartbeats, which no reader can see.
+// GroupName is the name of every job's one group.
+const GroupName = "app"
+
+var (
+	taskNames       = []string{"server", "proxy"}
+	jobNamePrefixes = []string{"billing", "gateway", "orders", "search", "warehouse"}
+)
+
+// With this long grace the nodes need send no heartbeats, which the API does not show anyway.
 const serverHCL = `log_level = "ERROR"
 server {
   heartbeat_grace = "24h"
   default_scheduler_config { scheduler_algorithm = "spread" }
 }`
 
-// Rig is a server and the nodes that it believes in. Its methods take turns,
-// except that Fail may be called during Churn, on an allocation from AddService.
+// Rig is a server and its simulated nodes. Its methods must not run concurrently,
+// except that Fail may be called during RestartTasks, on an allocation from AddService.
 type Rig struct {
 	*sandbox.Cluster
 
-	pool  *pool
+	pool  *rpcPool
 	nodes map[string]*node
-	// steady are the allocations of Grow, which Churn goes through in turn.
-	steady    []*Alloc
-	nextChurn int
+	// restartable are the allocations of Grow, which RestartTasks goes through in turn.
+	restartable   []*Alloc
+	nextToRestart int
 }
 
 // Start starts an empty server.
 func Start(ctx context.Context, progress sandbox.Progress) (*Rig, error) {
-	cluster, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(0), ServerHCL: []string{serverHCL}, Progress: progress})
+	cluster, err := sandbox.Start(ctx, sandbox.Options{
+		Clients:   sandbox.Clients(0),
+		ServerHCL: []string{serverHCL},
+		Progress:  progress,
+	})
 	if err != nil {
 		return nil, err
 	}
-	pool, err := dial(ctx, cluster.Servers[0].RPCAddr)
+	pool, err := dialRPCPool(ctx, cluster.Servers[0].RPCAddr)
 	if err != nil {
 		return nil, errors.Join(err, cluster.Close())
 	}
@@ -67,141 +77,79 @@ func Start(ctx context.Context, progress sandbox.Progress) (*Rig, error) {
 // Close removes the server.
 func (r *Rig) Close() error { return errors.Join(r.pool.close(), r.Cluster.Close()) }
 
-// JobName is the name of the nth job that Grow makes, such as "orders-0012".
-func JobName(n int) string {
-	return fmt.Sprintf("%s-%04d", jobWords[n%len(jobWords)], n/len(jobWords))
+// jobName is the name of the nth job that Grow makes, such as "orders-0012".
+func jobName(n int) string {
+	return fmt.Sprintf("%s-%04d", jobNamePrefixes[n%len(jobNamePrefixes)], n/len(jobNamePrefixes))
 }
 
-// Grow adds nodes and services until they have total allocations, and returns
-// once all are running and healthy and the server is at rest.
-func (r *Rig) Grow(ctx context.Context, total int) error {
-	// Churn goes on with the new allocations. The old ones would soon have restarted
-	// so often that drover lists them first, above those that a measurement watches.
-	before := len(r.steady)
+// Grow adds nodes and services until they have totalAllocs allocations, and returns
+// once all are running and healthy and the scheduler is idle.
+func (r *Rig) Grow(ctx context.Context, totalAllocs int) error {
 	var nodes []*node
 	var jobs []*api.Job
-	for n := len(r.nodes); n*PerJob < total; n++ {
+	for n := len(r.nodes); n*AllocsPerJob < totalAllocs; n++ {
 		added := newNode(n, r.Nomad.Version.String())
 		r.nodes[added.ID] = added
-		nodes, jobs = append(nodes, added), append(jobs, newJob(JobName(n), api.JobTypeService, datacenter(n), PerJob))
+		nodes = append(nodes, added)
+		jobs = append(jobs, newJob(jobName(n), api.JobTypeService, datacenterOf(n), AllocsPerJob))
 	}
-	if err := each(ctx, connections, nodes, r.register); err != nil {
+	if err := forEachParallel(ctx, poolSize, nodes, r.registerNode); err != nil {
 		return err
 	}
-	// Small steps keep few deployments open. They overlap because the server signs
-	// the tasks' identities one at a time, which is what bounds a fill.
-	var mu sync.Mutex
-	if err := each(ctx, 3, slices.Collect(slices.Chunk(jobs, 16)), func(ctx context.Context, step []*api.Job) error {
-		allocs, err := r.run(ctx, step...)
-		mu.Lock()
-		defer mu.Unlock()
-		r.steady = append(r.steady, allocs...)
-		return err
-	}); err != nil {
+	allocs, err := r.runJobsInBatches(ctx, jobs)
+	if err != nil {
 		return err
 	}
-	if added := r.steady[before:]; len(added) > 0 {
-		rand.Shuffle(len(added), func(i, j int) { added[i], added[j] = added[j], added[i] })
-		r.nextChurn = before
+	if len(allocs) > 0 {
+		rand.Shuffle(len(allocs), func(i, j int) { allocs[i], allocs[j] = allocs[j], allocs[i] })
+		// RestartTasks goes on with the new allocations. The old ones would soon have restarted
+		// so often that drover lists them first, above those that a measurement watches.
+		r.nextToRestart = len(r.restartable)
+		r.restartable = append(r.restartable, allocs...)
 	}
-	return r.AwaitRest(ctx)
+	return r.awaitSchedulerIdle(ctx)
 }
 
-// AddService runs one more service, which Churn leaves alone, and returns its allocations.
+// AddService runs one more service, which RestartTasks leaves alone, and returns its allocations.
 func (r *Rig) AddService(ctx context.Context, name string, count int) ([]*Alloc, error) {
-	allocs, err := r.run(ctx, newJob(name, api.JobTypeService, datacenter(0), count))
+	allocs, err := r.runJobs(ctx, newJob(name, api.JobTypeService, datacenterOf(0), count))
 	if err != nil {
 		return nil, err
 	}
-	return allocs, r.AwaitRest(ctx)
+	return allocs, r.awaitSchedulerIdle(ctx)
 }
 
 // RemoveService purges a service that AddService made.
 func (r *Rig) RemoveService(ctx context.Context, name string, allocs []*Alloc) error {
-	if _, _, err := r.API.Jobs().Deregister(name, false, sandbox.Write(ctx, "")); err != nil {
+	if err := r.Stop(ctx, sandbox.Job{Name: name}); err != nil {
 		return err
 	}
 	for _, a := range allocs {
 		if a.update.ClientStatus == api.AllocClientStatusRunning {
-			a.exit(0)
+			a.markExited(0)
 		}
 	}
-	if err := errors.Join(r.report(ctx, allocs...), r.AwaitRest(ctx)); err != nil {
+	if err := errors.Join(r.sendUpdates(ctx, allocs...), r.awaitSchedulerIdle(ctx)); err != nil {
 		return err
 	}
-	_, _, err := r.API.Jobs().Deregister(name, true, sandbox.Write(ctx, ""))
+	const purge = true
+	_, _, err := r.API.Jobs().Deregister(name, purge, sandbox.Write(ctx, ""))
 	return err
 }
 
-// AwaitRest waits until no evaluation is pending and no deployment is running.
-func (r *Rig) AwaitRest(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// awaitSchedulerIdle waits until no evaluation is pending and no deployment is running.
+func (r *Rig) awaitSchedulerIdle(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	return sandbox.Await(ctx, "the server to come to rest", func() (bool, error) {
-		q := sandbox.Query(ctx, "")
-		q.Filter, q.PerPage = `Status == "running" or Status == "pending"`, 1
-		deployments, _, err := r.API.Deployments().List(q)
+		query := sandbox.Query(ctx, "")
+		query.Filter = `Status == "running" or Status == "pending"`
+		query.PerPage = 1
+		deployments, _, err := r.API.Deployments().List(query)
 		if err != nil || len(deployments) > 0 {
 			return false, err
 		}
-		evals, _, err := r.API.Evaluations().List(q)
+		evals, _, err := r.API.Evaluations().List(query)
 		return err == nil && len(evals) == 0, err
 	})
-}
-
-// run registers jobs, waits for the scheduler and starts what it placed.
-func (r *Rig) run(ctx context.Context, jobs ...*api.Job) ([]*Alloc, error) {
-	placed := make(chan []*Alloc, len(jobs))
-	err := each(ctx, 4, jobs, func(ctx context.Context, job *api.Job) error {
-		allocs, err := r.place(ctx, job)
-		placed <- allocs
-		return err
-	})
-	close(placed)
-	if err != nil {
-		return nil, err
-	}
-	var all []*Alloc
-	for allocs := range placed {
-		all = append(all, allocs...)
-	}
-	return all, r.report(ctx, all...)
-}
-
-func (r *Rig) place(ctx context.Context, job *api.Job) ([]*Alloc, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if _, _, err := r.API.Jobs().Register(job, sandbox.Write(ctx, "")); err != nil {
-		return nil, fmt.Errorf("cannot register %s: %w", *job.ID, err)
-	}
-	stubs, err := r.AwaitAllocs(ctx, sandbox.Job{Name: *job.ID}, "its placements", func(l sandbox.Allocs) bool {
-		return len(l.Status("run", "pending")) == *job.TaskGroups[0].Count
-	})
-	var allocs []*Alloc
-	for _, stub := range stubs.Status("run", "pending") {
-		a := &Alloc{Name: stub.Name, node: r.nodes[stub.NodeID], update: allocUpdate{ID: stub.ID, NodeID: stub.NodeID}}
-		a.start(*job.Type == api.JobTypeService)
-		allocs = append(allocs, a)
-	}
-	return allocs, err
-}
-
-func newJob(name, jobType, datacenter string, count int) *api.Job {
-	group := api.NewTaskGroup(Group, count)
-	group.ReschedulePolicy = sandbox.NoRescheduling()
-	group.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http"}}}}
-	for _, name := range taskNames {
-		task := api.NewTask(name, "docker").SetConfig("image", name+":1.0")
-		group.AddTask(task.Require(&api.Resources{CPU: new(200), MemoryMB: new(256)}))
-	}
-	return &api.Job{ID: &name, Name: &name, Type: &jobType, Datacenters: []string{datacenter}, TaskGroups: []*api.TaskGroup{group}}
-}
-
-func each[T any](ctx context.Context, atOnce int, items []T, do func(context.Context, T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, item := range items {
-		group.Go(func() error { return do(ctx, item) })
-	}
-	return group.Wait()
 }

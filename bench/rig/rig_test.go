@@ -36,16 +36,22 @@ func TestServerBelievesTheSimulatedNodes(t *testing.T) {
 	}
 	harness.Must(t, r.RemoveService(ctx, "victim", victims))
 
-	loaded, rest := context.WithCancel(ctx)
+	loadCtx, stopLoad := context.WithCancel(ctx)
 	done := make(chan error)
-	go func() { _, err := r.Churn(loaded, 100); done <- err }()
+	go func() {
+		_, err := r.RestartTasks(loadCtx, 100)
+		done <- err
+	}()
 	harness.Await(t, "restarts", func() bool { return len(list().WithEvent("Restarting")) >= 10 })
-	rest()
+	stopLoad()
 	harness.Must(t, <-done)
 
-	loaded, rest = context.WithCancel(ctx)
-	go func() { _, err := r.Batches(loaded, 100*time.Millisecond); done <- err }()
-	harness.Await(t, "finished batch work", func() bool { return len(list().Status("run", "complete")) >= rig.PerJob })
-	rest()
+	loadCtx, stopLoad = context.WithCancel(ctx)
+	go func() {
+		_, err := r.RunBatchJobs(loadCtx, 100*time.Millisecond)
+		done <- err
+	}()
+	harness.Await(t, "finished batch work", func() bool { return len(list().Status("run", "complete")) >= rig.AllocsPerJob })
+	stopLoad()
 	harness.Must(t, <-done)
 }

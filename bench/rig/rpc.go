@@ -11,50 +11,52 @@ import (
 	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
 )
 
-// connections stays well below the 100 that a server allows from one address.
+// poolSize stays well below the 100 connections that a server allows from one address.
 // Each serves one call at a time, and an allocation update waits 50 ms for its batch.
-const connections = 32
+const poolSize = 32
 
-// nomadRPC is the first byte of a connection that carries plain RPC.
-const nomadRPC = 0x01
+// plainRPCByte is the first byte of a connection that carries plain RPC.
+const plainRPCByte = 0x01
 
-// pool speaks the internal protocol between Nomad's clients and servers.
-type pool struct {
+// rpcPool speaks the internal protocol between Nomad's clients and servers.
+type rpcPool struct {
 	idle  chan rpc.ClientCodec
 	conns []net.Conn
 }
 
-// envelope is what every request carries.
-type envelope struct {
+// requestHeader is what every request carries.
+type requestHeader struct {
 	Region    string
 	AuthToken string
-	// Forwarded keeps the server from taking this connection for its way back to the node.
+	// Forwarded keeps the server from using this connection for its own calls to the node.
 	Forwarded bool
 }
 
-func signedBy(secret string) envelope {
-	return envelope{Region: "global", AuthToken: secret, Forwarded: true}
+func newRequestHeader(authToken string) requestHeader {
+	return requestHeader{Region: "global", AuthToken: authToken, Forwarded: true}
 }
 
-func dial(ctx context.Context, addr string) (*pool, error) {
+func dialRPCPool(ctx context.Context, addr string) (*rpcPool, error) {
 	handle := &codec.MsgpackHandle{}
-	handle.RawToString, handle.TimeNotBuiltin = true, true
-	p := &pool{idle: make(chan rpc.ClientCodec, connections)}
-	for range connections {
+	handle.RawToString = true
+	handle.TimeNotBuiltin = true
+	p := &rpcPool{idle: make(chan rpc.ClientCodec, poolSize)}
+	for range poolSize {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-		if err == nil {
-			p.conns = append(p.conns, conn)
-			_, err = conn.Write([]byte{nomadRPC})
-		}
 		if err != nil {
 			return nil, errors.Join(err, p.close())
 		}
-		p.idle <- msgpackrpc.NewCodecFromHandle(true, true, conn, handle)
+		p.conns = append(p.conns, conn)
+		if _, err := conn.Write([]byte{plainRPCByte}); err != nil {
+			return nil, errors.Join(err, p.close())
+		}
+		const isBuffered = true
+		p.idle <- msgpackrpc.NewCodecFromHandle(isBuffered, isBuffered, conn, handle)
 	}
 	return p, nil
 }
 
-func (p *pool) call(ctx context.Context, method string, request any) error {
+func (p *rpcPool) call(ctx context.Context, method string, request any) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
@@ -67,7 +69,8 @@ func (p *pool) call(ctx context.Context, method string, request any) error {
 	}
 }
 
-func (p *pool) close() (err error) {
+func (p *rpcPool) close() error {
+	var err error
 	for _, conn := range p.conns {
 		err = errors.Join(err, conn.Close())
 	}

@@ -47,7 +47,8 @@ func asOrdinaryUser(t *testing.T, d *harness.Drover, nomad string) *harness.Drov
 	}
 	d = d.With("DROVER_NOMAD="+home+"/nomad", "HOME="+home, "XDG_STATE_HOME")
 	d.Prepare = func(cmd *exec.Cmd) {
-		cmd.Dir, cmd.SysProcAttr = home, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
+		cmd.Dir = home
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user}}
 	}
 	return d
 }

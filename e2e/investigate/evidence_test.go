@@ -12,14 +12,14 @@ import (
 	"drover/sandbox"
 )
 
-// crasher fails once and for all.
-func crasher(name string, code int, stderr string) sandbox.Job {
+// failingJob fails once and for all.
+func failingJob(name string, code int, stderr string) sandbox.Job {
 	return sandbox.Job{Name: name, Script: sandbox.Crash(0, code, stderr), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
 }
 
 func evidenceNeedsNoKey(t *testing.T, c *harness.Cluster) {
 	c.CreateNamespace("shop")
-	submit(t, c, sandbox.Job{
+	submitJob(t, c, sandbox.Job{
 		Name: "orders", Namespace: "shop", Restart: sandbox.RestartForever(),
 		Script: sandbox.Crash(0, 3, "starting\npanic: cannot reach db:5432"),
 	})
@@ -31,9 +31,9 @@ func evidenceNeedsNoKey(t *testing.T, c *harness.Cluster) {
 }
 
 func evidenceKeepsToItsRow(t *testing.T, c *harness.Cluster) {
-	slow, quick := crasher("twin-a", 5, "words of the first"), crasher("twin-b", 6, "words of the second")
-	submit(t, c, slow)
-	submit(t, c, quick)
+	slow, quick := failingJob("twin-a", 5, "words of the first"), failingJob("twin-b", 6, "words of the second")
+	submitJob(t, c, slow)
+	submitJob(t, c, quick)
 	first := awaitFailed(c, slow, 1)[0]
 	awaitFailed(c, quick, 1)
 	proxy := harness.NewProxy(t, c.Addr)
@@ -61,24 +61,24 @@ func evidenceKeepsToItsRow(t *testing.T, c *harness.Cluster) {
 
 func usageIsLive(t *testing.T, c *harness.Cluster) {
 	grow := newCue(t)
-	a := start(t, c, sandbox.Job{
+	a := startJob(t, c, sandbox.Job{
 		Name: "hungry", Node: "c1", MemoryMB: 200, CPU: 150,
 		Script: grow.await() + `x=$(head -c 30000000 /dev/zero | tr '\0' x); while :; do sleep 1; done`,
 	})[0]
-	screen := openOn(c.Drover(), a)
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Await("of 150 MHz")
-	before := number(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1])
+	before := mustAtoi(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1])
 	grow.give(t)
-	harness.Await(t, "the memory to grow", func() bool { return number(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1]) > before+20 })
+	harness.Await(t, "the memory to grow", func() bool { return mustAtoi(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1]) > before+20 })
 }
 
 func usageIsMissingAndACheckFails(t *testing.T, c *harness.Cluster) {
 	// Nothing listens on the task's port.
-	a := start(t, c, sandbox.Job{Name: "deaf", Node: "c2", Service: "deaf", Edit: func(j *api.Job) {
+	a := startJob(t, c, sandbox.Job{Name: "deaf", Node: "c2", Service: "deaf", Edit: func(j *api.Job) {
 		j.TaskGroups[0].Services[0].Checks = []api.ServiceCheck{{Name: "alive", Type: "tcp", Interval: time.Second, Timeout: time.Second}}
 	}})[0]
-	screen := openOn(c.Drover(), a)
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Await("alive fails", "refused")
 	if c.AtLeast("1.10.0") {

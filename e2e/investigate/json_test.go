@@ -9,12 +9,12 @@ import (
 )
 
 func jsonIsSearchable(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "spec", Env: map[string]string{"MOTTO": "this && that", "OWN_TOKEN": c.Token}})[0]
-	screen := openOn(c.Drover(), a)
+	a := startJob(t, c, sandbox.Job{Name: "spec", Env: map[string]string{"MOTTO": "this && that", "OWN_TOKEN": c.Token}})[0]
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Press("v")
 	screen.Await(`"AllocModifyIndex": `)
-	enter(screen, "/", "motto")
+	answerPrompt(screen, "/", "motto")
 	screen.AwaitLine("▌", `"MOTTO": "this && that"`)
 	screen.Await(`"OWN_TOKEN": "[hidden]"`, ".Job.TaskGroups[0].Tasks[0].Env.MOTTO")
 	if strings.Contains(screen.Raw(), c.Token) {
@@ -23,6 +23,6 @@ func jsonIsSearchable(t *testing.T, c *harness.Cluster) {
 
 	screen = openView(c.Drover(), "3", "c1")
 	screen.Press("v")
-	enter(screen, "/", "SecretID")
+	answerPrompt(screen, "/", "SecretID")
 	screen.AwaitMatch(`"SecretID": "(\[hidden\])?"`)
 }

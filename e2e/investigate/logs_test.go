@@ -33,11 +33,11 @@ func awaitWritten(t *testing.T, c *harness.Cluster, a *api.AllocationListStub, s
 
 func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	more := newCue(t)
-	a := start(t, c, sandbox.Job{Name: "chatty", Script: "seq -f 'line %g.' 200; echo 'disk is slow' >&2; " +
+	a := startJob(t, c, sandbox.Job{Name: "chatty", Script: "seq -f 'line %g.' 200; echo 'disk is slow' >&2; " +
 		more.await() + "seq -f 'late %g.' 5; printf 'no line break'; " + sandbox.Idle})[0]
 	awaitWritten(t, c, a, "stdout", "line 200.")
 	awaitWritten(t, c, a, "stderr", "disk is slow")
-	screen := openOn(c.Drover(), a)
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Press("l")
 	screen.Await("following", "line 200.", "! disk is slow", "not in time order")
@@ -48,13 +48,13 @@ func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	screen.Press("G")
 	screen.Await("following", "late 5.", "no line break")
 
-	enter(screen, "/", "77.")
+	answerPrompt(screen, "/", "77.")
 	screen.AwaitLine("▌", "line 177.")
 	screen.Await("2 of 2")
 	screen.Press("n")
 	screen.AwaitLine("▌", "line 77.")
 	screen.Press("esc", "G")
-	enter(screen, "f", "late !3")
+	answerPrompt(screen, "f", "late !3")
 	screen.Await("late 2.", "late 4.", "4 of 208")
 	screen.AwaitGone("late 3.", "line 200.")
 
@@ -69,11 +69,11 @@ func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 }
 
 func logsSwitchTask(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "pair", Tasks: []sandbox.Task{
+	a := startJob(t, c, sandbox.Job{Name: "pair", Tasks: []sandbox.Task{
 		{Name: "envoy", Hook: "prestart", Sidecar: true, Script: "echo proxying; " + sandbox.Idle},
 		{Name: "server", Script: "echo serving; " + sandbox.Idle},
 	}})[0]
-	screen := openOn(c.Drover(), a)
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Press("l")
 	screen.Await("[server]", "serving")
@@ -86,19 +86,19 @@ func logsSwitchTask(t *testing.T, c *harness.Cluster) {
 }
 
 func logsAreSaved(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "saver", Script: "seq -f 'kept %g' 3; echo dropped; " + sandbox.Idle})[0]
+	a := startJob(t, c, sandbox.Job{Name: "saver", Script: "seq -f 'kept %g' 3; echo dropped; " + sandbox.Idle})[0]
 	d := c.Drover()
-	screen := openOn(d, a)
+	screen := openOnAlloc(d, a)
 	screen.Press("l")
 	screen.Await("dropped")
 
-	enter(screen, "f", "kept")
-	enter(screen, "S", "out.log")
+	answerPrompt(screen, "f", "kept")
+	answerPrompt(screen, "S", "out.log")
 	screen.Await("Saved 3 lines")
 	screen.Press("esc")
-	enter(screen, "S", "~/out.log")
+	answerPrompt(screen, "S", "~/out.log")
 	screen.Await("exists already")
-	enter(screen, "S", "nowhere/out.log")
+	answerPrompt(screen, "S", "nowhere/out.log")
 	screen.Await("Not saved: no such file")
 
 	path := filepath.Join(d.Home, "out.log")
@@ -113,7 +113,7 @@ func logsAreSaved(t *testing.T, c *harness.Cluster) {
 
 func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	binary, long := newCue(t), newCue(t)
-	a := start(t, c, sandbox.Job{Name: "noisy", Script: `printf '\033]0;owned\007\033[2J\033[31mred\033[0m\n'; ` +
+	a := startJob(t, c, sandbox.Job{Name: "noisy", Script: `printf '\033]0;owned\007\033[2J\033[31mred\033[0m\n'; ` +
 		binary.await() + "head -c 100000 /dev/urandom; echo; echo after the noise; " +
 		long.await() + `printf begin; head -c 1048576 /dev/zero | tr '\0' x; echo; echo after the long line; ` + sandbox.Idle})[0]
 	// Another story's trouble would ring the bell too.
@@ -121,7 +121,7 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	for _, about := range rules.Catalogue() {
 		noAlarms = append(noAlarms, "-ignore", string(about.Rule))
 	}
-	screen := openOn(c.Drover(), a, noAlarms...)
+	screen := openOnAlloc(c.Drover(), a, noAlarms...)
 
 	screen.Press("l")
 	screen.Await(`\x1b]0;owned\x07\x1b[2Jred`)
@@ -149,14 +149,14 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 		return "for i in $(seq " + strconv.Itoa(from) + " " + strconv.Itoa(to) + "); do " +
 			"seq -f 'request %g took 12 ms and went well, thank you' $((i*1000+1)) $((i*1000+1000)); sleep 0.09; done; "
 	}
-	a := start(t, c, sandbox.Job{
+	a := startJob(t, c, sandbox.Job{
 		Name: "flood", Script: "echo ready; " + flood.await() + burst(0, 9) + rest.await() + burst(10, 79) + sandbox.Idle,
 		Edit: func(j *api.Job) {
 			j.TaskGroups[0].Tasks[0].LogConfig = &api.LogConfig{MaxFiles: new(8), MaxFileSizeMB: new(1)}
 		},
 	})[0]
 	d := c.Drover()
-	screen := openOn(d, a)
+	screen := openOnAlloc(d, a)
 	screen.Press("l")
 	screen.Await("ready")
 
@@ -172,7 +172,7 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 	screen.Press("G")
 	screen.Await("request 80000 ", "following")
 
-	enter(screen, "S", "flood.log")
+	answerPrompt(screen, "S", "flood.log")
 	screen.Await("Saved 50000 lines")
 	saved, err := os.ReadFile(filepath.Join(d.Home, "flood.log"))
 	harness.Must(t, err)
@@ -188,14 +188,14 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 	screen.Press("g")
 	screen.AwaitMatch(`earlier stdout is not loaded.*\n │ request \d+ took`)
 	screen.Press("H")
-	enter(screen, "f", `request\ 40000`)
+	answerPrompt(screen, "f", `request\ 40000`)
 	screen.Await("request 40000 took")
 }
 
 // On a slow link, output drawn for the old size arrives after the resize.
 func logsSurviveAResize(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "tall", Script: "seq -f 'line %g of a log that is long enough to scroll' 200 | awk '{print $0, $2*7919}'; " + sandbox.Idle})[0]
-	screen := openOn(c.Drover(), a)
+	a := startJob(t, c, sandbox.Job{Name: "tall", Script: "seq -f 'line %g of a log that is long enough to scroll' 200 | awk '{print $0, $2*7919}'; " + sandbox.Idle})[0]
+	screen := openOnAlloc(c.Drover(), a)
 	screen.Press("l")
 	screen.Await("line 200 ")
 
@@ -209,7 +209,7 @@ func logsSurviveAResize(t *testing.T, c *harness.Cluster) {
 
 func logsMergeWithReplacements(t *testing.T, c *harness.Cluster) {
 	job := sandbox.Job{Name: "fleet", Count: 2, Script: `echo "hello from $NOMAD_SHORT_ALLOC_ID"; ` + sandbox.Idle}
-	old := start(t, c, job)
+	old := startJob(t, c, job)
 	whole := openView(c.Drover(), "4", "fleet")
 	marked := c.Drover().Open(80, 24, "job:fleet")
 	marked.Await(old[0].ID[:8], old[1].ID[:8])
@@ -226,18 +226,18 @@ func logsMergeWithReplacements(t *testing.T, c *harness.Cluster) {
 	whole.Press("l")
 	marked.Press("l")
 	greeted(old)
-	stop(t, c, old[0])
+	stopAlloc(t, c, old[0])
 	greeted(c.AwaitAllocs(job, "a replacement", func(l sandbox.Allocs) bool { return len(l) == 3 }))
 }
 
-func stop(t *testing.T, c *harness.Cluster, a *api.AllocationListStub) {
+func stopAlloc(t *testing.T, c *harness.Cluster, a *api.AllocationListStub) {
 	t.Helper()
 	_, err := c.Live().Allocations().Stop(&api.Allocation{ID: a.ID}, sandbox.Query(c.Context(), a.Namespace))
 	harness.Must(t, err)
 }
 
 func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
-	start(t, c, sandbox.Job{Name: "crowd", Count: 7, Script: "echo present >&2; " + sandbox.Idle})
+	startJob(t, c, sandbox.Job{Name: "crowd", Count: 7, Script: "echo present >&2; " + sandbox.Idle})
 	proxy := harness.NewProxy(t, c.Addr)
 	screen := openView(c.Drover().With("NOMAD_ADDR="+proxy.URL), "4", "crowd")
 	present := func(n int) {
@@ -255,9 +255,9 @@ func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
 
 func logsResumeAfterABreak(t *testing.T, c *harness.Cluster) {
 	more := newCue(t)
-	a := start(t, c, sandbox.Job{Name: "broken", Script: "echo before; " + more.await() + "echo afterwards; " + sandbox.Idle})[0]
+	a := startJob(t, c, sandbox.Job{Name: "broken", Script: "echo before; " + more.await() + "echo afterwards; " + sandbox.Idle})[0]
 	proxy := harness.NewProxy(t, c.Addr)
-	screen := openOn(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
+	screen := openOnAlloc(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
 	screen.Press("l")
 	screen.Await("before")
 
@@ -277,10 +277,10 @@ const readOnlyPolicy = `namespace "*" { policy = "read" }
 node { policy = "read" }`
 
 func logsNeedAPermission(t *testing.T, c *harness.Cluster) {
-	job := crasher("private", 4, "a secret")
-	submit(t, c, job)
+	job := failingJob("private", 4, "a secret")
+	submitJob(t, c, job)
 	a := awaitFailed(c, job, 1)[0]
-	screen := openOn(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-logs", readOnlyPolicy).SecretID), a)
+	screen := openOnAlloc(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-logs", readOnlyPolicy).SecretID), a)
 
 	screen.Await("exited with code 4", "lacks read-logs in namespace default")
 	screen.Press("l")
@@ -298,10 +298,10 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{sandbox.QuickHeartbeats}})
 	done := sandbox.Job{Name: "done", Type: "batch", Script: "echo all done"}
 	c.Submit(done)
-	stranded := start(t, c, sandbox.Job{Name: "stranded", Script: "echo still here; " + sandbox.Idle})[0]
+	stranded := startJob(t, c, sandbox.Job{Name: "stranded", Script: "echo still here; " + sandbox.Idle})[0]
 	finished := c.AwaitAllocs(done, "its end", func(l sandbox.Allocs) bool { return len(l.Status("run", "complete")) == 1 })[0]
 
-	screen := openOn(c.Drover(), finished)
+	screen := openOnAlloc(c.Drover(), finished)
 	screen.Press("l")
 	screen.Await("all done", "complete")
 	harness.Await(t, "the node to collect it", func() bool {
@@ -313,7 +313,7 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 		return strings.Contains(screen.Text(), "garbage-collected this allocation")
 	})
 
-	screen = openOn(c.Drover(), stranded)
+	screen = openOnAlloc(c.Drover(), stranded)
 	screen.Press("l")
 	screen.Await("still here")
 	c.Kill("c1")

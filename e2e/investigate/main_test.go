@@ -69,17 +69,17 @@ func TestOnOneCluster(t *testing.T) {
 	}
 }
 
-// submit registers a job that ends with the test.
-func submit(t *testing.T, c *harness.Cluster, job sandbox.Job) {
+// submitJob registers a job that ends with the test.
+func submitJob(t *testing.T, c *harness.Cluster, job sandbox.Job) {
 	t.Helper()
 	c.Submit(job)
 	t.Cleanup(func() { c.Stop(job) })
 }
 
-// start submits a job and returns its allocations once they run.
-func start(t *testing.T, c *harness.Cluster, job sandbox.Job) sandbox.Allocs {
+// startJob submits a job and returns its allocations once they run.
+func startJob(t *testing.T, c *harness.Cluster, job sandbox.Job) sandbox.Allocs {
 	t.Helper()
-	submit(t, c, job)
+	submitJob(t, c, job)
 	c.AwaitRunning(job, max(job.Count, 1))
 	// An allocation reads running as soon as its first task does.
 	return c.AwaitAllocs(job, "every task to start", func(l sandbox.Allocs) bool {
@@ -89,8 +89,8 @@ func start(t *testing.T, c *harness.Cluster, job sandbox.Job) sandbox.Allocs {
 	})
 }
 
-// openOn opens the dashboard with the cursor on an allocation.
-func openOn(d *harness.Drover, a *api.AllocationListStub, flags ...string) *harness.Screen {
+// openOnAlloc opens the dashboard with the cursor on an allocation.
+func openOnAlloc(d *harness.Drover, a *api.AllocationListStub, flags ...string) *harness.Screen {
 	screen := d.Open(80, 24, append(flags, a.ID)...)
 	screen.AwaitLine("▌", a.ID[:8])
 	screen.Await("Tasks")
@@ -103,13 +103,13 @@ func openView(d *harness.Drover, number, name string) *harness.Screen {
 	screen := d.Open(80, 24)
 	screen.Await("live")
 	screen.Press(number)
-	enter(screen, "/", "^"+name+"$")
+	answerPrompt(screen, "/", "^"+name+"$")
 	screen.AwaitLine("▌", name)
 	return screen
 }
 
-// enter presses a key that opens a prompt, and answers it.
-func enter(screen *harness.Screen, key, text string) {
+// answerPrompt presses a key that opens a prompt, and answers it.
+func answerPrompt(screen *harness.Screen, key, text string) {
 	screen.Press(key, "ctrl+u")
 	screen.Type(text)
 	screen.Press("enter")
@@ -135,8 +135,8 @@ func (c cue) give(t *testing.T) {
 	harness.Must(t, os.WriteFile(string(c), nil, 0o600))
 }
 
-// inOrder reports whether the parts occur in text one after another.
-func inOrder(text string, parts ...string) bool {
+// containsInOrder reports whether the parts occur in text one after another.
+func containsInOrder(text string, parts ...string) bool {
 	for _, part := range parts {
 		var found bool
 		if _, text, found = strings.Cut(text, part); !found {
@@ -147,10 +147,10 @@ func inOrder(text string, parts ...string) bool {
 }
 
 func awaitInOrder(screen *harness.Screen, parts ...string) {
-	screen.AwaitThat(fmt.Sprintf("%q in this order", parts), func(text string) bool { return inOrder(text, parts...) })
+	screen.AwaitThat(fmt.Sprintf("%q in this order", parts), func(text string) bool { return containsInOrder(text, parts...) })
 }
 
-func number(t *testing.T, digits string) int {
+func mustAtoi(t *testing.T, digits string) int {
 	t.Helper()
 	n, err := strconv.Atoi(digits)
 	harness.Must(t, err)

@@ -11,14 +11,14 @@ import (
 	"drover/sandbox"
 )
 
-// say types a command and waits for its output.
-func say(screen *harness.Screen, command, output string) {
+// runInShell types a command and waits for its output.
+func runInShell(screen *harness.Screen, command, output string) {
 	screen.Type(command + "\r")
 	screen.Await(output)
 }
 
-// execCrashes reports whether the nodes are ones on which drover must refuse a shell.
-func execCrashes(c *harness.Cluster) bool {
+// wouldExecCrashTask reports whether the nodes are ones on which drover must refuse a shell.
+func wouldExecCrashTask(c *harness.Cluster) bool {
 	node := c.Node("c1")
 	return c.AtLeast("1.9.0") && !c.AtLeast("1.10.0") && node.Attributes["kernel.name"] == "linux" && node.Attributes["os.cgroups.version"] == ""
 }
@@ -26,29 +26,29 @@ func execCrashes(c *harness.Cluster) bool {
 const wouldCrash = "it would crash the task"
 
 func shellResizesAndReturns(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "host", Tasks: []sandbox.Task{{Name: "agent", Hook: "prestart", Sidecar: true}, {Name: "server"}}})[0]
+	a := startJob(t, c, sandbox.Job{Name: "host", Tasks: []sandbox.Task{{Name: "agent", Hook: "prestart", Sidecar: true}, {Name: "server"}}})[0]
 	d := c.Drover().IgnoringResizeRace()
-	screen := openOn(d, a)
+	screen := openOnAlloc(d, a)
 
 	screen.Press("s")
 	screen.AwaitLine("▌", "server", "main")
 	screen.Press("up", "enter")
-	if execCrashes(c) {
+	if wouldExecCrashTask(c) {
 		screen.Await(wouldCrash)
 		return
 	}
 	screen.Await("Shell in task agent of host.app[0]")
-	say(screen, `echo "in $NOMAD_TASK_NAME on $TERM"`, "in agent on xterm-256color")
+	runInShell(screen, `echo "in $NOMAD_TASK_NAME on $TERM"`, "in agent on xterm-256color")
 	untilSize := func(size string) string {
 		return `until [ "$(stty size)" = "` + size + `" ]; do sleep 0.1; done; stty size | tr ' ' x`
 	}
-	say(screen, untilSize("24 80"), "24x80")
+	runInShell(screen, untilSize("24 80"), "24x80")
 	screen.Resize(100, 30)
-	say(screen, untilSize("30 100"), "30x100")
-	say(screen, "sh -c 'echo asleep-$((1+1)); exec sleep 600'", "asleep-2")
+	runInShell(screen, untilSize("30 100"), "30x100")
+	runInShell(screen, "sh -c 'echo asleep-$((1+1)); exec sleep 600'", "asleep-2")
 	screen.Press("ctrl+c")
 	screen.Await("^C")
-	say(screen, "exit 9", "exited with code 9")
+	runInShell(screen, "exit 9", "exited with code 9")
 
 	screen.AwaitLine("▌", a.ID[:8])
 	screen.Await(strings.Repeat("─", 50))
@@ -56,24 +56,24 @@ func shellResizesAndReturns(t *testing.T, c *harness.Cluster) {
 	screen.Await("timeline of", "Open a shell in task agent", "the shell exited with code 9")
 	audit, err := os.ReadFile(filepath.Join(d.StateDir, "drover", "audit.jsonl"))
 	harness.Must(t, err)
-	if !inOrder(string(audit), `"action":"shell"`, a.ID, `"event":"result"`) || strings.Contains(string(audit), "stty") {
+	if !containsInOrder(string(audit), `"action":"shell"`, a.ID, `"event":"result"`) || strings.Contains(string(audit), "stty") {
 		t.Errorf("the audit log holds:\n%s", audit)
 	}
 }
 
 func shellIsRefused(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "locked"})[0]
+	a := startJob(t, c, sandbox.Job{Name: "locked"})[0]
 	proxy := harness.NewProxy(t, c.Addr)
-	screen := openOn(c.Drover().With("NOMAD_ADDR="+proxy.URL), a, "-read-only")
+	screen := openOnAlloc(c.Drover().With("NOMAD_ADDR="+proxy.URL), a, "-read-only")
 	screen.Press("s")
 	screen.Await("drover is read-only")
 	if sent := proxy.Requests("/v1/client/allocation/" + a.ID + "/exec"); len(sent) > 0 {
 		t.Errorf("a read-only drover sent %v", sent)
 	}
 
-	screen = openOn(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-exec", readOnlyPolicy).SecretID), a)
+	screen = openOnAlloc(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-exec", readOnlyPolicy).SecretID), a)
 	screen.Press("s")
-	if execCrashes(c) {
+	if wouldExecCrashTask(c) {
 		screen.Await(wouldCrash)
 	} else {
 		screen.Await("lacks alloc-exec")
@@ -82,9 +82,9 @@ func shellIsRefused(t *testing.T, c *harness.Cluster) {
 }
 
 func shellCanBeLeftWhenItHangs(t *testing.T, c *harness.Cluster) {
-	a := start(t, c, sandbox.Job{Name: "hung"})[0]
+	a := startJob(t, c, sandbox.Job{Name: "hung"})[0]
 	proxy := harness.NewProxy(t, c.Addr)
-	screen := openOn(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
+	screen := openOnAlloc(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
 	proxy.Answer("/v1/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 
 	screen.Press("s")

@@ -12,14 +12,14 @@ import (
 )
 
 func timelineFollowsTheChain(t *testing.T, c *harness.Cluster) {
-	job := crasher("relay", 7, "dropped the baton")
+	job := failingJob("relay", 7, "dropped the baton")
 	job.Reschedule = &api.ReschedulePolicy{
 		Attempts: new(1), Interval: new(time.Hour), Delay: new(5 * time.Second), DelayFunction: new("constant"), Unlimited: new(false),
 	}
-	submit(t, c, job)
+	submitJob(t, c, job)
 	allocs := awaitFailed(c, job, 2)
 	first, second := allocs[0], allocs[1]
-	screen := openOn(c.Drover(), second)
+	screen := openOnAlloc(c.Drover(), second)
 
 	screen.Press("enter")
 	screen.Await("timeline of relay.app[0]", "[ previous "+first.ID[:8])
@@ -44,14 +44,14 @@ func timelineListsTasksInOrder(t *testing.T, c *harness.Cluster) {
 		{Name: "bye", Hook: "poststop", Script: sandbox.Done},
 		{Name: "migrate", Hook: "prestart", Script: sandbox.Done},
 	}}
-	a := start(t, c, job)[0]
+	a := startJob(t, c, job)[0]
 	c.Stop(job)
 	c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.Status("stop", "complete")) == 1 })
-	screen := openOn(c.Drover(), a)
+	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Press("enter")
 	awaitInOrder(screen, "SHUTDOWN_DELAY", "KILL_TIMEOUT", "migrate", "prestart", "api", "leader", "1s", "45s", "bye", "poststop")
-	enter(screen, "f", "told | started")
+	answerPrompt(screen, "f", "told | started")
 	awaitInOrder(screen, "KILL_TIMEOUT", "poststop", "migrate", "started", "api", "started", "was told to stop, with 45s to exit", "bye", "started")
 }
 
@@ -71,11 +71,11 @@ func TestNodeTimelineTellsOfADrainByDrover(t *testing.T) {
 	screen.Press("s")
 	screen.AwaitLine("▌", "mover.app[0] main")
 	screen.Press("enter")
-	if execCrashes(c) {
+	if wouldExecCrashTask(c) {
 		screen.Await(wouldCrash)
 	} else {
 		screen.Await("Shell in task main")
-		say(screen, "exit 4", "the shell exited with code 4")
+		runInShell(screen, "exit 4", "the shell exited with code 4")
 	}
 
 	d.Run("drain", "-yes", node).Expect(0)
@@ -85,7 +85,7 @@ func TestNodeTimelineTellsOfADrainByDrover(t *testing.T) {
 
 func timelineTellsWhatChanged(t *testing.T, c *harness.Cluster) {
 	job := sandbox.Job{Name: "evolving", Env: map[string]string{"PASSWORD": "hunter1"}}
-	submit(t, c, job)
+	submitJob(t, c, job)
 	c.AwaitDeployed(job)
 	screen := openView(c.Drover(), "4", job.Name)
 	screen.Resize(160, 45)

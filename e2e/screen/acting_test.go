@@ -25,8 +25,8 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 	t.Run("only a deliberate Y changes anything", func(t *testing.T) {
 		c := c.For(t)
 		proxy := harness.NewProxy(t, c.Addr)
-		screen := open(c.Drover(), "-address", proxy.URL)
-		find(screen, "3", "c2", "c2")
+		screen := openDashboard(c.Drover(), "-address", proxy.URL)
+		searchAndSelect(screen, "3", "c2", "c2")
 
 		screen.Type("EY\r")
 		screen.Await("Make c2 ineligible", "Y confirm")
@@ -49,16 +49,16 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 	})
 
 	t.Run("read-only opens no plan", func(t *testing.T) {
-		screen := open(c.For(t).Drover(), "-read-only")
-		find(screen, "3", "c1", "c1")
+		screen := openDashboard(c.For(t).Drover(), "-read-only")
+		searchAndSelect(screen, "3", "c1", "c1")
 		screen.Press("D")
 		screen.Await("drover is read-only, so actions are off.")
 	})
 
 	t.Run("a drain is started, extended, cancelled and forced", func(t *testing.T) {
 		c := c.For(t)
-		screen := open(c.Drover())
-		find(screen, "3", "c1", "c1")
+		screen := openDashboard(c.Drover())
+		searchAndSelect(screen, "3", "c1", "c1")
 		screen.Type("Dd90\r")
 		screen.Await("it needs a unit")
 		screen.Type("d30m\rmkernel update\r")
@@ -108,7 +108,7 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 	t.Run("marked rows and no others, then a cleanup", func(t *testing.T) {
 		c := c.For(t)
 		before := c.AwaitRunning(web, 3)
-		screen := open(c.Drover(), "web")
+		screen := openDashboard(c.Drover(), "web")
 		screen.AwaitLine("▌", "web.app[0]")
 		screen.Press("space", "j", "space")
 		screen.Await("2 marked")
@@ -124,7 +124,7 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 			}
 		}
 
-		find(screen, "4", "web", "web")
+		searchAndSelect(screen, "4", "web", "web")
 		screen.Press("X")
 		screen.Await("purge dead jobs: no", "web.app[0]", "web.app[2]")
 		confirm(screen)
@@ -133,8 +133,8 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 
 	t.Run("quitting asks, and tells what was not done", func(t *testing.T) {
 		c := c.For(t)
-		screen := open(c.Drover())
-		find(screen, "4", "slow", "slow")
+		screen := openDashboard(c.Drover())
+		searchAndSelect(screen, "4", "slow", "slow")
 		screen.Press("R")
 		confirm(screen)
 		screen.Await("1 of 4 done")
@@ -153,13 +153,13 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 	t.Run("a stalled terminal does not hold up an action", func(t *testing.T) {
 		c := c.For(t)
 		drover := c.Drover()
-		screen := open(drover)
-		find(screen, "4", "web", "web")
+		screen := openDashboard(drover)
+		searchAndSelect(screen, "4", "web", "web")
 		screen.Type("Rb3\r")
 		screen.Await("batch: 3")
 		confirm(screen)
 		screen.Await("Progress")
-		stall(screen)
+		stallTerminal(screen)
 		harness.Await(t, "the audit log to hold the result", func() bool {
 			logs, _ := filepath.Glob(filepath.Join(drover.StateDir, "drover", "*"))
 			return slices.ContainsFunc(logs, func(path string) bool {

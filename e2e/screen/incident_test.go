@@ -16,15 +16,15 @@ import (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// open starts the dashboard at 80x24, and waits until it has loaded everything.
-func open(d *harness.Drover, args ...string) *harness.Screen {
+// openDashboard starts the dashboard at 80x24, and waits until it has loaded everything.
+func openDashboard(d *harness.Drover, args ...string) *harness.Screen {
 	screen := d.Open(80, 24, append([]string{"-grace", "0s"}, args...)...)
 	screen.Await("● live")
 	return screen
 }
 
-// find searches a view, and waits for the best match to be selected.
-func find(screen *harness.Screen, view, query, name string) {
+// searchAndSelect searches a view, and waits for the best match to be selected.
+func searchAndSelect(screen *harness.Screen, view, query, name string) {
 	screen.Type(view + "/\x15" + query + "\r")
 	screen.AwaitLine("▌", name)
 	screen.Await("/ search")
@@ -39,7 +39,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(3)})
 	c.Stage(sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop)
-	screen := open(c.Drover())
+	screen := openDashboard(c.Drover())
 
 	// What is wrong is on screen with no key pressed.
 	screen.AwaitLine("drain stalled", "c1", "ledger has nowhere to go")
@@ -47,7 +47,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	screen.AwaitLine("stuck pending", "archiver.store[0]")
 	harness.Await(t, "the title", func() bool { return strings.Contains(screen.Title(), "critical") })
 
-	find(screen, "1", "transcoder", "transcoder")
+	searchAndSelect(screen, "1", "transcoder", "transcoder")
 	screen.Await("6000 MB")
 	screen.Press("F")
 	screen.Await("drover cannot do this for you")
@@ -62,11 +62,11 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	screen.Press("4")
 	screen.AwaitLine("ledger", "1/2 ▲")
 	screen.AwaitLine("archiver", "0/1 healthy")
-	find(screen, "5", "ledger", "blocked")
+	searchAndSelect(screen, "5", "ledger", "blocked")
 	screen.Await("short of memory")
 
 	// The drain: its cause, its symptoms, its command and its fix.
-	find(screen, "1", "drain-stalled", "c1")
+	searchAndSelect(screen, "1", "drain-stalled", "c1")
 	screen.Await("needs 1500 MB", "c3 has room but is ineligible", "Fix: make c3 eligible")
 	screen.Press("r")
 	screen.Await("Related to drain stalled c1")
@@ -81,10 +81,10 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	screen.Await("Verified")
 	screen.Press("esc")
 	screen.Await("c1 is safe to power off")
-	find(screen, "6", "drain cleared", "cleared after")
+	searchAndSelect(screen, "6", "drain cleared", "cleared after")
 
 	// The slow stop: K ends the old copy, and the new one starts.
-	find(screen, "2", "is:stopping", "archiver.store[0]")
+	searchAndSelect(screen, "2", "is:stopping", "archiver.store[0]")
 	screen.Press("K")
 	screen.Await("SIGKILL")
 	confirm(screen)
@@ -104,7 +104,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 func TestAProblemComesAndGoes(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
-	screen := open(c.Drover())
+	screen := openDashboard(c.Drover())
 	screen.Await("No problems found", "Checked 1 node")
 	screen.Press("2")
 	screen.Await("Nomad has no allocation here")

@@ -16,7 +16,7 @@ func TestSortingToTheFullestNodeAndDrainingItAnyway(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{})
 	c.Deploy(sandbox.Job{Name: "pinned", Node: "c2", MemoryMB: 3000})
-	screen := open(c.Drover())
+	screen := openDashboard(c.Drover())
 	screen.Press("3")
 	screen.AwaitLine("▌", "c1")
 

@@ -18,9 +18,9 @@ import (
 	"drover/sandbox"
 )
 
-// stall stops the terminal reading, and has drover redraw until its writes block.
+// stallTerminal stops the terminal reading, and has drover redraw until its writes block.
 // Each pair of keys leaves the screen as it was.
-func stall(screen *harness.Screen) {
+func stallTerminal(screen *harness.Screen) {
 	screen.StopReading()
 	for range 40 {
 		for range 2 {
@@ -42,7 +42,7 @@ func TestTerminals(t *testing.T) {
 	}
 
 	story("a query opens Allocs with its matches marked", func(t *testing.T, d *harness.Drover) {
-		screen := open(d, "payrec")
+		screen := openDashboard(d, "payrec")
 		screen.Await("/payrec · 1 of 1")
 		var marked string
 		for _, cell := range screen.AwaitCells("payments-reconciler") {
@@ -59,7 +59,7 @@ func TestTerminals(t *testing.T) {
 	})
 
 	story("namespaces and sizes", func(_ *testing.T, d *harness.Drover) {
-		screen := open(d)
+		screen := openDashboard(d)
 		screen.Type("4nprod\r")
 		screen.Await("namespace prod", "Jobs 1", "注文")
 		screen.Resize(250, 70)
@@ -71,9 +71,9 @@ func TestTerminals(t *testing.T) {
 	})
 
 	story("an escape sequence in a name stays text", func(_ *testing.T, d *harness.Drover) {
-		screen := open(d)
+		screen := openDashboard(d)
 		for _, view := range []string{"1", "4", "5", "6"} {
-			find(screen, view, "evil", "evil")
+			searchAndSelect(screen, view, "evil", "evil")
 			screen.Await(`evil\x1b]0;owned\x07\x1b[2J`)
 		}
 		if strings.Contains(screen.Raw(), "\x1b]0;owned") {
@@ -103,7 +103,7 @@ func TestTerminals(t *testing.T) {
 	})
 
 	story("a cursor move is small", func(t *testing.T, d *harness.Drover) {
-		screen := open(d)
+		screen := openDashboard(d)
 		screen.Press("4")
 		screen.Await("1 of 3")
 		before := screen.BytesWritten()
@@ -116,19 +116,19 @@ func TestTerminals(t *testing.T) {
 
 	story("a token that sees little is told so", func(t *testing.T, d *harness.Drover) {
 		token := c.For(t).CreateToken("prod", `namespace "prod" { policy = "read" }`)
-		screen := open(d.With("NOMAD_TOKEN=" + token.SecretID))
+		screen := openDashboard(d.With("NOMAD_TOKEN=" + token.SecretID))
 		screen.Await("Cannot see nodes", "Cannot tell whether all is well", "Problems ?")
 		screen.Press("3")
 		screen.Await("Nothing to show, but drover has not seen nodes")
 	})
 
 	story("a hang-up or a signal ends it, even on a stalled terminal", func(_ *testing.T, d *harness.Drover) {
-		screen := open(d)
+		screen := openDashboard(d)
 		screen.HangUp()
 		screen.Wait()
 
-		screen = open(d)
-		stall(screen)
+		screen = openDashboard(d)
+		stallTerminal(screen)
 		screen.Signal(syscall.SIGHUP)
 		harness.Await(t, "drover to exit", func() bool { return !screen.Running() })
 		screen.ResumeReading()

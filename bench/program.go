@@ -1,0 +1,53 @@
+package main
+
+// program says how to drive one of the programs under test.
+type program struct {
+	name, path string
+	args       []string
+	// readyText is on screen once the program takes keys.
+	readyText string
+	// allocsKey opens the list of allocations.
+	allocsKey string
+	// problemsKey opens the list of problems, if the program has one.
+	problemsKey string
+	// loadingText is on screen until the program has read everything.
+	loadingText string
+	// failedText is on the row of a failed allocation.
+	failedText string
+	// ranksMatches says that a search puts the best match first.
+	ranksMatches bool
+	// isTrafficOnly leaves out every measurement but the bytes from the server.
+	isTrafficOnly bool
+}
+
+func (b *bench) droverProgram() program {
+	return program{
+		name:         "drover",
+		path:         b.droverPath,
+		readyText:    "Allocs",
+		allocsKey:    "2",
+		problemsKey:  "1",
+		loadingText:  "loading",
+		failedText:   "failed",
+		ranksMatches: true,
+	}
+}
+
+func (b *bench) pollingDroverProgram() program {
+	p := b.droverProgram()
+	p.name = "drover -poll"
+	p.args = []string{"-poll"}
+	p.problemsKey = ""
+	p.isTrafficOnly = true
+	return p
+}
+
+// wanderProgram starts on its list of allocations, and has its filter narrow the list as drover's does.
+func (b *bench) wanderProgram() program {
+	return program{
+		name:       "wander",
+		path:       b.wanderPath,
+		args:       []string{"--addr", b.relay.url, "--start-all-tasks", "--filter-with-context=false"},
+		failedText: "dead",
+	}
+}
