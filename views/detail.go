@@ -9,7 +9,8 @@ import (
 )
 
 // Detail explains one row. Where room is short, lines are dropped in this order:
-// Extra, Body down to its first MinBodyLines, Fetched, the rest of Body, and Fix.
+// Extra, Body down to its first MinBodyLines, what was read from the node, the
+// rest of Body, and Fix.
 type Detail struct {
 	Title        Line
 	Body         []Line

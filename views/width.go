@@ -76,9 +76,9 @@ func (l Line) splitInSpan(i, offset int) (head, tail Line) {
 		return l[:i:i], l[i:]
 	}
 	s := l[i]
-	head = append(l[:i:i], s.slice(0, offset))
-	tail = append(Line{s.slice(offset, len(s.text))}, l[i+1:]...)
-	return head, tail
+	before := s.slice(0, offset)
+	after := s.slice(offset, len(s.text))
+	return append(l[:i:i], before), append(Line{after}, l[i+1:]...)
 }
 
 // Cut shortens a line to width, with an ellipsis at its end.
