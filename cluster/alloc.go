@@ -206,7 +206,7 @@ func (a *Alloc) Task(name string) (Task, bool) {
 	return Task{}, false
 }
 
-// VanishedAlloc is an allocation that left the server while a process may still
+// GhostAlloc is an allocation that left the server while a process may still
 // have been running.
 type Ghost struct {
 	Alloc    *Alloc // as last seen

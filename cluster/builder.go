@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// maxVanishedAllocs bounds the memory of allocations that vanished alive.
-const maxVanishedAllocs = 5000
+// maxGhostAllocs bounds the memory of allocations that vanished alive.
+const maxGhostAllocs = 5000
 
 // Builder makes one snapshot after another, sharing what did not change. It
 // belongs to one goroutine, and a record given to it must not change afterwards.
@@ -76,16 +76,16 @@ func (b *Builder) RemoveJob(key JobKey) { JobTable.Remove(b, key) }
 // RemoveService drops a registration.
 func (b *Builder) RemoveService(id string) { ServiceTable.Remove(b, id) }
 
-// AddVanishedAlloc remembers an allocation that vanished alive.
-func (b *Builder) AddGhost(vanished Ghost) {
-	b.next.vanishedAllocs = appendBounded(b.next.vanishedAllocs, vanished, maxVanishedAllocs)
+// AddGhostAlloc remembers an allocation that vanished alive.
+func (b *Builder) AddGhost(ghost Ghost) {
+	b.next.ghostAllocs = appendBounded(b.next.ghostAllocs, ghost, maxGhostAllocs)
 	b.hasChanged = true
 }
 
-// ForgetVanishedAllocs drops the vanished allocations that match.
-func (b *Builder) ForgetVanishedAllocs(matches func(Ghost) bool) {
-	if slices.ContainsFunc(b.next.vanishedAllocs, matches) {
-		b.next.vanishedAllocs = slices.DeleteFunc(slices.Clone(b.next.vanishedAllocs), matches)
+// ForgetGhostAllocs drops the ghost allocations that match.
+func (b *Builder) ForgetGhostAllocs(matches func(Ghost) bool) {
+	if slices.ContainsFunc(b.next.ghostAllocs, matches) {
+		b.next.ghostAllocs = slices.DeleteFunc(slices.Clone(b.next.ghostAllocs), matches)
 		b.hasChanged = true
 	}
 }
@@ -115,7 +115,7 @@ func (b *Builder) Snapshot() *Snapshot {
 	s := b.next
 	s.Status = b.Status
 	s.events = slices.Clip(s.events)
-	s.vanishedAllocs = slices.Clip(s.vanishedAllocs)
+	s.ghostAllocs = slices.Clip(s.ghostAllocs)
 	return &s
 }
 

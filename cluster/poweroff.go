@@ -54,7 +54,7 @@ func (s *Snapshot) SafeToPowerOff(nodeID string) PowerOff {
 		return verdict(No, "the node is eligible, so work may arrive at any moment")
 	case !s.Access.AllNamespaces:
 		return verdict(CannotTell, "this token cannot read every namespace")
-	case slices.ContainsFunc(s.vanishedAllocs, func(v Ghost) bool { return v.Alloc.NodeID == nodeID }):
+	case slices.ContainsFunc(s.ghostAllocs, func(g Ghost) bool { return g.Alloc.NodeID == nodeID }):
 		return verdict(CannotTell, "an allocation here vanished without being seen to end")
 	}
 	return verdict(Yes, "nothing runs here and nothing can be placed here")

@@ -28,7 +28,7 @@ type Snapshot struct {
 
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string
-	vanishedAllocs  []Ghost
+	ghostAllocs  []Ghost
 	events          []*Event
 }
 
@@ -113,8 +113,8 @@ func (s *Snapshot) Services() iter.Seq[*Service] { return s.services.byJob.all()
 // JobServices lists a job's registrations by name.
 func (s *Snapshot) JobServices(key JobKey) []*Service { return s.services.ofJob(key) }
 
-// VanishedAllocs lists the allocations that vanished alive, oldest first.
-func (s *Snapshot) Ghosts() []Ghost { return s.vanishedAllocs }
+// GhostAllocs lists the allocations that vanished alive, oldest first.
+func (s *Snapshot) Ghosts() []Ghost { return s.ghostAllocs }
 
 // Events lists the latest changes in the order they were seen.
 func (s *Snapshot) Events() []*Event { return s.events }

@@ -1,9 +1,8 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,95 +12,77 @@ import (
 	"drover/crash"
 )
 
-// identity is who the token is, as far as Nomad will say.
-type identity struct {
-	acls, management bool
-	name             string
-	policies         []policyStub
-	refusal          error // why Nomad would not describe the token
-}
+const (
+	maxConcurrentAccessProbes = 4
+	// Only a rule for "*" lets a token read a namespace that does not exist.
+	nonexistentNamespace = "zz-drover-access-probe"
+)
 
-type policyStub struct {
-	Name        string
-	ModifyIndex uint64
-}
-
-func (i identity) unlimited() bool { return !i.acls || i.management }
-
-func (c *Client) identity(ctx context.Context) (identity, error) {
-	var token struct{ Name, Type, AccessorID string }
-	err := c.Get(ctx, "/v1/acl/token/self", nil, &token)
-	if err != nil && !declined(err) {
-		return identity{}, err
-	}
-	// Newer servers without ACLs describe a made-up token; older ones say so in an error.
-	if token.AccessorID == "acls-disabled" || aclsDisabled(err) {
-		return identity{}, nil
-	}
-	who := identity{acls: true, management: token.Type == "management", name: token.Name, refusal: err}
-	if !who.management {
-		err := c.Get(ctx, "/v1/acl/policies", nil, &who.policies)
-		if aclsDisabled(err) {
-			return identity{}, nil
-		}
-		if err != nil && !declined(err) {
-			return identity{}, err
-		}
-	}
-	return who, nil
-}
-
-func aclsDisabled(err error) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && strings.Contains(e.Body, "ACL support disabled")
-}
-
-// knownAccess is the result of probing, with what it depended on.
-type knownAccess struct {
-	listed   []string
-	policies []policyStub
-	access   cluster.Access
+// cachedAccess is the result of probing, with what it depended on.
+type cachedAccess struct {
+	namespaces []string
+	policies   []policyStub
+	access     cluster.Access
 }
 
 // Access finds out what the token can see. It fails if that is nothing at all.
 // Being made of ordinary reads, it also gives the real reason for a bad address,
 // certificate or token.
 func (c *Client) Access(ctx context.Context) (cluster.Access, error) {
-	var namespaces []struct{ Name string }
-	switch err := c.Get(ctx, "/v1/namespaces", nil, &namespaces); {
-	case IsNotFound(err) && !strings.Contains(err.Error(), "token"):
-		return cluster.Access{}, c.failf(Garbled, err, "%s has no Nomad API (404): check the address and its path", c.Address())
-	case err != nil:
-		return cluster.Access{}, c.explainRefusal(err)
-	}
-	var listed []string
-	for _, ns := range namespaces {
-		listed = append(listed, ns.Name)
-	}
-	slices.Sort(listed)
-	who, err := c.identity(ctx)
+	namespaces, err := c.listNamespaces(ctx)
 	if err != nil {
 		return cluster.Access{}, err
 	}
-	if who.unlimited() {
-		return cluster.Access{ACLs: who.acls, Management: who.management, TokenName: who.name, Namespaces: listed, AllNamespaces: true, Nodes: true}, nil
-	}
-	if known := c.access.Load(); known != nil && len(who.policies) > 0 &&
-		slices.Equal(known.listed, listed) && slices.Equal(known.policies, who.policies) {
-		return known.access, nil
-	}
-	access, err := c.probeAccess(ctx, who, listed)
+	token, err := c.readIdentity(ctx)
 	if err != nil {
 		return cluster.Access{}, err
 	}
-	if len(access.Namespaces) == 0 && !access.Nodes {
-		if who.refusal != nil || c.config.Token == "" {
-			return cluster.Access{}, c.explainRefusal(c.failf(Denied, who.refusal, "permission denied"))
+	if token.isUnrestricted() {
+		access := cluster.Access{
+			ACLs:          token.aclsEnabled,
+			Management:    token.isManagement,
+			TokenName:     token.name,
+			Namespaces:    namespaces,
+			AllNamespaces: true,
+			Nodes:         true,
 		}
-		return cluster.Access{}, c.failf(Denied, nil, "permission denied: the token %q can read no namespace and no node; it needs list-jobs, read-job and node:read", who.name)
+		// Even for such a token, an older Nomad may lack a kind.
+		access.UnreadableKinds, err = c.findUnreadableKinds(ctx, []string{cluster.DefaultNamespace})
+		return access, err
 	}
-	c.access.Store(&knownAccess{listed, who.policies, access})
+	cached := c.cachedAccess.Load()
+	if cached != nil && cached.isValidFor(namespaces, token.policies) {
+		return cached.access, nil
+	}
+	access, err := c.probeAccess(ctx, token, namespaces)
+	if err != nil {
+		return cluster.Access{}, err
+	}
+	c.cachedAccess.Store(&cachedAccess{namespaces: namespaces, policies: token.policies, access: access})
 	return access, nil
+}
+
+// isValidFor is false without policies, since then a change in them cannot be seen.
+func (a *cachedAccess) isValidFor(namespaces []string, policies []policyStub) bool {
+	return len(policies) > 0 && slices.Equal(a.namespaces, namespaces) && slices.Equal(a.policies, policies)
+}
+
+// listNamespaces returns the sorted names that Nomad shows to the token.
+func (c *Client) listNamespaces(ctx context.Context) ([]string, error) {
+	var namespaces []struct{ Name string }
+	err := c.Get(ctx, "/v1/namespaces", nil, &namespaces)
+	if IsNotFound(err) && !strings.Contains(err.Error(), "token") {
+		return nil, c.errorf(Malformed, err, "%s has no Nomad API (404): check the address and its path", c.Address())
+	}
+	if err != nil {
+		return nil, c.explainRefusal(err)
+	}
+	var names []string
+	for _, namespace := range namespaces {
+		names = append(names, namespace.Name)
+	}
+	slices.Sort(names)
+	return names, nil
 }
 
 // explainRefusal adds what to do to a bare "permission denied", which is all
@@ -111,62 +92,79 @@ func (c *Client) explainRefusal(err error) error {
 	case err.Error() != "permission denied":
 		return err
 	case c.config.Token == "":
-		return c.failf(Denied, err, "permission denied: %s needs an ACL token; set NOMAD_TOKEN or -token", c.Address())
+		return c.errorf(Denied, err, "permission denied: %s needs an ACL token; set NOMAD_TOKEN or -token", c.Address())
 	}
-	return c.failf(Denied, err, "permission denied: %s refused the token; it is mistyped, expired, revoked or for another cluster", c.Address())
+	return c.errorf(Denied, err,
+		"permission denied: %s refused the token; it is mistyped, expired, revoked or for another cluster", c.Address())
+}
+
+// explainNoAccess words the failure of a token that can read nothing.
+func (c *Client) explainNoAccess(token tokenIdentity) error {
+	if token.refusal != nil || c.config.Token == "" {
+		return c.explainRefusal(c.errorf(Denied, token.refusal, "permission denied"))
+	}
+	return c.errorf(Denied, nil,
+		"permission denied: the token %q can read no namespace and no node; it needs list-jobs, read-job and node:read",
+		token.name)
 }
 
 // probeAccess tries each kind of read, because lists over every namespace leave
 // out what the token cannot see instead of refusing.
-func (c *Client) probeAccess(ctx context.Context, who identity, listed []string) (cluster.Access, error) {
-	access := cluster.Access{ACLs: true, TokenName: who.name}
-	// Only a rule for "*" lets a token read a namespace that does not exist.
-	tried := append(slices.Clone(listed), "zz-drover-access-probe")
-	readable := make([]bool, len(tried))
-	var granted Permissions
-	probes, ctx := errgroup.WithContext(ctx)
-	probes.SetLimit(4)
+func (c *Client) probeAccess(ctx context.Context, token tokenIdentity, namespaces []string) (cluster.Access, error) {
+	access := cluster.Access{ACLs: true, TokenName: token.name}
+	probed := append(slices.Clone(namespaces), nonexistentNamespace)
+	isReadable := make([]bool, len(probed))
+	var permissions Permissions
+	probes, probeCtx := errgroup.WithContext(ctx)
+	probes.SetLimit(maxConcurrentAccessProbes)
 	probes.Go(func() (err error) {
 		defer crash.Guard()
-		granted, err = c.permissions(ctx, who)
+		permissions, err = c.readPermissions(probeCtx, token)
 		return err
 	})
 	probes.Go(func() (err error) {
 		defer crash.Guard()
-		access.Nodes, err = c.mayRead(ctx, "", "/v1/nodes")
+		access.Nodes, err = c.canList(probeCtx, "", &NodeKind.KindSpec)
 		return err
 	})
-	for i, namespace := range tried {
+	for i, namespace := range probed {
 		probes.Go(func() (err error) {
 			defer crash.Guard()
-			readable[i], err = c.mayRead(ctx, namespace, "/v1/jobs", "/v1/deployments")
+			// Jobs take list-jobs, and deployments take read-job.
+			isReadable[i], err = c.canList(probeCtx, namespace, &JobKind.KindSpec, &DeploymentKind.KindSpec)
 			return err
 		})
 	}
-	if err := probes.Wait(); err != nil {
+	err := probes.Wait()
+	if err != nil {
 		return cluster.Access{}, err
 	}
-	for i, namespace := range listed {
-		if readable[i] {
+	for i, namespace := range namespaces {
+		if isReadable[i] {
 			access.Namespaces = append(access.Namespaces, namespace)
 		} else {
 			access.Denied = append(access.Denied, namespace)
 		}
 	}
-	wildcard := readable[len(listed)]
-	if wildcard {
+	if len(access.Namespaces) == 0 && !access.Nodes {
+		return cluster.Access{}, c.explainNoAccess(token)
+	}
+	hasWildcardRule := isReadable[len(namespaces)]
+	if hasWildcardRule {
 		// A namespace that a rule denies outright is not even listed.
-		access.Denied = append(access.Denied, granted.closed()...)
+		access.Denied = append(access.Denied, permissions.deniedNamespaces()...)
 		slices.Sort(access.Denied)
 		access.Denied = slices.Compact(access.Denied)
 	}
-	access.AllNamespaces = wildcard && granted.known && len(access.Denied) == 0
-	return access, nil
+	access.AllNamespaces = hasWildcardRule && permissions.policiesKnown && len(access.Denied) == 0
+	access.UnreadableKinds, err = c.findUnreadableKinds(ctx, access.Namespaces)
+	return access, err
 }
 
-func (c *Client) mayRead(ctx context.Context, namespace string, paths ...string) (bool, error) {
-	for _, path := range paths {
-		err := c.Get(ctx, path, url.Values{"namespace": {namespace}, "per_page": {"1"}}, nil)
+// canList reports whether the token may list all of some kinds in a namespace.
+func (c *Client) canList(ctx context.Context, namespace string, kinds ...*KindSpec) (bool, error) {
+	for _, kind := range kinds {
+		err := c.tryKind(ctx, kind, namespace)
 		if IsDenied(err) {
 			return false, nil
 		}
@@ -175,4 +173,50 @@ func (c *Client) mayRead(ctx context.Context, namespace string, paths ...string)
 		}
 	}
 	return true, nil
+}
+
+// tryKind makes the smallest read that takes a kind's permission.
+func (c *Client) tryKind(ctx context.Context, kind *KindSpec, namespace string) error {
+	return c.Get(ctx, cmp.Or(kind.permissionPath, kind.listPath), kind.oneRowQuery(namespace), nil)
+}
+
+// findUnreadableKinds tries each kind that takes a permission of its own.
+func (c *Client) findUnreadableKinds(ctx context.Context, namespaces []string) ([]cluster.UnreadableKind, error) {
+	var unreadable []cluster.UnreadableKind
+	for _, kind := range declaredKinds {
+		if kind.permission == jobPermission || kind.permission == nodePermission {
+			continue
+		}
+		reason, err := c.whyUnreadable(ctx, kind, namespaces)
+		if err != nil {
+			return nil, err
+		}
+		if reason != "" {
+			unreadable = append(unreadable, cluster.UnreadableKind{Kind: kind.name, Plural: kind.Plural, Reason: reason})
+		}
+	}
+	return unreadable, nil
+}
+
+// whyUnreadable returns "" if a kind can be read in all of the namespaces.
+func (c *Client) whyUnreadable(ctx context.Context, kind *KindSpec, namespaces []string) (string, error) {
+	if !kind.isNamespaced {
+		namespaces = []string{""}
+	}
+	for _, namespace := range namespaces {
+		err := c.tryKind(ctx, kind, namespace)
+		switch {
+		case IsDenied(err) && kind.isNamespaced:
+			return "the token lacks " + string(kind.permission) + " in namespace " + namespace, nil
+		case IsDenied(err):
+			return "the token lacks " + string(kind.permission), nil
+		case IsNotFound(err):
+			return "this version of Nomad does not list them", nil
+		case isDeclined(err):
+			return err.Error(), nil
+		case err != nil:
+			return "", err
+		}
+	}
+	return "", nil
 }

@@ -57,9 +57,9 @@ func TestAnswersAreWordedAndClassified(t *testing.T) {
 		{404, "alloc not found", NotFound, false, "alloc not found"},
 		{429, "", Unavailable, false, "too many connections"},
 		{504, "<html>upstream timed out</html>", Unavailable, true, "504 Gateway Timeout"},
-		{302, "", Garbled, true, "redirects to https://sso.example/login: a login page"},
-		{200, "<html>Sign in</html>", Garbled, true, "login page"},
-		{200, "OK", Garbled, true, "did not answer with Nomad's JSON"},
+		{302, "", Malformed, true, "redirects to https://sso.example/login: a login page"},
+		{200, "<html>Sign in</html>", Malformed, true, "login page"},
+		{200, "OK", Malformed, true, "did not answer with Nomad's JSON"},
 	} {
 		var log bytes.Buffer
 		c := newClient(t, Config{Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})),
@@ -122,24 +122,24 @@ func TestReadsFailOver(t *testing.T) {
 	}
 }
 
-// canned answers every request with one body, without a network.
-type canned func() io.Reader
+// cannedTransport answers every request with one body, without a network.
+type cannedTransport func() io.Reader
 
-func (c canned) RoundTrip(*http.Request) (*http.Response, error) {
+func (c cannedTransport) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(c())}, nil
 }
 
-func answering(t *testing.T, body string) *Client {
-	return newClient(t, Config{Transport: canned(func() io.Reader { return strings.NewReader(body) })})
+func clientAnswering(t *testing.T, body string) *Client {
+	return newClient(t, Config{Transport: cannedTransport(func() io.Reader { return strings.NewReader(body) })})
 }
 
-// endless repeats a text, and counts the bytes taken.
-type endless struct {
+// endlessReader repeats a text, and counts the bytes taken.
+type endlessReader struct {
 	text string
 	read int
 }
 
-func (e *endless) Read(p []byte) (int, error) {
+func (e *endlessReader) Read(p []byte) (int, error) {
 	n := copy(p, e.text[e.read%len(e.text):])
 	e.read += n
 	return n, nil
@@ -154,24 +154,24 @@ func TestLimitsEndAnEndlessAnswer(t *testing.T) {
 	}{
 		{`{"ID":"`, filler, "a reply of more than 64 MiB", MaxObjectBytes, func(c *Client) error { return c.Get(t.Context(), "/v1/x", nil, nil) }},
 		{`[{"ID":"`, filler, "a row of more than 64 MiB", 2 * MaxObjectBytes, func(c *Client) error {
-			_, err := c.Jobs(t.Context(), func(*cluster.Job) {})
+			_, err := JobKind.List(t.Context(), c, FullList, func(*cluster.Job) {})
 			return err
 		}},
 		{`[`, strings.Repeat(`{"ID":"a"},`, 1000), "a list of more than 1000000 rows", 12 * MaxListRows, func(c *Client) error {
-			_, err := c.Deployments(t.Context(), func(*cluster.Deployment) {})
+			_, err := DeploymentKind.List(t.Context(), c, FullList, func(*cluster.Deployment) {})
 			return err
 		}},
 		{`{}{"Events":[{"Topic":"`, filler, "an event of more than 64 MiB", 2 * MaxObjectBytes, func(c *Client) error {
-			stream, err := c.Subscribe(t.Context(), "*", true)
+			stream, err := c.Subscribe(t.Context(), "*", streamedKinds)
 			if err != nil {
 				return err
 			}
 			defer stream.Close()
-			return stream.Follow(func(Update) {})
+			return stream.Follow(func(Event) {})
 		}},
 	} {
-		source := &endless{text: tc.repeat}
-		err := tc.read(newClient(t, Config{Transport: canned(func() io.Reader { return io.MultiReader(strings.NewReader(tc.start), source) })}))
+		source := &endlessReader{text: tc.repeat}
+		err := tc.read(newClient(t, Config{Transport: cannedTransport(func() io.Reader { return io.MultiReader(strings.NewReader(tc.start), source) })}))
 		if FaultOf(err) != TooLarge || !strings.Contains(err.Error(), tc.want) || source.read > tc.most {
 			t.Errorf("after %d bytes got %v, want %q", source.read, err, tc.want)
 		}
@@ -180,7 +180,7 @@ func TestLimitsEndAnEndlessAnswer(t *testing.T) {
 
 func TestAListThatIsNotWholeIsAnErrorAndNotAnEmptyCluster(t *testing.T) {
 	for _, body := range []string{"", "{}", `[{"ID":"a","DesiredStatus":"run"}`, `[{"message":"sign in"}]`, `[{"ID":7}]`, `"ok"`} {
-		_, err := answering(t, body).Allocs(t.Context(), true, func(*cluster.Alloc) {})
+		_, err := AllocKind.List(t.Context(), clientAnswering(t, body), LightList, func(*cluster.Alloc) {})
 		if _, ok := errors.AsType[*Error](err); !ok {
 			t.Errorf("%q: got %v", body, err)
 		}

@@ -1,66 +1,56 @@
 package nomad
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"net/url"
 	"regexp"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"drover/cluster"
 )
 
-// Document reads an object as Nomad has it, and returns the lines of its
+// ObjectJSON reads an object as Nomad has it, and returns the lines of its
 // indented JSON. They are clean, and hold none of Nomad's own credentials.
 func (c *Client) Document(ctx context.Context, s cluster.Subject) ([]string, error) {
-	id, query := url.PathEscape(s.ID), InNamespace(s.Namespace)
-	var path string
-	switch s.Kind {
-	case cluster.KindAlloc:
-		path = "/v1/allocation/" + id
-	case cluster.KindNode:
-		path, query = "/v1/node/"+id, nil
-	case cluster.KindJob:
-		if path = JobPath(s.ID); endsLikeARoute(s.ID) {
-			path += "/versions" // see Job
-		}
-	case cluster.KindEval:
-		path = "/v1/evaluation/" + id
-	case cluster.KindDeployment:
-		path = "/v1/deployment/" + id
-	case cluster.KindService:
-		path = "/v1/service/" + url.PathEscape(s.Name)
-	default:
-		return nil, c.failf(NotFound, nil, "Nomad has no JSON for a %s", s.Kind)
+	kind := findKind(s.Kind)
+	if kind == nil {
+		return nil, c.errorf(NotFound, nil, "Nomad has no JSON for a %s", s.Kind)
 	}
-	var raw json.RawMessage
-	if err := c.Get(ctx, path, query, &raw); err != nil {
+	var query url.Values
+	if kind.isNamespaced {
+		query = InNamespace(s.Namespace)
+	}
+	var document jsontext.Value
+	if err := c.Get(ctx, kind.objectPath(s), query, &document); err != nil {
 		return nil, err
 	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, raw, "", "  "); err != nil {
+	if err := document.Indent(jsontext.WithIndent("  ")); err != nil {
 		return nil, err
 	}
-	return hideCredentials(strings.Split(c.Redact(readable.Replace(indented.String())), "\n")), nil
+	text := c.Redact(htmlUnescaper.Replace(string(document)))
+	return hideCredentials(strings.Split(text, "\n")), nil
 }
 
-// readable undoes the escapes that JSON does not need, so that "&&" can be read and found.
-var readable = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+// htmlUnescaper undoes the escapes that JSON does not need, so that "&&" can be read and found.
+var htmlUnescaper = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
 
 var (
 	// Nomad blanks most of these itself, but not in every version.
-	credential = regexp.MustCompile(`^ *"(SecretID|VaultToken|ConsulToken|SignedIdentities)": `)
-	lastString = regexp.MustCompile(`: ".+"(,?)$`)
+	credentialField = regexp.MustCompile(`^ *"(SecretID|VaultToken|ConsulToken|SignedIdentities)": `)
+	stringValue     = regexp.MustCompile(`: ".+"(,?)$`)
 )
 
 func hideCredentials(lines []string) []string {
-	within := false
+	inCredentialObject := false
 	for i, line := range lines {
-		named := credential.MatchString(line)
-		if named || within {
-			within = named && strings.HasSuffix(line, "{") || within && !strings.HasPrefix(strings.TrimSpace(line), "}")
-			line = lastString.ReplaceAllString(line, `: "[hidden]"$1`)
+		isCredential := credentialField.MatchString(line)
+		if isCredential || inCredentialObject {
+			opensObject := isCredential && strings.HasSuffix(line, "{")
+			closesObject := strings.HasPrefix(strings.TrimSpace(line), "}")
+			inCredentialObject = opensObject || inCredentialObject && !closesObject
+			line = stringValue.ReplaceAllString(line, `: "[hidden]"$1`)
 		}
 		lines[i] = cluster.Clean(line)
 	}

@@ -12,7 +12,7 @@ import (
 	"drover/crash"
 )
 
-// Terminal is the near end of a command that runs in a task.
+// Terminal is the local terminal of a command that runs in a task.
 type Terminal struct {
 	In    io.Reader
 	Out   io.Writer
@@ -23,12 +23,12 @@ type Terminal struct {
 type TerminalSize = api.TerminalSize
 
 // Exec runs a command on a terminal in a task, and returns its exit code. It
-// returns as soon as ctx ends, even if the agent has stopped answering.
+// returns as soon as ctx ends, even if the agent has stopped clientAnswering.
 func (c *Client) Exec(ctx context.Context, a *cluster.Alloc, task string, command []string, t Terminal) (int, error) {
 	if c.config.ReadOnly {
-		return 0, c.failf(ReadOnly, nil, "drover is read-only")
+		return 0, c.errorf(ReadOnly, nil, "drover is read-only")
 	}
-	client, err := c.API()
+	client, err := c.newAPIClient()
 	if err != nil {
 		return 0, err
 	}
@@ -44,7 +44,7 @@ func (c *Client) Exec(ctx context.Context, a *cluster.Alloc, task string, comman
 		target := &api.Allocation{ID: a.ID}
 		query := (&api.QueryOptions{Namespace: a.Namespace}).WithContext(ctx)
 		code, err := client.Allocations().Exec(ctx, target, task, true, command, t.In, t.Out, t.Out, t.Sizes, query)
-		done <- result{code, err}
+		done <- result{code: code, err: err}
 	}()
 	select {
 	case <-ctx.Done():
@@ -58,16 +58,36 @@ func (c *Client) Exec(ctx context.Context, a *cluster.Alloc, task string, comman
 }
 
 func (c *Client) explainExec(a *cluster.Alloc, err error) error {
-	said := strings.ToLower(err.Error())
-	switch cause := nodeFault(said); {
-	case strings.Contains(said, "no such file") || strings.Contains(said, "not found in $path"):
-		return c.failf(Refused, err, "the task has no /bin/sh")
-	case strings.Contains(said, "permission denied") && !strings.Contains(said, "exec"):
-		return c.failf(Denied, err, "this token lacks alloc-exec in namespace %s, or alloc-node-exec for a driver without isolation", a.Namespace)
-	case cause != nil:
-		return c.failf(NotFound, cause, "%v", cause)
-	case errors.Is(err, io.ErrUnexpectedEOF) || strings.Contains(said, "eof") || strings.Contains(said, "websocket closed"):
-		return c.failf(Interrupted, err, "the connection closed; the task may have stopped")
+	message := strings.ToLower(err.Error())
+	nodeErr := nodeErrorIn(message)
+	switch {
+	case containsAny(message, "no such file", "not found in $path"):
+		return c.errorf(Refused, err, "the task has no /bin/sh")
+	case strings.Contains(message, "permission denied") && !strings.Contains(message, "exec"):
+		return c.errorf(Denied, err,
+			"this token lacks alloc-exec in namespace %s, or alloc-node-exec for a driver without isolation",
+			a.Namespace)
+	case nodeErr != nil:
+		return c.errorf(NotFound, nodeErr, "%v", nodeErr)
+	case errors.Is(err, io.ErrUnexpectedEOF) || containsAny(message, "eof", "websocket closed"):
+		return c.errorf(Interrupted, err, "the connection closed; the task may have stopped")
 	}
-	return c.failf(Refused, err, "%v", err)
+	return c.errorf(Refused, err, "%v", err)
+}
+
+// newAPIClient returns Nomad's own client, which knows the exec protocol, for the
+// agent in use. It bypasses the read-only guard.
+func (c *Client) newAPIClient() (*api.Client, error) {
+	a := c.agents[c.currentAgent.Load()]
+	config := &api.Config{
+		Address:    a.base.String(),
+		Region:     c.config.Region,
+		SecretID:   c.config.Token,
+		HttpClient: a.pooled,
+	}
+	if a.user != nil {
+		password, _ := a.user.Password()
+		config.HttpAuth = &api.HttpBasicAuth{Username: a.user.Username(), Password: password}
+	}
+	return api.NewClient(config)
 }

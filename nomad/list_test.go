@@ -21,7 +21,7 @@ func TestAZippedListIsWholeOrAnError(t *testing.T) {
 	}{
 		"whole":                    {`{"ID":"z"}]`, func(z *gzip.Writer, _ *http.Request) { _ = z.Close() }, 0},
 		"cut":                      {`{"ID":`, func(*gzip.Writer, *http.Request) { panic(http.ErrAbortHandler) }, Interrupted},
-		"garbled, and then silent": {`{"ID":7},`, func(_ *gzip.Writer, r *http.Request) { <-r.Context().Done() }, Garbled},
+		"garbled, and then silent": {`{"ID":7},`, func(_ *gzip.Writer, r *http.Request) { <-r.Context().Done() }, Malformed},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
@@ -32,7 +32,7 @@ func TestAZippedListIsWholeOrAnError(t *testing.T) {
 			tc.end(z, r)
 		}))
 		seen := 0
-		_, err := newClient(t, Config{Address: server.URL}).Jobs(t.Context(), func(*cluster.Job) { seen++ })
+		_, err := JobKind.List(t.Context(), newClient(t, Config{Address: server.URL}), FullList, func(*cluster.Job) { seen++ })
 		if FaultOf(err) != tc.want || err == nil && seen != rows {
 			t.Errorf("%s: got %d rows and %v", name, seen, err)
 		}

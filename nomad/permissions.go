@@ -16,8 +16,8 @@ type Permissions struct {
 	NodeWrite     cluster.Answer
 	OperatorWrite cluster.Answer
 
-	known      bool
-	namespaces map[string][]string // capabilities, by name or glob
+	policiesKnown bool
+	namespaces    map[string][]string // capabilities, by name or glob
 }
 
 type policyRules struct {
@@ -28,8 +28,8 @@ type policyRules struct {
 	Node, Operator struct{ Policy string }
 }
 
-// policyGrants expands a namespace's policy into the capabilities that drover uses.
-func policyGrants(policy string) []string {
+// capabilitiesOfPolicy expands a namespace's policy into the capabilities that drover uses.
+func capabilitiesOfPolicy(policy string) []string {
 	switch policy {
 	case "deny":
 		return []string{"deny"}
@@ -43,36 +43,47 @@ func policyGrants(policy string) []string {
 	return nil
 }
 
-// Namespace says whether the token has a capability, such as "alloc-lifecycle".
+// HasCapability says whether the token has a capability in a namespace, such as "alloc-lifecycle".
 func (p Permissions) Namespace(namespace, capability string) cluster.Answer {
 	switch {
 	case p.Management == cluster.Yes:
 		return cluster.Yes
-	case !p.known:
+	case !p.policiesKnown:
 		return cluster.CannotTell
 	}
-	// As in Nomad, one rule applies: the exact name, or else the closest glob.
-	granted, exact := p.namespaces[namespace]
-	if !exact {
-		best := ""
-		literal := func(glob string) int { return len(glob) - strings.Count(glob, "*") }
-		for glob := range p.namespaces {
-			closer := best == "" || literal(glob) > literal(best) || literal(glob) == literal(best) && glob < best
-			if closer && cluster.MatchGlob(glob, namespace) {
-				best = glob
-			}
-		}
-		granted = p.namespaces[best]
+	return cluster.AnswerOf(allows(p.capabilitiesIn(namespace), capability))
+}
+
+// capabilitiesIn applies one rule, as Nomad does: that with the exact name, or
+// else the matching glob with the most literal characters.
+func (p Permissions) capabilitiesIn(namespace string) []string {
+	if capabilities, ok := p.namespaces[namespace]; ok {
+		return capabilities
 	}
-	return cluster.AnswerOf(allows(granted, capability))
+	closest := ""
+	for glob := range p.namespaces {
+		if cluster.MatchGlob(glob, namespace) && (closest == "" || isCloserGlob(glob, closest)) {
+			closest = glob
+		}
+	}
+	return p.namespaces[closest]
+}
+
+func isCloserGlob(a, b string) bool {
+	literalsInA := len(a) - strings.Count(a, "*")
+	literalsInB := len(b) - strings.Count(b, "*")
+	if literalsInA != literalsInB {
+		return literalsInA > literalsInB
+	}
+	return a < b
 }
 
 func allows(granted []string, capability string) bool {
 	return slices.Contains(granted, capability) && !slices.Contains(granted, "deny")
 }
 
-// closed lists the names and globs that a rule shuts the token out of.
-func (p Permissions) closed() []string {
+// deniedNamespaces lists the names and globs that a rule shuts the token out of.
+func (p Permissions) deniedNamespaces() []string {
 	var names []string
 	for name, granted := range p.namespaces {
 		if !allows(granted, "read-job") || !allows(granted, "list-jobs") {
@@ -84,43 +95,39 @@ func (p Permissions) closed() []string {
 
 // Permissions reads the token's own policies, those of its roles included.
 func (c *Client) Permissions(ctx context.Context) (Permissions, error) {
-	who, err := c.identity(ctx)
+	token, err := c.readIdentity(ctx)
 	if err != nil {
 		return Permissions{}, err
 	}
-	return c.permissions(ctx, who)
+	return c.readPermissions(ctx, token)
 }
 
-func (c *Client) permissions(ctx context.Context, who identity) (Permissions, error) {
-	if who.unlimited() {
+func (c *Client) readPermissions(ctx context.Context, token tokenIdentity) (Permissions, error) {
+	if token.isUnrestricted() {
 		return Permissions{Management: cluster.Yes, NodeWrite: cluster.Yes, OperatorWrite: cluster.Yes}, nil
 	}
 	unknown := Permissions{Management: cluster.No, NodeWrite: cluster.CannotTell, OperatorWrite: cluster.CannotTell}
-	if len(who.policies) == 0 {
+	if len(token.policies) == 0 {
 		return unknown, nil
 	}
-	p := Permissions{Management: cluster.No, known: true, namespaces: map[string][]string{}}
-	var node, operator []string
-	for _, stub := range who.policies {
+	p := Permissions{Management: cluster.No, policiesKnown: true, namespaces: map[string][]string{}}
+	var nodePolicies, operatorPolicies []string
+	for _, stub := range token.policies {
 		var policy struct{ RulesJSON *policyRules }
 		err := c.Get(ctx, "/v1/acl/policy/"+url.PathEscape(stub.Name), nil, &policy)
-		if err != nil && !declined(err) {
+		if err != nil && !isDeclined(err) {
 			return Permissions{}, err
 		}
 		if policy.RulesJSON == nil {
 			return unknown, nil
 		}
 		for _, ns := range policy.RulesJSON.Namespaces {
-			p.namespaces[ns.Name] = slices.Concat(p.namespaces[ns.Name], ns.Capabilities, policyGrants(ns.Policy))
+			p.namespaces[ns.Name] = slices.Concat(p.namespaces[ns.Name], ns.Capabilities, capabilitiesOfPolicy(ns.Policy))
 		}
-		node, operator = append(node, policy.RulesJSON.Node.Policy), append(operator, policy.RulesJSON.Operator.Policy)
+		nodePolicies = append(nodePolicies, policy.RulesJSON.Node.Policy)
+		operatorPolicies = append(operatorPolicies, policy.RulesJSON.Operator.Policy)
 	}
-	p.NodeWrite, p.OperatorWrite = cluster.AnswerOf(allows(node, "write")), cluster.AnswerOf(allows(operator, "write"))
+	p.NodeWrite = cluster.AnswerOf(allows(nodePolicies, "write"))
+	p.OperatorWrite = cluster.AnswerOf(allows(operatorPolicies, "write"))
 	return p, nil
-}
-
-// declined reports whether Nomad answered, but would not say.
-func declined(err error) bool {
-	fault := FaultOf(err)
-	return fault == Denied || fault == NotFound || fault == Refused
 }

@@ -7,11 +7,11 @@ import (
 )
 
 func TestTheClosestRuleDecides(t *testing.T) {
-	p := Permissions{known: true, namespaces: map[string][]string{
-		"*":         policyGrants("write"),
-		"prod-*":    policyGrants("read"),
+	p := Permissions{policiesKnown: true, namespaces: map[string][]string{
+		"*":         capabilitiesOfPolicy("write"),
+		"prod-*":    capabilitiesOfPolicy("read"),
 		"prod-lab*": {"alloc-lifecycle"},
-		"vault":     append(policyGrants("write"), "deny"),
+		"vault":     append(capabilitiesOfPolicy("write"), "deny"),
 	}}
 	for namespace, want := range map[string]cluster.Answer{"dev": cluster.Yes, "prod-eu": cluster.No, "prod-lab2": cluster.Yes, "vault": cluster.No} {
 		if got := p.Namespace(namespace, "alloc-lifecycle"); got != want {

@@ -10,15 +10,20 @@ import (
 	"drover/cluster"
 )
 
-func readStream(t *testing.T, body string) ([]Update, error) {
-	stream, err := answering(t, body).Subscribe(t.Context(), "*", true)
+var streamedKinds = []*KindSpec{
+	&AllocKind.KindSpec, &NodeKind.KindSpec, &JobKind.KindSpec,
+	&EvalKind.KindSpec, &DeploymentKind.KindSpec, &ServiceKind.KindSpec,
+}
+
+func readStream(t *testing.T, body string) ([]Event, error) {
+	stream, err := clientAnswering(t, body).Subscribe(t.Context(), "*", streamedKinds)
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
-	var updates []Update
-	err = stream.Follow(func(u Update) { updates = append(updates, u) })
-	return updates, err
+	var events []Event
+	err = stream.Follow(func(e Event) { events = append(events, e) })
+	return events, err
 }
 
 func eventFrame(topic, eventType, payload string) string {
@@ -40,18 +45,18 @@ var removals = []struct {
 
 func TestWhichEventsAreRemovals(t *testing.T) {
 	for _, tc := range removals {
-		if updates, _ := readStream(t, "{}\n"+tc.frame); len(updates) != 1 || updates[0].Removed != tc.removed {
-			t.Errorf("%s: got %+v", tc.name, updates)
+		if events, _ := readStream(t, "{}\n"+tc.frame); len(events) != 1 || events[0].IsRemoval != tc.removed {
+			t.Errorf("%s: got %+v", tc.name, events)
 		}
 	}
 }
 
 func TestANodeIsDecodedUnlessItOnlyEchoesItsAllocations(t *testing.T) {
 	const node = `{"Node":{"ID":"n","Name":"c1"}}`
-	updates, err := readStream(t, "{}\n"+eventFrame("Node", "NodeDrain", node)+eventFrame("Node", "AllocationUpdated", node)+
+	events, err := readStream(t, "{}\n"+eventFrame("Node", "NodeDrain", node)+eventFrame("Node", "AllocationUpdated", node)+
 		eventFrame("Node", "NodeDrain", `{}`)+eventFrame("Node", "NodeDrain", `{"Node":{"ID":"n","Name":7}}`))
-	if len(updates) != 3 || updates[0].Node.Name != "c1" || !slices.Equal(updates[1:], []Update{{Index: 9, NodeEcho: true}, {Index: 9}}) {
-		t.Errorf("got %+v", updates)
+	if len(events) != 3 || events[0].Record.(*cluster.Node).Name != "c1" || !slices.Equal(events[1:], []Event{{Index: 9, Kind: cluster.KindNode, IsUnchanged: true}, {Index: 9, Kind: cluster.KindNode}}) {
+		t.Errorf("got %+v", events)
 	}
 	if !strings.Contains(err.Error(), `the field "Name"`) {
 		t.Errorf("ended with %v", err)
@@ -69,7 +74,7 @@ func TestAnAllocationKeepsNothingOfTheOneBefore(t *testing.T) {
 		`{"ID":"null","DesiredStatus":"run","TaskStates":null,"AllocatedResources":null}`,
 	}
 	listed := func(rows ...string) []*cluster.Alloc {
-		got, err := answering(t, "["+strings.Join(rows, ",")+"]").NodeAllocs(t.Context(), "n")
+		got, err := clientAnswering(t, "["+strings.Join(rows, ",")+"]").NodeAllocs(t.Context(), "n")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -80,9 +85,9 @@ func TestAnAllocationKeepsNothingOfTheOneBefore(t *testing.T) {
 		for _, row := range rows {
 			body += eventFrame("Allocation", "AllocationUpdated", `{"Allocation":`+row+`}`)
 		}
-		updates, _ := readStream(t, body)
-		for _, u := range updates {
-			got = append(got, u.Alloc)
+		events, _ := readStream(t, body)
+		for _, e := range events {
+			got = append(got, e.Record.(*cluster.Alloc))
 		}
 		return got
 	}
@@ -98,27 +103,27 @@ func TestAnAllocationKeepsNothingOfTheOneBefore(t *testing.T) {
 }
 
 func TestANewerNomadIsTolerated(t *testing.T) {
-	updates, err := readStream(t, "{}\n"+`{"Hint":[1,{"x":null}]}`+
+	events, err := readStream(t, "{}\n"+`{"Hint":[1,{"x":null}]}`+
 		eventFrame("Quantum", "Entangled", `{"Qubit":{"ID":"q"}}`)+
 		eventFrame("Allocation", "AllocationHibernated",
 			`{"Novel":1,"Allocation":{"ID":"a","DesiredStatus":"hibernate","ClientStatus":"asleep","Dreams":{"of":["sheep"]},
 			"TaskStates":{"main":{"State":"paused","Events":[{"Type":"Dozed","Details":{"depth":"3"}}]}}}}`))
-	if len(updates) != 2 || !strings.Contains(err.Error(), "closed the event stream") {
-		t.Fatalf("got %+v, %v", updates, err)
+	if len(events) != 2 || !strings.Contains(err.Error(), "closed the event stream") {
+		t.Fatalf("got %+v, %v", events, err)
 	}
-	if a := updates[1].Alloc; a.Desired != "hibernate" || a.Client != "asleep" || a.Ended() || a.Tasks[0].Events[0].Type != "Dozed" {
+	if a := events[1].Record.(*cluster.Alloc); a.Desired != "hibernate" || a.Client != "asleep" || a.Ended() || a.Tasks[0].Events[0].Type != "Dozed" {
 		t.Errorf("got %+v", a)
 	}
 }
 
 func TestAStreamThatSaysNothingIsRefused(t *testing.T) {
-	if _, err := answering(t, "").Subscribe(t.Context(), "*", true); err == nil {
+	if _, err := clientAnswering(t, "").Subscribe(t.Context(), "*", streamedKinds); err == nil {
 		t.Error("an empty 200 counted as a subscription")
 	}
 }
 
 func TestAGroupAsksForItsBusiestPhase(t *testing.T) {
-	job, err := answering(t, `{"ID":"a","Periodic":null,"ParameterizedJob":{"Payload":""},"TaskGroups":[{"Name":"g",
+	job, err := clientAnswering(t, `{"ID":"a","Periodic":null,"ParameterizedJob":{"Payload":""},"TaskGroups":[{"Name":"g",
 		"EphemeralDisk":{"SizeMB":300},"Networks":[{"ReservedPorts":[{"Value":80}],"DynamicPorts":[{"Value":0}]}],"Tasks":[
 		{"Name":"main","Resources":{"CPU":100,"MemoryMB":500},"Env":{"KEY":"x"}},
 		{"Name":"pinned","Resources":{"CPU":0,"Cores":2,"MemoryMB":10}},
@@ -145,13 +150,13 @@ func FuzzStream(f *testing.F) {
 		"TaskStates":{"t":null},"AllocatedResources":{"Tasks":{"t":{"Devices":[null]}}}}}`))
 	f.Add("{}" + eventFrame("Node", "NodeDrain", `{"Node":{"ID":"n","StatusUpdatedAt":1,"DrainStrategy":{},"ReservedResources":{"Networks":{"ReservedHostPorts":"1-99999999999,x"}}}}`))
 	f.Fuzz(func(t *testing.T, body string) {
-		updates, err := readStream(t, body)
+		events, err := readStream(t, body)
 		if FaultOf(err) == 0 || cluster.Clean(err.Error()) != err.Error() {
 			t.Errorf("the stream ended with %q", err)
 		}
-		for _, u := range updates {
-			if u.Alloc != nil && u.Alloc.ID == "" || u.Node != nil && u.Node.ID == "" || u.Job != nil && u.Job.ID == "" {
-				t.Errorf("a record without an ID: %+v", u)
+		for _, e := range events {
+			if e.Record != nil && reflect.ValueOf(e.Record).Elem().FieldByName("ID").IsZero() {
+				t.Errorf("a record without an ID: %+v", e)
 			}
 		}
 	})

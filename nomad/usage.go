@@ -3,13 +3,15 @@ package nomad
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 
 	"drover/cluster"
 )
+
+const bytesPerMB = 1 << 20
 
 // Usage reads what an allocation's running tasks consume, by task name. A
 // node of Nomad 1.11 reports nothing unless telemetry.publish_allocation_metrics is on.
@@ -22,15 +24,19 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 			}
 		}
 	}
-	if err := c.readFromNode(ctx, a, "stats", &stats); err != nil {
+	if err := c.readAllocEndpoint(ctx, a, "stats", &stats); err != nil {
 		return nil, err
 	}
 	var usage []cluster.TaskUsage
 	for _, name := range slices.Sorted(maps.Keys(stats.Tasks)) {
 		used := stats.Tasks[name].ResourceUsage
 		// Under cgroups v2 there is no RSS.
-		memory := cmp.Or(used.MemoryStats.RSS, used.MemoryStats.Usage)
-		usage = append(usage, cluster.TaskUsage{Task: name, CPU: int(used.CPU.TotalTicks + 0.5), MemoryMB: int((memory + 1<<19) >> 20)})
+		memoryBytes := cmp.Or(used.MemoryStats.RSS, used.MemoryStats.Usage)
+		usage = append(usage, cluster.TaskUsage{
+			Task:     name,
+			CPU:      int(math.Round(used.CPU.TotalTicks)),
+			MemoryMB: int(math.Round(float64(memoryBytes) / bytesPerMB)),
+		})
 	}
 	return usage, nil
 }
@@ -38,18 +44,20 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 // Checks reads the results of an allocation's health checks.
 func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.Check, error) {
 	var byID map[string]cluster.Check
-	err := c.readFromNode(ctx, a, "checks", &byID)
-	return slices.SortedFunc(maps.Values(byID), func(x, y cluster.Check) int {
+	err := c.readAllocEndpoint(ctx, a, "checks", &byID)
+	checks := slices.SortedFunc(maps.Values(byID), func(x, y cluster.Check) int {
 		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check))
-	}), err
+	})
+	return checks, err
 }
 
-func (c *Client) readFromNode(ctx context.Context, a *cluster.Alloc, what string, out any) error {
-	r, err := c.askNode(ctx, "/v1/client/allocation/"+url.PathEscape(a.ID)+"/"+what, InNamespace(a.Namespace))
+func (c *Client) readAllocEndpoint(ctx context.Context, a *cluster.Alloc, endpoint string, out any) error {
+	path := "/v1/client/allocation/" + url.PathEscape(a.ID) + "/" + endpoint
+	r, err := c.openNodeRead(ctx, path, InNamespace(a.Namespace))
 	if err != nil {
 		return err
 	}
-	defer r.finish()
-	r.allow(MaxObjectBytes, "a reply")
-	return r.explain(json.NewDecoder(r).Decode(out))
+	defer r.close()
+	r.limitNext("a reply")
+	return r.explain(decodeNext(newJSONDecoder(r), out))
 }

@@ -26,7 +26,7 @@ type wireAlloc struct {
 	PreviousAllocation                    string
 	FollowupEvalID, PreemptedByAllocation string
 	RescheduleTracker                     struct {
-		Events []struct{ RescheduleTime nanos }
+		Events []struct{ RescheduleTime unixNanos }
 	}
 	DeploymentStatus struct {
 		Healthy   *bool
@@ -34,31 +34,33 @@ type wireAlloc struct {
 		Timestamp time.Time
 	}
 
-	TaskStates         members[wireTask]
-	AllocatedResources block[wireAllocated]
+	TaskStates         reusableMap[wireTaskState]
+	AllocatedResources optionalObject[wireAllocatedResources]
 
-	CreateTime, ModifyTime                     nanos
+	CreateTime, ModifyTime                     unixNanos
 	CreateIndex, ModifyIndex, AllocModifyIndex uint64
 }
 
 func (w *wireAlloc) reset() {
-	tasks, resources := w.TaskStates, w.AllocatedResources.body
-	*w = wireAlloc{TaskStates: tasks[:0]}
-	kept := &w.AllocatedResources.body
-	kept.Tasks, kept.TaskLifecycles, kept.Shared.Ports = resources.Tasks[:0], resources.TaskLifecycles[:0], resources.Shared.Ports[:0]
+	resources := w.AllocatedResources.value
+	*w = wireAlloc{TaskStates: w.TaskStates[:0]}
+	emptied := &w.AllocatedResources.value
+	emptied.Tasks = resources.Tasks[:0]
+	emptied.TaskLifecycles = resources.TaskLifecycles[:0]
+	emptied.Shared.Ports = resources.Shared.Ports[:0]
 }
 
-type wireTask struct {
+type wireTaskState struct {
 	State                              cluster.TaskState
 	Failed                             bool
 	Restarts                           int
 	StartedAt, FinishedAt, LastRestart time.Time
 	Events                             []struct {
 		Type                    cluster.TaskEventType
-		Time                    nanos
+		Time                    unixNanos
 		DisplayMessage, Message string
 		ExitCode, Signal        int64
-		KillTimeout, StartDelay span
+		KillTimeout, StartDelay durationNanos
 		FailsTask               bool
 		Details                 struct {
 			OOM string `json:"oom_killed"`
@@ -66,60 +68,41 @@ type wireTask struct {
 	}
 }
 
-func (w *wireTask) reset() { *w = wireTask{Events: w.Events[:0]} }
+func (w *wireTaskState) reset() { *w = wireTaskState{Events: w.Events[:0]} }
 
-type wireAllocated struct {
-	Tasks members[struct {
-		CPU struct {
-			Shares        int `json:"CpuShares"`
-			ReservedCores []int
-		} `json:"Cpu"`
-		Memory   struct{ MemoryMB int }
-		Networks []wireNetwork
-		Devices  []struct {
-			Vendor, Type, Name string
-			DeviceIDs          []string
-		}
-	}]
-	TaskLifecycles members[wireLifecycle]
-	Shared         struct {
-		DiskMB int
-		Ports  []wirePort
-	}
-}
+func (w *wireAlloc) isValid() bool { return w.ID != "" && w.DesiredStatus != "" }
 
-type wirePort struct{ Value int }
-
-type wireNetwork struct {
-	Mode                        string
-	ReservedPorts, DynamicPorts []wirePort
-}
-
-func appendPorts(numbers []int, ports []wirePort) []int {
-	for _, p := range ports {
-		if p.Value > 0 {
-			numbers = append(numbers, p.Value)
-		}
-	}
-	return numbers
-}
-
-func (w *wireAlloc) Valid() bool { return w.ID != "" && w.DesiredStatus != "" }
-
-func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
+func (w *wireAlloc) toRecord(names *interner) *cluster.Alloc {
 	a := &cluster.Alloc{
-		ID: w.ID, Name: w.Name, Namespace: names.of(w.Namespace), JobID: names.of(w.JobID), Group: names.of(w.TaskGroup),
-		NodeID: names.of(w.NodeID), NodeName: names.of(w.NodeName), EvalID: names.of(w.EvalID),
-		JobType: intern(names, w.JobType), JobVersion: w.JobVersion,
-		Desired: intern(names, w.DesiredStatus), Client: intern(names, w.ClientStatus),
-		DesiredDescription: names.of(w.DesiredDescription), ClientDescription: names.of(w.ClientDescription),
-		Previous: w.PreviousAllocation, FollowupEval: w.FollowupEvalID, PreemptedBy: w.PreemptedByAllocation,
-		Migrate: w.DesiredTransition.Migrate, NoShutdownDelay: w.DesiredTransition.NoShutdownDelay,
-		Canary: w.DeploymentStatus.Canary, HealthAt: local(w.DeploymentStatus.Timestamp),
+		ID:                 w.ID,
+		Name:               w.Name,
+		Namespace:          intern(names, w.Namespace),
+		JobID:              intern(names, w.JobID),
+		Group:              intern(names, w.TaskGroup),
+		NodeID:             intern(names, w.NodeID),
+		NodeName:           intern(names, w.NodeName),
+		EvalID:             intern(names, w.EvalID),
+		JobType:            intern(names, w.JobType),
+		JobVersion:         w.JobVersion,
+		Desired:            intern(names, w.DesiredStatus),
+		Client:             intern(names, w.ClientStatus),
+		DesiredDescription: intern(names, w.DesiredDescription),
+		ClientDescription:  intern(names, w.ClientDescription),
+		Previous:           w.PreviousAllocation,
+		FollowupEval:       w.FollowupEvalID,
+		PreemptedBy:        w.PreemptedByAllocation,
+		Migrate:            w.DesiredTransition.Migrate,
+		NoShutdownDelay:    w.DesiredTransition.NoShutdownDelay,
+		Canary:             w.DeploymentStatus.Canary,
+		Health:             w.health(),
+		HealthAt:           localTime(w.DeploymentStatus.Timestamp),
 		// Only the light listing leaves out resources, and it alone leaves out tasks.
-		TasksKnown: w.AllocatedResources.present || len(w.TaskStates) > 0,
-		Created:    w.CreateTime.time(), Modified: w.ModifyTime.time(),
-		CreateIndex: w.CreateIndex, ModifyIndex: w.ModifyIndex, AllocModifyIndex: w.AllocModifyIndex,
+		TasksKnown:       w.AllocatedResources.isPresent || len(w.TaskStates) > 0,
+		Created:          w.CreateTime.time(),
+		Modified:         w.ModifyTime.time(),
+		CreateIndex:      w.CreateIndex,
+		ModifyIndex:      w.ModifyIndex,
+		AllocModifyIndex: w.AllocModifyIndex,
 	}
 	if w.NextAllocation != nil {
 		a.Next = *w.NextAllocation
@@ -127,74 +110,74 @@ func (w *wireAlloc) Record(names *interner) *cluster.Alloc {
 		// Only stubs have a JobType. The whole object leaves out what is empty.
 		a.NextUnknown = w.JobType != ""
 	}
-	if healthy := w.DeploymentStatus.Healthy; healthy != nil && *healthy {
-		a.Health = cluster.Healthy
-	} else if healthy != nil {
-		a.Health = cluster.Unhealthy
-	}
 	for _, e := range w.RescheduleTracker.Events {
 		a.Reschedules = append(a.Reschedules, e.RescheduleTime.time())
 	}
 	a.Tasks = slices.Grow(a.Tasks, len(w.TaskStates))
 	for i := range w.TaskStates {
 		t := &w.TaskStates[i]
-		a.Tasks = append(a.Tasks, t.value.Record(t.name, names))
+		a.Tasks = append(a.Tasks, t.value.toRecord(t.key, names))
 	}
 	slices.SortFunc(a.Tasks, func(x, y cluster.Task) int { return cmp.Compare(x.Name, y.Name) })
-	if w.AllocatedResources.present {
-		a.Resources = w.AllocatedResources.body.total()
+	if w.AllocatedResources.isPresent {
+		a.Resources = w.AllocatedResources.value.total()
 	}
 	if w.Job != nil {
 		a.JobType, a.JobVersion = intern(names, w.Job.Type), w.Job.Version
-		a.Spec = w.Job.Record(names).Group(w.TaskGroup)
+		a.Spec = w.Job.toRecord(names).Group(w.TaskGroup)
 	}
 	if a.MeantToStop() {
-		a.StoppedAt = a.Modified
-		for _, t := range a.Tasks {
-			// A Killing event from before the task last started belongs to an earlier run.
-			if e, ok := t.Last(cluster.TaskKilling); ok && e.Time.Before(a.StoppedAt) && e.Time.After(t.StartedAt) {
-				a.StoppedAt = e.Time
-			}
-		}
+		a.StoppedAt = estimateStopTime(a)
 	}
 	return a
 }
 
-func (w *wireTask) Record(name string, names *interner) cluster.Task {
+func (w *wireAlloc) health() cluster.Health {
+	isHealthy := w.DeploymentStatus.Healthy
+	switch {
+	case isHealthy == nil:
+		return cluster.HealthUnset
+	case *isHealthy:
+		return cluster.Healthy
+	}
+	return cluster.Unhealthy
+}
+
+// estimateStopTime is the earliest sign that an allocation was told to stop.
+func estimateStopTime(a *cluster.Alloc) time.Time {
+	earliest := a.Modified
+	for _, t := range a.Tasks {
+		// A Killing event from before the task last started belongs to an earlier run.
+		killing, ok := t.Last(cluster.TaskKilling)
+		if ok && killing.Time.Before(earliest) && killing.Time.After(t.StartedAt) {
+			earliest = killing.Time
+		}
+	}
+	return earliest
+}
+
+func (w *wireTaskState) toRecord(name string, names *interner) cluster.Task {
 	t := cluster.Task{
-		Name: names.of(name), State: intern(names, w.State), Failed: w.Failed, Restarts: w.Restarts,
-		StartedAt: local(w.StartedAt), FinishedAt: local(w.FinishedAt), LastRestart: local(w.LastRestart),
+		Name:        intern(names, name),
+		State:       intern(names, w.State),
+		Failed:      w.Failed,
+		Restarts:    w.Restarts,
+		StartedAt:   localTime(w.StartedAt),
+		FinishedAt:  localTime(w.FinishedAt),
+		LastRestart: localTime(w.LastRestart),
 	}
 	t.Events = slices.Grow(t.Events, len(w.Events))
 	for _, e := range w.Events {
 		t.Events = append(t.Events, cluster.TaskEvent{
-			Type: intern(names, e.Type), Time: e.Time.time(), Message: names.of(cmp.Or(e.DisplayMessage, e.Message)),
-			Delay:    cmp.Or(e.KillTimeout, e.StartDelay).duration(),
-			ExitCode: int32(e.ExitCode), Signal: int16(e.Signal), OOM: e.Details.OOM == "true", FailsTask: e.FailsTask,
+			Type:      intern(names, e.Type),
+			Time:      e.Time.time(),
+			Message:   intern(names, cmp.Or(e.DisplayMessage, e.Message)),
+			Delay:     cmp.Or(e.KillTimeout, e.StartDelay).duration(),
+			ExitCode:  int32(e.ExitCode),
+			Signal:    int16(e.Signal),
+			OOM:       e.Details.OOM == "true",
+			FailsTask: e.FailsTask,
 		})
 	}
 	return t
 }
-
-func (w *wireAllocated) total() cluster.Resources {
-	var peak cluster.PeakResources
-	for _, task := range w.Tasks {
-		t := task.value
-		r := cluster.Resources{CPU: t.CPU.Shares, Cores: len(t.CPU.ReservedCores), MemoryMB: t.Memory.MemoryMB}
-		for _, n := range t.Networks {
-			r.Ports = appendPorts(appendPorts(r.Ports, n.ReservedPorts), n.DynamicPorts)
-		}
-		for _, d := range t.Devices {
-			r.Devices = append(r.Devices, cluster.Device{Name: deviceName(d.Vendor, d.Type, d.Name), Count: len(d.DeviceIDs)})
-		}
-		peak.Add(w.TaskLifecycles.get(task.name).role(), r)
-	}
-	total := peak.Total()
-	total.DiskMB = w.Shared.DiskMB
-	total.Ports = appendPorts(total.Ports, w.Shared.Ports)
-	slices.Sort(total.Ports)
-	slices.SortFunc(total.Devices, func(x, y cluster.Device) int { return cmp.Compare(x.Name, y.Name) })
-	return total
-}
-
-func deviceName(vendor, kind, model string) string { return vendor + "/" + kind + "/" + model }

@@ -26,25 +26,25 @@ func benchAlloc(i int, index uint64) *cluster.Alloc {
 	return a
 }
 
-func benchList() []*listed[cluster.Alloc] {
-	rows := make([]*listed[cluster.Alloc], benchAllocs)
+func benchList() []*listRow[cluster.Alloc] {
+	rows := make([]*listRow[cluster.Alloc], benchAllocs)
 	for i := range rows {
-		rows[i] = &listed[cluster.Alloc]{record: benchAlloc(i, 1)}
+		rows[i] = &listRow[cluster.Alloc]{record: benchAlloc(i, 1)}
 	}
 	return rows
 }
 
-func benchStore(rows []*listed[cluster.Alloc]) *store {
+func benchStore(rows []*listRow[cluster.Alloc]) *store {
 	s := newStore(time.Now)
 	s.snapshot()
-	s.begin(s.Access)
+	s.beforeFirstLists(s.Access)
 	for _, row := range rows {
 		if a := row.record; s.Job(a.Job()) == nil {
 			s.PutJob(&cluster.Job{Namespace: a.Namespace, ID: a.JobID, Spec: &cluster.JobSpec{}})
 		}
 	}
-	s.allocs.replace(rows, 1, true, 0)
-	s.settle(true)
+	s.allocs.applyList(rows, 1, nomad.FullList, 0)
+	s.afterFirstLists(true)
 	return s
 }
 
@@ -72,7 +72,7 @@ func BenchmarkReconcile(b *testing.B) {
 	rows := benchList()
 	s := benchStore(rows)
 	for b.Loop() {
-		s.allocs.replace(rows, 1, false, 0)
+		s.allocs.applyList(rows, 1, nomad.LightList, 0)
 	}
 }
 
@@ -88,7 +88,9 @@ func BenchmarkSecondOfEvents(b *testing.B) {
 				index++
 				a := new(*rows[index*7919%benchAllocs].record)
 				a.ModifyIndex = index
-				s.apply(nomad.Update{Index: index, Alloc: a})
+				if err := s.applyEvent(nomad.Event{Index: index, Kind: cluster.KindAlloc, Record: a}); err != nil {
+					b.Fatal(err)
+				}
 			}
 			s.snapshot()
 		}

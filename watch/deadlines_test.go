@@ -55,7 +55,7 @@ func (f *fakeNomad) mirrored(s *cluster.Snapshot) bool {
 
 // atEveryPhase runs a test with its fault at different moments between probes.
 func atEveryPhase(t *testing.T, options Options, test func(t *testing.T, f *fakeNomad, m *Mirror)) {
-	for phase := 100 * time.Millisecond; phase < 2*probeEvery; phase += 1300 * time.Millisecond {
+	for phase := 100 * time.Millisecond; phase < 2*probeInterval; phase += 1300 * time.Millisecond {
 		synctest.Test(t, func(t *testing.T) {
 			f := smallCluster()
 			m := startMirror(t, f, options)
@@ -256,9 +256,9 @@ func TestReportsOfClientsNeitherListNodesNorHideAPurge(t *testing.T) {
 				time.Sleep(time.Second)
 			}
 		}
-		report(10 * reconcileEvery)
+		report(10 * minReconcileInterval)
 		if lists := len(f.asked("/v1/nodes?resources=true")); lists < 10 || lists > 11 {
-			t.Errorf("%d lists of nodes, want one in each %v", lists, reconcileEvery)
+			t.Errorf("%d lists of nodes, want one in each %v", lists, minReconcileInterval)
 		}
 		f.remove(cluster.KindNode, "retired")
 		if report(time.Minute); !f.mirrored(m.Latest()) {

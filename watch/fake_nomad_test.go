@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"drover/clock"
 	"drover/cluster"
 	"drover/nomad"
 )
@@ -248,14 +249,8 @@ func (f *fakeNomad) faults() fakeFaults {
 	return f.fakeFaults
 }
 
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
+// sleep reports whether ctx is still live after d.
+func sleep(ctx context.Context, d time.Duration) bool { return clock.Sleep(ctx, d) == nil }
 
 func (f *fakeNomad) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx := r.Context()
@@ -315,8 +310,11 @@ func (f *fakeNomad) answer(r *http.Request) (status int, index uint64, body []by
 		return http.StatusOK, 1, []byte(`[{"Name":"default"}]`)
 	case path == "acl":
 		return http.StatusBadRequest, 0, []byte("ACL support disabled")
-	case table == nil:
+	case path == "agent" || path == "operator":
 		return http.StatusOK, 1, []byte("{}")
+	case table == nil:
+		// A kind that this fake does not model has no objects.
+		return http.StatusOK, 1, []byte("[]")
 	case path == "services":
 		return http.StatusOK, table.index, []byte(`[{"Namespace":"default","Services":[{"ServiceName":"http"}]}]`)
 	case id != "" && kind != cluster.KindService:

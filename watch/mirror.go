@@ -1,6 +1,6 @@
 // Package watch keeps a mirror of a Nomad cluster: it lists, follows the event
-// stream, reconciles what the stream leaves out, and says truthfully how current
-// the result is.
+// stream, reconciles what the stream leaves out, and says how current the
+// result is.
 //
 // One goroutine owns the mirror and publishes snapshots. It never waits for
 // whoever reads them.
@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"drover/clock"
 	"drover/cluster"
 	"drover/crash"
 	"drover/nomad"
@@ -27,25 +28,25 @@ type Options struct {
 	// Poll lists what changed instead of following the event stream.
 	Poll bool
 
-	once bool
+	readsOnce bool
 }
 
 // Mirror is a running mirror.
 type Mirror struct {
-	client  *nomad.Client
-	options Options
-	store   *store
-	latest  atomic.Pointer[edition]
-	stop    context.CancelFunc
-	done    chan struct{}
-	stalls  int // streams in a row that connected and then left events out
+	client         *nomad.Client
+	options        Options
+	store          *store
+	latest         atomic.Pointer[publication]
+	stop           context.CancelFunc
+	done           chan struct{}
+	stalledStreams int // streams in a row that connected and then left events out
 }
 
-// edition is a published snapshot.
-type edition struct {
+// publication is a snapshot as Latest and Next give it out.
+type publication struct {
 	snapshot *cluster.Snapshot
-	err      error // why it is stale, or why there is none yet
-	replaced chan struct{}
+	err      error         // why it is stale, or why there is none yet
+	replaced chan struct{} // closed when there is a newer one
 }
 
 // ErrClosed is what waiting on a mirror that has stopped returns.
@@ -61,14 +62,14 @@ func Start(ctx context.Context, client *nomad.Client, options Options) *Mirror {
 		Settings: cluster.DefaultSettings(),
 		Scope:    options.Scope,
 	}
-	m.latest.Store(&edition{snapshot: m.store.snapshot(), replaced: make(chan struct{})})
+	m.latest.Store(&publication{snapshot: m.store.snapshot(), replaced: make(chan struct{})})
 	go m.run(ctx)
 	return m
 }
 
 // Once reads the whole cluster one time, without the event stream.
 func Once(ctx context.Context, client *nomad.Client, options Options) (*cluster.Snapshot, error) {
-	options.once = true
+	options.readsOnce = true
 	m := Start(ctx, client, options)
 	defer m.Close()
 	return m.Ready(ctx)
@@ -87,44 +88,45 @@ func (m *Mirror) Latest() *cluster.Snapshot { return m.latest.Load().snapshot }
 // Next waits until the newest snapshot is another than previous. Any number of
 // goroutines may wait, and one that is slow skips snapshots.
 func (m *Mirror) Next(ctx context.Context, previous *cluster.Snapshot) (*cluster.Snapshot, error) {
-	e, err := m.await(ctx, func(e *edition) bool { return e.snapshot != previous })
+	p, err := m.await(ctx, func(p *publication) bool { return p.snapshot != previous })
 	if err != nil {
 		return nil, err
 	}
-	return e.snapshot, nil
+	return p.snapshot, nil
 }
 
 // First waits for the first listing, or for the reason that there is none. Its
 // snapshot may still be loading details.
 func (m *Mirror) First(ctx context.Context) (*cluster.Snapshot, error) {
-	return m.result(ctx, func(s *cluster.Snapshot) bool { return s.Link.State != cluster.Connecting })
+	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Link.State != cluster.Connecting })
 }
 
 // Ready waits for a snapshot that is current and has nothing left to load, or
 // for the reason that there is none.
 func (m *Mirror) Ready(ctx context.Context) (*cluster.Snapshot, error) {
-	return m.result(ctx, func(s *cluster.Snapshot) bool { return s.Link.Current() && len(s.Loading) == 0 })
+	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Link.Current() && len(s.Loading) == 0 })
 }
 
-func (m *Mirror) result(ctx context.Context, good func(*cluster.Snapshot) bool) (*cluster.Snapshot, error) {
-	e, err := m.await(ctx, func(e *edition) bool { return e.err != nil || good(e.snapshot) })
+// awaitOrFail waits for a snapshot that is wanted, or for a failure.
+func (m *Mirror) awaitOrFail(ctx context.Context, isWanted func(*cluster.Snapshot) bool) (*cluster.Snapshot, error) {
+	p, err := m.await(ctx, func(p *publication) bool { return p.err != nil || isWanted(p.snapshot) })
 	if err != nil {
 		return nil, err
 	}
-	if !good(e.snapshot) {
-		return nil, e.err
+	if !isWanted(p.snapshot) {
+		return nil, p.err
 	}
-	return e.snapshot, nil
+	return p.snapshot, nil
 }
 
-func (m *Mirror) await(ctx context.Context, wanted func(*edition) bool) (*edition, error) {
+func (m *Mirror) await(ctx context.Context, isWanted func(*publication) bool) (*publication, error) {
 	for {
-		e := m.latest.Load()
-		if wanted(e) {
-			return e, nil
+		p := m.latest.Load()
+		if isWanted(p) {
+			return p, nil
 		}
 		select {
-		case <-e.replaced:
+		case <-p.replaced:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-m.done:
@@ -139,15 +141,16 @@ func (m *Mirror) await(ctx context.Context, wanted func(*edition) bool) (*editio
 // publish makes the store's state the newest snapshot, and reports whether
 // anything had changed.
 func (m *Mirror) publish(err error) bool {
-	previous, next := m.latest.Load(), m.store.snapshot()
+	previous := m.latest.Load()
+	next := m.store.snapshot()
 	if next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
 		return false
 	}
 	if next.Link.State != previous.snapshot.Link.State || next.Link.Reason != previous.snapshot.Link.Reason {
-		m.client.Log().Info("link", "current", next.Link.Current(), "reason", next.Link.Reason, "nomad", next.Link.Version,
-			"allocs", next.AllocCount(), "nodes", len(next.Nodes()), "jobs", len(next.Jobs()))
+		m.client.Log().Info("link", "current", next.Link.Current(), "reason", next.Link.Reason,
+			"nomad", next.Link.Version, "allocs", next.AllocCount(), "nodes", len(next.Nodes()), "jobs", len(next.Jobs()))
 	}
-	m.latest.Store(&edition{next, err, make(chan struct{})})
+	m.latest.Store(&publication{snapshot: next, err: err, replaced: make(chan struct{})})
 	close(previous.replaced)
 	return true
 }
@@ -155,6 +158,8 @@ func (m *Mirror) publish(err error) bool {
 const (
 	firstBackoff = 500 * time.Millisecond
 	maxBackoff   = 8 * time.Second
+	// A session that has lasted this long resets the backoff.
+	backoffResetAge = 2 * maxBackoff
 )
 
 // run connects again and again. Every break, whatever its cause, ends in a
@@ -166,31 +171,38 @@ func (m *Mirror) run(ctx context.Context) {
 	for {
 		s := newSession(ctx, m)
 		err := s.run()
-		link := &m.store.Link
-		if errors.Is(err, nomad.ErrNoLeader) && link.State == cluster.Connecting && !m.options.once {
-			m.glimpse(ctx)
+		hasNoData := m.store.Link.State == cluster.Connecting
+		if errors.Is(err, nomad.ErrNoLeader) && hasNoData && !m.options.readsOnce {
+			m.readWithoutLeader(ctx)
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if link.Current() {
-			link.State, link.LastHeard = cluster.Stale, s.confirmed
-		}
-		link.Reason, link.Address = err.Error(), m.client.Address()
-		if errors.Is(err, errAccessChanged) || errors.Is(err, errStreamBack) {
-			m.publish(nil)
-		} else {
-			m.publish(err)
-		}
-		if !s.began.IsZero() && time.Since(s.began) > 2*maxBackoff {
+		m.publishDisconnected(err, s.confirmedAt)
+		if !s.connectedAt.IsZero() && time.Since(s.connectedAt) > backoffResetAge {
 			backoff = firstBackoff
 		}
 		// The jitter keeps everyone who lost the same server from listing at once.
-		select {
-		case <-time.After(backoff/2 + rand.N(backoff/2)):
-		case <-ctx.Done():
+		if clock.Sleep(ctx, backoff/2+rand.N(backoff/2)) != nil {
 			return
 		}
 		backoff = min(2*backoff, maxBackoff)
 	}
+}
+
+// publishDisconnected marks the data as stale, for the reason that a session ended.
+func (m *Mirror) publishDisconnected(reason error, confirmedAt time.Time) {
+	link := &m.store.Link
+	if link.Current() {
+		link.State = cluster.Stale
+		link.LastHeard = confirmedAt
+	}
+	link.Reason = reason.Error()
+	link.Address = m.client.Address()
+	// These are not failures, so First and Ready go on waiting.
+	if errors.Is(reason, errAccessChanged) || errors.Is(reason, errStreamAvailable) {
+		m.publish(nil)
+		return
+	}
+	m.publish(reason)
 }

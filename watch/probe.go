@@ -6,79 +6,111 @@ import (
 	"reflect"
 	"time"
 
+	"drover/clock"
 	"drover/nomad"
 )
 
 const (
-	probeEvery = 4 * time.Second
+	probeInterval = 4 * time.Second
 	// A server without a leader takes five seconds to say so.
 	probeTimeout = 7 * time.Second
+	// The token's access and the scheduler's settings are read less often than the indexes.
+	probesPerSettingsProbe = 2
 )
 
-// probe asks what the stream cannot tell. Heartbeats go on without a quorum, and
-// a stream stays open and mute after a token is deleted or a snapshot restored;
-// a consistent read of each table's index shows all of these.
-func (s *session) probe() {
-	for round := 1; s.pause(probeEvery); round++ {
-		err := s.probeTables()
-		if err == nil && round%2 == 0 {
+// runProbes asks what the stream cannot tell. Heartbeats go on without a quorum,
+// and a stream stays open and silent after a token is deleted or a snapshot
+// restored; a consistent read of each table's index shows all of these.
+func (s *session) runProbes() {
+	for round := 1; clock.Sleep(s.ctx, probeInterval) == nil; round++ {
+		err := s.probeIndexes()
+		if err == nil && round%probesPerSettingsProbe == 0 {
 			err = s.probeSettings()
 		}
 		if err != nil {
-			s.fail(err)
+			s.end(err)
 		}
 	}
 }
 
-func (s *session) probeTables() error {
-	began := time.Now()
+func (s *session) probeIndexes() error {
+	probedAt := time.Now()
 	indexes := make([]uint64, len(s.tables))
 	for i, t := range s.tables {
 		ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
-		index, err := s.client.TableIndex(ctx, t.kind, s.anyNamespace(), 0)
+		index, err := t.kind.TableIndex(ctx, s.client, s.anyReadableNamespace(), 0)
 		cancel()
+		if nomad.IsDenied(err) {
+			// That check gives a clearer reason for a refusal.
+			return cmp.Or(s.checkAccessUnchanged(), err)
+		}
 		if err != nil {
-			// The reason for a refusal is clearer from there.
-			if nomad.IsDenied(err) {
-				return cmp.Or(s.recheckAccess(), err)
-			}
 			return err
 		}
 		indexes[i] = index
 	}
-	s.post(func() {
-		behind := false
-		for i, t := range s.tables {
-			s.noteIndex(t, indexes[i], began)
-			behind = behind || !t.behindSince.IsZero() || s.streaming && indexes[i] > max(t.floor, s.heard)
-		}
-		if !behind {
-			s.confirmed = began
-		}
-		if s.streaming && time.Since(s.began) > retryStalledStream {
-			s.stalls = 0
-		}
-	})
+	s.post(func() { s.applyProbe(indexes, probedAt) })
 	return nil
 }
 
+// applyProbe takes in the index of each of the session's tables.
+func (s *session) applyProbe(indexes []uint64, probedAt time.Time) {
+	isUpToDate := true
+	for i, t := range s.tables {
+		s.applyServerIndex(t, indexes[i], probedAt)
+		awaitsEvent := t.isStreamed && t.serverIndex > s.receivedIndex(t)
+		if t.isBehind() || awaitsEvent {
+			isUpToDate = false
+		}
+	}
+	if isUpToDate {
+		s.confirmedAt = probedAt
+	}
+	if s.isStreaming && time.Since(s.connectedAt) > stalledStreamRetryInterval {
+		s.stalledStreams = 0
+	}
+}
+
+func (s *session) applyServerIndex(t *tableSync, index uint64, probedAt time.Time) {
+	if index < t.minServerIndex {
+		s.end(errIndexFell)
+	}
+	t.minServerIndex = max(index, t.table.state().appliedIndex())
+	t.previousServerIndex = t.serverIndex
+	t.serverIndex = index
+	if t.previousServerIndex <= s.receivedIndex(t) {
+		t.behindSince = time.Time{}
+	} else if !t.isBehind() {
+		t.behindSince = probedAt
+	}
+}
+
+// receivedIndex is the index up to which the session has been told of a table's writes.
+func (s *session) receivedIndex(t *tableSync) uint64 {
+	if t.isStreamed {
+		return max(t.listIndex, s.streamIndex)
+	}
+	return t.listIndex
+}
+
 func (s *session) probeSettings() error {
-	if err := s.recheckAccess(); err != nil {
+	if err := s.checkAccessUnchanged(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 	defer cancel()
-	paused, err := s.client.BrokerPaused(ctx)
-	if err == nil {
-		s.post(func() { s.store.Settings.BrokerPaused = paused })
+	isPaused, err := s.client.BrokerPaused(ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	s.post(func() { s.store.Settings.BrokerPaused = isPaused })
+	return nil
 }
 
-// recheckAccess fails if the token now sees more or less than it did. A stream
-// never picks up a new namespace, and a list that lacks one looks like a list
-// from which everything there was removed.
-func (s *session) recheckAccess() error {
+// checkAccessUnchanged fails if the token now sees more or less than it did. A
+// stream never picks up a new namespace, and a list that lacks one looks like a
+// list from which everything there was removed.
+func (s *session) checkAccessUnchanged() error {
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 	defer cancel()
 	access, err := s.client.Access(ctx)
@@ -88,10 +120,10 @@ func (s *session) recheckAccess() error {
 	return err
 }
 
-// vouchForLists confirms that lists just read were not cut short by a change of policy.
-func (s *session) vouchForLists() error {
+// checkListsComplete confirms that lists just read were not cut short by a change of policy.
+func (s *session) checkListsComplete() error {
 	if !s.access.ACLs || s.access.Management {
 		return nil
 	}
-	return s.recheckAccess()
+	return s.checkAccessUnchanged()
 }

@@ -4,104 +4,121 @@ import (
 	"context"
 	"time"
 
-	"drover/cluster"
+	"drover/nomad"
 )
 
 const (
 	// Nomad announces no garbage collection, and on a busy cluster later writes
-	// hide it from the table's index. Only a full list is certain.
-	reconcileEvery = 40 * time.Second
-	minPollGap     = 2 * time.Second
-	// catchUpLimit is how long a table may be known to be behind before the
+	// hide it from the table's index. Only a list is certain.
+	minReconcileInterval = 40 * time.Second
+	minPollInterval      = 2 * time.Second
+	// catchUpTimeout is how long a table may be known to be behind before the
 	// mirror stops calling itself current.
-	catchUpLimit = 6 * time.Second
+	catchUpTimeout = 6 * time.Second
 )
 
-// progress is how far a session has got with one table.
-type progress struct {
-	kind cluster.Kind
+// tableSync is what one session knows about keeping one table up to date.
+type tableSync struct {
+	table      anyTable
+	kind       *nomad.KindSpec
+	isStreamed bool // otherwise it is polled
 
-	floor  uint64        // the index of its last list
-	listed time.Time     // when that was applied
-	took   time.Duration // and how long it took to read
-	busy   bool
+	listIndex    uint64        // the index of its last list
+	listedAt     time.Time     // when that was applied
+	listDuration time.Duration // and how long it took to read
+	isListing    bool
 
-	probed      uint64    // the table's index at the last probe
-	settled     uint64    // and at the one before: the stream has had time to bring that
-	least       uint64    // what the next probe must find, unless a snapshot was restored
-	behindSince time.Time // since when the mirror is known to lack a write
+	serverIndex         uint64    // the table's index at the last probe
+	previousServerIndex uint64    // and at the one before: the stream has had time to bring that
+	minServerIndex      uint64    // what the next probe must find, unless a snapshot was restored
+	behindSince         time.Time // since when the mirror is known to lack a write
 }
 
-// readableTables puts allocations last, since applying them looks at the others.
-func (s *session) readableTables() []*progress {
-	var tables []*progress
-	if s.access.Nodes {
-		tables = append(tables, &progress{kind: cluster.KindNode})
-	}
-	if len(s.access.Namespaces) > 0 {
-		for _, kind := range []cluster.Kind{cluster.KindJob, cluster.KindEval, cluster.KindDeployment, cluster.KindService, cluster.KindAlloc} {
-			tables = append(tables, &progress{kind: kind})
+func (s *session) readableTables() []*tableSync {
+	var tables []*tableSync
+	for _, t := range s.store.tables {
+		if t.spec().IsReadable(s.access) {
+			tables = append(tables, &tableSync{table: t, kind: t.spec()})
 		}
 	}
 	return tables
 }
 
-// noteIndex takes in a table's index, from a probe that began at a time.
-func (s *session) noteIndex(t *progress, index uint64, began time.Time) {
-	if index < t.least {
-		s.fail(errIndexFell)
+func (t *tableSync) hasBeenListed() bool { return !t.listedAt.IsZero() }
+
+func (t *tableSync) isBehind() bool { return !t.behindSince.IsZero() }
+
+func (t *tableSync) hasChangedSinceList() bool { return t.serverIndex > t.listIndex }
+
+// isStale reports whether the table has been behind for too long. A kind whose
+// list is slow never is: a stalled stream shows in the other tables.
+func (t *tableSync) isStale() bool {
+	timeout := catchUpTimeout
+	if !t.isStreamed {
+		timeout += t.pollInterval()
 	}
-	t.least = max(index, s.store.table(t.kind).reached())
-	t.settled, t.probed = t.probed, index
-	if t.settled <= max(t.floor, s.heard) {
-		t.behindSince = time.Time{}
-	} else if t.behindSince.IsZero() {
-		t.behindSince = began
-	}
+	return !t.kind.ListIsSlow && t.isBehind() && time.Since(t.behindSince) > timeout
 }
 
-// overdue reports whether the table has been behind for too long. Services are
-// left out: listing them is slow, and a stalled stream shows in the other tables.
-func (t *progress) overdue(streaming bool) bool {
-	limit := catchUpLimit
-	if !streaming {
-		limit += t.pollGap()
-	}
-	return t.kind != cluster.KindService && !t.behindSince.IsZero() && time.Since(t.behindSince) > limit
+// pollInterval keeps listing to a fifth of the time, to spare a server that is slow.
+func (t *tableSync) pollInterval() time.Duration { return max(minPollInterval, 4*t.listDuration) }
+
+// reconcileInterval keeps routine listing to about a twentieth of the time.
+func (t *tableSync) reconcileInterval() time.Duration {
+	return max(minReconcileInterval, 20*t.listDuration)
 }
 
-// pollGap keeps listing to a fifth of the time, to spare a server that is slow.
-func (t *progress) pollGap() time.Duration { return max(minPollGap, 4*t.took) }
-
-// suspect reports whether a table shows signs of a write that the mirror lacks:
-// a silent removal, one in a namespace that the token cannot read, or one that
-// a stalled stream holds back. Only a list tells which.
-func (s *session) suspect(t *progress) bool {
-	rows := s.store.table(t.kind)
-	if !s.streaming && t.probed > t.floor {
+// mayLackWrite reports whether a table shows signs of a write that the mirror
+// lacks: a removal without an event, one in a namespace that the token cannot
+// read, or one that a stalled stream holds back. Only a list tells which.
+func (s *session) mayLackWrite(t *tableSync) bool {
+	state := t.table.state()
+	if t.isBehind() || state.mayHaveRemovals || !t.isStreamed && t.hasChangedSinceList() {
 		return true
 	}
-	return !t.behindSince.IsZero() || rows.doubted() || announced(t.kind) && s.access.AllNamespaces && !rows.explains(t.settled)
+	return t.kind.EveryWriteHasEvent && s.access.AllNamespaces && !state.accountsFor(t.previousServerIndex)
 }
 
-func (s *session) relistIfDue(t *progress) {
-	if t.busy {
+func (s *session) isListDue(t *tableSync) bool {
+	if !t.hasBeenListed() {
+		return true
+	}
+	age := time.Since(t.listedAt)
+	if age >= t.pollInterval() && s.mayLackWrite(t) {
+		return true
+	}
+	return age >= t.reconcileInterval() && t.hasChangedSinceList()
+}
+
+// isAllocTable picks out the only table whose light list leaves something to be loaded.
+func (s *session) isAllocTable(t *tableSync) bool { return t.table == s.store.allocs }
+
+// startListIfDue also has missing task states loaded, by a full list or by fetches.
+func (s *session) startListIfDue(t *tableSync) {
+	if t.isListing {
 		return
 	}
-	full := t.kind == cluster.KindAlloc && s.store.needsFullList()
-	age, moved := time.Since(t.listed), t.probed > t.floor
-	due := full || t.listed.IsZero() || s.suspect(t) && age >= t.pollGap() || moved && age >= max(reconcileEvery, 20*t.took)
-	if !due {
-		return
+	if s.isAllocTable(t) {
+		if s.store.allocsNeedFullList() {
+			s.startList(t, nomad.FullList)
+			return
+		}
+		s.store.fetchMissingTasks()
 	}
-	fetch := s.prepareList(t, full)
+	if s.isListDue(t) {
+		s.startList(t, nomad.LightList)
+	}
+}
+
+func (s *session) startList(t *tableSync, detail nomad.ListDetail) {
+	read := s.prepareList(t, detail)
 	s.spawn(func() {
-		apply, err := fetch(s.ctx)
+		apply, err := read(s.ctx)
 		if err == nil {
-			err = s.vouchForLists()
+			err = s.checkListsComplete()
 		}
 		if err != nil {
-			s.fail(err)
+			s.end(err)
 			return
 		}
 		s.post(apply)
@@ -109,43 +126,50 @@ func (s *session) relistIfDue(t *progress) {
 }
 
 // prepareList marks a table as being listed, and returns what lists it.
-func (s *session) prepareList(t *progress, full bool) fetcher {
-	t.busy = true
-	settled, known, post := t.settled, s.store.published, s.post
-	if full {
-		known = nil // Holding it would keep every row that is being replaced.
+func (s *session) prepareList(t *tableSync, detail nomad.ListDetail) readFunc {
+	t.isListing = true
+	options := listOptions{detail: detail}
+	// For a full list, holding a snapshot would keep every record that is being replaced.
+	if detail == nomad.LightList {
+		options.reuse = s.store.lastSnapshot
 	}
-	if t.listed.IsZero() {
-		post = nil // The session's loop has not begun.
+	// During the first lists the session's loop, which runs what is posted, has not begun.
+	if t.hasBeenListed() {
+		options.post = s.post
 	}
+	expectedIndex := t.previousServerIndex
 	return func(ctx context.Context) (func(), error) {
-		began := time.Now()
-		list, err := s.store.table(t.kind).read(ctx, s.client, known, full, post)
+		startedAt := time.Now()
+		list, err := t.table.readList(ctx, s.client, options)
 		if err != nil {
 			return nil, err
 		}
-		took := time.Since(began)
+		duration := time.Since(startedAt)
+		isRoutine := detail == nomad.LightList
 		return func() {
-			oldest := list.apply(t.floor)
-			if list.index < t.floor {
-				s.fail(errIndexFell)
+			if isRoutine || !t.hasBeenListed() {
+				t.listDuration = duration
 			}
-			if s.streaming && oldest > 0 && oldest <= settled && announced(t.kind) {
-				s.stalls++
-				s.fail(errStreamStalled)
-			}
-			if !full || t.listed.IsZero() {
-				t.took = took
-			}
-			t.floor, t.listed, t.busy = list.index, time.Now(), false
-			if t.settled <= t.floor {
-				t.behindSince = time.Time{}
-			}
+			s.applyList(t, list, expectedIndex)
 		}, nil
 	}
 }
 
-// announced reports whether Nomad sends an event for every write to such a row.
-func announced(kind cluster.Kind) bool {
-	return kind == cluster.KindAlloc || kind == cluster.KindEval || kind == cluster.KindNode
+// applyList ends the session if the list shows a restored snapshot, or a write up
+// to expectedIndex that the stream should have brought before the list began.
+func (s *session) applyList(t *tableSync, list pendingList, expectedIndex uint64) {
+	oldestMissed := list.apply(t.listIndex)
+	if list.index < t.listIndex {
+		s.end(errIndexFell)
+	}
+	if t.isStreamed && t.kind.EveryWriteHasEvent && oldestMissed > 0 && oldestMissed <= expectedIndex {
+		s.stalledStreams++
+		s.end(errStreamStalled)
+	}
+	t.listIndex = list.index
+	t.listedAt = time.Now()
+	t.isListing = false
+	if t.previousServerIndex <= t.listIndex {
+		t.behindSince = time.Time{}
+	}
 }

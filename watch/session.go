@@ -3,69 +3,66 @@ package watch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"drover/cluster"
 	"drover/crash"
-	"drover/nomad"
 )
 
 const (
-	// publishGap limits snapshots to four a second. After a quiet spell the wait
-	// is only publishLinger, for the rest of the same frame.
-	publishGap    = 250 * time.Millisecond
-	publishLinger = 10 * time.Millisecond
-	// maxQueued bounds the events that wait while the first lists are read.
-	maxQueued = 50_000
+	// minPublishInterval limits snapshots to four a second. After a quiet spell the
+	// wait is only minPublishDelay, for the rest of the stream's frame.
+	minPublishInterval = 250 * time.Millisecond
+	minPublishDelay    = 10 * time.Millisecond
+	// inboxSize bounds the events that wait while the first lists are read.
+	inboxSize = 50_000
 )
 
+// Why a session ends, other than a failed request.
 var (
-	errOverflow      = errors.New("events came faster than drover could apply them")
-	errAccessChanged = errors.New("the readable namespaces changed")
-	errIndexFell     = errors.New("the cluster went back to an earlier state")
-	errStreamStalled = errors.New("the event stream stopped delivering")
-	errStreamBack    = errors.New("returning to the event stream")
+	errInboxFull       = errors.New("events came faster than drover could apply them")
+	errAccessChanged   = errors.New("the readable namespaces changed")
+	errIndexFell       = errors.New("the cluster went back to an earlier state")
+	errStreamStalled   = errors.New("the event stream stopped delivering")
+	errStreamAvailable = errors.New("returning to the event stream")
 )
 
-// session is one unbroken spell of watching. Other goroutines do the waiting,
-// and hand what they learn to the mirror's goroutine as functions to run.
+// session is one connection to the cluster, from its first lists to its first
+// failure. Other goroutines do the waiting, and hand what they learn to the
+// mirror's goroutine as functions to run.
 type session struct {
 	*Mirror
 	ctx     context.Context
-	fail    context.CancelCauseFunc
+	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 	inbox   chan func()
 
-	once       bool // read everything one time, and follow nothing
-	leaderless bool // see glimpse
+	readsOnce    bool // read everything one time, and follow nothing
+	isLeaderless bool // see readWithoutLeader
 
-	access    cluster.Access
-	tables    []*progress
-	streaming bool
-	pollWhy   string
-	heard     uint64    // the highest index that the stream has delivered
-	began     time.Time // when the first lists were applied
-	confirmed time.Time // when the mirror was last known to be right
-	reading   int       // reads by ID under way
+	access         cluster.Access
+	tables         []*tableSync // of the kinds that the token can read
+	isStreaming    bool
+	pollReason     string
+	streamIndex    uint64    // the highest index that the stream has delivered
+	connectedAt    time.Time // when the first lists were applied
+	confirmedAt    time.Time // when the mirror was last known to be right
+	runningFetches int
 }
 
 func newSession(ctx context.Context, m *Mirror) *session {
-	s := &session{Mirror: m, once: m.options.once, inbox: make(chan func(), maxQueued)}
-	s.ctx, s.fail = context.WithCancelCause(ctx)
+	s := &session{Mirror: m, readsOnce: m.options.readsOnce, inbox: make(chan func(), inboxSize)}
+	s.ctx, s.end = context.WithCancelCause(ctx)
 	return s
 }
 
-// run returns why the session broke.
+// run returns why the session ended.
 func (s *session) run() error {
 	defer s.workers.Wait()
 	if err := s.connect(); err != nil {
-		s.fail(err)
+		s.end(err)
 	} else {
 		s.loop()
 	}
@@ -88,145 +85,93 @@ func (s *session) post(f func()) {
 	}
 }
 
-// connect subscribes first and lists second, so that nothing falls between the two.
-func (s *session) connect() error {
-	if err := s.findAgent(); err != nil {
-		return err
-	}
-	if scope := s.options.Scope; scope != "" && s.store.Link.State == cluster.Connecting && !slices.Contains(s.access.Namespaces, scope) {
-		return unknownNamespace(scope, s.access)
-	}
-	s.tables = s.readableTables()
-	s.chooseFeed()
-
-	began := time.Now()
-	var servers nomad.Servers
-	applies := make([]func(), len(s.tables))
-	lists, ctx := errgroup.WithContext(s.ctx)
-	lists.Go(func() (err error) {
-		defer crash.Guard()
-		servers, err = s.client.Servers(ctx)
-		return err
-	})
-	for i, t := range s.tables {
-		// Services take a read for each name: too slow to hold up the first screen.
-		if t.kind != cluster.KindService {
-			fetch := s.prepareList(t, s.once)
-			lists.Go(func() (err error) {
-				defer crash.Guard()
-				applies[i], err = fetch(ctx)
-				return err
-			})
-		}
-	}
-	if err := lists.Wait(); err != nil {
-		return err
-	}
-	if err := s.vouchForLists(); err != nil {
-		return err
-	}
-
-	s.store.begin(s.access)
-	for _, apply := range applies {
-		if apply != nil {
-			apply()
-		}
-	}
-	s.store.settle(s.streaming)
-	s.store.Settings = servers.Settings
-	s.store.Link = cluster.Link{Region: servers.Region, Version: servers.Version}
-	s.began, s.confirmed = time.Now(), began
-	return nil
-}
-
-// findAgent gives each address its own time, since a frozen one uses all of it.
-func (s *session) findAgent() (err error) {
-	for range s.client.Agents() {
-		ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
-		s.access, err = s.client.Access(ctx)
-		cancel()
-		if !errors.Is(err, context.DeadlineExceeded) {
-			break
-		}
-	}
-	return err
-}
-
-func unknownNamespace(name string, access cluster.Access) error {
-	if access.AllNamespaces {
-		return fmt.Errorf("there is no namespace %q; the cluster has %s", name, strings.Join(access.Namespaces, ", "))
-	}
-	if len(access.Namespaces) == 0 {
-		return fmt.Errorf("the token cannot read namespace %q, or any other", name)
-	}
-	return fmt.Errorf("the token cannot read a namespace %q; it can read %s", name, strings.Join(access.Namespaces, ", "))
-}
-
+// loop runs what is posted, starts the reads that are due, and publishes, until the session ends.
 func (s *session) loop() {
-	if !s.once {
-		s.spawn(s.probe)
+	if !s.readsOnce {
+		s.spawn(s.runProbes)
 	}
-	s.schedule()
-	s.report()
-	published := time.Now()
-	due := time.NewTimer(publishGap)
-	defer due.Stop()
-	pending := true
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
+	s.startDueReads()
+	s.publishStatus()
+	publishedAt := time.Now()
+	publishTimer := time.NewTimer(minPublishInterval)
+	defer publishTimer.Stop()
+	isTimerSet := true
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
 	for s.ctx.Err() == nil {
 		select {
 		case f := <-s.inbox:
 			f()
-		case <-tick.C:
-		case <-due.C:
-			if pending = false; s.report() {
-				published = time.Now()
+		case <-ticker.C:
+		case <-publishTimer.C:
+			isTimerSet = false
+			hadChanged := s.publishStatus()
+			if hadChanged {
+				publishedAt = time.Now()
 			}
 			continue
 		case <-s.ctx.Done():
 		}
-		s.schedule()
-		if !pending {
-			pending = true
-			due.Reset(max(publishLinger, publishGap-time.Since(published)))
+		s.startDueReads()
+		if !isTimerSet {
+			isTimerSet = true
+			publishTimer.Reset(max(minPublishDelay, minPublishInterval-time.Since(publishedAt)))
 		}
 	}
 }
 
-// schedule starts whatever lists and reads are due.
-func (s *session) schedule() {
+func (s *session) startDueReads() {
 	for _, t := range s.tables {
-		s.relistIfDue(t)
+		s.startListIfDue(t)
 	}
-	s.startReads()
+	s.startFetches()
 }
 
-// report publishes the mirror with its present status.
-func (s *session) report() bool {
-	link := &s.store.Link
-	link.Address, link.Skew = s.client.Address(), s.client.Skew()
-	link.State, link.Reason, link.LastHeard = cluster.Live, "", time.Time{}
-	if !s.streaming {
-		link.State, link.Reason = cluster.Polling, s.pollWhy
-	}
-	s.store.Loading, s.store.Unread = s.store.wanted.outstanding()
-	for _, t := range s.tables {
-		if t.overdue(s.streaming) {
-			link.State, link.Reason, link.LastHeard = cluster.Stale, "catching up with the servers", t.behindSince
-		}
-		awaitsTasks := t.kind == cluster.KindAlloc && t.busy && s.store.wanted.opening && len(s.store.lacksTasks) > 0
-		if t.listed.IsZero() {
-			s.store.Loading = append(s.store.Loading, string(t.kind)+"s")
-		} else if awaitsTasks && !slices.Contains(s.store.Loading, taskStates) {
-			s.store.Loading = slices.Insert(s.store.Loading, 0, taskStates)
-		}
-	}
-	if len(s.store.Loading)+len(s.store.Unread) == 0 {
-		s.store.wanted.opening = false
-	}
-	if s.leaderless {
-		return s.reportGlimpse()
+// publishStatus publishes the mirror with its present status, and reports whether
+// anything had changed.
+func (s *session) publishStatus() bool {
+	s.updateConnectionStatus()
+	s.updateLoadingStatus()
+	if s.isLeaderless {
+		return s.publishLeaderless()
 	}
 	return s.publish(nil)
+}
+
+func (s *session) updateConnectionStatus() {
+	link := &s.store.Link
+	link.Address = s.client.Address()
+	link.Skew = s.client.ClockSkew()
+	link.LastHeard = time.Time{}
+	link.Reason = s.pollReason
+	link.State = cluster.Polling
+	if s.isStreaming {
+		link.State = cluster.Live
+	}
+	for _, t := range s.tables {
+		if t.isStale() {
+			link.State = cluster.Stale
+			link.Reason = "catching up with the servers"
+			link.LastHeard = t.behindSince
+		}
+	}
+}
+
+func (s *session) updateLoadingStatus() {
+	fetches := &s.store.fetches
+	loading, failing := fetches.overdue()
+	lacksTasks := fetches.isInitialLoad && len(s.store.allocsLackingTasks) > 0
+	for _, t := range s.tables {
+		isListingTasks := lacksTasks && s.isAllocTable(t) && t.isListing
+		if !t.hasBeenListed() {
+			loading = append(loading, t.kind.Plural)
+		} else if isListingTasks && !slices.Contains(loading, taskStates.String()) {
+			loading = slices.Insert(loading, 0, taskStates.String())
+		}
+	}
+	if len(loading) == 0 && len(failing) == 0 {
+		fetches.isInitialLoad = false
+	}
+	s.store.Loading = loading
+	s.store.Unread = failing
 }

@@ -1,8 +1,7 @@
 package watch
 
 import (
-	"context"
-	"iter"
+	"fmt"
 	"slices"
 	"time"
 
@@ -13,9 +12,13 @@ import (
 // store is the mirror's data. It outlives sessions, and belongs to one goroutine.
 type store struct {
 	*cluster.Builder
-	published *cluster.Snapshot
-	now       func() time.Time
+	// lastSnapshot has the indexes by job, which the builder updates only for a snapshot.
+	lastSnapshot *cluster.Snapshot
+	now          func() time.Time
 
+	// tables has one entry for each kind, in the order in which lists are applied.
+	tables []anyTable
+	// These are the tables that other code refers to by name.
 	allocs      *table[string, cluster.Alloc]
 	nodes       *table[string, cluster.Node]
 	jobs        *table[cluster.JobKey, cluster.Job]
@@ -23,136 +26,85 @@ type store struct {
 	deployments *table[string, cluster.Deployment]
 	services    *table[string, cluster.Service]
 
-	wanted wishlist
-	// lacksTasks holds the allocations whose newest word came from a light list.
-	lacksTasks map[string]struct{}
+	fetches fetchQueue
+	// allocsLackingTasks holds the IDs of those whose latest version came from a light list.
+	allocsLackingTasks map[string]struct{}
 
-	listedOnce bool // until then nothing is news
-	unwatched  bool // changes are being found by comparison, not seen as they happen
-}
-
-// whole adapts a listing that has only one form.
-func whole[R any](list func(*nomad.Client, context.Context, func(*R)) (uint64, error)) func(context.Context, *nomad.Client, bool, func(*R)) (uint64, error) {
-	return func(ctx context.Context, c *nomad.Client, _ bool, row func(*R)) (uint64, error) {
-		return list(c, ctx, row)
-	}
+	hasListed   bool // until then, no change adds an event
+	isStreaming bool // changes are seen as they happen, not found by comparing lists
 }
 
 func newStore(now func() time.Time) *store {
-	s := &store{Builder: cluster.NewBuilder(), now: now, lacksTasks: map[string]struct{}{}}
-	s.allocs = &table[string, cluster.Alloc]{
-		store: s, find: (*cluster.Snapshot).Alloc, rows: (*cluster.Snapshot).Allocs, get: s.Alloc, put: s.putAlloc, drop: s.dropAlloc,
-		list: func(ctx context.Context, c *nomad.Client, full bool, row func(*cluster.Alloc)) (uint64, error) {
-			return c.Allocs(ctx, !full, row)
-		},
-		about: func(a *cluster.Alloc) (string, string, uint64) { return a.ID, a.Namespace, a.ModifyIndex },
-	}
-	s.nodes = &table[string, cluster.Node]{
-		store: s, list: whole((*nomad.Client).Nodes), find: (*cluster.Snapshot).Node, get: s.Node, put: s.putNode, drop: s.dropNode,
-		rows:  func(c *cluster.Snapshot) iter.Seq[*cluster.Node] { return slices.Values(c.Nodes()) },
-		about: func(n *cluster.Node) (string, string, uint64) { return n.ID, "", n.ModifyIndex },
-	}
-	s.jobs = &table[cluster.JobKey, cluster.Job]{
-		store: s, list: whole((*nomad.Client).Jobs), find: (*cluster.Snapshot).Job, get: s.Job, put: s.putJob, drop: s.dropJob,
-		rows:  func(c *cluster.Snapshot) iter.Seq[*cluster.Job] { return slices.Values(c.Jobs()) },
-		about: func(j *cluster.Job) (cluster.JobKey, string, uint64) { return j.Key(), j.Namespace, j.ModifyIndex },
-	}
-	s.evals = &table[string, cluster.Eval]{
-		store: s, list: whole((*nomad.Client).Evals), find: (*cluster.Snapshot).Eval, rows: (*cluster.Snapshot).Evals, get: func(id string) *cluster.Eval { return cluster.EvalTable.Current(s.Builder, id) },
-		about: func(e *cluster.Eval) (string, string, uint64) { return e.ID, e.Namespace, e.ModifyIndex },
-		put:   func(old, e *cluster.Eval, _ source) { s.PutEval(e); s.tell(evalNews(old, e)) },
-		drop:  func(e *cluster.Eval) { cluster.EvalTable.Remove(s.Builder, e.ID) },
-	}
-	s.deployments = &table[string, cluster.Deployment]{
-		store: s, list: whole((*nomad.Client).Deployments), find: (*cluster.Snapshot).Deployment, rows: (*cluster.Snapshot).Deployments, get: func(id string) *cluster.Deployment { return cluster.DeploymentTable.Current(s.Builder, id) },
-		about: func(d *cluster.Deployment) (string, string, uint64) { return d.ID, d.Namespace, d.ModifyIndex },
-		put:   func(old, d *cluster.Deployment, _ source) { s.PutDeployment(d); s.tell(deploymentNews(old, d)) },
-		drop:  func(d *cluster.Deployment) { cluster.DeploymentTable.Remove(s.Builder, d.ID) },
-	}
-	s.services = &table[string, cluster.Service]{
-		store: s, list: whole((*nomad.Client).Services), find: (*cluster.Snapshot).Service, rows: (*cluster.Snapshot).Services, get: s.Service,
-		about: func(v *cluster.Service) (string, string, uint64) { return v.ID, v.Namespace, v.ModifyIndex },
-		put:   s.putService, drop: s.dropService,
-	}
+	s := &store{Builder: cluster.NewBuilder(), now: now, allocsLackingTasks: map[string]struct{}{}}
+
+	// One line for each kind. With nil for the two functions, records are stored as they come:
+	//
+	//	addTable(s, nomad.SomeKind, nil, nil)
+	//
+	// Allocations come last, since storing them looks at the others.
+	s.nodes = addTable(s, nomad.NodeKind, s.putNode, s.dropNode)
+	s.jobs = addTable(s, nomad.JobKind, s.putJob, s.dropJob)
+	s.evals = addTable(s, nomad.EvalKind, s.putEval, nil)
+	s.deployments = addTable(s, nomad.DeploymentKind, s.putDeployment, nil)
+	s.services = addTable(s, nomad.ServiceKind, s.putService, s.dropService)
+	s.allocs = addTable(s, nomad.AllocKind, s.putAlloc, s.dropAlloc)
 	return s
 }
 
-func (s *store) table(kind cluster.Kind) lister {
-	switch kind {
-	case cluster.KindAlloc:
-		return s.allocs
-	case cluster.KindNode:
-		return s.nodes
-	case cluster.KindJob:
-		return s.jobs
-	case cluster.KindEval:
-		return s.evals
-	case cluster.KindDeployment:
-		return s.deployments
-	default:
-		return s.services
-	}
+func (s *store) putEval(old, e *cluster.Eval, _ source) {
+	s.PutEval(e)
+	s.addEvent(describeEvalChange(old, e))
+}
+
+func (s *store) putDeployment(old, d *cluster.Deployment, _ source) {
+	s.PutDeployment(d)
+	s.addEvent(describeDeploymentChange(old, d))
 }
 
 // snapshot returns the data as it stands.
 func (s *store) snapshot() *cluster.Snapshot {
 	s.forgetOldGhosts()
-	s.published = s.Snapshot()
-	return s.published
+	s.lastSnapshot = s.Snapshot()
+	return s.lastSnapshot
 }
 
-// readable reports whether rows of a namespace belong in the mirror. Nodes have none.
-func (s *store) readable(namespace string) bool {
-	if namespace == "" {
-		return s.Access.Nodes
-	}
+func (s *store) canReadNamespace(namespace string) bool {
 	_, found := slices.BinarySearch(s.Access.Namespaces, namespace)
 	return found
 }
 
-// begin prepares for the first lists of a session.
-func (s *store) begin(access cluster.Access) {
-	s.Access, s.unwatched = access, true
-	s.wanted.restart()
-	s.nodes.reset(access.Nodes)
-	for _, t := range []lister{s.jobs, s.evals, s.deployments, s.services, s.allocs} {
-		t.reset(len(access.Namespaces) > 0)
+// beforeFirstLists prepares for the first lists of a session.
+func (s *store) beforeFirstLists(access cluster.Access) {
+	s.Access = access
+	s.isStreaming = false
+	s.fetches.restart()
+	for _, t := range s.tables {
+		t.reset()
 	}
 }
 
-// settle follows the first lists of a session.
-func (s *store) settle(streaming bool) {
-	s.unwatched = !streaming
-	if !s.listedOnce {
-		s.listedOnce = true
-		s.tellRecentPast()
+// afterFirstLists follows the first lists of a session.
+func (s *store) afterFirstLists(isStreaming bool) {
+	s.isStreaming = isStreaming
+	if !s.hasListed {
+		s.hasListed = true
+		s.addRecentEvents()
 	}
 }
 
-// apply takes in one event.
-func (s *store) apply(u nomad.Update) {
-	from := fromEvent
-	if u.Planned {
-		from = fromPlan
+// applyEvent takes in one event from the stream.
+func (s *store) applyEvent(e nomad.Event) error {
+	if e.Kind == "" {
+		return nil // a topic that drover did not ask for
 	}
-	switch {
-	case u.Alloc != nil:
-		if u.Alloc.Ended() && s.Alloc(u.Alloc.ID) == nil {
-			// A list that showed it gone overtook the news that it had ended.
-			s.ForgetVanishedAllocs(func(g cluster.Ghost) bool { return g.Alloc.ID == u.Alloc.ID })
+	if a, ok := e.Record.(*cluster.Alloc); ok && a.Ended() && s.Alloc(a.ID) == nil {
+		// A list that showed it gone arrived before the event that it had ended.
+		s.forgetGhost(a.ID)
+	}
+	for _, t := range s.tables {
+		if t.spec().Name() == e.Kind {
+			return t.applyEvent(e)
 		}
-		s.allocs.event(u.Alloc, u.Index, u.Removed, from)
-	case u.NodeEcho:
-		s.nodes.echoed = max(s.nodes.echoed, u.Index)
-	case u.Node != nil:
-		s.nodes.event(u.Node, u.Index, u.Removed, from)
-	case u.Job != nil:
-		s.jobs.event(u.Job, u.Index, u.Removed, from)
-	case u.Eval != nil:
-		s.evals.event(u.Eval, u.Index, u.Removed, from)
-	case u.Deployment != nil:
-		s.deployments.event(u.Deployment, u.Index, u.Removed, from)
-	case u.Service != nil:
-		s.services.event(u.Service, u.Index, u.Removed, from)
 	}
+	return fmt.Errorf("the mirror has no table for the kind %q", e.Kind)
 }

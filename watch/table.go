@@ -2,11 +2,8 @@ package watch
 
 import (
 	"context"
-	"iter"
-	"maps"
-	"slices"
+	"fmt"
 
-	"drover/cluster"
 	"drover/nomad"
 )
 
@@ -16,186 +13,151 @@ type source uint8
 const (
 	fromList source = iota
 	fromEvent
-	fromPlan // an event that the scheduler caused
-	fromRead // by ID
+	fromPlanResult // an event that the scheduler caused
+	fromFetch      // a read by ID
 )
 
-// table decides, for one kind of record, which of the events, lists and reads
-// that race each other is the newest word on each row.
+func (s source) isStream() bool { return s == fromEvent || s == fromPlanResult }
+
+// table keeps the mirror's records of one kind. Events, lists and fetches race
+// each other, and it decides by Raft index which has the latest version of a record.
 type table[K comparable, R any] struct {
+	tableState
 	store *store
+	kind  *nomad.Kind[K, R]
 
-	list  func(ctx context.Context, c *nomad.Client, full bool, row func(*R)) (uint64, error)
-	find  func(*cluster.Snapshot, K) *R
-	rows  func(*cluster.Snapshot) iter.Seq[*R]
-	get   func(K) *R
-	about func(*R) (key K, namespace string, index uint64)
-	put   func(old, row *R, from source)
-	drop  func(old *R)
+	put  func(old, record *R, from source) // old is nil for a new record
+	drop func(old *R)
 
-	floor  uint64 // the index of the last list
-	newest uint64 // the highest index of a row that an event brought
-	echoed uint64 // the last write that the stream reported and that changed no row
-	// touched holds the index of each row's last event or read since that list,
-	// removals included, so that a list which was on its way cannot undo them.
-	touched map[K]uint64
-	doubt   bool // rows may have gone unannounced
+	// updatedAt holds the index of each record's last event or fetch since the last
+	// list, removals included, so that a list which was on its way cannot undo them.
+	updatedAt map[K]uint64
 }
 
-// lister is what a session needs of a table, whatever its records are.
-type lister interface {
-	read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool, post func(func())) (listing, error)
-	doubted() bool
-	reached() uint64
-	explains(index uint64) bool
-	reset(readable bool)
+// tableState is how far a table has got, in Raft indexes.
+type tableState struct {
+	listIndex      uint64 // of the last list
+	eventIndex     uint64 // the highest of a record that an event brought
+	unchangedIndex uint64 // of the last event that changed no record
+	// mayHaveRemovals means that records may have gone without an event.
+	mayHaveRemovals bool
 }
 
-// listing is a list that has been read and not yet applied.
-type listing struct {
-	index uint64
-	// apply returns the lowest index above since among the rows that were news
-	// to the mirror, or 0.
-	apply func(since uint64) uint64
+// appliedIndex is the index of the last write that a list or an event's record accounts for.
+func (t *tableState) appliedIndex() uint64 { return max(t.listIndex, t.eventIndex) }
+
+// accountsFor reports whether the table's index on the server is no sign of a write without an event.
+func (t *tableState) accountsFor(serverIndex uint64) bool {
+	return serverIndex <= max(t.appliedIndex(), t.unchangedIndex)
 }
 
-func (t *table[K, R]) doubted() bool { return t.doubt }
+// anyTable is a table of any kind.
+type anyTable interface {
+	spec() *nomad.KindSpec
+	state() *tableState
+	reset()
+	applyEvent(nomad.Event) error
+	readList(context.Context, *nomad.Client, listOptions) (pendingList, error)
+}
 
-// reached is the index of the last write that a list or an event accounts for.
-func (t *table[K, R]) reached() uint64 { return max(t.floor, t.newest) }
-
-// explains reports whether the table's index on the server is no sign of a silent write.
-func (t *table[K, R]) explains(index uint64) bool { return index <= max(t.reached(), t.echoed) }
-
-// reset forgets every index, because a restored cluster counts from lower down.
-func (t *table[K, R]) reset(readable bool) {
-	t.floor, t.newest, t.echoed, t.touched, t.doubt = 0, 0, 0, map[K]uint64{}, false
-	if !readable {
-		t.replace(nil, 0, false, 0)
+// addTable has the mirror keep a kind. Put and drop are for a kind that needs more
+// done than storing and removing its records, such as adding events; either may be nil.
+func addTable[K comparable, R any](
+	s *store, kind *nomad.Kind[K, R], put func(old, record *R, from source), drop func(old *R),
+) *table[K, R] {
+	if put == nil {
+		put = func(_, record *R, _ source) { kind.Table.Put(s.Builder, record) }
 	}
-}
-
-// listed is one row of a list. Shared means that a snapshot may hold the record.
-type listed[R any] struct {
-	record *R
-	shared bool
-}
-
-// read may run on any goroutine. It avoids holding two copies of a large table:
-// given known, it takes from that the rows that have not changed, and given post, it hands
-// over the rows of a full list as they arrive.
-func (t *table[K, R]) read(ctx context.Context, c *nomad.Client, known *cluster.Snapshot, full bool, post func(func())) (listing, error) {
-	const chunk = 1000
-	var rows []*listed[R]
-	index, err := t.list(ctx, c, full, func(record *R) {
-		row := &listed[R]{record: record}
-		if key, _, index := t.about(record); known != nil {
-			if held := t.find(known, key); held != nil && t.indexOf(held) == index {
-				row.record, row.shared = held, true
-			}
-		}
-		if rows = append(rows, row); full && post != nil && len(rows)%chunk == 0 {
-			arrived := rows[len(rows)-chunk:]
-			post(func() {
-				for _, row := range arrived {
-					t.fillIn(row)
-				}
-			})
-		}
-	})
-	return listing{index, func(since uint64) uint64 { return t.replace(rows, index, full, since) }}, err
-}
-
-// fillIn gives a row what a lighter list of the same write left out.
-func (t *table[K, R]) fillIn(row *listed[R]) {
-	key, _, index := t.about(row.record)
-	if old := t.get(key); old != nil && !row.shared && t.indexOf(old) == index {
-		t.put(old, row.record, fromList)
-		row.shared = true
+	if drop == nil {
+		drop = func(old *R) { kind.Table.Remove(s.Builder, kind.Table.Key(old)) }
 	}
+	t := &table[K, R]{store: s, kind: kind, put: put, drop: drop}
+	s.tables = append(s.tables, t)
+	return t
 }
 
-func (t *table[K, R]) indexOf(row *R) uint64 {
-	if row == nil {
+func (t *table[K, R]) spec() *nomad.KindSpec { return &t.kind.KindSpec }
+
+func (t *table[K, R]) state() *tableState { return &t.tableState }
+
+// get returns nil for a record that the mirror lacks.
+func (t *table[K, R]) get(key K) *R { return t.kind.Table.Current(t.store.Builder, key) }
+
+func (t *table[K, R]) keyOf(record *R) K { return t.kind.Table.Key(record) }
+
+// indexOf is a record's ModifyIndex, or 0 for nil.
+func (t *table[K, R]) indexOf(record *R) uint64 {
+	if record == nil {
 		return 0
 	}
-	_, _, index := t.about(row)
-	return index
+	return t.kind.Table.ModifyIndex(record)
 }
 
-// replace makes the table equal a list, but for rows touched since. Otherwise
-// the list wins, even over a higher index.
-func (t *table[K, R]) replace(rows []*listed[R], listIndex uint64, full bool, since uint64) (oldestNews uint64) {
-	held := slices.Collect(t.rows(t.store.snapshot()))
-	present := make(map[K]struct{}, min(len(rows), len(held)))
-	for _, row := range rows {
-		key, namespace, index := t.about(row.record)
-		if !t.store.readable(namespace) {
-			continue
-		}
-		old := t.get(key)
-		if old != nil {
-			present[key] = struct{}{}
-		}
-		if old != nil && t.indexOf(old) == index {
-			if full {
-				t.fillIn(row)
-			}
-			continue
-		}
-		if touched := t.touched[key]; touched > max(listIndex, index) || old == nil && touched >= index && touched > 0 {
-			continue
-		}
-		if index > since && (oldestNews == 0 || index < oldestNews) {
-			oldestNews = index
-		}
-		if row.shared {
-			row.record = new(*row.record)
-		}
-		t.put(old, row.record, fromList)
-	}
-	t.store.snapshot() // Dropping a row looks at what was published.
-	for _, old := range held {
-		key, _, _ := t.about(old)
-		if _, ok := present[key]; !ok && t.touched[key] <= listIndex {
-			t.drop(old)
-		}
-	}
-	maps.DeleteFunc(t.touched, func(_ K, index uint64) bool { return index <= listIndex })
-	t.floor, t.doubt = listIndex, false
-	return oldestNews
+// isInReadableNamespace is true for a record of a kind that has no namespace.
+func (t *table[K, R]) isInReadableNamespace(record *R) bool {
+	return !t.kind.IsNamespaced() || t.store.canReadNamespace(t.kind.Table.Namespace(record))
 }
 
-// event applies what the stream said of a row at an index.
-func (t *table[K, R]) event(row *R, at uint64, removed bool, from source) {
-	key, namespace, index := t.about(row)
+// reset forgets every index, because a restored cluster counts from lower down.
+// It empties a table that the token cannot read.
+func (t *table[K, R]) reset() {
+	t.tableState = tableState{}
+	t.updatedAt = map[K]uint64{}
+	if !t.kind.IsReadable(t.store.Access) {
+		t.applyList(nil, 0, nomad.LightList, 0)
+	}
+}
+
+func (t *table[K, R]) applyEvent(e nomad.Event) error {
+	if e.IsUnchanged {
+		t.unchangedIndex = max(t.unchangedIndex, e.Index)
+	}
+	if e.Record == nil {
+		return nil
+	}
+	record, ok := e.Record.(*R)
+	if !ok {
+		return fmt.Errorf("an event about %s holds a %T", t.kind.Plural, e.Record)
+	}
+	if !t.isInReadableNamespace(record) {
+		return nil // Nomad 1.4 sends these.
+	}
+	from := fromEvent
+	if e.IsPlanResult {
+		from = fromPlanResult
+	}
+	key := t.keyOf(record)
+	index := t.indexOf(record)
 	old := t.get(key)
 	switch {
-	case !t.store.readable(namespace): // 1.4 sends these
-		return
-	case removed:
-		if old != nil && t.indexOf(old) <= at {
+	case e.IsRemoval:
+		if old != nil && t.indexOf(old) <= e.Index {
 			t.drop(old)
 		}
-	case old == nil && at <= max(t.floor, t.touched[key]): // it has been removed since
-		return
+	case old == nil && e.Index <= max(t.listIndex, t.updatedAt[key]):
+		return nil // It has been removed since.
 	case t.indexOf(old) <= index:
-		t.put(old, row, from)
+		t.put(old, record, from)
 	}
-	t.touched[key], t.newest = max(t.touched[key], at), max(t.newest, index)
+	t.updatedAt[key] = max(t.updatedAt[key], e.Index)
+	t.eventIndex = max(t.eventIndex, index)
+	return nil
 }
 
-// reread applies a read by ID that began when the mirror held asked. A nil row
-// means that the server does not know it.
-func (t *table[K, R]) reread(asked, row *R) {
-	key, _, _ := t.about(asked)
-	switch old := t.get(key); {
-	case old == nil:
-	case row == nil && t.indexOf(old) == t.indexOf(asked):
-		t.touched[key] = max(t.touched[key], t.indexOf(old))
+// applyFetch applies a read by ID that began when the mirror held atStart. Fetched
+// is nil if the server does not know the record.
+func (t *table[K, R]) applyFetch(atStart, fetched *R) {
+	key := t.keyOf(atStart)
+	old := t.get(key)
+	if old == nil {
+		return
+	}
+	switch {
+	case fetched == nil && t.indexOf(old) == t.indexOf(atStart):
+		t.updatedAt[key] = max(t.updatedAt[key], t.indexOf(old))
 		t.drop(old)
-	case row != nil && t.indexOf(old) <= t.indexOf(row):
-		t.touched[key] = max(t.touched[key], t.indexOf(row))
-		t.put(old, row, fromRead)
+	case fetched != nil && t.indexOf(old) <= t.indexOf(fetched):
+		t.updatedAt[key] = max(t.updatedAt[key], t.indexOf(fetched))
+		t.put(old, fetched, fromFetch)
 	}
 }

@@ -27,7 +27,12 @@ func (c *Client) JobVersions(ctx context.Context, key cluster.JobKey) ([]cluster
 	}
 	versions := make([]cluster.JobVersion, len(reply.Versions))
 	for i, v := range reply.Versions {
-		versions[i] = cluster.JobVersion{Version: v.Version, Submitted: time.Unix(0, v.SubmitTime), Stable: v.Stable, Stop: v.Stop}
+		versions[i] = cluster.JobVersion{
+			Version:   v.Version,
+			Submitted: time.Unix(0, v.SubmitTime),
+			Stable:    v.Stable,
+			Stop:      v.Stop,
+		}
 		if i < len(reply.Diffs) {
 			versions[i].Changes = reply.Diffs[i].changes(nil)
 		}
@@ -41,13 +46,17 @@ type wireDiff struct {
 	Fields, Objects, TaskGroups, Tasks []wireDiff
 }
 
-// plainFields are those whose values may be told. Any other could hold a secret.
-var plainFields = []string{"Count", "CPU", "Cores", "MemoryMB", "MemoryMaxMB", "SizeMB", "Priority", "Driver", "NodePool", "image"}
+// nonSecretFields are those whose values may be shown. Any other could hold a secret.
+var nonSecretFields = []string{
+	"Count", "CPU", "Cores", "MemoryMB", "MemoryMaxMB", "SizeMB", "Priority", "Driver", "NodePool", "image",
+}
 
-func (d *wireDiff) changes(path []string) (list []cluster.Change) {
+// changes lists the differences in d, whose own place in the job is path.
+func (d *wireDiff) changes(path []string) []cluster.Change {
+	var list []cluster.Change
 	for _, f := range d.Fields {
 		change := cluster.Change{Field: strings.Join(append(path, f.Name), "."), How: strings.ToLower(f.Type)}
-		if slices.Contains(plainFields, f.Name) {
+		if slices.Contains(nonSecretFields, f.Name) {
 			change.Old, change.New = f.Old, f.New
 		}
 		if f.Type != "None" && f.Name != "Stop" {
@@ -55,11 +64,14 @@ func (d *wireDiff) changes(path []string) (list []cluster.Change) {
 		}
 	}
 	for _, part := range slices.Concat(d.Objects, d.TaskGroups, d.Tasks) {
-		inner := append(slices.Clip(path), part.Name)
+		partPath := append(slices.Clip(path), part.Name)
 		if part.Type == "Added" || part.Type == "Deleted" {
-			list = append(list, cluster.Change{Field: strings.Join(inner, "."), How: strings.ToLower(part.Type)})
+			list = append(list, cluster.Change{
+				Field: strings.Join(partPath, "."),
+				How:   strings.ToLower(part.Type),
+			})
 		} else {
-			list = append(list, part.changes(inner)...)
+			list = append(list, part.changes(partPath)...)
 		}
 	}
 	return list

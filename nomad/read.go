@@ -1,0 +1,95 @@
+package nomad
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json"
+)
+
+// readObject reads a single object.
+func readObject[R any](ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R]) (*R, error) {
+	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+	if err != nil {
+		return nil, err
+	}
+	defer r.close()
+	r.limitNext("a reply")
+	if err := json.UnmarshalDecode(newJSONDecoder(r), decoder.emptyWire()); err != nil {
+		return nil, r.explain(err)
+	}
+	record := decoder.record(&c.interner)
+	if record == nil {
+		return nil, r.explain(errUnexpectedJSON)
+	}
+	r.discardRest()
+	return record, nil
+}
+
+// readList reads a list row by row, and returns the index that it is current to.
+// Lists are never paged: one request is one consistent view, and paging over
+// every namespace can loop forever.
+func readList[R any](
+	ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R], each func(*R),
+) (uint64, error) {
+	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+	if err != nil {
+		return 0, err
+	}
+	defer r.close()
+	r.limitNext("a row")
+	dec := newJSONDecoder(r)
+	rows := 0
+	err = forEachElement(dec, func() error {
+		rows++
+		if rows > MaxListRows {
+			return r.tooLargeError("a list", fmt.Sprintf("%d rows", MaxListRows))
+		}
+		if r.bytesRead > MaxListBytes {
+			return r.tooLargeError("a list", fmt.Sprintf("%d GiB", MaxListBytes>>30))
+		}
+		r.limitNext("a row")
+		if err := json.UnmarshalDecode(dec, decoder.emptyWire()); err != nil {
+			return err
+		}
+		record := decoder.record(&c.interner)
+		if record == nil {
+			return errUnexpectedJSON
+		}
+		each(record)
+		return nil
+	})
+	if err != nil {
+		return 0, r.explain(err)
+	}
+	r.discardRest()
+	return r.raftIndex, nil
+}
+
+// readSlice reads a whole list into memory.
+func readSlice[R any](ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R]) ([]*R, error) {
+	var records []*R
+	collect := func(record *R) { records = append(records, record) }
+	if _, err := readList(ctx, c, path, query, decoder, collect); err != nil {
+		return nil, err
+	}
+	return records, nil
+}
+
+// readListIndex skips the rows of a list, and returns the index that it is current to.
+func (c *Client) readListIndex(ctx context.Context, path string, query url.Values) (uint64, error) {
+	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+	if err != nil {
+		return 0, err
+	}
+	defer r.close()
+	r.limitNext("a reply")
+	dec := newJSONDecoder(r)
+	if err := forEachElement(dec, dec.SkipValue); err != nil {
+		return 0, r.explain(err)
+	}
+	r.discardRest()
+	return r.raftIndex, nil
+}

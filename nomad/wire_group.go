@@ -1,0 +1,162 @@
+package nomad
+
+import (
+	"cmp"
+	"slices"
+
+	"drover/cluster"
+)
+
+type wireLifecycle struct {
+	Hook    string
+	Sidecar bool
+}
+
+func (w wireLifecycle) role() cluster.Role {
+	switch {
+	case w.Hook == "prestart" && w.Sidecar:
+		return cluster.RoleSidecar
+	case w.Hook == "prestart":
+		return cluster.RolePrestart
+	case w.Hook == "poststart" && w.Sidecar:
+		return cluster.RolePoststartSidecar
+	case w.Hook == "poststart":
+		return cluster.RolePoststart
+	case w.Hook == "poststop":
+		return cluster.RolePoststop
+	}
+	return cluster.RoleMain
+}
+
+type wireRestartPolicy struct {
+	Attempts        int
+	Interval, Delay durationNanos
+	Mode            string
+}
+
+func (w wireRestartPolicy) toRecord(names *interner) cluster.RestartPolicy {
+	return cluster.RestartPolicy{
+		Attempts: w.Attempts,
+		Interval: w.Interval.duration(),
+		Delay:    w.Delay.duration(),
+		Mode:     intern(names, w.Mode),
+	}
+}
+
+type wireGroup struct {
+	Name          string
+	Count         int
+	Constraints   wireConstraints
+	ShutdownDelay durationNanos
+	Tasks         []wireTaskSpec
+	EphemeralDisk struct{ SizeMB int }
+	Networks      []wireNetwork
+	Services      []struct{}
+	Volumes       map[string]cluster.Volume
+	RestartPolicy wireRestartPolicy
+	Update        struct {
+		MaxParallel, Canary                               int
+		AutoRevert, AutoPromote                           bool
+		MinHealthyTime, HealthyDeadline, ProgressDeadline durationNanos
+	}
+	Migrate struct {
+		MaxParallel                     int
+		MinHealthyTime, HealthyDeadline durationNanos
+	}
+	ReschedulePolicy struct {
+		Attempts        int
+		Unlimited       bool
+		Interval, Delay durationNanos
+	}
+}
+
+type wireTaskSpec struct {
+	Name, Driver               string
+	Leader                     bool
+	Lifecycle                  wireLifecycle
+	KillTimeout, ShutdownDelay durationNanos
+	Constraints                wireConstraints
+	RestartPolicy              wireRestartPolicy
+	CSIPluginConfig            *struct{}
+	Resources                  struct {
+		CPU, Cores, MemoryMB, MemoryMaxMB int
+		Networks                          []wireNetwork
+		Devices                           []cluster.Device
+	}
+}
+
+func (w *wireGroup) toRecord(names *interner) *cluster.Group {
+	g := &cluster.Group{
+		Name:          intern(names, w.Name),
+		Count:         w.Count,
+		Constraints:   w.Constraints.toRecords(names),
+		ShutdownDelay: w.ShutdownDelay.duration(),
+		Services:      len(w.Services) > 0,
+		Restart:       w.RestartPolicy.toRecord(names),
+		Update: cluster.UpdatePolicy{
+			MaxParallel:      w.Update.MaxParallel,
+			Canary:           w.Update.Canary,
+			AutoRevert:       w.Update.AutoRevert,
+			AutoPromote:      w.Update.AutoPromote,
+			MinHealthyTime:   w.Update.MinHealthyTime.duration(),
+			HealthyDeadline:  w.Update.HealthyDeadline.duration(),
+			ProgressDeadline: w.Update.ProgressDeadline.duration(),
+		},
+		Migrate: cluster.MigratePolicy{
+			MaxParallel:     w.Migrate.MaxParallel,
+			MinHealthyTime:  w.Migrate.MinHealthyTime.duration(),
+			HealthyDeadline: w.Migrate.HealthyDeadline.duration(),
+		},
+		Reschedule: cluster.ReschedulePolicy{
+			Attempts:  w.ReschedulePolicy.Attempts,
+			Unlimited: w.ReschedulePolicy.Unlimited,
+			Interval:  w.ReschedulePolicy.Interval.duration(),
+			Delay:     w.ReschedulePolicy.Delay.duration(),
+		},
+	}
+	var peak cluster.PeakResources
+	for i := range w.Tasks {
+		task := &w.Tasks[i]
+		peak.Add(task.Lifecycle.role(), task.requested())
+		g.Tasks = append(g.Tasks, task.toRecord(names))
+	}
+	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
+	g.Ask = peak.Total()
+	g.Ask.DiskMB = w.EphemeralDisk.SizeMB
+	for _, n := range w.Networks {
+		g.NetworkMode = intern(names, n.Mode)
+		g.Ask.Ports = appendPorts(g.Ask.Ports, n.ReservedPorts)
+	}
+	g.Volumes = sortedByKey(w.Volumes, func(_ string, v cluster.Volume) cluster.Volume { return v })
+	return g
+}
+
+// requested leaves out the CPU of a task that reserves cores, whose MHz depend on the node.
+func (w *wireTaskSpec) requested() cluster.Resources {
+	r := &w.Resources
+	requested := cluster.Resources{CPU: r.CPU, Cores: r.Cores, MemoryMB: r.MemoryMB, Devices: r.Devices}
+	if r.Cores > 0 {
+		requested.CPU = 0
+	}
+	for _, n := range r.Networks {
+		requested.Ports = appendPorts(requested.Ports, n.ReservedPorts)
+	}
+	return requested
+}
+
+func (w *wireTaskSpec) toRecord(names *interner) cluster.TaskSpec {
+	return cluster.TaskSpec{
+		Name:          intern(names, w.Name),
+		Driver:        intern(names, w.Driver),
+		Role:          w.Lifecycle.role(),
+		Leader:        w.Leader,
+		KillTimeout:   w.KillTimeout.duration(),
+		ShutdownDelay: w.ShutdownDelay.duration(),
+		Constraints:   w.Constraints.toRecords(names),
+		Restart:       w.RestartPolicy.toRecord(names),
+		CPU:           w.Resources.CPU,
+		MemoryMB:      w.Resources.MemoryMB,
+		MemoryMaxMB:   w.Resources.MemoryMaxMB,
+		CSIPlugin:     w.CSIPluginConfig != nil,
+	}
+}

@@ -1,0 +1,173 @@
+package watch
+
+import (
+	"time"
+
+	"drover/cluster"
+)
+
+// putAlloc stores a new version of an allocation. No one source has every field,
+// so what a lacks is carried over from old, or fetched. It changes a, so nobody
+// else may hold a yet.
+func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
+	if a.TasksKnown {
+		delete(s.allocsLackingTasks, a.ID)
+	} else {
+		s.allocsLackingTasks[a.ID] = struct{}{}
+	}
+	job := s.Job(a.Job())
+	if old != nil {
+		carryOverFields(old, a, from)
+	} else if from.isStream() && job != nil {
+		a.JobType = job.Type
+		if job.Spec != nil {
+			a.JobVersion = job.Spec.Version
+		}
+	}
+	s.setStopTime(old, a, from)
+	runsCurrentVersion := job != nil && job.Spec != nil && job.Spec.Version == a.JobVersion
+	if runsCurrentVersion && from == fromFetch && job.CreateIndex <= a.CreateIndex {
+		a.Spec = nil // The job's own spec serves, until copySpecToAllocs.
+	}
+
+	s.PutAlloc(a)
+	if old == nil {
+		s.forgetGhost(a.ID)
+	}
+	if s.hasListed {
+		s.addEvent(describeAllocChange(old, a))
+	}
+
+	// The scheduler places old versions too, while a canary waits, and updates
+	// allocations in place. Only a fetch says which version it wrote.
+	mayBeOldVersion := old == nil && from != fromList && (!runsCurrentVersion || a.JobVersion > 0)
+	mayBeUpdatedInPlace := old != nil && from == fromPlanResult && !runsCurrentVersion && !a.MeantToStop()
+	if from != fromFetch && (mayBeOldVersion || mayBeUpdatedInPlace || s.allocNeedsFetch(a)) {
+		s.fetches.add(fetchKey{detail: allocDetails, id: a.ID})
+	}
+}
+
+// carryOverFields copies from old what a's source leaves out.
+func carryOverFields(old, a *cluster.Alloc, from source) {
+	if from.isStream() {
+		a.JobType = old.JobType
+		a.JobVersion = old.JobVersion
+	}
+	if from == fromList {
+		a.Previous = old.Previous
+		a.AllocModifyIndex = old.AllocModifyIndex
+		if old.Desired != a.Desired {
+			a.AllocModifyIndex = 0
+		}
+	}
+	if a.NextUnknown && (old.Next != "" || old.ModifyIndex == a.ModifyIndex) {
+		a.Next = old.Next
+		a.NextUnknown = old.NextUnknown
+	}
+	if !a.TasksKnown {
+		a.TasksKnown = old.TasksKnown
+		a.Tasks = old.Tasks
+		a.Resources = old.Resources
+	}
+	if a.Spec == nil && a.JobVersion == old.JobVersion {
+		a.Spec = old.Spec
+	}
+}
+
+// setStopTime keeps the best evidence of when a stop was requested.
+func (s *store) setStopTime(old, a *cluster.Alloc, from source) {
+	switch {
+	case !a.MeantToStop():
+		return
+	case old != nil && old.MeantToStop() && (old.StopExact || old.StoppedAt.Before(a.StoppedAt)):
+		a.StoppedAt = old.StoppedAt
+		a.StopExact = old.StopExact
+	case old != nil && !old.MeantToStop() && from.isStream():
+		a.StoppedAt = a.Modified
+		a.StopExact = true
+	}
+	if a.StopExact || a.AllocModifyIndex == 0 {
+		return
+	}
+	eval := s.evalThatStopped(a)
+	if eval != nil && eval.Modified.Before(a.StoppedAt.Add(time.Second)) {
+		a.StoppedAt = eval.Modified
+		a.StopExact = true
+	}
+}
+
+// evalThatStopped finds an evaluation that was open when the scheduler last wrote
+// the allocation. Of several, the one that closed soonest after is nearest in time.
+func (s *store) evalThatStopped(a *cluster.Alloc) *cluster.Eval {
+	var nearest *cluster.Eval
+	for _, e := range s.lastSnapshot.JobEvals(a.Job()) {
+		wasOpen := e.CreateIndex <= a.AllocModifyIndex && a.AllocModifyIndex <= e.ModifyIndex
+		if wasOpen && e.Status == cluster.EvalComplete && (nearest == nil || e.ModifyIndex < nearest.ModifyIndex) {
+			nearest = e
+		}
+	}
+	return nearest
+}
+
+// allocNeedsFetch reports whether only a read by ID can give an allocation's
+// spec, the time of its stop, or whether it was replaced.
+func (s *store) allocNeedsFetch(a *cluster.Alloc) bool {
+	switch {
+	case a.NextUnknown && replacementMatters(a):
+		return true
+	case a.Terminal():
+		return false
+	case a.MeantToStop() && a.AllocModifyIndex == 0:
+		return true
+	case a.Spec != nil:
+		return false
+	}
+	job := s.Job(a.Job())
+	switch {
+	case job == nil:
+		return true
+	case job.Spec == nil:
+		return isJobFinished(job) // Otherwise its spec is on the way.
+	}
+	return job.Spec.Version != a.JobVersion || job.CreateIndex > a.CreateIndex
+}
+
+// replacementMatters reports whether an allocation is judged by whether it has been replaced.
+func replacementMatters(a *cluster.Alloc) bool {
+	return a.Client == cluster.ClientFailed || a.Mismatch() && (a.MeantToStop() || a.Terminal())
+}
+
+func (s *store) dropAlloc(a *cluster.Alloc) {
+	s.RemoveAlloc(a.ID)
+	delete(s.allocsLackingTasks, a.ID)
+	if !s.canReadNamespace(a.Namespace) {
+		return
+	}
+	// Garbage collection takes an allocation's registrations without an event.
+	for _, service := range s.lastSnapshot.JobServices(a.Job()) {
+		if service.AllocID == a.ID {
+			s.services.mayHaveRemovals = true
+			s.fetches.add(fetchKey{detail: serviceAlloc, id: service.ID})
+		}
+	}
+	if a.Live() {
+		s.addGhost(a)
+	}
+}
+
+// allocsNeedFullList reports whether so many allocations lack their tasks that
+// one full list is cheaper than a fetch for each.
+func (s *store) allocsNeedFullList() bool {
+	const (
+		alwaysFetchUpTo = 16
+		allocsPerFetch  = 20
+	)
+	return len(s.allocsLackingTasks) > max(alwaysFetchUpTo, s.lastSnapshot.AllocCount()/allocsPerFetch)
+}
+
+// fetchMissingTasks queues a fetch for each allocation that lacks its tasks.
+func (s *store) fetchMissingTasks() {
+	for id := range s.allocsLackingTasks {
+		s.fetches.addIfAbsent(fetchKey{detail: taskStates, id: id})
+	}
+}

@@ -1,0 +1,45 @@
+package watch
+
+import (
+	"time"
+
+	"drover/cluster"
+)
+
+// ghostRetention is how long a ghost allocation is remembered after its node,
+// finding it gone from the server, should have killed it.
+const ghostRetention = 10 * time.Minute
+
+// addGhost remembers an allocation that left the server alive.
+func (s *store) addGhost(a *cluster.Alloc) {
+	lastSeen := new(*a)
+	lastSeen.Spec, _ = s.lastSnapshot.SpecOf(a)
+	s.AddGhost(cluster.Ghost{Alloc: lastSeen, Vanished: s.now(), AcrossGap: !s.isStreaming})
+	event := allocEvent(a, "vanished from the server while it was "+string(a.Desired)+"/"+string(a.Client))
+	event.Time = s.now()
+	event.Trouble = true
+	s.addEvent(event)
+}
+
+func (s *store) forgetGhost(allocID string) {
+	s.ForgetGhostAllocs(func(g cluster.Ghost) bool { return g.Alloc.ID == allocID })
+}
+
+func (s *store) forgetOldGhosts() {
+	now := s.now()
+	s.ForgetGhostAllocs(func(g cluster.Ghost) bool {
+		return now.Sub(g.Vanished) > longestStop(g.Alloc.Spec)+ghostRetention
+	})
+}
+
+// longestStop is the longest that a node may take to stop a group, or 0 for nil.
+func longestStop(spec *cluster.Group) time.Duration {
+	if spec == nil {
+		return 0
+	}
+	total := spec.ShutdownDelay
+	for _, t := range spec.Tasks {
+		total += t.ShutdownDelay + t.KillTimeout
+	}
+	return total
+}

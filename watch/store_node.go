@@ -1,0 +1,41 @@
+package watch
+
+import "drover/cluster"
+
+func (s *store) putNode(old, n *cluster.Node, from source) {
+	fetch := fetchKey{detail: nodeDetails, id: n.ID}
+	hadDetails := old != nil && old.Detailed
+	// A list lacks details, so it must not replace the same write's event.
+	if hadDetails && old.ModifyIndex == n.ModifyIndex && from != fromFetch && !s.fetches.has(fetch) {
+		return
+	}
+	if !n.Detailed {
+		if hadDetails && old.Status == n.Status && old.Draining == n.Draining {
+			n = withDetailsOf(old, n)
+		}
+		if from != fromFetch {
+			s.fetches.add(fetch)
+		}
+	}
+	s.PutNode(n)
+	s.addEvent(describeNodeChange(old, n))
+}
+
+// withDetailsOf returns a copy of a listed node with the details of its earlier version.
+func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
+	n := new(*listed)
+	n.Detailed = true
+	n.Drain = old.Drain
+	n.StatusSince = old.StatusSince
+	n.Events = old.Events
+	n.Attributes = old.Attributes
+	n.Meta = old.Meta
+	return n
+}
+
+func (s *store) dropNode(n *cluster.Node) {
+	s.RemoveNode(n.ID)
+	if s.Access.Nodes {
+		s.addEvent(nodeEvent(n, "removed from the cluster"))
+	}
+}
