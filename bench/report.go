@@ -69,7 +69,8 @@ var tableRows = []tableRow{
 	numberRow("Bytes from the server, busy", " MB/min", func(r results) float64 { return r.busy.serverMBPerMinute }),
 	numberRow("Bytes to the terminal, idle", " B/s", func(r results) float64 { return r.idle.terminalBytesPerSecond }),
 	numberRow("Bytes to the terminal, busy", " B/s", func(r results) float64 { return r.busy.terminalBytesPerSecond }),
-	numberRow("Bytes to the terminal, one cursor move", " B", func(r results) float64 { return r.keys.bytesPerCursorMove }),
+	numberRow("Bytes to the terminal, one cursor move", " B",
+		func(r results) float64 { return r.keys.bytesPerCursorMove }),
 	{title: "Updates a second reached, busy", cell: updateRateCell},
 }
 

@@ -80,11 +80,17 @@ func (c *Cluster) isDeployed(ctx context.Context, job Job) (bool, error) {
 		return false, err
 	}
 	notYet := fmt.Errorf("its allocations are %v", allocs)
-	if deployment != nil && deployment.JobVersion == *current.Version && deployment.JobCreateIndex == *current.CreateIndex {
+	if deployment != nil && deploysVersion(deployment, current) {
 		return deployment.Status == api.DeploymentStatusSuccessful, notYet
 	}
 	placed := allocs.Where(func(a *api.AllocationListStub) bool { return a.JobVersion == *current.Version })
 	return len(placed) > 0 && len(placed.Status("", "pending")) == 0, notYet
+}
+
+// deploysVersion also compares the create index, since a job that is purged and
+// submitted again starts over at version 0.
+func deploysVersion(deployment *api.Deployment, job *api.Job) bool {
+	return deployment.JobVersion == *job.Version && deployment.JobCreateIndex == *job.CreateIndex
 }
 
 // isAwaitingScheduler is false for an evaluation that is delayed until a later time.

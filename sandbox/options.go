@@ -21,7 +21,6 @@ type Options struct {
 	// over the sandbox's own.
 	ServerHCL, ClientHCL []string
 
-	// NomadSource says where Nomad comes from.
 	Nomad Source
 	// ConsulSource is used only with Consul.
 	ConsulSource Source

@@ -50,6 +50,7 @@ func terminatedEvent(code int) api.TaskEvent {
 }
 
 func (a *Alloc) markRunning() {
+	const setupMessage = "Building Task Directory"
 	u := &a.update
 	u.ClientStatus = api.AllocClientStatusRunning
 	u.ClientDescription = "Tasks are running"
@@ -58,7 +59,7 @@ func (a *Alloc) markRunning() {
 		task := &api.TaskState{State: "running", StartedAt: time.Now()}
 		addEvents(task,
 			api.TaskEvent{Type: api.TaskReceived, DisplayMessage: "Task received by client"},
-			api.TaskEvent{Type: api.TaskSetup, DisplayMessage: "Building Task Directory", Message: "Building Task Directory"},
+			api.TaskEvent{Type: api.TaskSetup, DisplayMessage: setupMessage, Message: setupMessage},
 			startedEvent)
 		u.TaskStates[name] = task
 	}

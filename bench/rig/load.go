@@ -34,7 +34,7 @@ func (r *Rig) RestartTasks(ctx context.Context, perSecond int) (reachedPerSecond
 	sent := 0
 	for {
 		due := start.Add(time.Duration(sent) * time.Second / time.Duration(perSecond))
-		if err := clock.Sleep(ctx, time.Until(due)); err != nil {
+		if !sleepUntil(ctx, due) {
 			break
 		}
 		alloc := r.restartable[r.nextToRestart]
@@ -59,7 +59,7 @@ func (r *Rig) RunBatchJobs(ctx context.Context, interval time.Duration) (finishe
 	lastGC := start
 	for round := 0; ; round++ {
 		due := start.Add(time.Duration(round) * interval)
-		if err := clock.Sleep(ctx, time.Until(due)); err != nil {
+		if !sleepUntil(ctx, due) {
 			break
 		}
 		datacenter := datacenterOf(rand.IntN(len(r.nodes)))
@@ -80,4 +80,9 @@ func (r *Rig) RunBatchJobs(ctx context.Context, interval time.Duration) (finishe
 		}
 	}
 	return finishedAllocs, nil
+}
+
+// sleepUntil returns false if the context ends first, which is how a load is stopped.
+func sleepUntil(ctx context.Context, due time.Time) (isDue bool) {
+	return clock.Sleep(ctx, time.Until(due)) == nil
 }

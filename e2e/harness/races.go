@@ -32,4 +32,5 @@ func (d *Drover) IgnoringResizeRace() *Drover {
 }
 
 // resizeRacePattern matches a report in which one of the two accesses is the listener's own.
-var resizeRacePattern = regexp.MustCompile(` by goroutine \d+:\n +charm\.land/bubbletea/v2\.\(\*Program\)\.checkResize\(\)`)
+var resizeRacePattern = regexp.MustCompile(
+	` by goroutine \d+:\n +charm\.land/bubbletea/v2\.\(\*Program\)\.checkResize\(\)`)
