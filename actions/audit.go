@@ -19,10 +19,7 @@ const auditVersion = 1
 func DefaultAuditPath() string {
 	dir := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(dir) {
-		home, err := os.UserHomeDir()
-		if u, lookup := user.Current(); err != nil && lookup == nil {
-			home = u.HomeDir // system services often run without HOME
-		}
+		home := homeDir()
 		if home == "" {
 			return ""
 		}
@@ -31,8 +28,19 @@ func DefaultAuditPath() string {
 	return filepath.Join(dir, "drover", "audit.jsonl")
 }
 
-// operator names the person at the keyboard, also behind sudo.
-func operator() string {
+func homeDir() string {
+	if home, err := os.UserHomeDir(); err == nil {
+		return home
+	}
+	// System services often run without HOME.
+	if u, err := user.Current(); err == nil {
+		return u.HomeDir
+	}
+	return ""
+}
+
+// operatorName names the person at the keyboard, also behind sudo.
+func operatorName() string {
 	name := "uid " + strconv.Itoa(os.Getuid())
 	if u, err := user.Current(); err == nil {
 		name = u.Username
@@ -43,17 +51,27 @@ func operator() string {
 	return name
 }
 
+// auditEvent says what a line of the log records.
+type auditEvent string
+
+const (
+	auditPlan      auditEvent = "plan"
+	auditStepBegin auditEvent = "step-begin"
+	auditStepEnd   auditEvent = "step-end"
+	auditResult    auditEvent = "result"
+)
+
 // auditLine is one line of the log. Each stands alone, since the lines of two
 // drovers interleave.
 type auditLine struct {
-	Version int       `json:"v"`
-	Time    time.Time `json:"time"`
-	Run     string    `json:"run"`
-	Event   string    `json:"event"` // plan, step-begin, step-end or result
-	User    string    `json:"user"`
-	Cluster string    `json:"cluster"`
-	Region  string    `json:"region"`
-	Token   string    `json:"token"` // its name
+	Version int        `json:"v"`
+	Time    time.Time  `json:"time"`
+	Run     string     `json:"run"`
+	Event   auditEvent `json:"event"`
+	User    string     `json:"user"`
+	Cluster string     `json:"cluster"`
+	Region  string     `json:"region"`
+	Token   string     `json:"token"` // its name
 
 	Plan   *Plan       `json:"plan,omitempty"`
 	Anyway bool        `json:"anyway,omitempty"`
@@ -66,7 +84,7 @@ type auditLine struct {
 // auditLog appends to the log for one run. A nil log writes nothing.
 type auditLog struct {
 	file   *os.File
-	common auditLine
+	common auditLine           // the fields that every line of the run repeats
 	redact func(string) string // a message may repeat the token by mistake
 }
 
@@ -81,15 +99,15 @@ func openAudit(path string, common auditLine, redact func(string) string) (*audi
 	if err != nil {
 		return nil, err
 	}
-	if err := mend(file); err != nil {
+	if err := repairAuditFile(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &auditLog{file: file, common: common, redact: redact}, nil
 }
 
-// mend makes the log private again, and ends a line that a crash or a full
-// disk cut short, so that it does not spoil the next one.
-func mend(file *os.File) error {
+// repairAuditFile makes the log private again, and ends a line that a crash or a
+// full disk cut short, so that it does not spoil the next one.
+func repairAuditFile(file *os.File) error {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
 		return err
@@ -116,18 +134,24 @@ func mend(file *os.File) error {
 }
 
 // write appends a line in one call, which is what keeps two writers apart.
-func (l *auditLog) write(event string, line auditLine) error {
+func (l *auditLog) write(event auditEvent, line auditLine) error {
 	if l == nil {
 		return nil
 	}
-	c := l.common
-	line.Version, line.Time, line.Event = auditVersion, time.Now().UTC(), event
-	line.Run, line.User, line.Cluster, line.Region, line.Token = c.Run, c.User, c.Cluster, c.Region, c.Token
+	line.Version = auditVersion
+	line.Time = time.Now().UTC()
+	line.Event = event
+	line.Run = l.common.Run
+	line.User = l.common.User
+	line.Cluster = l.common.Cluster
+	line.Region = l.common.Region
+	line.Token = l.common.Token
 	text, err := json.Marshal(line)
 	if err != nil {
 		return err
 	}
-	if _, err = l.file.WriteString(l.redact(string(text)) + "\n"); err == nil && event != "step-end" {
+	_, err = l.file.WriteString(l.redact(string(text)) + "\n")
+	if err == nil && event != auditStepEnd {
 		// A reboot may come next. Not every kind of file can be synced.
 		_ = l.file.Sync()
 	}

@@ -14,4 +14,18 @@
 //
 // Every sentence in a plan or a progress report is safe to print. The fields
 // of a [Target] are as Nomad sent them; print its String.
+//
+// # Files
+//
+//   - action_*.go: one action each. It has a request type, a declaration of its
+//     command, key and options, and a plan method. list.go lists them all.
+//   - op_*.go: the operations that a plan's steps carry out. Each is declared
+//     with its name, its permission and its function.
+//   - Every other file is machinery that they share. declaration.go, option*.go,
+//     commandline.go, selection.go and targets.go turn a declaration into a
+//     command and a key. plan*.go and prepare.go build a plan. executor.go,
+//     run.go and step*.go run it, and audit*.go record it.
+//
+// action_eligibility.go and op_eligibility.go are a short pair to follow, and
+// action_restart.go shows a command with options.
 package actions

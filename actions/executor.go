@@ -57,9 +57,9 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 	switch {
 	case e.opts.DryRun:
 		return nil, errors.New("this is a dry run")
-	case e.opts.ReadOnly && plan.Changes():
+	case e.opts.ReadOnly && plan.HasChanges():
 		return nil, errors.New(readOnlyReason)
-	case plan.Refused(approval.Anyway):
+	case plan.IsRefused(approval.Anyway):
 		return nil, errors.New(plan.Refusal.Reason)
 	case !plan.Prepared:
 		return nil, errors.New("the plan has not been checked against the server")
@@ -67,14 +67,14 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		return nil, fmt.Errorf("the plan needs %q typed to confirm it", plan.Confirm)
 	}
 	for i := range plan.Steps {
-		if operations[plan.Steps[i].Op] == nil {
+		if _, ok := operations[plan.Steps[i].Op]; !ok {
 			return nil, fmt.Errorf("the plan holds an unknown operation, %q", plan.Steps[i].Op)
 		}
 	}
 	r := e.newRun(plan)
-	if plan.Changes() {
+	if plan.HasChanges() {
 		if err := e.beginAudit(r, approval); err != nil {
-			return nil, errors.New(sentence("%v", auditError(err)))
+			return nil, errors.New(cleanf("%v", auditError(err)))
 		}
 	}
 	ctx, r.stop = context.WithCancelCause(ctx)
@@ -82,18 +82,26 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		defer crash.Guard()
 		defer r.stop(nil)
 		if approval.Timeout > 0 {
-			defer time.AfterFunc(approval.Timeout, func() { r.stop(errTimedOut) }).Stop()
+			timer := time.AfterFunc(approval.Timeout, func() { r.stop(errTimedOut) })
+			defer timer.Stop()
 		}
-		r.carryOut(ctx)
+		r.execute(ctx)
 	}()
 	return r, nil
 }
 
 func (e *Executor) newRun(plan *Plan) *Run {
-	r := &Run{exec: e, plan: plan, id: strings.ToLower(rand.Text()[:12]), started: time.Now(), done: make(chan struct{}), changed: make(chan struct{})}
+	r := &Run{
+		executor: e,
+		plan:     plan,
+		id:       strings.ToLower(rand.Text()[:12]),
+		started:  time.Now(),
+		done:     make(chan struct{}),
+		changed:  make(chan struct{}),
+	}
 	r.state = Progress{
 		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,
-		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []Moment{}, Warnings: []string{},
+		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []LifecycleEvent{}, Warnings: []string{},
 	}
 	for i := range plan.Steps {
 		r.state.Steps[i] = StepStatus{Summary: plan.Steps[i].Summary, State: Waiting}
@@ -101,22 +109,27 @@ func (e *Executor) newRun(plan *Plan) *Run {
 	return r
 }
 
-func (e *Executor) beginAudit(r *Run, approval Approval) (err error) {
-	common := auditLine{Run: r.id, User: operator(), Cluster: e.client.Address(), Region: e.client.Region()}
-	if snap := e.latest(); snap != nil {
-		common.Region, common.Token = cmp.Or(common.Region, snap.Link.Region), snap.Access.TokenName
+// beginAudit opens the audit log for a run, and writes its plan there.
+func (e *Executor) beginAudit(r *Run, approval Approval) error {
+	common := auditLine{Run: r.id, User: operatorName(), Cluster: e.client.Address(), Region: e.client.Region()}
+	if snap := e.latestSnapshot(); snap != nil {
+		common.Region = cmp.Or(common.Region, snap.Link.Region)
+		common.Token = snap.Access.TokenName
 	}
-	if r.audit, err = openAudit(e.opts.Audit, common, e.client.Redact); err != nil {
+	audit, err := openAudit(e.opts.Audit, common, e.client.Redact)
+	if err != nil {
 		return err
 	}
-	if err := r.audit.write("plan", auditLine{Plan: r.plan, Anyway: approval.Anyway && r.plan.Refusal != nil}); err != nil {
+	r.audit = audit
+	isOverridden := approval.Anyway && r.plan.Refusal != nil
+	if err := r.audit.write(auditPlan, auditLine{Plan: r.plan, Anyway: isOverridden}); err != nil {
 		return errors.Join(err, r.audit.close())
 	}
 	return nil
 }
 
-// latest is the mirror's newest snapshot, or nil without a mirror.
-func (e *Executor) latest() *cluster.Snapshot {
+// latestSnapshot is the mirror's newest snapshot, or nil without a mirror.
+func (e *Executor) latestSnapshot() *cluster.Snapshot {
 	if e.opts.Latest == nil {
 		return nil
 	}

@@ -37,7 +37,7 @@ func newTwoNodes(t *testing.T, change func(w http.ResponseWriter, apply func()))
 			return
 		}
 		_, done := changed.Load(id)
-		fmt.Fprintf(w, `{"ID": %q, "Status": "ready", "SchedulingEligibility": %q}`, id, eligibility(!done))
+		fmt.Fprintf(w, `{"ID": %q, "Status": "ready", "SchedulingEligibility": %q}`, id, eligibilityName(!done))
 	}))
 	t.Cleanup(server.Close)
 	client, err := nomad.New(nomad.Config{Address: server.URL})
@@ -46,7 +46,8 @@ func newTwoNodes(t *testing.T, change func(w http.ResponseWriter, apply func()))
 	}
 	t.Cleanup(client.Close)
 	rig.Executor = NewExecutor(client, Options{Audit: filepath.Join(t.TempDir(), "audit.jsonl")})
-	rig.timing.look, rig.timing.linger = time.Millisecond, time.Minute
+	rig.timing.effectTimeout = time.Millisecond
+	rig.timing.stopGrace = time.Minute
 	s := newScene()
 	s.node("n1", "c1")
 	s.node("n2", "c2")
@@ -169,7 +170,7 @@ func TestTwoWritersNeverMixTheirLines(t *testing.T) {
 		writers.Go(func() {
 			for i := range lines {
 				// Far beyond a page, and beyond what a pipe would keep whole.
-				if err := log.write("step-end", auditLine{Number: i + 1, Status: &StepStatus{Detail: strings.Repeat(run, 20_000)}}); err != nil {
+				if err := log.write(auditStepEnd, auditLine{Number: i + 1, Status: &StepStatus{Detail: strings.Repeat(run, 20_000)}}); err != nil {
 					t.Error(err)
 				}
 			}

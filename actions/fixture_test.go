@@ -24,7 +24,9 @@ func (s *scene) node(id, name string, edits ...func(*cluster.Node)) *cluster.Nod
 		ID: id, Name: name, Status: cluster.NodeReady, Eligible: true, Detailed: true,
 		Capacity: cluster.Resources{CPU: 4000, MemoryMB: 4096},
 	}
-	each(edits, func(edit func(*cluster.Node)) { edit(n) })
+	for _, edit := range edits {
+		edit(n)
+	}
 	s.PutNode(n)
 	return n
 }
@@ -36,7 +38,9 @@ func (s *scene) job(key cluster.JobKey, count int, edits ...func(*cluster.Job)) 
 		Tasks: []cluster.TaskSpec{{Name: "main", Role: cluster.RoleMain, KillTimeout: 5 * time.Second}},
 	}
 	j := &cluster.Job{Namespace: key.Namespace, ID: key.ID, Type: cluster.ServiceJob, Spec: &cluster.JobSpec{Groups: []*cluster.Group{group}}}
-	each(edits, func(edit func(*cluster.Job)) { edit(j) })
+	for _, edit := range edits {
+		edit(j)
+	}
 	s.PutJob(j)
 	return j
 }
@@ -50,7 +54,9 @@ func (s *scene) alloc(job *cluster.Job, index int, node *cluster.Node, edits ...
 		Health: cluster.Healthy, TasksKnown: true, Resources: job.Group("app").Ask, Modified: testNow, CreateIndex: uint64(s.allocs),
 		Tasks: []cluster.Task{{Name: "main", State: cluster.TaskRunning, StartedAt: testNow.Add(-time.Hour)}},
 	}
-	each(edits, func(edit func(*cluster.Alloc)) { edit(a) })
+	for _, edit := range edits {
+		edit(a)
+	}
 	s.PutAlloc(a)
 	return a
 }
@@ -61,7 +67,9 @@ func inDefault(id string) cluster.JobKey { return cluster.JobKey{Namespace: "def
 
 func status(desired cluster.DesiredStatus, client cluster.ClientStatus) func(*cluster.Alloc) {
 	return func(a *cluster.Alloc) {
-		if a.Desired, a.Client = desired, client; a.Ended() {
+		a.Desired = desired
+		a.Client = client
+		if a.Ended() {
 			a.Tasks[0].State = cluster.TaskDead
 		}
 	}
@@ -71,7 +79,8 @@ func down(n *cluster.Node) { n.Status = cluster.NodeDown }
 
 func drainingUntil(forceAt time.Time) func(*cluster.Node) {
 	return func(n *cluster.Node) {
-		n.Draining, n.Eligible = true, false
+		n.Draining = true
+		n.Eligible = false
 		n.Drain = &cluster.Drain{StartedAt: testNow.Add(-time.Minute), ForceAt: forceAt}
 		n.LastDrain = cluster.LastDrain{Status: cluster.DrainRunning, StartedAt: n.Drain.StartedAt}
 	}

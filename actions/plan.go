@@ -3,7 +3,6 @@ package actions
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"drover/cluster"
@@ -20,7 +19,7 @@ type Plan struct {
 	Consequences []string  `json:"consequences"` // what will happen
 	Warnings     []string  `json:"warnings"`     // what may hurt, or is not guaranteed
 	LeftOut      []LeftOut `json:"left_out"`
-	Fit          Fit       `json:"fit,omitempty"` // of a drain
+	Fit          FitResult `json:"fit,omitempty"` // of a drain
 
 	// Refusal is why the plan must not run; nil if it may.
 	Refusal *Refusal `json:"refusal"`
@@ -46,13 +45,23 @@ func (p *Plan) Commands() []string {
 	return slices.Compact(commands)
 }
 
-// Changes reports whether the plan does more than wait.
-func (p *Plan) Changes() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Op.Changes() })
+// newPlan makes an empty plan, whose lists are [] in JSON and not null.
+func newPlan() Plan {
+	return Plan{Targets: []Target{}, Steps: []Step{}, Consequences: []string{}, Warnings: []string{}, LeftOut: []LeftOut{}}
 }
 
-// Refused reports whether the plan must not run, given whether the operator insists.
-func (p *Plan) Refused(anyway bool) bool {
+// HasChanges reports whether any step changes the cluster.
+func (p *Plan) HasChanges() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return !s.Op.OnlyWaits() })
+}
+
+// HasWaits reports whether any step only waits.
+func (p *Plan) HasWaits() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Op.OnlyWaits() })
+}
+
+// IsRefused reports whether the plan must not run, given whether the operator insists.
+func (p *Plan) IsRefused(anyway bool) bool {
 	return p.Refusal != nil && (!p.Refusal.Overridable || !anyway)
 }
 
@@ -69,18 +78,21 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 }
 
-// Fit says whether a drained node's work has somewhere to go.
-type Fit string
+// FitResult says whether a drained node's work has somewhere to go.
+type FitResult string
 
 // The outcomes of a drain's check. Only the scheduler can promise a fit.
 const (
-	WillNotFit Fit = "will not fit"
-	NoObstacle Fit = "no obstacle found"
-	NotChecked Fit = "not checked"
+	WillNotFit FitResult = "will not fit"
+	NoObstacle FitResult = "no obstacle found"
+	NotChecked FitResult = "not checked"
 )
 
 // Target is one thing that is acted on.
 type Target cluster.Subject
+
+// clusterTarget is the target of a call that names nothing.
+var clusterTarget = Target{Kind: cluster.KindCluster, Name: "the cluster"}
 
 // String names the target so that it cannot be taken for another, and is safe
 // to print: "web.app[0]@prod (5f2c81d0)".
@@ -91,49 +103,6 @@ func (t Target) String() string {
 	}
 	return name
 }
-
-// Op is what a step does.
-type Op string
-
-// The operations that change something.
-const (
-	OpStopAlloc      Op = "stop-alloc"
-	OpRestartTask    Op = "restart-task"
-	OpSkipDelay      Op = "skip-delay"
-	OpKillTask       Op = "kill-task"
-	OpDrain          Op = "drain"
-	OpCancelDrain    Op = "cancel-drain"
-	OpNudgeDrain     Op = "nudge-drain"
-	OpEligibility    Op = "set-eligibility"
-	OpDeleteService  Op = "delete-service"
-	OpCollectAlloc   Op = "gc-alloc"
-	OpReconcile      Op = "reconcile-summaries"
-	OpPurgeNode      Op = "purge-node"
-	OpPurgeJob       Op = "purge-job"
-	OpSystemGC       Op = "system-gc"
-	OpEvaluate       Op = "evaluate"
-	OpReschedule     Op = "force-reschedule"
-	OpPromote        Op = "promote-deployment"
-	OpFailDeployment Op = "fail-deployment"
-	OpResume         Op = "resume-deployment"
-	OpRevert         Op = "revert-job"
-	OpStopDuplicate  Op = "stop-duplicate"
-	OpStopJob        Op = "stop-job"
-	OpResumeBroker   Op = "resume-broker"
-)
-
-// The operations that only watch.
-const (
-	OpAwaitReplacement Op = "await-replacement"
-	OpAwaitSettled     Op = "await-settled"
-	OpAwaitEnd         Op = "await-end"
-	OpAwaitEmpty       Op = "await-empty"
-	OpAwaitPowerOff    Op = "await-power-off"
-	OpAwaitMoved       Op = "await-moved"
-)
-
-// Changes reports whether the operation changes the cluster.
-func (o Op) Changes() bool { return !strings.HasPrefix(string(o), "await-") }
 
 // Step is one call to Nomad, or one wait.
 type Step struct {
@@ -163,8 +132,9 @@ type Args struct {
 	IgnoreSystem bool     `json:"ignore_system,omitempty"`
 	Eligible     bool     `json:"eligible,omitempty"`
 	Version      uint64   `json:"version,omitempty"` // to revert to
-	Settle       Duration `json:"settle,omitempty"`
-	Limit        Duration `json:"limit,omitempty"` // after which a wait has failed
+	// Settle is how long work must stay up, or a task gets to exit before SIGKILL.
+	Settle  Duration `json:"settle,omitempty"`
+	Timeout Duration `json:"limit,omitempty"` // after which a wait has failed
 
 	// The target as planned. The step does not run if these have changed.
 	JobIndex     uint64    `json:"job_index,omitempty"`    // JobModifyIndex

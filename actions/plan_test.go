@@ -20,7 +20,7 @@ func TestEveryFixHasAPlanThatRefusesAMissingTarget(t *testing.T) {
 			t.Fatalf("remedy %d has no request", kind)
 		}
 		plan := newScene().draft(request)
-		same(t, plan.Title+" is refused", plan.Refused(true), kind != rules.ResumeBroker && kind != rules.SystemGC)
+		same(t, plan.Title+" is refused", plan.IsRefused(true), kind != rules.ResumeBroker && kind != rules.SystemGC)
 	}
 }
 
@@ -44,8 +44,8 @@ func TestPlansArePlainAndSafeToPrint(t *testing.T) {
 		shown := fmt.Sprint(plan.Title, plan.Targets, plan.Consequences, plan.Warnings, plan.LeftOut, refusal(plan), plan.Confirm, plan.Caution, plan.Commands())
 		for _, step := range plan.Steps {
 			shown += step.Summary + step.Proof
-			if step.Op.Changes() == (step.need() == need{}) {
-				t.Errorf("%s needs %q", step.Op, step.need())
+			if step.Op.OnlyWaits() != (step.permission() == permission{}) {
+				t.Errorf("%s needs %q", step.Op, step.permission().capability)
 			}
 		}
 		if strings.ContainsAny(shown, "\x1b\a") {
@@ -71,7 +71,7 @@ func TestStaleDataPlansNothing(t *testing.T) {
 	s.Link = cluster.Link{State: cluster.Stale, Reason: "the cluster has no leader"}
 	plan := s.draft(Drain{Nodes: []string{"n1"}})
 	holds(t, "the refusal", refusal(plan), "the cluster has no leader")
-	same(t, "refused regardless", plan.Refused(true), true)
+	same(t, "refused regardless", plan.IsRefused(true), true)
 }
 
 func TestMoreThanTenTargetsNeedTheirCountTyped(t *testing.T) {
@@ -118,8 +118,8 @@ func TestChangingADrainThatDoesNotFit(t *testing.T) {
 		tc.drain.Nodes = []string{"n1"}
 		plan := s.draft(tc.drain)
 		same(t, "the title", plan.Title, tc.title)
-		same(t, tc.title+": refused", plan.Refused(false), tc.refused)
-		same(t, tc.title+": refused regardless", plan.Refused(true), false)
+		same(t, tc.title+": refused", plan.IsRefused(false), tc.refused)
+		same(t, tc.title+": refused regardless", plan.IsRefused(true), false)
 		same(t, tc.title+": fit", plan.Fit, WillNotFit)
 	}
 }
@@ -143,7 +143,7 @@ func TestFitCountsEveryNodeThatIsDraining(t *testing.T) {
 func TestANudgeNeverBringsTheDeadlineForward(t *testing.T) {
 	for _, left := range []time.Duration{-time.Minute, time.Second, time.Hour, 90*time.Minute + 59*time.Second} {
 		node := newScene().node("n1", "c1", drainingUntil(testNow.Add(left)))
-		if got := nudgedDeadline(node, testNow); got <= max(left, 0) {
+		if got := nudgedSpec(node, testNow).Deadline; got <= max(left, 0) {
 			t.Errorf("with %v left, the new deadline is %v", left, got)
 		}
 	}
@@ -170,7 +170,7 @@ func TestCleanupSparesWhatMayRunOrBeNeeded(t *testing.T) {
 			s.AddGhost(cluster.Ghost{Alloc: a, Vanished: testNow})
 			return a
 		}, "", "vanished while it ran"},
-		"its heir has not started": {func(s *scene, j *cluster.Job, n *cluster.Node) *cluster.Alloc {
+		"its replacement has not started": {func(s *scene, j *cluster.Job, n *cluster.Node) *cluster.Alloc {
 			next := s.alloc(j, 0, n, status("run", "pending"), func(a *cluster.Alloc) { a.Tasks, a.Created = nil, testNow })
 			return s.alloc(j, 0, n, status("stop", "complete"), func(a *cluster.Alloc) { a.Next = next.ID })
 		}, "delete-service", "may inherit its disk"},
@@ -193,7 +193,7 @@ func TestSystemGCLooksBeyondTheScope(t *testing.T) {
 	s.Scope = "default"
 	plan := s.draft(Cleanup{SystemGC: true})
 	holds(t, "the refusal", refusal(plan), "still stopping: web.app[0]@prod")
-	same(t, "refused regardless", plan.Refused(true), true)
+	same(t, "refused regardless", plan.IsRefused(true), true)
 }
 
 func TestOrderVerdict(t *testing.T) {
@@ -202,12 +202,12 @@ func TestOrderVerdict(t *testing.T) {
 		"a:told b:told a:exited b:exited": cluster.No,
 		"a:told b:told b:exited":          cluster.CannotTell,
 	} {
-		var st story
+		var log taskEventLog
 		for i, event := range strings.Fields(events) {
 			task, what, _ := strings.Cut(event, ":")
-			st.moments = append(st.moments, Moment{Time: testNow.Add(time.Duration(i)), Task: task, Event: strings.Replace(what, "told", toldToStop, 1)})
+			log.events = append(log.events, LifecycleEvent{Time: testNow.Add(time.Duration(i)), Task: task, Event: strings.Replace(what, "told", eventToldToStop, 1)})
 		}
-		got, _ := st.orderKept("", [][]string{{"a"}, {"b"}})
+		got, _ := log.wasOrderKept("", [][]string{{"a"}, {"b"}})
 		same(t, events, got, want)
 	}
 }

@@ -13,33 +13,33 @@ import (
 	"drover/nomad"
 )
 
-// readsAtOnce keeps Prepare well below an agent's limit on connections.
-const readsAtOnce = 4
+// maxParallelReads keeps Prepare well below an agent's limit on connections.
+const maxParallelReads = 4
 
-// wants is what a draft found that only the server can tell it.
-type wants struct {
-	allocs      []string         // to be read by ID
-	directories []*cluster.Alloc // whose nodes may have collected them already
-	summaries   []cluster.JobKey // to be compared with their allocations
-	moves       []cluster.JobKey // to be planned without the nodes in avoid
-	avoid       []string
-	revert      *Revert
+// wantedReads is what a draft found that only the server can tell it.
+type wantedReads struct {
+	allocs       []string         // to be read by ID
+	directories  []*cluster.Alloc // whose nodes may have collected them already
+	summaries    []cluster.JobKey // to be compared with their allocations
+	movingJobs   []cluster.JobKey // to be planned without drainedNodes
+	drainedNodes []string
+	revert       *Revert // whose version is to be read
 }
 
-// facts are the server's answers.
-type facts struct {
-	read        bool
+// serverFacts are the server's answers to wantedReads.
+type serverFacts struct {
+	isRead      bool // false in a draft
 	permissions nomad.Permissions
 
-	mu        sync.Mutex
-	allocs    map[string]*cluster.Alloc // nil for one that Nomad does not know
-	collected map[string]bool           // by allocation
-	drift     map[cluster.JobKey]string
-	moves     map[cluster.JobKey]trial
-	version   *jobVersion
+	mu            sync.Mutex
+	allocs        map[string]*cluster.Alloc // nil for one that Nomad does not know
+	isCollected   map[string]bool           // by allocation ID
+	summaryDrift  map[cluster.JobKey]string
+	moves         map[cluster.JobKey]schedulerDryRun
+	revertVersion *jobVersion
 }
 
-func (f *facts) note(write func()) {
+func (f *serverFacts) update(write func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	write()
@@ -49,17 +49,17 @@ func (f *facts) note(write func()) {
 // the scheduler's view of a drain, the proofs of a cleanup and the token's
 // permissions. It changes nothing. What goes wrong becomes the plan's Refusal.
 func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Request) *Plan {
-	p := newPlanner(snap, req, e.client.Now(), &facts{})
+	p := planRequest(snap, req, e.client.Now(), &serverFacts{})
 	if !snap.Link.Current() {
 		return p.finish()
 	}
-	known, err := e.gather(ctx, snap, &p.wants)
+	facts, err := e.readFacts(ctx, snap, &p.toRead)
 	if err != nil {
 		p.refuse("cannot check the plan: %v", err)
 		return p.finish()
 	}
-	p = newPlanner(snap, req, e.client.Now(), known)
-	if e.opts.ReadOnly && !e.opts.DryRun && p.Changes() {
+	p = planRequest(snap, req, e.client.Now(), facts)
+	if e.opts.ReadOnly && !e.opts.DryRun && p.HasChanges() {
 		p.refuse("%s", readOnlyReason)
 	}
 	p.checkPermissions()
@@ -67,107 +67,52 @@ func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Requ
 	return p.finish()
 }
 
-func (e *Executor) gather(ctx context.Context, snap *cluster.Snapshot, w *wants) (*facts, error) {
-	f := &facts{
-		read: true, allocs: map[string]*cluster.Alloc{}, collected: map[string]bool{},
-		drift: map[cluster.JobKey]string{}, moves: map[cluster.JobKey]trial{},
-	}
-	var err error
-	if f.permissions, err = e.client.Permissions(ctx); err != nil {
+func (e *Executor) readFacts(ctx context.Context, snap *cluster.Snapshot, wanted *wantedReads) (*serverFacts, error) {
+	permissions, err := e.client.Permissions(ctx)
+	if err != nil {
 		return nil, err
 	}
+	facts := &serverFacts{
+		isRead:       true,
+		permissions:  permissions,
+		allocs:       map[string]*cluster.Alloc{},
+		isCollected:  map[string]bool{},
+		summaryDrift: map[cluster.JobKey]string{},
+		moves:        map[cluster.JobKey]schedulerDryRun{},
+	}
 	reads, readCtx := errgroup.WithContext(ctx)
-	reads.SetLimit(readsAtOnce)
-	slices.Sort(w.allocs)
-	for _, id := range slices.Compact(w.allocs) {
+	reads.SetLimit(maxParallelReads)
+	start := func(read func() error) {
 		reads.Go(func() error {
 			defer crash.Guard()
-			a, err := e.client.Alloc(readCtx, id)
-			if err != nil && !nomad.IsNotFound(err) {
-				return fmt.Errorf("read allocation %s: %w", cluster.ShortID(id), err)
-			}
-			f.note(func() { f.allocs[id] = a })
-			return nil
+			return read()
 		})
 	}
-	for _, job := range w.moves {
-		reads.Go(func() error {
-			defer crash.Guard()
-			result := tryMove(readCtx, e.client, job, w.avoid, f.permissions)
-			f.note(func() { f.moves[job] = result })
-			return readCtx.Err()
-		})
+	slices.Sort(wanted.allocs)
+	for _, id := range slices.Compact(wanted.allocs) {
+		start(func() error { return facts.readAlloc(readCtx, e.client, id) })
 	}
-	if w.revert != nil {
-		reads.Go(func() (err error) {
-			defer crash.Guard()
-			f.version, err = readVersion(readCtx, e.client, *w.revert)
-			return err
-		})
+	for _, job := range wanted.movingJobs {
+		start(func() error { return facts.readMove(readCtx, e.client, job, wanted.drainedNodes) })
 	}
-	if len(w.summaries) > 0 {
-		reads.Go(func() error {
-			defer crash.Guard()
-			return findDrift(readCtx, e.client, snap, w.summaries, f)
-		})
+	if wanted.revert != nil {
+		start(func() error { return facts.readRevertVersion(readCtx, e.client, *wanted.revert) })
+	}
+	if len(wanted.summaries) > 0 {
+		start(func() error { return facts.readSummaryDrift(readCtx, e.client, snap, wanted.summaries) })
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	findCollected(ctx, e.client, w.directories, f)
-	return f, ctx.Err()
+	facts.readCollected(ctx, e.client, wanted.directories)
+	return facts, ctx.Err()
 }
 
-// reading is a small snapshot made of consistent reads, so that the executor
-// can ask it what the planner asked the mirror.
-type reading struct {
-	*cluster.Builder
-	client *nomad.Client
-}
-
-func newReading(client *nomad.Client) reading { return reading{cluster.NewBuilder(), client} }
-
-// job reads a job with its evaluations and deployments. One that is gone is left out.
-func (r reading) job(ctx context.Context, key cluster.JobKey) error {
-	job, err := r.client.Job(ctx, key)
-	if nomad.IsNotFound(err) {
-		return nil
-	} else if err != nil {
-		return err
+func (f *serverFacts) readAlloc(ctx context.Context, client *nomad.Client, id string) error {
+	a, err := client.Alloc(ctx, id)
+	if err != nil && !nomad.IsNotFound(err) {
+		return fmt.Errorf("read allocation %s: %w", cluster.ShortID(id), err)
 	}
-	r.PutJob(job)
-	evals, err := r.client.JobEvals(ctx, key)
-	if err != nil {
-		return err
-	}
-	deployments, err := r.client.JobDeployments(ctx, key)
-	each(evals, r.PutEval)
-	each(deployments, r.PutDeployment)
-	return err
-}
-
-func (r reading) jobAllocs(ctx context.Context, key cluster.JobKey) error {
-	allocs, err := r.client.JobAllocs(ctx, key)
-	each(allocs, r.PutAlloc)
-	return err
-}
-
-func (r reading) node(ctx context.Context, id string) error {
-	node, err := r.client.Node(ctx, id)
-	if err == nil {
-		r.PutNode(node)
-	}
-	return err
-}
-
-func (r reading) nodeAllocs(ctx context.Context, id string) error {
-	allocs, err := r.client.NodeAllocs(ctx, id)
-	each(allocs, r.PutAlloc)
-	return err
-}
-
-func each[T any](list []T, use func(T)) {
-	for _, item := range list {
-		use(item)
-	}
+	f.update(func() { f.allocs[id] = a })
+	return nil
 }

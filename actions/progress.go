@@ -18,17 +18,17 @@ type Progress struct {
 	Steps    []StepStatus `json:"steps"` // one for each of Plan.Steps
 	Verdicts []Verdict    `json:"verdicts"`
 	// Order is what the tasks of a restart or a kill really did, oldest first.
-	Order    []Moment  `json:"order"`
-	Warnings []string  `json:"warnings"` // such as an audit log that could not be written
-	Started  time.Time `json:"started"`
-	Ended    time.Time `json:"ended,omitzero"`
+	Order    []LifecycleEvent `json:"order"`
+	Warnings []string         `json:"warnings"` // such as an audit log that could not be written
+	Started  time.Time        `json:"started"`
+	Ended    time.Time        `json:"ended,omitzero"`
 }
 
 // Finished reports whether this is the run's last report.
 func (p *Progress) Finished() bool { return p.Outcome != InProgress }
 
 // Count is the number of steps in a state.
-func (p *Progress) Count(state State) int {
+func (p *Progress) Count(state StepState) int {
 	n := 0
 	for i := range p.Steps {
 		if p.Steps[i].State == state {
@@ -51,23 +51,23 @@ const (
 	Unverified Outcome = "unknown"   // a call may or may not have taken effect
 )
 
-// State is how a step stands.
-type State string
+// StepState is how a step stands.
+type StepState string
 
 // The states of a step. A finished run has none Waiting or Running.
 const (
-	Waiting    State = "waiting"
-	Running    State = "running"
-	Done       State = "done"       // and seen to have worked
-	Skipped    State = "skipped"    // it turned out not to be needed
-	Failed     State = "failed"     // Nomad refused it, or it did not work
-	NotDone    State = "not-done"   // nothing was sent
-	Unfinished State = "unfinished" // begun; drover stopped watching, and Nomad carries on
-	Unknown    State = "unknown"    // sent, and nobody knows whether it took effect
+	Waiting    StepState = "waiting"
+	Running    StepState = "running"
+	Done       StepState = "done"       // and seen to have worked
+	Skipped    StepState = "skipped"    // it turned out not to be needed
+	Failed     StepState = "failed"     // Nomad refused it, or it did not work
+	NotDone    StepState = "not-done"   // nothing was sent
+	Unfinished StepState = "unfinished" // begun; drover stopped watching, and Nomad carries on
+	Unknown    StepState = "unknown"    // sent, and nobody knows whether it took effect
 )
 
-// Words is the state as a sentence would have it.
-func (s State) Words() string {
+// Label is the state in words, for a sentence or a list.
+func (s StepState) Label() string {
 	switch s {
 	case NotDone:
 		return "not done"
@@ -80,18 +80,18 @@ func (s State) Words() string {
 
 // StepStatus is how one step stands.
 type StepStatus struct {
-	Summary string `json:"summary"` // the step's own
-	State   State  `json:"state"`
+	Summary string    `json:"summary"` // the step's own
+	State   StepState `json:"state"`
 	// Detail is what the step waits for, or how it ended.
 	Detail string `json:"detail,omitempty"`
-	// Items is a drain's progress, allocation by allocation.
-	Items   []Item    `json:"items,omitempty"`
-	Started time.Time `json:"started,omitzero"`
-	Ended   time.Time `json:"ended,omitzero"`
+	// Allocs is a drain's progress, allocation by allocation.
+	Allocs  []AllocProgress `json:"items,omitempty"`
+	Started time.Time       `json:"started,omitzero"`
+	Ended   time.Time       `json:"ended,omitzero"`
 }
 
-// Item is one allocation that a step waits for.
-type Item struct {
+// AllocProgress is how one allocation that a step waits for stands.
+type AllocProgress struct {
 	Target Target `json:"target"`
 	Done   bool   `json:"done"`
 	Status string `json:"status"` // "stopping; Nomad kills it in 40s"
@@ -124,8 +124,8 @@ func (v Verdict) String() string {
 	return v.Target.String() + ": " + string(v.Question) + ": " + answer + ", " + v.Reason
 }
 
-// Moment is one thing that a task did, by its node's clock.
-type Moment struct {
+// LifecycleEvent is one thing that a task did, by its node's clock.
+type LifecycleEvent struct {
 	Time  time.Time `json:"time"`
 	Alloc Target    `json:"alloc"`
 	Task  string    `json:"task"`

@@ -21,32 +21,28 @@ var (
 	errTimedOut = errors.New("timed out")
 )
 
-// cleanupLanes bounds the calls that a cleanup makes side by side. A restart's
-// are bounded by its batch size.
-const cleanupLanes = 4
-
 // Run is a plan being carried out. It never waits for whoever reads its
 // progress, and its methods may be called from any goroutine.
 type Run struct {
-	exec    *Executor
-	plan    *Plan
-	id      string
-	started time.Time
-	audit   *auditLog
-	stop    context.CancelCauseFunc
-	done    chan struct{}
+	executor *Executor
+	plan     *Plan
+	id       string
+	started  time.Time
+	audit    *auditLog
+	stop     context.CancelCauseFunc
+	done     chan struct{}
 
-	mu      sync.Mutex
-	state   Progress
-	latest  *Progress     // a copy of state; nil after a change
-	changed chan struct{} // closed and replaced at each change
-	halt    *halt         // the first step that went wrong
+	mu        sync.Mutex
+	state     Progress
+	latest    *Progress     // a copy of state; nil after a change
+	changed   chan struct{} // closed and replaced at each change
+	haltCause *haltCause    // of the first step that went wrong
 }
 
-// halt is why no further step begins.
-type halt struct {
-	reason string
-	blind  bool
+// haltCause is why no further step begins.
+type haltCause struct {
+	reason       string
+	isUnverified bool // see stepError
 }
 
 // Latest is how the run stands now.
@@ -83,13 +79,16 @@ func (r *Run) Wait() *Progress {
 	return r.Latest()
 }
 
+// current returns the latest report, and a channel that closes at the next change.
 func (r *Run) current() (*Progress, <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.latest == nil {
 		p := r.state
-		p.Steps, p.Verdicts = slices.Clone(p.Steps), slices.Clone(p.Verdicts)
-		p.Order, p.Warnings = slices.Clone(p.Order), slices.Clone(p.Warnings)
+		p.Steps = slices.Clone(p.Steps)
+		p.Verdicts = slices.Clone(p.Verdicts)
+		p.Order = slices.Clone(p.Order)
+		p.Warnings = slices.Clone(p.Warnings)
 		r.latest = &p
 	}
 	return r.latest, r.changed
@@ -104,62 +103,79 @@ func (r *Run) update(change func(*Progress)) {
 	r.changed = make(chan struct{})
 }
 
-func (r *Run) halted() *halt {
+// haltedBy is nil unless a step has gone wrong.
+func (r *Run) haltedBy() *haltCause {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.halt
+	return r.haltCause
 }
 
-func (r *Run) haltAt(reason string, blind bool) {
+// halt keeps further changes from beginning. The first cause is the one reported.
+func (r *Run) halt(cause *haltCause) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.halt == nil {
-		r.halt = &halt{reason, blind}
+	if r.haltCause == nil {
+		r.haltCause = cause
 	}
 }
 
-func (r *Run) carryOut(ctx context.Context) {
+func (r *Run) execute(ctx context.Context) {
 	steps := r.plan.Steps
-	for from, to := 0, 0; from < len(steps); from = to {
-		var targets []Target
-		lanes := map[Target][]int{}
-		for ; to < len(steps) && steps[to].Batch == steps[from].Batch; to++ {
-			t := steps[to].Target
-			if lanes[t] == nil {
-				targets = append(targets, t)
-			}
-			lanes[t] = append(lanes[t], to)
+	for start := 0; start < len(steps); {
+		end := start + 1
+		for end < len(steps) && steps[end].Batch == steps[start].Batch {
+			end++
 		}
-		var batch errgroup.Group
-		if r.plan.Action == "cleanup" {
-			batch.SetLimit(cleanupLanes)
-		}
-		for _, t := range targets {
-			batch.Go(func() error {
-				defer crash.Guard()
-				r.follow(ctx, lanes[t])
-				return nil
-			})
-		}
-		_ = batch.Wait() // lanes report through the run
+		r.executeBatch(ctx, start, end)
+		start = end
 	}
 	r.finish(ctx)
 }
 
-// follow takes one target through its steps.
-func (r *Run) follow(ctx context.Context, numbers []int) {
-	memory := &lane{}
-	for _, i := range numbers {
-		s := &step{Step: &r.plan.Steps[i], run: r, client: r.exec.client, timing: r.exec.timing, index: i, lane: memory}
+// executeBatch runs the steps from start up to end, different targets side by side.
+func (r *Run) executeBatch(ctx context.Context, start, end int) {
+	var batch errgroup.Group
+	var targets []Target
+	stepIndexes := map[Target][]int{}
+	for i := start; i < end; i++ {
+		step := &r.plan.Steps[i]
+		if stepIndexes[step.Target] == nil {
+			targets = append(targets, step.Target)
+		}
+		stepIndexes[step.Target] = append(stepIndexes[step.Target], i)
+		if limit := operations[step.Op].maxParallel; limit > 0 {
+			batch.SetLimit(limit)
+		}
+	}
+	for _, target := range targets {
+		batch.Go(func() error {
+			defer crash.Guard()
+			r.executeTarget(ctx, stepIndexes[target])
+			return nil
+		})
+	}
+	_ = batch.Wait() // steps report their errors through the run
+}
+
+// executeTarget takes one target through its steps.
+func (r *Run) executeTarget(ctx context.Context, stepIndexes []int) {
+	memory := &targetMemory{}
+	for position, i := range stepIndexes {
+		s := &stepRun{
+			Step: &r.plan.Steps[i], index: i, memory: memory,
+			run: r, client: r.executor.client, timing: r.executor.timing,
+		}
+		// After another target's failure this one is changed no further, but a
+		// wait for what was already done to it still runs.
+		awaitsEarlierStep := s.Op.OnlyWaits() && position > 0
+		isHalted := r.haltedBy() != nil && !awaitsEarlierStep
 		stepCtx := ctx
-		if s.completesAStop() {
+		if s.completesStop() {
 			stepCtx = context.WithoutCancel(ctx)
-		} else if ctx.Err() != nil || r.halted() != nil && (s.Op.Changes() || i == numbers[0]) {
-			// After another target's failure this one is changed no further,
-			// but what was done to it is still seen through.
+		} else if ctx.Err() != nil || isHalted {
 			return
 		}
-		if !s.carryOut(stepCtx) {
+		if !s.execute(stepCtx) {
 			return
 		}
 	}
@@ -173,36 +189,38 @@ func (r *Run) finish(ctx context.Context) {
 			result.Steps[i].State = NotDone
 		}
 	}
-	result.Stopping, result.Ended = false, time.Now()
-	result.Outcome, result.Summary = sumUp(&result, r.halted(), context.Cause(ctx))
-	if err := errors.Join(r.audit.write("result", auditLine{Result: &result}), r.audit.close()); err != nil {
+	result.Stopping = false
+	result.Ended = time.Now()
+	result.Outcome, result.Summary = summarize(&result, r.haltedBy(), context.Cause(ctx))
+	if err := errors.Join(r.audit.write(auditResult, auditLine{Result: &result}), r.audit.close()); err != nil {
 		result.Warnings = append(slices.Clone(result.Warnings), cluster.Clean(auditError(err).Error()))
 	}
 	r.update(func(p *Progress) { *p = result })
 	close(r.done)
 }
 
-func sumUp(p *Progress, h *halt, interrupted error) (Outcome, string) {
-	total, finished := len(p.Steps), p.Count(Done)+p.Count(Skipped)
-	tally := fmt.Sprintf("%d of %s done", finished, human.Count(total, "step"))
-	for _, state := range []State{Failed, Unfinished, Unknown, NotDone} {
+func summarize(p *Progress, halt *haltCause, stopCause error) (outcome Outcome, summary string) {
+	total := len(p.Steps)
+	finished := p.Count(Done) + p.Count(Skipped)
+	counts := fmt.Sprintf("%d of %s done", finished, human.Count(total, "step"))
+	for _, state := range []StepState{Failed, Unfinished, Unknown, NotDone} {
 		if n := p.Count(state); n > 0 {
-			tally += fmt.Sprintf(", %d %s", n, state.Words())
+			counts += fmt.Sprintf(", %d %s", n, state.Label())
 		}
 	}
 	switch {
 	case total == 0:
 		return Verified, "Nothing to do."
 	case finished == total:
-		return Verified, "Verified: " + tally + "."
+		return Verified, "Verified: " + counts + "."
 	case p.Count(Unknown) > 0:
-		return Unverified, "Outcome unknown: " + tally + ". Look before you try again."
-	case h != nil && h.blind:
-		return Unverified, "Could not verify: " + h.reason + ". " + tally + "."
-	case h != nil:
-		return Halted, "Halted: " + h.reason + ". " + tally + "."
-	case errors.Is(interrupted, errTimedOut):
-		return TimedOut, "Timed out: " + tally + "."
+		return Unverified, "Outcome unknown: " + counts + ". Look before you try again."
+	case halt != nil && halt.isUnverified:
+		return Unverified, "Could not verify: " + halt.reason + ". " + counts + "."
+	case halt != nil:
+		return Halted, "Halted: " + halt.reason + ". " + counts + "."
+	case errors.Is(stopCause, errTimedOut):
+		return TimedOut, "Timed out: " + counts + "."
 	}
-	return Stopped, "Stopped: " + tally + "."
+	return Stopped, "Stopped: " + counts + "."
 }

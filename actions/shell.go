@@ -34,35 +34,41 @@ func (e *Executor) Shell(ctx context.Context, sh Shell, terminal nomad.Terminal)
 		return 0, context.Cause(ctx)
 	}
 	target := Target(sh.Alloc.Subject())
-	plan := &Plan{
-		Action: "shell", Title: fmt.Sprintf("Open a shell in task %s of %s", cluster.Clean(sh.Task), target), Targets: []Target{target},
-		Steps: []Step{}, Consequences: []string{}, Warnings: []string{}, LeftOut: []LeftOut{}, Prepared: true,
-	}
-	run := e.newRun(plan)
+	plan := newPlan()
+	plan.Action = "shell"
+	plan.Title = fmt.Sprintf("Open a shell in task %s of %s", cluster.Clean(sh.Task), target)
+	plan.Targets = []Target{target}
+	plan.Prepared = true
+	run := e.newRun(&plan)
 	if err := e.beginAudit(run, Approval{}); err != nil {
 		return 0, auditError(err)
 	}
-	audit, result := run.audit, run.state
-	code, err := e.client.Exec(ctx, sh.Alloc, sh.Task, []string{"/bin/sh", "-c", shellScript, "sh", sh.Term}, terminal)
+	command := []string{"/bin/sh", "-c", shellScript, "sh", sh.Term}
+	code, err := e.client.Exec(ctx, sh.Alloc, sh.Task, command, terminal)
+	result := run.state
 	result.Ended = time.Now()
-	switch {
-	case err == nil:
-		result.Outcome, result.Summary = Verified, fmt.Sprintf("the shell exited with code %d", code)
-	case ctx.Err() != nil:
-		result.Outcome, result.Summary = Stopped, "the shell was disconnected"
-	default:
-		result.Outcome, result.Summary = Halted, "the shell failed: "+err.Error()
-	}
-	if failed := errors.Join(audit.write("result", auditLine{Result: &result}), audit.close()); failed != nil && err == nil {
-		return code, auditError(failed)
+	result.Outcome, result.Summary = summarizeShell(ctx, code, err)
+	auditErr := errors.Join(run.audit.write(auditResult, auditLine{Result: &result}), run.audit.close())
+	if auditErr != nil && err == nil {
+		return code, auditError(auditErr)
 	}
 	return code, err
 }
 
-// shellWouldCrash knows a fault of Nomad 1.9: its executor panics with "cgroup
+func summarizeShell(ctx context.Context, exitCode int, err error) (outcome Outcome, summary string) {
+	switch {
+	case err == nil:
+		return Verified, fmt.Sprintf("the shell exited with code %d", exitCode)
+	case ctx.Err() != nil:
+		return Stopped, "the shell was disconnected"
+	}
+	return Halted, "the shell failed: " + err.Error()
+}
+
+// shellWouldCrash detects a fault of Nomad 1.9: its executor panics with "cgroup
 // must be set", and takes the task with it. What cannot be read counts as safe.
 func (e *Executor) shellWouldCrash(ctx context.Context, sh Shell) bool {
-	snap := e.latest()
+	snap := e.latestSnapshot()
 	if snap == nil {
 		return false
 	}

@@ -46,8 +46,8 @@ func TestShellIsGuardedAndRecorded(t *testing.T) {
 		t.Fatal(err)
 	}
 	fails(actions.Options{Audit: audit}, "lacks alloc-exec in namespace prod")
-	deeds, err := actions.NewExecutor(client, actions.Options{Audit: audit}).History()
-	if err != nil || len(deeds) != 1 || deeds[0].Subjects[0] != a.Subject() || deeds[0].Outcome != actions.Halted {
-		t.Errorf("the history is %+v, %v", deeds, err)
+	records, err := actions.NewExecutor(client, actions.Options{Audit: audit}).History()
+	if err != nil || len(records) != 1 || records[0].Subjects[0] != a.Subject() || records[0].Outcome != actions.Halted {
+		t.Errorf("the history is %+v, %v", records, err)
 	}
 }

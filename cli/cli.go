@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"drover/actions"
 	"drover/cluster"
 )
 
@@ -29,8 +30,9 @@ type command struct {
 	name    string // empty for the dashboard
 	args    string // as the usage line shows them
 	summary string
-	hidden  bool // left out of help and completion
-	offline bool // takes no connection flags
+	targets actions.Targets // what a shell offers as its arguments
+	hidden  bool            // left out of help and completion
+	offline bool            // takes no connection flags
 	// define declares the command's own flags, and returns what runs once they
 	// are parsed. It is also called just to list the flags.
 	define func(*flag.FlagSet) runner
@@ -57,6 +59,11 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+func isUsageError(err error) bool {
+	_, ok := errors.AsType[usageError](err)
+	return ok
+}
+
 // Main runs the command that args name, and returns its exit code.
 func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -68,7 +75,8 @@ func Main(args []string) int {
 	run := cmd.declare(in)
 	var code int
 	var err error
-	if in.args, err = parseFlags(in.flags, args); err == nil {
+	in.args, err = parseFlags(in.flags, args)
+	if err == nil {
 		code, err = run(ctx, in)
 	}
 	switch {
@@ -81,7 +89,7 @@ func Main(args []string) int {
 		return cmd.failed(in, err)
 	}
 	in.complain(err)
-	if _, ok := errors.AsType[usageError](err); ok {
+	if isUsageError(err) {
 		return exitUsage
 	}
 	return max(code, exitFailed)

@@ -12,16 +12,17 @@ var completionScripts embed.FS
 
 func completionCommand() *command {
 	return &command{
-		name: "completion", args: "bash|zsh|fish", summary: "Print the script that makes a shell complete drover's words", offline: true,
-		define: func(*flag.FlagSet) runner {
-			return func(_ context.Context, in *invocation) (int, error) {
-				script, err := completionScripts.ReadFile("completion." + strings.Join(in.args, " "))
-				if err != nil {
-					return exitUsage, usagef("completion takes one shell: bash, zsh or fish")
-				}
-				_, err = in.stdout.Write(script)
-				return exitOK, err
-			}
-		},
+		name: "completion", args: "bash|zsh|fish", offline: true,
+		summary: "Print the script that makes a shell complete drover's words",
+		define:  func(*flag.FlagSet) runner { return printCompletionScript },
 	}
+}
+
+func printCompletionScript(_ context.Context, in *invocation) (int, error) {
+	script, err := completionScripts.ReadFile("completion." + strings.Join(in.args, " "))
+	if err != nil {
+		return exitUsage, usagef("completion takes one shell: bash, zsh or fish")
+	}
+	_, err = in.stdout.Write(script)
+	return exitOK, err
 }

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,51 +18,50 @@ import (
 
 const scopePlan scope = "In a plan"
 
-// readingTime is how long a plan must have been on screen, with no key pressed,
+// confirmDelay is how long a plan must have been on screen, with no key pressed,
 // before Y confirms it.
-const readingTime = 300 * time.Millisecond
+const confirmDelay = 300 * time.Millisecond
 
 // planPane shows a plan, and is the only place from which one is run.
 type planPane struct {
 	scroll
-	first    actions.Request // as the key made it, before any option
-	request  actions.Request
-	draining bool // whether a node that it is about was draining then
-	unlisted int  // marked rows that the list did not show then
-	anyway   bool
-	message  string
+	origin        actions.Origin
+	request       actions.Request
+	options       []planOption
+	unlistedMarks int // marked rows that the list did not show when the pane opened
+	anyway        bool
+	message       string
 
-	plan   *actions.Plan
-	cancel context.CancelFunc // of the preparation under way
-	guard  guard
+	plan          *actions.Plan
+	cancelPrepare context.CancelFunc
+	guard         confirmGuard
 
-	lines []views.Line // the plan, as drawn for drawn
-	drawn views.Frame
+	lines      []views.Line // the plan as drawn, or nil after a change
+	linesFrame views.Frame  // that lines were drawn for
 }
 
-// guard keeps a Y that was not meant for this plan from confirming it.
+// confirmGuard keeps a Y that was not meant for this plan from confirming it.
 //
 // The time alone cannot tell: over a slow link, a key typed blind may arrive
 // seconds later. But a terminal answers a query in line with its keys, so every
 // key that precedes the answer was typed before the plan was seen.
-type guard struct {
-	asking bool      // the terminal has yet to answer
-	since  time.Time // zero until the plan is known to be on screen
-	open   bool
+type confirmGuard struct {
+	awaitsTerminal bool      // it has yet to answer the query
+	shownAt        time.Time // zero until the plan is known to be on screen
+	allowsConfirm  bool
 }
 
 type (
+	// preparedMsg brings the checked plan that replaces a draft.
 	preparedMsg struct{ draft, plan *actions.Plan }
-	guardMsg    struct{ since time.Time }
+	// confirmDelayMsg says that confirmDelay has passed since shownAt.
+	confirmDelayMsg struct{ shownAt time.Time }
 )
 
 func (m *model) openPlan(req actions.Request) tea.Cmd {
-	p := &planPane{first: req}
-	if drain, ok := req.(actions.Drain); ok {
-		p.draining = slices.ContainsFunc(drain.Nodes, func(id string) bool { n := m.snap.Node(id); return n != nil && n.Draining })
-	}
-	if t := m.table(); t != nil {
-		p.unlisted = t.unlistedMarks()
+	p := &planPane{origin: actions.Origin{Request: req, Snapshot: m.snap}, options: planOptions()}
+	if list := m.table(); list != nil {
+		p.unlistedMarks = list.unlistedMarks()
 	}
 	m.push(p)
 	return p.replan(m, req)
@@ -71,42 +71,49 @@ func (m *model) openPlan(req actions.Request) tea.Cmd {
 func (p *planPane) replan(m *model, req actions.Request) tea.Cmd {
 	p.close()
 	ctx, cancel := context.WithCancel(m.ctx)
-	snap, prepare := m.snap, m.prepare
-	draft := actions.Draft(snap, req, snap.Now(m.clock()))
-	p.request, p.plan, p.cancel, p.guard, p.lines, p.anyway = req, draft, cancel, guard{}, nil, false
+	// The command runs on another goroutine, and must not read the model.
+	snap := m.snap
+	prepare := m.prepare
+	draft := actions.Draft(snap, req, m.now())
+	p.request = req
+	p.plan = draft
+	p.cancelPrepare = cancel
+	p.guard = confirmGuard{}
+	p.lines = nil
+	p.anyway = false
 	return func() tea.Msg {
 		defer cancel()
-		return preparedMsg{draft, prepare(ctx, snap, req)}
+		return preparedMsg{draft: draft, plan: prepare(ctx, snap, req)}
 	}
 }
 
 func (p *planPane) close() {
-	if p.cancel != nil {
-		p.cancel()
+	if p.cancelPrepare != nil {
+		p.cancelPrepare()
 	}
 }
 
-// rearm starts the wait for the plan to have been seen.
-func (p *planPane) rearm(m *model) tea.Cmd {
-	p.guard = guard{asking: m.answers && p.plan.Prepared}
+// resetGuard blocks Y until the plan has been on screen for confirmDelay again.
+func (p *planPane) resetGuard(m *model) tea.Cmd {
+	p.guard = confirmGuard{awaitsTerminal: m.answers && p.plan.Prepared}
 	switch {
 	case !p.plan.Prepared:
 		return nil
-	case p.guard.asking:
+	case p.guard.awaitsTerminal:
 		return tea.RequestCursorPosition
 	}
-	return p.startTimer(m)
+	return p.startConfirmDelay(m)
 }
 
-func (p *planPane) startTimer(m *model) tea.Cmd {
-	since := m.clock()
-	p.guard = guard{since: since}
-	return tea.Tick(readingTime, func(time.Time) tea.Msg { return guardMsg{since} })
+func (p *planPane) startConfirmDelay(m *model) tea.Cmd {
+	shownAt := m.clock()
+	p.guard = confirmGuard{shownAt: shownAt}
+	return tea.Tick(confirmDelay, func(time.Time) tea.Msg { return confirmDelayMsg{shownAt: shownAt} })
 }
 
 func (p *planPane) refresh(m *model, revealed bool) tea.Cmd {
 	if revealed {
-		return p.rearm(m)
+		return p.resetGuard(m)
 	}
 	return nil
 }
@@ -115,17 +122,20 @@ func (p *planPane) update(m *model, msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case preparedMsg:
 		if msg.draft == p.plan {
-			p.plan, p.lines = msg.plan, nil
-			return p.rearm(m)
+			p.plan = msg.plan
+			p.lines = nil
+			return p.resetGuard(m)
 		}
 	case tea.WindowSizeMsg:
-		return p.rearm(m)
+		return p.resetGuard(m)
 	case tea.CursorPositionMsg:
-		if p.guard.asking {
-			return p.startTimer(m)
+		if p.guard.awaitsTerminal {
+			return p.startConfirmDelay(m)
 		}
-	case guardMsg:
-		p.guard.open = p.guard.open || msg.since.Equal(p.guard.since)
+	case confirmDelayMsg:
+		if msg.shownAt.Equal(p.guard.shownAt) {
+			p.guard.allowsConfirm = true
+		}
 	}
 	return nil
 }
@@ -135,21 +145,26 @@ func (p *planPane) title() string            { return "Plan" }
 func (p *planPane) subject() cluster.Subject { return cluster.Subject{} }
 
 func planKeys() []binding {
-	notY := func(m *model) tea.Cmd { m.warn("Only a capital Y confirms. Press esc to cancel."); return nil }
+	warnOnlyY := func(m *model) tea.Cmd {
+		m.warn("Only a capital Y confirms. Press esc to cancel.")
+		return nil
+	}
 	return slices.Concat([]binding{
 		{
 			keys: keys("Y"), label: "confirm", changes: true,
-			help: "Run the plan. Enter, a paste and keys typed ahead never do",
-			run:  on((*planPane).confirm), disabled: on((*planPane).whyNot),
-			relevant: on(func(p *planPane, _ *model) bool { return p.guard.open }),
+			help:     "Run the plan. Enter, a paste and keys typed ahead never do",
+			run:      on((*planPane).confirm),
+			disabled: on(func(p *planPane, _ *model) string { return p.whyCannotRun() }),
+			relevant: on(func(p *planPane, _ *model) bool { return p.guard.allowsConfirm }),
 		},
 		{keys: keys("esc", "n", "N", "q"), shown: "esc n q", label: "cancel", help: "Cancel", run: (*model).back},
-		{keys: keys("enter", "y"), help: "Nothing, on purpose", run: notY},
-	}, optionKeys())
+		{keys: keys("enter", "y"), help: "Nothing, on purpose", run: warnOnlyY},
+	}, planOptionKeys())
 }
 
-func (p *planPane) whyNot(*model) string {
-	switch refusal := p.plan.Refusal; {
+func (p *planPane) whyCannotRun() string {
+	refusal := p.plan.Refusal
+	switch {
 	case !p.plan.Prepared:
 		return "Checking the plan with Nomad. Nothing has been changed."
 	case refusal != nil && !refusal.Overridable:
@@ -164,20 +179,21 @@ func (p *planPane) whyNot(*model) string {
 
 func (p *planPane) confirm(m *model) tea.Cmd {
 	switch {
-	case !p.guard.open:
+	case !p.guard.allowsConfirm:
 		m.warn("That Y came too early. Read the plan, then press Y again.")
-		return p.rearm(m)
+		return p.resetGuard(m)
 	case p.plan.Confirm == "":
 		return p.start(m, "")
 	}
 	m.ask(prompt{
 		label: "Type " + p.plan.Confirm + " to go ahead: ", hint: "esc back", typedOnly: true,
 		done: func(text string) tea.Cmd {
-			if text = strings.TrimSpace(text); text != p.plan.Confirm {
+			typed := strings.TrimSpace(text)
+			if typed != p.plan.Confirm {
 				m.warn("That is not " + p.plan.Confirm + ". Nothing has been changed.")
 				return nil
 			}
-			return p.start(m, text)
+			return p.start(m, typed)
 		},
 	}, "")
 	return nil
@@ -196,41 +212,39 @@ func (p *planPane) start(m *model, typed string) tea.Cmd {
 		return nil
 	}
 	m.pop()
-	if t := m.table(); t != nil {
-		t.clearMarks()
+	if list := m.table(); list != nil {
+		list.clearMarks()
 	}
 	return m.watchRun(run)
 }
 
 func (p *planPane) view(m *model, f views.Frame) []views.Line {
-	if p.lines == nil || p.drawn.Width != f.Width || p.drawn.Theme != f.Theme {
-		p.lines, p.drawn = f.Plan(p.plan), f
+	if p.lines == nil || p.linesFrame.Width != f.Width || p.linesFrame.Theme != f.Theme {
+		p.lines = f.Plan(p.plan)
+		p.linesFrame = f
 	}
-	verdict := views.Text(theme.Bold, "Nothing has been changed yet. Y runs this plan.")
-	switch why := m.whyNoChanges(); {
-	case why != "":
-		verdict = views.Text(theme.Warning, why)
-	case p.whyNot(m) != "":
-		verdict = views.Text(theme.Warning, p.whyNot(m))
-	case p.plan.Confirm != "":
-		verdict = views.Text(theme.Warning|theme.Bold, sentence(p.plan.Caution)+" Press Y, then type "+p.plan.Confirm+".")
+	footer := f.Settings(p.settings())
+	if p.unlistedMarks > 0 {
+		text := "This covers " + human.Count(p.unlistedMarks, "marked row") + " that the list does not show. " +
+			"In the list, esc clears the search and then the marks."
+		footer = append(footer, f.WrapInBox(f.Theme.Boxes.Inset, views.Text(theme.Warning|theme.Bold, text))...)
 	}
-	var caution []views.Line
-	if p.unlisted > 0 {
-		text := "This covers " + human.Count(p.unlisted, "marked row") + " that the list does not show. In the list, esc clears the search and then the marks."
-		caution = f.Sized(f.Width-2, 0).Wrap(views.Text(theme.Warning|theme.Bold, text), 0)
-	}
-	foot := slices.Concat(f.Settings(p.settings()), views.Indent(1, slices.Concat(caution, f.Sized(f.Width-2, 0).Wrap(verdict, 0))))
-	height := max(f.Height-len(foot)-1, 1)
+	footer = append(footer, f.WrapInBox(f.Theme.Boxes.Inset, p.instruction(m))...)
+	height := max(f.Height-len(footer)-1, 1)
 	body := views.Fill(p.window(p.lines, height), height)
-	return slices.Concat(body, []views.Line{f.Rule(nil, p.scroll.caption(m))}, foot)
+	return slices.Concat(body, []views.Line{f.Rule(nil, p.scroll.caption(m))}, footer)
 }
 
-func (p *planPane) caption(*model) views.Line { return nil }
-
-func sentence(text string) string {
-	if text == "" {
-		return ""
+// instruction says how to run the plan, or why it cannot be run.
+func (p *planPane) instruction(m *model) views.Line {
+	if why := cmp.Or(m.whyNoChanges(), p.whyCannotRun()); why != "" {
+		return views.Text(theme.Warning, why)
 	}
-	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+	if p.plan.Confirm != "" {
+		return views.Text(theme.Warning|theme.Bold, p.plan.Caution+" Press Y, then type "+p.plan.Confirm+".")
+	}
+	return views.Text(theme.Bold, "Nothing has been changed yet. Y runs this plan.")
 }
+
+// caption is empty, because view draws the scroll's own above the settings.
+func (p *planPane) caption(*model) views.Line { return nil }

@@ -23,11 +23,11 @@ func TestOnlyADeliberateYConfirms(t *testing.T) {
 
 		// A key that is held down never leaves the pause that reading takes.
 		for range 10 {
-			d.wait(readingTime - time.Millisecond)
+			d.wait(confirmDelay - time.Millisecond)
 			d.press("Y")
 			d.shows("too early")
 		}
-		d.wait(readingTime)
+		d.wait(confirmDelay)
 		for _, msg := range append(keyMsgs("enter y space"), tea.PasteMsg{Content: "Y"}) {
 			d.send(msg)
 			d.lacks(tried)
@@ -47,7 +47,7 @@ func TestYTypedBeforeTheTerminalShowedThePlanIsIgnored(t *testing.T) {
 
 		// This is how Bubble Tea reads an answer of row 1, column 3.
 		d.send(tea.KeyPressMsg{Code: tea.KeyF3, Mod: tea.ModAlt}, tea.CursorPositionMsg{X: 2})
-		d.wait(readingTime)
+		d.wait(confirmDelay)
 		d.press("Y")
 		d.shows(tried)
 	})
@@ -110,7 +110,7 @@ func TestKeysAndOptionsMakeTheRequest(t *testing.T) {
 		"D d 3h enter":                   actions.Drain{Nodes: []string{c1}, Deadline: 3 * time.Hour},
 		"D d 90 enter":                   actions.Drain{Nodes: []string{c1}},
 		"D d none enter s":               actions.Drain{Nodes: []string{c1}, NoDeadline: true, IgnoreSystem: true},
-		"D c x":                          actions.CancelDrain{Nodes: []string{c1}, KeepIneligible: true},
+		"D c x":                          actions.Drain{Nodes: []string{c1}, Cancel: true, KeepIneligible: true},
 		"3 G D c":                        actions.Drain{Nodes: []string{c2}},
 		"3 j space space E":              actions.Eligibility{Nodes: []string{c3, c2}},
 		"2 K":                            actions.Kill{Allocs: []string{slow}},

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -20,49 +19,76 @@ const (
 	scopeQuit     scope = "When quitting while an action runs"
 )
 
+const (
+	// progressInterval spaces the reports of a run, of which a cleanup makes thousands.
+	progressInterval = 100 * time.Millisecond
+	// successShownFor is how long a verified run keeps its line on every screen.
+	successShownFor = 30 * time.Second
+)
+
 // runs is the actions started from this dashboard, oldest first.
 type runs struct {
 	// mu guards changes to list against Run, which reads it at exit even if the
 	// UI goroutine is stuck on the terminal.
 	mu   sync.Mutex
-	list []*run
+	list []*watchedRun
 }
 
-type run struct {
+// watchedRun is a run, with the report that the screen shows of it.
+type watchedRun struct {
 	*actions.Run
-	progress *actions.Progress
-	seen     bool // how it ended has been on screen in full
+	progress       *actions.Progress
+	wasResultShown bool // in full, in its progress pane
 }
 
 type progressMsg struct {
-	run      *run
+	run      *watchedRun
 	progress *actions.Progress
 }
 
-func (rs *runs) active() []*run {
-	return slices.DeleteFunc(slices.Clone(rs.list), func(r *run) bool { return r.Latest().Finished() })
+func (rs *runs) add(r *watchedRun) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.list = append(rs.list, r)
 }
 
-// notable is the newest run worth a line on every screen: one under way, one
-// that has just succeeded, or one that went wrong and has not been looked at.
-func (rs *runs) notable(now time.Time) (newest *run, others int) {
+func (rs *runs) unfinished() []*watchedRun {
+	return slices.DeleteFunc(slices.Clone(rs.list), func(r *watchedRun) bool { return r.Latest().Finished() })
+}
+
+// needsStatusLine reports whether a run is under way, has just succeeded, or
+// went wrong and has not been looked at.
+func (r *watchedRun) needsStatusLine(now time.Time) bool {
+	p := r.progress
+	if !p.Finished() {
+		return true
+	}
+	return !r.wasResultShown && (p.Outcome != actions.Verified || now.Sub(p.Ended) < successShownFor)
+}
+
+// notable is the newest run that needs a line on every screen, or nil, and the
+// number of others that do.
+func (rs *runs) notable(now time.Time) (newest *watchedRun, others int) {
 	for _, r := range rs.list {
-		p := r.progress
-		if !p.Finished() || !r.seen && (p.Outcome != actions.Verified || now.Sub(p.Ended) < 30*time.Second) {
-			newest = r
+		if !r.needsStatusLine(now) {
+			continue
+		}
+		if newest != nil {
 			others++
 		}
+		newest = r
 	}
-	return newest, others - 1
+	return newest, others
 }
 
 // finish stops what still runs, and returns how every run ended.
-func (rs *runs) finish() (results []*actions.Progress) {
+func (rs *runs) finish() []*actions.Progress {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	for _, r := range rs.list {
 		r.Stop()
 	}
+	var results []*actions.Progress
 	for _, r := range rs.list {
 		results = append(results, r.Wait())
 	}
@@ -72,34 +98,37 @@ func (rs *runs) finish() (results []*actions.Progress) {
 // watchRun follows a run that has just started. One that waits for anything
 // opens its progress; a quick one leaves the operator where the effect shows.
 func (m *model) watchRun(started *actions.Run) tea.Cmd {
-	r := &run{Run: started, progress: started.Latest()}
-	m.runs.mu.Lock()
-	m.runs.list = append(m.runs.list, r)
-	m.runs.mu.Unlock()
-	m.recordRun(r.progress, "drover began: "+r.progress.Plan.Title)
-	if slices.ContainsFunc(r.progress.Plan.Steps, func(s actions.Step) bool { return !s.Op.Changes() }) {
+	r := &watchedRun{Run: started, progress: started.Latest()}
+	m.runs.add(r)
+	m.addRunEvent(r.progress, "drover began: "+r.progress.Plan.Title)
+	if r.progress.Plan.HasWaits() {
 		m.push(&progressPane{run: r})
 	}
-	return m.takeProgress(progressMsg{r, r.progress})
+	return m.takeProgress(progressMsg{run: r, progress: r.progress})
 }
 
+// takeProgress shows a report, and waits for the next unless it is the last.
 func (m *model) takeProgress(msg progressMsg) tea.Cmd {
-	r, p, ctx := msg.run, msg.progress, m.ctx
-	if r.progress = p; p.Finished() {
-		m.recordRun(p, "drover ended: "+p.Plan.Title+". "+p.Summary)
+	progress := msg.progress
+	msg.run.progress = progress
+	if progress.Finished() {
+		m.addRunEvent(progress, "drover ended: "+progress.Plan.Title+". "+progress.Summary)
 		return nil
 	}
-	// A cleanup reports thousands of steps; ten reports a second are plenty.
-	return tea.Tick(100*time.Millisecond, func(time.Time) tea.Msg { return progressMsg{r, r.Next(ctx, p)} })
+	ctx := m.ctx
+	return tea.Tick(progressInterval, func(time.Time) tea.Msg {
+		return progressMsg{run: msg.run, progress: msg.run.Next(ctx, progress)}
+	})
 }
 
-func (m *model) recordRun(p *actions.Progress, text string) {
+// addRunEvent adds a line about a run to the Events view.
+func (m *model) addRunEvent(p *actions.Progress, text string) {
 	subject := cluster.Subject{Kind: cluster.KindCluster, Name: "cluster"}
 	if len(p.Plan.Targets) > 0 {
 		subject = cluster.Subject(p.Plan.Targets[0])
 	}
 	m.history.add(cluster.Event{
-		Time: m.snap.Now(m.clock()), Subject: subject, Job: jobOf(m.snap, subject), Text: text,
+		Time: m.now(), Subject: subject, Job: jobOf(m.snap, subject), Text: text,
 		Trouble: p.Finished() && p.Outcome != actions.Verified,
 	})
 }
@@ -107,13 +136,12 @@ func (m *model) recordRun(p *actions.Progress, text string) {
 // progressPane shows one run, step by step.
 type progressPane struct {
 	scroll
-	run      *run
-	scrolled bool // by the operator, so it no longer follows the running step
+	run         *watchedRun
+	wasScrolled bool // by the operator, so it no longer follows the running step
 
-	drawn       *actions.Progress
-	width       int
-	head, lines []views.Line
-	active      int
+	drawn         views.ProgressView
+	drawnProgress *actions.Progress
+	drawnWidth    int
 }
 
 func (m *model) whyNoProgress() string {
@@ -125,7 +153,8 @@ func (m *model) openProgress() tea.Cmd {
 	list := m.runs.list
 	r, _ := m.runs.notable(m.clock())
 	if p, ok := m.top().(*progressPane); ok {
-		r = list[(slices.Index(list, p.run)+len(list)-1)%len(list)]
+		previous := (slices.Index(list, p.run) + len(list) - 1) % len(list)
+		r = list[previous]
 		m.pop()
 	} else if r == nil {
 		r = list[len(list)-1]
@@ -135,16 +164,24 @@ func (m *model) openProgress() tea.Cmd {
 }
 
 func progressKeys() []binding {
-	return []binding{{
-		keys: keys("S"), label: "stop", help: "Stop between steps. What is done stays done, and a drain goes on",
-		run: on(func(p *progressPane, _ *model) tea.Cmd { p.run.Stop(); return nil }),
-		disabled: on(func(p *progressPane, _ *model) string {
-			return unless(!p.run.progress.Finished(), "This action has ended.")
-		}),
-	}, {
-		keys: keys("p"), label: "earlier", help: "Show the action before this one", run: (*model).openProgress,
-		disabled: func(m *model) string { return unless(len(m.runs.list) > 1, "There is no other action.") },
-	}}
+	return []binding{
+		{
+			keys: keys("S"), label: "stop", help: "Stop between steps. What is done stays done, and a drain goes on",
+			run: on((*progressPane).stopRun),
+			disabled: on(func(p *progressPane, _ *model) string {
+				return unless(!p.run.progress.Finished(), "This action has ended.")
+			}),
+		},
+		{
+			keys: keys("p"), label: "earlier", help: "Show the action before this one", run: (*model).openProgress,
+			disabled: func(m *model) string { return unless(len(m.runs.list) > 1, "There is no other action.") },
+		},
+	}
+}
+
+func (p *progressPane) stopRun(*model) tea.Cmd {
+	p.run.Stop()
+	return nil
 }
 
 func (p *progressPane) scope() scope                   { return scopeProgress }
@@ -153,26 +190,29 @@ func (p *progressPane) subject() cluster.Subject       { return cluster.Subject{
 func (p *progressPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 func (p *progressPane) move(m *model, n int) {
-	p.scrolled = true
+	p.wasScrolled = true
 	p.scroll.move(m, n)
 }
 
 func (p *progressPane) view(_ *model, f views.Frame) []views.Line {
-	if now := p.run.progress; p.drawn != now || p.width != f.Width {
-		p.head, p.lines, p.active = f.Progress(now)
-		p.drawn, p.width, p.run.seen = now, f.Width, now.Finished()
+	if progress := p.run.progress; p.drawnProgress != progress || p.drawnWidth != f.Width {
+		p.drawn = f.Progress(progress)
+		p.drawnProgress = progress
+		p.drawnWidth = f.Width
+		p.run.wasResultShown = progress.Finished()
 	}
-	if !p.scrolled {
-		p.offset = max(p.active-2, 0)
+	if !p.wasScrolled {
+		const linesAboveRunningStep = 2
+		p.offset = max(p.drawn.RunningLine-linesAboveRunningStep, 0)
 	}
-	return slices.Concat(p.head, p.window(p.lines, max(f.Height-len(p.head), 1)))
+	return slices.Concat(p.drawn.Header, p.window(p.drawn.Body, max(f.Height-len(p.drawn.Header), 1)))
 }
 
 // quitPane asks before leaving actions unfinished.
 type quitPane struct{ scroll }
 
 func (m *model) quit() tea.Cmd {
-	if len(m.runs.active()) == 0 {
+	if len(m.runs.unfinished()) == 0 {
 		return tea.Quit
 	}
 	m.push(&quitPane{})
@@ -181,7 +221,10 @@ func (m *model) quit() tea.Cmd {
 
 func quitKeys() []binding {
 	return []binding{
-		{keys: keys("Y", "ctrl+c"), label: "stop and quit", help: "Stop between steps, and quit", run: func(*model) tea.Cmd { return tea.Quit }},
+		{
+			keys: keys("Y", "ctrl+c"), label: "stop and quit", help: "Stop between steps, and quit",
+			run: func(*model) tea.Cmd { return tea.Quit },
+		},
 		{keys: keys("esc", "n", "q"), label: "stay", help: "Stay", run: (*model).back},
 	}
 }
@@ -192,16 +235,20 @@ func (q *quitPane) subject() cluster.Subject       { return cluster.Subject{} }
 func (q *quitPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 func (q *quitPane) view(m *model, f views.Frame) []views.Line {
-	active := m.runs.active()
-	if len(active) == 0 {
+	unfinished := m.runs.unfinished()
+	if len(unfinished) == 0 {
 		return f.Empty("Every action has ended now. Press Y to quit, or esc to stay.")
 	}
-	f = f.Sized(f.Width-2, f.Height)
-	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, fmt.Sprintf("Quit with %s still running?", human.Count(len(active), "action"))), nil}
-	for _, r := range active {
+	const explanation = "drover then takes no further step, undoes nothing, and prints what was and was not done. " +
+		"A drain that has begun goes on in Nomad."
+	box := f.Theme.Boxes.Inset
+	f = f.Inside(box)
+	question := "Quit with " + human.Count(len(unfinished), "action") + " still running?"
+	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, question), nil}
+	for _, r := range unfinished {
 		lines = append(lines, f.Wrap(f.Activity(r.progress), 2)...)
 	}
-	lines = append(append(lines, nil), f.Wrap(views.Plain("drover then takes no further step, undoes nothing, and prints what was and was not done. "+
-		"A drain that has begun goes on in Nomad."), 0)...)
-	return q.window(views.Indent(1, lines), f.Height)
+	lines = append(lines, nil)
+	lines = append(lines, f.Wrap(views.Plain(explanation), 0)...)
+	return q.window(views.Boxed(box, lines), f.Height)
 }

@@ -120,7 +120,7 @@ func TestATargetThatChangedIsLeftAlone(t *testing.T) {
 	remove(c, job)
 	halts(replace, "it is complete")
 
-	purge := d.plan(actions.Cleanup{Job: key(job), Only: []actions.Debris{actions.OrphanServices}, PurgeJobs: true})
+	purge := d.plan(actions.Cleanup{Job: key(job), Only: []actions.CleanupKind{actions.OrphanServices}, PurgeJobs: true})
 	c.Submit(job)
 	halts(purge, "web has been updated")
 
@@ -129,7 +129,7 @@ func TestATargetThatChangedIsLeftAlone(t *testing.T) {
 	drain := d.plan(actions.Drain{Nodes: c1})
 	c.Drain("c1", time.Hour)
 	halts(drain, "somebody has started another drain")
-	cancel, began := d.plan(actions.CancelDrain{Nodes: c1}), c.Node("c1").LastDrain.StartedAt
+	cancel, began := d.plan(actions.Drain{Nodes: c1, Cancel: true}), c.Node("c1").LastDrain.StartedAt
 	harness.Await(t, "a later drain", func() bool {
 		c.CancelDrain("c1")
 		c.Drain("c1", time.Hour)

@@ -1,0 +1,95 @@
+package actions
+
+import (
+	"time"
+
+	"drover/cluster"
+	"drover/human"
+	"drover/rules"
+)
+
+// nodeWork is what runs on a node, sorted by how a drain treats it.
+type nodeWork struct {
+	services []*cluster.Alloc // which move
+	batch    []*cluster.Alloc // which is waited for
+	system   []*cluster.Alloc // which stops last
+	stopping []*cluster.Alloc // already
+
+	slowestToStop *cluster.Alloc
+	longestStop   time.Duration
+}
+
+func sortNodeWork(p *planner, n *cluster.Node, ignoreSystem bool) nodeWork {
+	var work nodeWork
+	for _, a := range filter(p.snap.NodeAllocs(n.ID), isNotTerminal) {
+		switch {
+		case a.MeantToStop():
+			work.stopping = append(work.stopping, a)
+		case a.JobType == cluster.SystemJob:
+			work.system = append(work.system, a)
+			if ignoreSystem {
+				continue
+			}
+		case a.JobType.Finite():
+			work.batch = append(work.batch, a)
+		default:
+			work.services = append(work.services, a)
+		}
+		if spec := p.groupSpec(a); spec != nil && rules.LongestStop(spec) > work.longestStop {
+			work.slowestToStop = a
+			work.longestStop = rules.LongestStop(spec)
+		}
+	}
+	return work
+}
+
+// describeEffects says what a drain does to each kind of work on a node.
+func (d Drain) describeEffects(p *planner, n *cluster.Node) {
+	ignoreSystem := d.IgnoreSystem || drainIgnoresSystem(n)
+	work := sortNodeWork(p, n, ignoreSystem)
+	for _, a := range work.services {
+		if group := p.snap.Job(a.Job()).Group(a.Group); group != nil && group.Count == 1 {
+			p.warn("%s has only one copy, so there is a gap: it is down until its replacement has started.", groupName(a))
+		}
+	}
+	describe := func(allocs []*cluster.Alloc, format string) {
+		if len(allocs) > 0 {
+			p.addConsequence(format, n.Name, listAllocs(allocs))
+		}
+	}
+	if d.Force {
+		describe(work.services, "Stops at once on %s, whatever its migrate block says, and moves: %s.")
+		if len(work.batch) > 0 {
+			p.warn("Batch work on %s is stopped unfinished, and may not run again: %s.", n.Name, listAllocs(work.batch))
+		}
+	} else {
+		describe(work.services, "Moves off %s: %s.")
+		describe(work.batch, "Waited for on %s, and stopped unfinished at any deadline: %s.")
+	}
+	describe(work.stopping, "Already stopping on %s: %s.")
+	if ignoreSystem {
+		describe(work.system, "Left running on %s: %s.")
+	} else {
+		describe(work.system, "Stops last on %s: %s.")
+	}
+	if len(work.services)+len(work.batch)+len(work.system)+len(work.stopping) == 0 {
+		p.addConsequence("Nothing runs on %s.", n.Name)
+	}
+	if work.slowestToStop != nil {
+		d.describeSlowestStop(p, n, work)
+	}
+	if d.NoDeadline {
+		p.warn("Without a deadline, a drain that stalls lasts for ever.")
+	}
+}
+
+func (d Drain) describeSlowestStop(p *planner, n *cluster.Node, work nodeWork) {
+	p.addConsequence("The slowest stop on %s may take %s (%s).",
+		n.Name, human.Duration(work.longestStop), allocName(work.slowestToStop))
+	deadline := d.nomadDeadline()
+	if d.Force {
+		p.addConsequence("Forcing kills nothing sooner: shutdown_delay and kill_timeout still apply.")
+	} else if d.sendsDrainTo(n) && deadline > 0 && deadline < work.longestStop {
+		p.warn("That stop may outlast the deadline, so Nomad may call the drain of %s complete while it still runs.", n.Name)
+	}
+}

@@ -1,0 +1,125 @@
+package actions
+
+import (
+	"strings"
+
+	"drover/cluster"
+	"drover/fit"
+)
+
+// whyNotRestartable says why an allocation cannot be restarted at all, or is empty.
+func whyNotRestartable(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) string {
+	job := snap.Job(a.Job())
+	node := snap.Node(a.NodeID)
+	switch {
+	case a.Terminal():
+		return "it is " + string(a.Client)
+	case a.MeantToStop() || a.Migrate:
+		return "it is already meant to stop"
+	case a.Client != cluster.ClientRunning:
+		return "it is " + string(a.Client) + ", not running"
+	case job == nil || job.Stop:
+		return "its job is stopped"
+	case node != nil && node.Status != cluster.NodeReady:
+		return "its node " + node.Name + " is " + string(node.Status)
+	case mode == InPlace:
+		return ""
+	case job.Type == cluster.SysbatchJob:
+		return "Nomad never replaces a stopped sysbatch allocation; restart it in place"
+	case job.Type == cluster.SystemJob && node != nil && !node.Schedulable():
+		return "its node " + node.Name + " takes no new work, so it would not come back; restart it in place"
+	}
+	return ""
+}
+
+// restartRisks are the reasons against a restart that an operator may override.
+// Their words hold nothing that changes, so that the executor can tell a new
+// risk from one that was accepted.
+func restartRisks(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) []string {
+	var risks []string
+	add := func(format string, args ...any) { risks = append(risks, cleanf(format, args...)) }
+	job := snap.Job(a.Job())
+	d := snap.LatestDeployment(a.Job())
+	if d != nil && d.Active() {
+		add("deployment %s of %s has not ended, and a restart would disturb it", cluster.ShortID(d.ID), a.Job())
+	}
+	if mode == InPlace {
+		return risks
+	}
+	if d != nil && d.Status == cluster.DeploymentFailed && (job.Spec == nil || job.Spec.Version == d.JobVersion) {
+		add("the deployment of version %d of %s failed, and replacements would run that version", d.JobVersion, a.Job())
+	}
+	// A system job is blocked on some other node; its own room is freed for it.
+	if !job.Type.PerNode() && hasBlockedEval(snap, a.Job()) {
+		add("%s already has work that cannot be placed, so a stopped copy may not come back", a.Job())
+	}
+	if node := snap.Node(a.NodeID); node != nil && !node.Schedulable() {
+		add("%s takes no new work, so a replacement must find room elsewhere", node.Name)
+	}
+	return risks
+}
+
+// checkReplacementsFit refuses to replace a copy that could not be placed again.
+// Nomad leaves work running when its node stops meeting a constraint or loses a
+// driver or a volume, so that it runs now proves nothing.
+func checkReplacementsFit(p *planner, allocs []*cluster.Alloc) {
+	sim := fit.NewSimulator(p.snap)
+	isGroupRefused := map[string]bool{}
+	for _, a := range allocs {
+		job := p.snap.Job(a.Job())
+		node := p.snap.Node(a.NodeID)
+		group := job.Group(a.Group)
+		if node == nil || group == nil || isGroupRefused[groupName(a)] {
+			continue
+		}
+		sim.Release(a)
+		result := sim.Check(job, group, node)
+		why := node.Name + " " + result.String()
+		if result.Fits == cluster.No && !job.Type.PerNode() {
+			node, result = sim.BestNode(job, group)
+			if result.Fits == cluster.No {
+				why = strings.Join(sim.Explain(job, group), "; ")
+			}
+		}
+		if result.Fits == cluster.No {
+			isGroupRefused[groupName(a)] = true
+			p.refuseUnlessAnyway("%s would not come back: %s", allocName(a), why)
+		} else if node != nil {
+			sim.Place(job, group, node)
+		}
+	}
+}
+
+// warnOfDowntime names the groups that a batch leaves with nothing running. It
+// counts each group's copies once, and keeps the number in runningCopies.
+func warnOfDowntime(p *planner, batch []*cluster.Alloc, mode RestartMode, runningCopies map[string]int) {
+	howLong := "until its replacement has started"
+	if mode == InPlace {
+		howLong = "while its tasks restart"
+	}
+	copiesInBatch := map[string]int{}
+	for _, a := range batch {
+		copiesInBatch[groupName(a)]++
+	}
+	for _, a := range batch {
+		if a.JobType.Finite() {
+			continue
+		}
+		group := groupName(a)
+		copies, isCounted := runningCopies[group]
+		if !isCounted {
+			copies = len(filter(p.snap.JobAllocs(a.Job()), func(other *cluster.Alloc) bool {
+				return other.Group == a.Group && other.Client == cluster.ClientRunning && !other.MeantToStop()
+			}))
+			runningCopies[group] = copies
+		}
+		switch {
+		case copies == 1:
+			p.warn("%s has only one running copy, so there is a gap: it is down %s.", group, howLong)
+		case copiesInBatch[group] >= copies:
+			p.warn("All %d copies of %s are in one batch, so there is a gap: each is down %s.", copies, group, howLong)
+		case a.JobType.PerNode():
+			p.warn("There is a gap on each node: its copy of %s is down %s.", group, howLong)
+		}
+	}
+}

@@ -1,0 +1,4 @@
+package actions
+
+// Deed is the former name of AuditRecord.
+type Deed = AuditRecord

@@ -1,0 +1,218 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"drover/cluster"
+	"drover/nomad"
+	"drover/rules"
+)
+
+// The operations that wait for work to leave a node.
+var (
+	OpAwaitEmpty    = declareOp(operation{name: "await-empty", onlyWaits: true, run: (*stepRun).awaitEmpty})
+	OpAwaitPowerOff = declareOp(operation{name: "await-power-off", onlyWaits: true, run: (*stepRun).awaitPowerOff})
+)
+
+// stallCheckInterval is long because a diagnosis reads the whole cluster.
+const stallCheckInterval = 2 * time.Second
+
+// nodeWait is a step that watches work leave a node.
+type nodeWait struct {
+	*stepRun
+	// isNudgeNext means that the next step deals with an empty node that Nomad
+	// still calls draining, so that is no stall.
+	isNudgeNext bool
+}
+
+func (s *stepRun) awaitEmpty(ctx context.Context) error {
+	wait := nodeWait{stepRun: s, isNudgeNext: true}
+	return s.pollUntil(ctx, noTimeout, func(ctx context.Context) (bool, error) {
+		snap, _, err := wait.inspect(ctx)
+		if err != nil {
+			return false, err
+		}
+		if snap.Node(s.Target.ID).Draining && len(allocsToDrain(snap.NodeAllocs(s.Target.ID))) > 0 {
+			return false, nil
+		}
+		s.updateStatus(func(status *StepStatus) {
+			status.Detail = ""
+			status.Allocs = nil
+		})
+		return true, nil
+	})
+}
+
+func (s *stepRun) awaitPowerOff(ctx context.Context) error {
+	wait := nodeWait{stepRun: s}
+	return s.pollUntil(ctx, noTimeout, func(ctx context.Context) (bool, error) {
+		_, verdict, err := wait.inspect(ctx)
+		return verdict.Safe == cluster.Yes, err
+	})
+}
+
+// isPartOfDrain reports whether the plan drains the node, and does not only wait for it.
+func (w nodeWait) isPartOfDrain() bool {
+	return slices.ContainsFunc(w.run.plan.Steps[w.index:], func(s Step) bool {
+		return s.Target == w.Target && operations[s.Op].verifiesDrain
+	})
+}
+
+// inspect reads the node, and reports on it. It ends the step where more waiting
+// cannot bring a yes.
+func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.PowerOff, error) {
+	snap, err := w.readNodeAndAllocs(ctx)
+	if err == nil && snap.SafeToPowerOff(w.Target.ID).Safe == cluster.Yes {
+		// A token that lost a namespace meanwhile would see an empty node too.
+		w.memory.node.access = nil
+		snap, err = w.readNodeAndAllocs(ctx)
+	}
+	if err != nil {
+		if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			w.setVerdict(SafeToPowerOff, cluster.CannotTell, describeNodeReadError(err))
+		}
+		return nil, cluster.PowerOff{}, err
+	}
+	verdict := w.powerOffVerdict(snap)
+	w.setVerdict(SafeToPowerOff, verdict.Safe, verdict.Reason)
+	w.reportAllocs(snap)
+	stallCause := w.reportDetail(snap, verdict)
+	if w.isPartOfDrain() {
+		if err := w.checkDrain(snap, stallCause); err != nil {
+			return nil, verdict, err
+		}
+	}
+	if verdict.Safe == cluster.CannotTell {
+		err = &stepError{state: Failed, detail: cleanf("cannot tell: %s", verdict.Reason), isUnverified: true}
+	}
+	return snap, verdict, err
+}
+
+func describeNodeReadError(err error) string {
+	if nomad.IsNotFound(err) {
+		return "Nomad no longer knows the node"
+	}
+	return "drover cannot read the node: " + err.Error()
+}
+
+func (w nodeWait) powerOffVerdict(snap *cluster.Snapshot) cluster.PowerOff {
+	verdict := snap.SafeToPowerOff(w.Target.ID)
+	if vanished := snap.Ghosts(); len(vanished) > 0 && verdict.Safe != cluster.No {
+		verdict.Safe = cluster.CannotTell
+		verdict.Reason = Target(vanished[0].Alloc.Subject()).String() +
+			" vanished from Nomad without being seen to end; look for its processes on the node"
+	}
+	// A drain is still followed to its end; a wait alone can give up at once.
+	if !snap.Access.AllNamespaces && !w.isPartOfDrain() {
+		verdict.Safe = cluster.CannotTell
+		verdict.Reason = "this token cannot read every namespace"
+	}
+	ignored := filter(w.memory.node.seenAllocs(), w.isIgnoredSystemAlloc)
+	if len(ignored) > 0 && verdict.Safe == cluster.Yes {
+		verdict.Reason = "nothing runs here but the system jobs that were left out: " + listAllocs(ignored)
+	}
+	return verdict
+}
+
+// checkDrain fails the step if the drain was undone, or its stall holds up other nodes.
+func (w nodeWait) checkDrain(snap *cluster.Snapshot, stallCause string) error {
+	if unmoved := filter(allocsToDrain(snap.NodeAllocs(w.Target.ID)), isMeantToRun); len(unmoved) > 0 {
+		w.setVerdict(RunsElsewhere, cluster.No, "not moved: "+listAllocs(unmoved))
+	} else {
+		w.setVerdict(RunsElsewhere, cluster.CannotTell, "not checked before the node is safe to power off")
+	}
+	if err := checkDrainNotUndone(snap.Node(w.Target.ID)); err != nil {
+		return err
+	}
+	// On the last node nothing is at stake in waiting on, and the cause is shown.
+	steps := w.run.plan.Steps
+	isLastNode := steps[len(steps)-1].Target == w.Target
+	if stallCause != "" && !isLastNode {
+		return stepFailed("the drain has stalled, and goes on without drover: %s", stallCause)
+	}
+	return nil
+}
+
+// reportAllocs reports how each allocation that was seen on the node stands.
+func (w nodeWait) reportAllocs(snap *cluster.Snapshot) {
+	drainSteps := map[string]rules.DrainStep{}
+	for _, a := range rules.DrainOf(snap, snap.Node(w.Target.ID)).Allocs {
+		drainSteps[a.Alloc.ID] = a.Step
+	}
+	var allocs []AllocProgress
+	for _, a := range w.memory.node.seenAllocs() {
+		allocs = append(allocs, AllocProgress{
+			Target: Target(a.Subject()),
+			Done:   a.Gone() || w.isIgnoredSystemAlloc(a),
+			Status: cluster.Clean(w.describeAlloc(snap, a, drainSteps[a.ID])),
+		})
+	}
+	w.setAllocProgress(allocs)
+}
+
+func (w nodeWait) describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc, drainStep rules.DrainStep) string {
+	switch {
+	case a.Gone():
+		return "ended"
+	case w.isIgnoredSystemAlloc(a):
+		return "left running"
+	case snap.Alloc(a.ID) == nil:
+		return "vanished from Nomad without being seen to end"
+	case isShuttingDown(a) || drainStep == rules.DrainMoving:
+		return w.describeStop(a)
+	case a.Client != cluster.ClientRunning:
+		return string(a.Client)
+	case drainStep == rules.DrainHeld:
+		return "waiting its turn to move"
+	case drainStep == rules.DrainAwaited:
+		return "batch work, waited for"
+	case drainStep == rules.DrainStopsLast:
+		return "stops last"
+	}
+	return "running"
+}
+
+// reportDetail says what the step waits for, and returns the cause of a stall.
+func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOff) (stallCause string) {
+	node := snap.Node(w.Target.ID)
+	detail := verdict.Reason
+	isCalledComplete := !node.Draining && node.LastDrain.Status == cluster.DrainComplete && !node.Eligible
+	if isCalledComplete && verdict.Safe == cluster.No {
+		detail = "Nomad calls the drain complete, but " + detail
+	}
+	isEmpty := len(allocsToDrain(snap.NodeAllocs(node.ID))) == 0
+	willBeNudged := w.isNudgeNext && isEmpty
+	if finding := w.stallFinding(); finding != nil && node.Draining && !willBeNudged {
+		detail += "; " + finding.Summary
+		if isEmpty {
+			detail += "; to complete it, run: drover drain " + cluster.ShortID(node.ID)
+		}
+		if finding.Severity > rules.Info && !finding.Waiting {
+			stallCause = finding.Summary
+		}
+	}
+	w.setDetail("%s", detail)
+	return stallCause
+}
+
+// stallFinding is the finding that says what the node's drain waits for, or nil.
+func (w nodeWait) stallFinding() *rules.Finding {
+	snap := w.run.executor.latestSnapshot()
+	if snap == nil || !snap.Link.Current() {
+		return nil
+	}
+	memory := &w.memory.node
+	if time.Since(memory.stallCheckedAt) >= stallCheckInterval {
+		memory.stallCheckedAt = time.Now()
+		memory.stallFinding = nil
+		for _, f := range allFindings(snap, w.client.Now(), w.run.executor.opts.Grace) {
+			if f.Rule == rules.DrainStalled && f.Subject.ID == w.Target.ID {
+				memory.stallFinding = f
+			}
+		}
+	}
+	return memory.stallFinding
+}

@@ -1,0 +1,148 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+// OpAwaitReplacement waits until the replacement of a stopped allocation is healthy.
+var OpAwaitReplacement = declareOp(operation{name: "await-replacement", onlyWaits: true, run: (*stepRun).awaitReplacement})
+
+// replacementWait follows a stopped allocation to its replacement.
+type replacementWait struct {
+	*stepRun
+	old           *cluster.Alloc
+	replacementID string
+	runningSince  time.Time
+}
+
+func (s *stepRun) awaitReplacement(ctx context.Context) error {
+	w := &replacementWait{stepRun: s}
+	err := s.pollUntil(ctx, s.timeout(), w.probe)
+	if errors.Is(err, errPollTimeout) {
+		return stepFailed("not healthy within %s: %s", human.Duration(s.timeout()), s.status().Detail)
+	}
+	if err != nil || w.old.Spec == nil {
+		return err
+	}
+	var stages [][]string
+	for _, tasks := range tasksByStopStage(w.old.Spec)[:stagePoststop] {
+		stages = append(stages, mapSlice(slices.DeleteFunc(tasks, finishesBeforeStop), taskName))
+	}
+	return s.verifyStopOrder(stages)
+}
+
+func (w *replacementWait) probe(ctx context.Context) (bool, error) {
+	if w.old == nil || !w.old.Ended() || w.replacementID == "" {
+		old, err := w.client.Alloc(ctx, w.Target.ID)
+		if err != nil {
+			return false, err
+		}
+		w.old = old
+		w.recordTaskEvents(old)
+	}
+	if isLostOrUnknown(w.old) {
+		return false, stepFailed("Nomad lost track of the old copy on %s, which may still run", w.old.NodeName)
+	}
+	if w.replacementID == "" {
+		id, err := w.findReplacementID(ctx)
+		if err != nil || id == "" {
+			return false, err
+		}
+		w.replacementID = id
+	}
+	replacement, err := w.client.Alloc(ctx, w.replacementID)
+	if err != nil {
+		return false, err
+	}
+	w.recordTaskEvents(replacement)
+	return w.isReady(replacement)
+}
+
+// findReplacementID is empty while one may still come. It reads the evaluations
+// before the allocations, so that a finished evaluation and no replacement really
+// mean that none is coming.
+func (w *replacementWait) findReplacementID(ctx context.Context) (string, error) {
+	old := w.old
+	if old.Next != "" {
+		return old.Next, nil
+	}
+	evals, err := w.client.JobEvals(ctx, w.jobKey())
+	if err != nil {
+		return "", err
+	}
+	allocs, err := w.client.JobAllocs(ctx, w.jobKey())
+	if err != nil {
+		return "", err
+	}
+	for _, a := range allocs {
+		isOnRightNode := a.NodeID == old.NodeID || !old.JobType.PerNode()
+		if a.Name == old.Name && a.CreateIndex > w.memory.indexBeforeStop && old.MeantToStop() && isOnRightNode {
+			return a.ID, nil
+		}
+	}
+	w.setDetail("waiting for the scheduler")
+	if !old.MeantToStop() || slices.ContainsFunc(evals, awaitsScheduler) {
+		return "", nil
+	}
+	for _, e := range evals {
+		isForThisStop := e.ID == w.memory.evalID || e.Status == cluster.EvalBlocked
+		if failure, ok := e.FailureOf(old.Group); ok && isForThisStop {
+			return "", stepFailed("it is stopped and has no successor: %s", describePlacementFailure(failure))
+		}
+	}
+	// Some versions free a system allocation's place only once it has ended.
+	if !old.Ended() {
+		w.setDetail("no replacement yet; the old copy is %s", w.describeStop(old))
+		return "", nil
+	}
+	return "", stepFailed("it is stopped, and Nomad has placed no successor")
+}
+
+// isReady reports how the replacement stands, and fails the step if it has gone wrong.
+func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
+	name := "its replacement " + cluster.ShortID(next.ID) + " on " + next.NodeName
+	settle := time.Duration(w.Args.Settle)
+	switch {
+	case next.Client == cluster.ClientComplete && next.JobType.Finite() && !next.MeantToStop():
+		w.setDetail("%s has run to its end", name)
+		return w.old.Ended(), nil
+	case next.Terminal() || next.Client == cluster.ClientUnknown:
+		return false, stepFailed("%s is %s%s", name, next.Client, troubleSuffix(next))
+	case next.MeantToStop():
+		return false, stepFailed("%s has been stopped: %s", name, next.DesiredDescription)
+	case next.Health == cluster.Unhealthy:
+		return false, stepFailed("%s is unhealthy%s", name, troubleSuffix(next))
+	case settle > 0 && slices.ContainsFunc(next.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 }):
+		return false, stepFailed("%s did not stay up%s", name, troubleSuffix(next))
+	case !w.old.Ended():
+		w.setDetail("the old copy is %s", w.describeStop(w.old))
+	case !haveTasksStarted(next):
+		w.setDetail("%s is starting%s", name, troubleSuffix(next))
+	case settle > 0:
+		if w.runningSince.IsZero() {
+			w.runningSince = time.Now()
+		}
+		w.setDetail("%s is running", name)
+		return time.Since(w.runningSince) >= settle, nil
+	case next.Health == cluster.Healthy && next.Client == cluster.ClientRunning:
+		w.setDetail("%s is healthy", name)
+		return true, nil
+	default:
+		w.setDetail("%s runs, and is not healthy yet%s", name, troubleSuffix(next))
+	}
+	return false, nil
+}
+
+// haveTasksStarted reports whether every task but the poststop ones has started.
+func haveTasksStarted(a *cluster.Alloc) bool {
+	return a.Client == cluster.ClientRunning && !slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
+		spec, _ := a.Spec.Task(t.Name)
+		return !t.Started() && spec.Role != cluster.RolePoststop
+	})
+}

@@ -1,0 +1,106 @@
+package actions
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+// The operations that update a deployment.
+var (
+	OpPromote = declareOp(operation{
+		name: "promote-deployment", permission: submitJobOr("promote-deployment"), run: promoteUpdate.run,
+	})
+	OpFailDeployment = declareOp(operation{
+		name: "fail-deployment", permission: submitJobOr("fail-deployment"), run: failUpdate.run,
+	})
+	OpResume = declareOp(operation{
+		name: "resume-deployment", permission: submitJobOr("pause-deployment"), run: resumeUpdate.run,
+	})
+)
+
+// deploymentUpdate is one way to change the course of a deployment.
+type deploymentUpdate struct {
+	verb     string // as the nomad command has it
+	endpoint string // under /v1/deployment/
+	// whyNotWhileActive says why an active deployment cannot take it. It may be nil.
+	whyNotWhileActive func(*cluster.Deployment) string
+	tookEffect        func(*cluster.Deployment) bool
+}
+
+var (
+	promoteUpdate = deploymentUpdate{
+		verb: "promote", endpoint: "promote", whyNotWhileActive: whyNotPromotable,
+		tookEffect: func(d *cluster.Deployment) bool {
+			return !slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
+		},
+	}
+	failUpdate = deploymentUpdate{
+		verb: "fail", endpoint: "fail",
+		tookEffect: func(d *cluster.Deployment) bool { return d.Status == cluster.DeploymentFailed },
+	}
+	resumeUpdate = deploymentUpdate{
+		verb: "resume", endpoint: "pause", whyNotWhileActive: whyNotResumable,
+		tookEffect: func(d *cluster.Deployment) bool { return d.Status != cluster.DeploymentPaused },
+	}
+)
+
+func whyNotPromotable(d *cluster.Deployment) string {
+	waiting := filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
+	if len(waiting) == 0 {
+		return "it has no canaries that await promotion"
+	}
+	for _, g := range waiting {
+		if g.Healthy < g.DesiredCanaries {
+			return cleanf("only %d of %s of group %s are healthy", g.Healthy, human.Count(g.DesiredCanaries, "canary"), g.Name)
+		}
+	}
+	return ""
+}
+
+func whyNotResumable(d *cluster.Deployment) string {
+	if d.Status != cluster.DeploymentPaused {
+		return "it is not paused"
+	}
+	return ""
+}
+
+// whyNot says why a deployment cannot take the update, or is empty.
+func (u deploymentUpdate) whyNot(d *cluster.Deployment) string {
+	switch {
+	case !d.Active():
+		return "it has ended as " + string(d.Status)
+	case u.whyNotWhileActive != nil:
+		return u.whyNotWhileActive(d)
+	}
+	return ""
+}
+
+func (u deploymentUpdate) run(s *stepRun, ctx context.Context) error { //nolint:revive // the signature of operation.run
+	err := s.recheck(ctx, func(ctx context.Context) error {
+		d, err := s.client.Deployment(ctx, s.Target.ID)
+		if err != nil {
+			return err
+		}
+		if why := u.whyNot(d); why != "" {
+			return targetChanged("%s", why)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.send(ctx, writeCall{
+		method: http.MethodPut,
+		path:   "/v1/deployment/" + u.endpoint + "/" + s.Target.ID,
+		// Promoting reads All, and resuming reads Pause.
+		body: map[string]any{"DeploymentID": s.Target.ID, "All": true, "Pause": false},
+		tookEffect: func(ctx context.Context) (bool, error) {
+			d, err := s.client.Deployment(ctx, s.Target.ID)
+			return err == nil && u.tookEffect(d), err
+		},
+	})
+}

@@ -1,0 +1,102 @@
+package actions
+
+import (
+	"context"
+	"time"
+
+	"drover/cluster"
+	"drover/rules"
+)
+
+// nodeMemory is what a run has seen on a node. Garbage collection and job purges
+// remove allocations whose processes still run, so a list alone proves nothing.
+type nodeMemory struct {
+	access    *cluster.Access
+	seen      map[string]*cluster.Alloc // each that was seen before its end, as last seen
+	seenOrder []string
+	// drainedEarlier were moved off by the latest drain before the run began.
+	drainedEarlier []*cluster.Alloc
+
+	stallFinding   *rules.Finding
+	stallCheckedAt time.Time
+}
+
+// remember notes a node's allocations, and returns those that vanished alive.
+func (m *nodeMemory) remember(allocs []*cluster.Alloc) (vanished []*cluster.Alloc) {
+	if m.seen == nil {
+		m.seen = map[string]*cluster.Alloc{}
+	}
+	isListed := map[string]bool{}
+	for _, a := range allocs {
+		isListed[a.ID] = true
+		if m.seen[a.ID] == nil && a.Gone() {
+			continue
+		}
+		if m.seen[a.ID] == nil {
+			m.seenOrder = append(m.seenOrder, a.ID)
+		}
+		m.seen[a.ID] = a
+	}
+	return filter(m.seenAllocs(), func(a *cluster.Alloc) bool { return !isListed[a.ID] && !a.Gone() })
+}
+
+func (m *nodeMemory) seenAllocs() []*cluster.Alloc {
+	return mapSlice(m.seenOrder, func(id string) *cluster.Alloc { return m.seen[id] })
+}
+
+// allocsDrainedEarlier finds what a drain has already taken off a node that is not
+// back in service. A run that takes over from another must verify those too.
+func allocsDrainedEarlier(n *cluster.Node, allocs []*cluster.Alloc) []*cluster.Alloc {
+	if n.Eligible || n.LastDrain.Status == "" {
+		return nil
+	}
+	return filter(allocs, func(a *cluster.Alloc) bool {
+		return a.Gone() && a.Migrate && !a.Modified.Before(n.LastDrain.StartedAt)
+	})
+}
+
+// readNodeAndAllocs reads the step's node and then its allocations. In that
+// order, a node that takes no work cannot have received any that the list lacks.
+func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, error) {
+	memory := &s.memory.node
+	nodeID := s.Target.ID
+	if memory.access == nil {
+		access, err := s.client.Access(ctx)
+		if err != nil {
+			return nil, err
+		}
+		memory.access = &access
+	}
+	fresh := newFreshSnapshot(s.client)
+	fresh.Access = *memory.access
+	if err := fresh.readNode(ctx, nodeID); err != nil {
+		return nil, err
+	}
+	if err := fresh.readNodeAllocs(ctx, nodeID); err != nil {
+		return nil, err
+	}
+	allocs := fresh.Snapshot().NodeAllocs(nodeID)
+	if memory.seen == nil {
+		memory.drainedEarlier = allocsDrainedEarlier(fresh.Node(nodeID), allocs)
+	}
+	for _, a := range memory.remember(allocs) {
+		fresh.AddGhost(cluster.Ghost{Alloc: a})
+	}
+	if mirrored := s.run.executor.latestSnapshot(); mirrored != nil {
+		for _, vanished := range mirrored.Ghosts() {
+			if vanished.Alloc.NodeID == nodeID {
+				fresh.AddGhost(vanished)
+			}
+		}
+	}
+	for _, a := range filter(allocs, s.isIgnoredSystemAlloc) {
+		fresh.RemoveAlloc(a.ID)
+	}
+	return fresh.Snapshot(), nil
+}
+
+// isIgnoredSystemAlloc reports whether an allocation was left running on purpose.
+func (s *stepRun) isIgnoredSystemAlloc(a *cluster.Alloc) bool {
+	isRunningOn := a.Client == cluster.ClientRunning && !a.MeantToStop() && !a.Migrate
+	return s.Args.IgnoreSystem && a.JobType == cluster.SystemJob && isRunningOn
+}

@@ -1,0 +1,95 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"drover/clock"
+	"drover/nomad"
+)
+
+// timing is how long the executor waits for things that have no limit of their own.
+type timing struct {
+	callTimeout   time.Duration // for an answer; Nomad itself waits 5 s for a leader
+	effectTimeout time.Duration // for a change to show
+	outageTimeout time.Duration // for a server to come back, which outlasts an election
+	stopGrace     time.Duration // for the call under way, after the run is stopped
+	// orphanRecheckDelay parts the two reads that prove a registration orphaned.
+	orphanRecheckDelay time.Duration
+	minPollInterval    time.Duration
+	maxPollInterval    time.Duration
+}
+
+var defaultTiming = timing{
+	callTimeout:        15 * time.Second,
+	effectTimeout:      10 * time.Second,
+	outageTimeout:      15 * time.Second,
+	stopGrace:          3 * time.Second,
+	orphanRecheckDelay: 3 * time.Second,
+	minPollInterval:    100 * time.Millisecond,
+	maxPollInterval:    time.Second,
+}
+
+// probe reads the cluster, and reports whether what is awaited has happened.
+type probe func(context.Context) (bool, error)
+
+// noTimeout lets pollUntil wait for ever.
+const noTimeout time.Duration = 0
+
+// errPollTimeout is a wait that has reached its timeout.
+var errPollTimeout = errors.New("overdue")
+
+// pollUntil repeats a probe until it is satisfied or ends the step. It rides out
+// a short loss of the server.
+func (s *stepRun) pollUntil(ctx context.Context, timeout time.Duration, isDone probe) error {
+	began := time.Now()
+	interval := s.timing.minPollInterval
+	var unreachableSince time.Time
+	for {
+		askedAt := time.Now()
+		probeCtx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
+		done, err := isDone(probeCtx)
+		cancel()
+		switch {
+		case err == nil && done:
+			return nil
+		case isStepError(err), nomad.IsDenied(err):
+			return err
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case nomad.IsNotFound(err):
+			return s.notFoundError(err)
+		case err != nil:
+			if unreachableSince.IsZero() {
+				unreachableSince = askedAt
+			}
+			if time.Since(unreachableSince) >= s.timing.outageTimeout {
+				return fmt.Errorf("lost the server: %w", err)
+			}
+			s.setDetail("no answer from the server, still trying: %v", err)
+		case timeout > 0 && time.Since(began) > timeout:
+			return errPollTimeout
+		default:
+			unreachableSince = time.Time{}
+		}
+		if err := clock.Sleep(ctx, interval); err != nil {
+			return err
+		}
+		interval = min(interval*3/2, s.timing.maxPollInterval)
+	}
+}
+
+func (s *stepRun) notFoundError(err error) error {
+	if !s.Op.OnlyWaits() && !s.wasSent {
+		return targetChanged("Nomad no longer knows it")
+	}
+	return fmt.Errorf("it vanished from the server: %w", err)
+}
+
+// recheck reads the target again just before a change, retrying while the server
+// is away. The check returns targetChanged or stepSkipped to prevent the change.
+func (s *stepRun) recheck(ctx context.Context, check func(context.Context) error) error {
+	return s.pollUntil(ctx, noTimeout, func(ctx context.Context) (bool, error) { return true, check(ctx) })
+}

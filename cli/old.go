@@ -1,0 +1,6 @@
+package cli
+
+import "drover/human"
+
+// parseDuration is the former home of human.ParseDuration.
+var parseDuration = human.ParseDuration

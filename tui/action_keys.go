@@ -1,0 +1,95 @@
+package tui
+
+import (
+	"fmt"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/actions"
+	"drover/cluster"
+	"drover/views"
+)
+
+const scopeAction scope = "To act (each key only opens a plan)"
+
+// A requestMaker turns what is selected into a request, or says why it cannot. The
+// request names its targets by ID, so nothing that moves afterwards changes them.
+type requestMaker func(m *model) (req actions.Request, whyOff string)
+
+// actionKeys binds the fix, and every action that declares a key.
+func actionKeys() []binding {
+	fixKey := actions.Key{Name: "F", Label: "fix", Help: "Apply the suggested fix"}
+	bindings := []binding{openPlanKey(fixKey, (*model).fixRequest)}
+	viewNames := map[cluster.Kind]string{
+		cluster.KindAlloc: tabNameAndNumber(allocsTab),
+		cluster.KindNode:  tabNameAndNumber(nodesTab),
+		cluster.KindJob:   tabNameAndNumber(jobsTab),
+	}
+	for _, action := range actions.All() {
+		if action.Key == nil {
+			continue
+		}
+		b := openPlanKey(*action.Key, func(m *model) (actions.Request, string) {
+			return action.FromSelection(m.actionSelection(viewNames))
+		})
+		b.relevant = func(m *model) bool { return m.showsInFooter(action) }
+		bindings = append(bindings, b)
+	}
+	return bindings
+}
+
+func tabNameAndNumber(name string) string { return fmt.Sprintf("%s (%d)", name, tabIndex(name)+1) }
+
+func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
+	return binding{
+		keys: keys(key.Name), label: key.Label, help: key.Help, changes: true,
+		disabled: func(m *model) string {
+			_, whyOff := makeRequest(m)
+			return whyOff
+		},
+		run: func(m *model) tea.Cmd {
+			req, _ := makeRequest(m)
+			return m.openPlan(req)
+		},
+	}
+}
+
+func (m *model) actionSelection(viewNames map[cluster.Kind]string) actions.Selection {
+	rows := m.targets()
+	return actions.Selection{
+		Snapshot: m.snap, Rows: rows, Job: jobOf(m.snap, rows[0]), Finding: m.finding(), ViewNames: viewNames,
+	}
+}
+
+func (m *model) showsInFooter(action *actions.Action) bool {
+	switch action.Key.Footer {
+	case actions.ShowAlways:
+		return true
+	case actions.ShowOnTargetKinds:
+		return m.finding() == nil && action.Targets.Takes(m.top().subject().Kind)
+	default:
+		return m.finding() == nil
+	}
+}
+
+// fixRequest is the fix of the selected problem, or of a problem of the selected row.
+func (m *model) fixRequest() (req actions.Request, whyOff string) {
+	finding := m.finding()
+	if finding == nil {
+		if list := m.table(); list != nil && len(list.marked()) > 0 {
+			return nil, "F fixes one problem at a time. Press esc to clear the marks."
+		}
+		subject := m.top().subject()
+		if e := m.snap.Eval(subject.ID); e != nil && e.Status == cluster.EvalBlocked {
+			subject = e.Job().Subject()
+		}
+		finding = views.Fixable(views.About(m.diagnosis.result, subject))
+	}
+	if finding == nil {
+		return nil, "There is no fix on offer for this row."
+	}
+	if req := actions.ForFix(finding.Fix); req != nil {
+		return req, ""
+	}
+	return nil, "drover cannot do this for you: " + finding.Fix.Summary + "."
+}
