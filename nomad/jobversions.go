@@ -57,7 +57,8 @@ func (d *wireDiff) changes(path []string) []cluster.Change {
 	for _, f := range d.Fields {
 		change := cluster.Change{Field: strings.Join(append(path, f.Name), "."), How: strings.ToLower(f.Type)}
 		if slices.Contains(nonSecretFields, f.Name) {
-			change.Old, change.New = f.Old, f.New
+			change.Old = f.Old
+			change.New = f.New
 		}
 		if f.Type != "None" && f.Name != "Stop" {
 			list = append(list, change)

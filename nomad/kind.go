@@ -12,6 +12,7 @@ import (
 // Kind declares how drover reads one kind of object, whose records R have keys
 // K. Listing, streaming, index probes, the access check and the JSON view all
 // follow from it. Each is in a file kind_NAME.go; kind_deployment.go is a short one.
+// Package watch mirrors a kind once its newStore has a line for it.
 type Kind[K comparable, R any] struct {
 	KindSpec
 	// Table is where a snapshot keeps the records.
@@ -88,7 +89,9 @@ var declaredKinds []*KindSpec
 
 // declare makes a kind known to the package. It panics if the declaration is incomplete.
 func declare[K comparable, R any](k *Kind[K, R]) *Kind[K, R] {
-	if k.Table == nil || k.newDecoder == nil || k.Plural == "" || k.listPath == "" || k.objectPath == nil || k.permission == "" {
+	hasRecords := k.Table != nil && k.newDecoder != nil
+	hasPaths := k.listPath != "" && k.objectPath != nil
+	if !hasRecords || !hasPaths || k.Plural == "" || k.permission == "" {
 		panic("nomad: a Kind needs Table, newDecoder, Plural, listPath, objectPath and permission: " + k.Plural)
 	}
 	if (k.topic == "") != (k.payloadField == "") {

@@ -73,7 +73,7 @@ func (c *Client) send(ctx context.Context, to agent, req request) (*reply, *Erro
 		r.idleTimer = time.AfterFunc(replyIdleTimeout, func() { cancel(context.DeadlineExceeded) })
 	}
 	var isConnected atomic.Bool
-	isConnected.Store(c.config.Transport != nil)
+	isConnected.Store(c.config.Transport != nil) // A replacement transport reports no connections.
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { isConnected.Store(true) }}
 	httpReq, err := c.newHTTPRequest(httptrace.WithClientTrace(ctx, trace), to.address, req)
 	if err != nil {

@@ -123,7 +123,8 @@ func (w *wireAlloc) toRecord(names *interner) *cluster.Alloc {
 		a.Resources = w.AllocatedResources.value.total()
 	}
 	if w.Job != nil {
-		a.JobType, a.JobVersion = intern(names, w.Job.Type), w.Job.Version
+		a.JobType = intern(names, w.Job.Type)
+		a.JobVersion = w.Job.Version
 		a.Spec = w.Job.toRecord(names).Group(w.TaskGroup)
 	}
 	if a.MeantToStop() {

@@ -98,16 +98,7 @@ func (w *wireNode) toRecord(names *interner) *cluster.Node {
 			IgnoreSystemJobs: d.IgnoreSystemJobs,
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Drivers)) {
-		d := w.Drivers[name]
-		n.Drivers = append(n.Drivers, cluster.Driver{
-			Name:        intern(names, name),
-			Detected:    d.Detected,
-			Healthy:     d.Healthy,
-			Description: intern(names, d.HealthDescription),
-			Updated:     localTime(d.UpdateTime),
-		})
-	}
+	n.Drivers = w.drivers(names)
 	n.HostVolumes = sortedByKey(w.HostVolumes, func(name string, v struct{ ReadOnly bool }) cluster.HostVolume {
 		return cluster.HostVolume{Name: name, ReadOnly: v.ReadOnly}
 	})
@@ -120,6 +111,21 @@ func (w *wireNode) toRecord(names *interner) *cluster.Node {
 		})
 	}
 	return n
+}
+
+func (w *wireNode) drivers(names *interner) []cluster.Driver {
+	var drivers []cluster.Driver
+	for _, name := range slices.Sorted(maps.Keys(w.Drivers)) {
+		d := w.Drivers[name]
+		drivers = append(drivers, cluster.Driver{
+			Name:        intern(names, name),
+			Detected:    d.Detected,
+			Healthy:     d.Healthy,
+			Description: intern(names, d.HealthDescription),
+			Updated:     localTime(d.UpdateTime),
+		})
+	}
+	return drivers
 }
 
 func (w *wireNode) capacity() cluster.Resources {

@@ -33,8 +33,8 @@ func startMirror(t *testing.T, f *fakeNomad, options Options) *Mirror {
 	return m
 }
 
-// within fails unless the mirror meets a condition in so much simulated time.
-func within(t *testing.T, limit time.Duration, m *Mirror, what string, holds func(*cluster.Snapshot) bool) *cluster.Snapshot {
+// awaitWithin fails unless the mirror meets a condition in so much simulated time.
+func awaitWithin(t *testing.T, limit time.Duration, m *Mirror, what string, holds func(*cluster.Snapshot) bool) *cluster.Snapshot {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	defer cancel()
@@ -49,7 +49,7 @@ func within(t *testing.T, limit time.Duration, m *Mirror, what string, holds fun
 	return s
 }
 
-func (f *fakeNomad) mirrored(s *cluster.Snapshot) bool {
+func (f *fakeNomad) isMirroredBy(s *cluster.Snapshot) bool {
 	return len(s.Incomplete()) == 0 && slices.Equal(stateOf(s), f.state())
 }
 
@@ -84,7 +84,7 @@ func TestOutageShowsAndEndsWithin15Seconds(t *testing.T) {
 					f.set(func(faults *fakeFaults) { *faults = tc.fault })
 					f.put(cluster.KindAlloc, "new", nil)
 					f.remove(cluster.KindEval, "web")
-					s := within(t, 15*time.Second, m, "stale", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Stale })
+					s := awaitWithin(t, 15*time.Second, m, "stale", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Stale })
 					if !strings.Contains(s.Link.Reason, tc.reason) || s.Link.LastHeard.After(began) || s.Alloc("web") == nil || len(s.Incomplete()) == 0 {
 						t.Errorf("link %+v, want the old data, last heard by %v, and a reason with %q", s.Link, began, tc.reason)
 					}
@@ -94,7 +94,7 @@ func TestOutageShowsAndEndsWithin15Seconds(t *testing.T) {
 						t.Errorf("link %+v during the outage", m.Latest().Link)
 					}
 					f.set(func(faults *fakeFaults) { *faults = fakeFaults{} })
-					within(t, 15*time.Second, m, "equal to the server", f.mirrored)
+					awaitWithin(t, 15*time.Second, m, "equal to the server", f.isMirroredBy)
 				})
 			})
 		}
@@ -121,7 +121,7 @@ func TestOpeningWithoutALeaderShowsTheLastStateAsStale(t *testing.T) {
 			t.Errorf("link %+v, job %+v", s.Link, s.Jobs()[0])
 		}
 		f.set(func(faults *fakeFaults) { faults.noLeader = false })
-		within(t, 15*time.Second, m, "live", f.mirrored)
+		awaitWithin(t, 15*time.Second, m, "live", f.isMirroredBy)
 	})
 }
 
@@ -130,14 +130,14 @@ func TestStalledStreamIsNoticedWithin15SecondsAndGivenUp(t *testing.T) {
 		f.set(func(faults *fakeFaults) { faults.mute = true })
 		for i := range 4 {
 			f.put(cluster.KindAlloc, fmt.Sprint("new", i), nil)
-			within(t, 15*time.Second, m, "right again", f.mirrored)
+			awaitWithin(t, 15*time.Second, m, "right again", f.isMirroredBy)
 		}
 		if link := m.Latest().Link; link.State != cluster.Polling || !strings.Contains(link.Reason, "buffering") {
 			t.Errorf("link %+v, want polling", link)
 		}
 
 		f.set(func(faults *fakeFaults) { faults.mute = false })
-		within(t, 11*time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+		awaitWithin(t, 11*time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
 	})
 }
 
@@ -148,11 +148,11 @@ func TestSilentRemovalsShowWithin60Seconds(t *testing.T) {
 				f.remove(kind, "web")
 				// A later write to the same table hides the removal from its index.
 				f.put(kind, "other", nil)
-				within(t, time.Minute, m, "equal to the server", func(s *cluster.Snapshot) bool {
+				awaitWithin(t, time.Minute, m, "equal to the server", func(s *cluster.Snapshot) bool {
 					if s.Link.State != cluster.Live {
 						t.Errorf("link %+v", s.Link)
 					}
-					return f.mirrored(s)
+					return f.isMirroredBy(s)
 				})
 			})
 		})
@@ -166,9 +166,9 @@ func TestRestoredSnapshotReplacesTheMirrorWithin15Seconds(t *testing.T) {
 			f.put(kind, "web", nil)
 			f.put(kind, "later", nil)
 		}
-		within(t, time.Second, m, "equal to the server", f.mirrored)
+		awaitWithin(t, time.Second, m, "equal to the server", f.isMirroredBy)
 		restore()
-		within(t, 15*time.Second, m, "back at the saved state", f.mirrored)
+		awaitWithin(t, 15*time.Second, m, "back at the saved state", f.isMirroredBy)
 	})
 }
 
@@ -179,12 +179,12 @@ func TestRefusedStreamFallsBackToBlockingQueries(t *testing.T) {
 		m := startMirror(t, f, Options{})
 		time.Sleep(9 * time.Second)
 		f.write(cluster.KindAlloc, "new", nil)
-		s := within(t, time.Second, m, "shown with its tasks", func(s *cluster.Snapshot) bool { return s.Alloc("new") != nil && s.Alloc("new").TasksKnown })
+		s := awaitWithin(t, time.Second, m, "shown with its tasks", func(s *cluster.Snapshot) bool { return s.Alloc("new") != nil && s.Alloc("new").TasksKnown })
 		if s.Link.State != cluster.Polling || s.Link.Reason != "the event stream was refused" {
 			t.Errorf("link %+v", s.Link)
 		}
 		f.set(func(faults *fakeFaults) { faults.noStream = false })
-		within(t, time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+		awaitWithin(t, time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
 	})
 }
 
@@ -198,7 +198,7 @@ func TestRetriesBackOffWithJitter(t *testing.T) {
 			t.Error("First gave no error")
 		}
 		time.Sleep(3 * time.Minute)
-		tries := f.asked("/v1/namespaces")
+		tries := f.requestTimes("/v1/namespaces")
 		late := map[time.Duration]bool{}
 		for i := 5; i < len(tries); i++ {
 			gap := tries[i].Sub(tries[i-1])
@@ -218,7 +218,7 @@ func TestFirstChangeShowsAtOnceAndThenFourASecond(t *testing.T) {
 		m := startMirror(t, f, Options{})
 		time.Sleep(2500 * time.Millisecond)
 		f.put(cluster.KindEval, "first", nil)
-		within(t, 20*time.Millisecond, m, "shown", f.mirrored)
+		awaitWithin(t, 20*time.Millisecond, m, "shown", f.isMirroredBy)
 
 		seen := map[*cluster.Snapshot]bool{m.Latest(): true}
 		for i := range 5000 {
@@ -229,7 +229,7 @@ func TestFirstChangeShowsAtOnceAndThenFourASecond(t *testing.T) {
 		if len(seen) < 19 || len(seen) > 22 {
 			t.Errorf("%d snapshots in 5 s, want about 20", len(seen))
 		}
-		within(t, 300*time.Millisecond, m, "caught up", f.mirrored)
+		awaitWithin(t, 300*time.Millisecond, m, "caught up", f.isMirroredBy)
 	})
 }
 
@@ -239,7 +239,7 @@ func TestIdleClusterIsNeitherListedNorPublishedAgain(t *testing.T) {
 		m := startMirror(t, f, Options{})
 		before := m.Latest()
 		time.Sleep(time.Hour)
-		if lists := f.asked("/v1/allocations?namespace=%2A&task_states=false"); len(lists) != 1 || m.Latest() != before {
+		if lists := f.requestTimes("/v1/allocations?namespace=%2A&task_states=false"); len(lists) != 1 || m.Latest() != before {
 			t.Errorf("%d lists, and a new snapshot: %t", len(lists), m.Latest() != before)
 		}
 	})
@@ -252,16 +252,16 @@ func TestReportsOfClientsNeitherListNodesNorHideAPurge(t *testing.T) {
 		m := startMirror(t, f, Options{})
 		report := func(span time.Duration) {
 			for range span / time.Second {
-				f.echo("web")
+				f.sendUnchangedNode("web")
 				time.Sleep(time.Second)
 			}
 		}
 		report(10 * minReconcileInterval)
-		if lists := len(f.asked("/v1/nodes?resources=true")); lists < 10 || lists > 11 {
+		if lists := len(f.requestTimes("/v1/nodes?resources=true")); lists < 10 || lists > 11 {
 			t.Errorf("%d lists of nodes, want one in each %v", lists, minReconcileInterval)
 		}
 		f.remove(cluster.KindNode, "retired")
-		if report(time.Minute); !f.mirrored(m.Latest()) {
+		if report(time.Minute); !f.isMirroredBy(m.Latest()) {
 			t.Errorf("a minute after a purge the mirror has %q", stateOf(m.Latest()))
 		}
 	})

@@ -21,7 +21,12 @@ func allocEvent(a *cluster.Alloc, text string) cluster.Event {
 func describeAllocChange(old, a *cluster.Alloc) cluster.Event {
 	isNew := old == nil
 	if isNew {
-		old = &cluster.Alloc{Desired: cluster.DesiredRun, Client: cluster.ClientPending, Health: a.Health, Migrate: a.Migrate}
+		old = &cluster.Alloc{
+			Desired: cluster.DesiredRun,
+			Client:  cluster.ClientPending,
+			Health:  a.Health,
+			Migrate: a.Migrate,
+		}
 	}
 	var changes changeList
 	if a.Migrate && !old.Migrate && !a.MeantToStop() {

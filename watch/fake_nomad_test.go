@@ -157,9 +157,9 @@ func (f *fakeNomad) send(frames ...string) {
 	}
 }
 
-// echo is what a client's report on its allocations does to its node: the row is
+// sendUnchangedNode is what a client's report on its allocations does to its node: the row is
 // sent again as it was, and the table's index moves.
-func (f *fakeNomad) echo(id string) {
+func (f *fakeNomad) sendUnchangedNode(id string) {
 	f.mu.Lock()
 	f.index++
 	nodes := f.tables[cluster.KindNode]
@@ -230,8 +230,8 @@ func stateOf(s *cluster.Snapshot) []string {
 	return rows
 }
 
-// asked lists the times of the requests whose URL holds text.
-func (f *fakeNomad) asked(text string) []time.Time {
+// requestTimes lists the times of the requests whose URL holds text.
+func (f *fakeNomad) requestTimes(text string) []time.Time {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var times []time.Time

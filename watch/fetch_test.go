@@ -31,7 +31,7 @@ func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
 		if err != nil || len(s.Alloc("7").Tasks) != 1 || s.Jobs()[0].Spec == nil || !s.Node("web").Detailed || s.Service("web") == nil {
 			t.Errorf("not filled in: %v", err)
 		}
-		if reads := f.asked("/v1/allocation/"); len(reads) != 0 {
+		if reads := f.requestTimes("/v1/allocation/"); len(reads) != 0 {
 			t.Errorf("%d allocations were read one by one", len(reads))
 		}
 	})
@@ -46,7 +46,7 @@ func TestDetailsThatCannotBeReadAreNamed(t *testing.T) {
 			t.Errorf("gaps %q", gaps)
 		}
 		f.set(func(faults *fakeFaults) { faults.failReads = false })
-		within(t, 10*time.Second, m, "complete", f.mirrored)
+		awaitWithin(t, 10*time.Second, m, "complete", f.isMirroredBy)
 	})
 }
 
@@ -61,7 +61,7 @@ func TestStopKeepsItsTimeAndItsOwnSpec(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		f.put(cluster.KindAlloc, "web", nil)
 
-		s := within(t, time.Second, m, "equal to the server", f.mirrored)
+		s := awaitWithin(t, time.Second, m, "equal to the server", f.isMirroredBy)
 		a := s.Alloc("web")
 		if !a.StopExact || !a.StoppedAt.Equal(stopped) {
 			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopExact, stopped)
@@ -96,12 +96,12 @@ func TestOnlyWhatVanishedAliveIsAGhostAndNotForever(t *testing.T) {
 		f.remove(cluster.KindAlloc, "done")
 		f.remove(cluster.KindAlloc, "web")
 
-		s := within(t, 15*time.Second, m, "equal to the server", f.mirrored)
+		s := awaitWithin(t, 15*time.Second, m, "equal to the server", f.isMirroredBy)
 		if ghosts := s.Ghosts(); len(ghosts) != 1 || ghosts[0].Alloc.ID != "web" || ghosts[0].AcrossGap {
 			t.Errorf("ghosts %+v, want web", ghosts)
 		}
-		within(t, time.Second, m, "an orphan", func(s *cluster.Snapshot) bool { return !s.Service("web").AllocMissing.IsZero() })
-		within(t, 11*time.Minute, m, "forgotten", func(s *cluster.Snapshot) bool { return len(s.Ghosts()) == 0 })
+		awaitWithin(t, time.Second, m, "an orphan", func(s *cluster.Snapshot) bool { return !s.Service("web").AllocMissing.IsZero() })
+		awaitWithin(t, 11*time.Minute, m, "forgotten", func(s *cluster.Snapshot) bool { return len(s.Ghosts()) == 0 })
 	})
 }
 

@@ -55,7 +55,7 @@ func TestTokens(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			c := c.For(t)
 			token := c.CreateToken(tc.name, tc.rules)
-			m := watchThrough(t, c, nomad.Config{Address: c.Addr, Token: token.SecretID})
+			m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: token.SecretID})
 			s := m.awaitState(cluster.Live, "")
 			var jobs []string
 			for _, j := range s.Jobs() {
@@ -91,7 +91,7 @@ func TestTokens(t *testing.T) {
 		log := filepath.Join(t.TempDir(), "debug.log")
 		screen := c.Drover().Open(80, 24, "-token", watcher.SecretID, "-debug", log)
 		screen.Await("live")
-		m := watchThrough(t, c, nomad.Config{Address: c.Addr, Token: watcher.SecretID})
+		m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: watcher.SecretID})
 		_, err := c.API.ACLTokens().Delete(watcher.AccessorID, nil)
 		harness.Must(t, err)
 		if s := m.awaitState(cluster.Stale, "revoked"); s.AllocCount() != 2 || len(s.Ghosts()) > 0 {
@@ -114,7 +114,7 @@ func TestTokens(t *testing.T) {
 		for life := 4 * time.Second; ; life *= 2 {
 			token, _, err := c.API.ACLTokens().Create(&api.ACLToken{Type: "client", Policies: []string{"watcher"}, ExpirationTTL: life}, nil)
 			harness.Must(t, err)
-			m := startWatching(t, c, nomad.Config{Address: c.Addr, Token: token.SecretID})
+			m := startMirror(t, c, nomad.Config{Address: c.Addr, Token: token.SecretID})
 			if _, err := m.First(c.Context()); !nomad.IsDenied(err) {
 				m.awaitState(cluster.Stale, "expired")
 				return
@@ -124,7 +124,7 @@ func TestTokens(t *testing.T) {
 
 	t.Run("narrowed", func(t *testing.T) {
 		c := c.For(t)
-		m := watchThrough(t, c, nomad.Config{Address: c.Addr, Token: c.CreateToken("narrowed", watchingPolicy(t)).SecretID})
+		m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: c.CreateToken("narrowed", watchingPolicy(t)).SecretID})
 		_, err := c.API.ACLPolicies().Upsert(&api.ACLPolicy{Name: "narrowed", Rules: `namespace "default" { policy = "read" }` + nodes}, nil)
 		harness.Must(t, err)
 		s := m.await("payments to go", func(s *cluster.Snapshot) bool { return !hasJob("ledger")(s) })

@@ -35,18 +35,18 @@ func connect(t *testing.T, config nomad.Config) *nomad.Client {
 	return client
 }
 
-func startWatching(t *testing.T, c *harness.Cluster, config nomad.Config) mirror {
+func startMirror(t *testing.T, c *harness.Cluster, config nomad.Config) mirror {
 	t.Helper()
 	m := mirror{watch.Start(context.Background(), connect(t, config), watch.Options{}), t, c, config}
 	t.Cleanup(m.Close)
 	return m
 }
 
-// watchThrough starts a mirror and waits until it is complete.
-func watchThrough(t *testing.T, c *harness.Cluster, config nomad.Config) mirror {
+// startSyncedMirror starts a mirror and waits until it is complete.
+func startSyncedMirror(t *testing.T, c *harness.Cluster, config nomad.Config) mirror {
 	t.Helper()
-	m := startWatching(t, c, config)
-	m.awaitTruth()
+	m := startMirror(t, c, config)
+	m.awaitInSync()
 	return m
 }
 
@@ -55,7 +55,7 @@ func (m mirror) await(what string, holds func(*cluster.Snapshot) bool) (s *clust
 	done := false
 	defer func() {
 		if !done {
-			m.t.Logf("link %+v\ngaps %q\n%s", s.Link, s.Incomplete(), strings.Join(rowsOf(s), "\n"))
+			m.t.Logf("link %+v\ngaps %q\n%s", s.Link, s.Incomplete(), strings.Join(describeRecords(s), "\n"))
 		}
 	}()
 	harness.Await(m.t, what, func() bool { s = m.Latest(); return holds(s) })
@@ -70,9 +70,9 @@ func (m mirror) awaitState(state cluster.LinkState, reason string) *cluster.Snap
 	})
 }
 
-// awaitTruth waits until the mirror is current and equals a fresh listing that
+// awaitInSync waits until the mirror is current and equals a fresh listing that
 // went to the servers directly.
-func (m mirror) awaitTruth() *cluster.Snapshot {
+func (m mirror) awaitInSync() *cluster.Snapshot {
 	m.t.Helper()
 	direct := connect(m.t, nomad.Config{Address: addresses(m.cluster.Servers...), Token: m.config.Token})
 	return m.await("the mirror to equal a fresh listing", func(s *cluster.Snapshot) bool {
@@ -80,7 +80,7 @@ func (m mirror) awaitTruth() *cluster.Snapshot {
 			return false
 		}
 		fresh, err := watch.Once(m.cluster.Context(), direct, watch.Options{})
-		return err == nil && slices.Equal(rowsOf(s), rowsOf(fresh))
+		return err == nil && slices.Equal(describeRecords(s), describeRecords(fresh))
 	})
 }
 
@@ -92,8 +92,8 @@ func addresses(agents ...*sandbox.Agent) string {
 	return strings.Join(all, ",")
 }
 
-// rowsOf writes out what a snapshot says of every record.
-func rowsOf(s *cluster.Snapshot) []string {
+// describeRecords writes out what a snapshot says of every record.
+func describeRecords(s *cluster.Snapshot) []string {
 	var rows []string
 	for a := range s.Allocs() {
 		row := fmt.Sprint("alloc ", a.ID, " ", a.Name, " ", a.ModifyIndex, " ", a.Desired, "/", a.Client, " ", a.JobType, " ", a.Resources)

@@ -20,7 +20,7 @@ func TestProxyCutsAndFails(t *testing.T) {
 	t.Parallel()
 	c := threeServers(t)
 	proxy := harness.NewProxy(t, c.Addr)
-	m := watchThrough(t, c, nomad.Config{Address: proxy.URL})
+	m := startSyncedMirror(t, c, nomad.Config{Address: proxy.URL})
 
 	for i, fault := range []struct {
 		reason string
@@ -39,7 +39,7 @@ func TestProxyCutsAndFails(t *testing.T) {
 		c.Submit(sandbox.Job{Name: missed})
 		undo()
 		m.await(missed, hasJob(missed))
-		m.awaitTruth()
+		m.awaitInSync()
 	}
 }
 
@@ -47,7 +47,7 @@ func TestProxyStallsAndBuffersTheStream(t *testing.T) {
 	t.Parallel()
 	c := threeServers(t)
 	proxy := harness.NewProxy(t, c.Addr)
-	m := watchThrough(t, c, nomad.Config{Address: proxy.URL})
+	m := startSyncedMirror(t, c, nomad.Config{Address: proxy.URL})
 
 	// The open stream goes mute, and new ones never deliver their first line.
 	proxy.Stall(streamPath)
@@ -56,14 +56,14 @@ func TestProxyStallsAndBuffersTheStream(t *testing.T) {
 	m.awaitState(cluster.Polling, "event stream")
 	c.Submit(sandbox.Job{Name: "polled"})
 	m.await("the new job", hasJob("polled"))
-	m.awaitTruth()
+	m.awaitInSync()
 }
 
 func TestMoreEventsThanNomadBuffers(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.Clients(0), ServerHCL: []string{sandbox.EventBuffer(2)}})
 	proxy := harness.NewProxy(t, c.Addr)
-	m := watchThrough(t, c, nomad.Config{Address: proxy.URL})
+	m := startSyncedMirror(t, c, nomad.Config{Address: proxy.URL})
 
 	// Enough bytes to fill every socket on the way, so that Nomad itself falls behind.
 	release := proxy.Stall(streamPath)
@@ -72,15 +72,15 @@ func TestMoreEventsThanNomadBuffers(t *testing.T) {
 	}
 	release()
 	m.await("every job", func(s *cluster.Snapshot) bool { return len(s.Jobs()) == 60 })
-	m.awaitTruth()
+	m.awaitInSync()
 }
 
 func TestServersWithoutAnEventStream(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{sandbox.NoEventStream}})
-	m := watchThrough(t, c, nomad.Config{Address: c.Addr})
+	m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr})
 	c.Deploy(sandbox.Job{Name: "web", Service: "web"})
-	m.awaitTruth()
+	m.awaitInSync()
 	m.awaitState(cluster.Polling, "event stream")
 	c.Drover().Open(80, 24).Await("polling")
 }

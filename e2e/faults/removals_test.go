@@ -18,7 +18,7 @@ import (
 func TestMirrorFollowsEverydayChanges(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{})
-	m := watchThrough(t, c, nomad.Config{Address: c.Addr})
+	m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr})
 
 	web := sandbox.Job{Name: "web", Count: 2, Service: "web", MemoryMB: 100}
 	// Nomad routes "/v1/job/reports/scale" to a question about the job "reports".
@@ -32,7 +32,7 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 	c.Deploy(web)
 	c.Drain("c1", time.Minute)
 	c.AwaitNode("c1", "the drain to end", func(n *api.Node) bool { return n.DrainStrategy == nil })
-	s := m.awaitTruth()
+	s := m.awaitInSync()
 
 	c2 := s.Node(c.Agent("c2").NodeID)
 	if c2.Capacity.MemoryMB != 4096 || c2.Capacity.CPU != 4000 || c2.Attributes["kernel.name"] == "" || s.Link.Region != "global" ||
@@ -55,7 +55,7 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 		}
 	}
 
-	late := watchThrough(t, c, nomad.Config{Address: c.Addr}).Latest()
+	late := startSyncedMirror(t, c, nomad.Config{Address: c.Addr}).Latest()
 	for _, job := range odd {
 		if late.Job(cluster.JobKey{Namespace: "default", ID: job.Name}).Group("app") == nil {
 			t.Errorf("the spec of %s was not read; gaps %q", job.Name, late.Incomplete())
@@ -85,7 +85,7 @@ func TestUnannouncedRemovalsAndALateNamespace(t *testing.T) {
 	done, purged := sandbox.Job{Name: "done", Type: "batch", Script: sandbox.Done}, sandbox.Job{Name: "purged", Node: "c1", Service: "purged"}
 	c.Deploy(done, purged)
 	c.AwaitAllocs(done, "to finish", func(l sandbox.Allocs) bool { return len(l.Status("", "complete")) == 1 })
-	m := watchThrough(t, c, nomad.Config{Address: c.Addr})
+	m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr})
 
 	harness.Await(t, "garbage collection", func() bool { return c.API.System().GarbageCollect() == nil && len(c.Allocs(done)) == 0 })
 	s := m.await("the batch job's allocation to go", func(s *cluster.Snapshot) bool { return s.AllocCount() == 1 })
@@ -103,6 +103,6 @@ func TestUnannouncedRemovalsAndALateNamespace(t *testing.T) {
 	c.CreateNamespace("late")
 	c.Deploy(sandbox.Job{Name: "newcomer", Namespace: "late"})
 	m.await("the job in the new namespace", hasJob("newcomer"))
-	m.awaitTruth()
+	m.awaitInSync()
 	m.awaitState(cluster.Live, "")
 }

@@ -28,14 +28,14 @@ func TestLeaderKilledAndThenQuorumLost(t *testing.T) {
 	t.Parallel()
 	c := threeServers(t)
 	leader, others := c.Leader(), followers(c)
-	m := watchThrough(t, c, nomad.Config{Address: others[0].Addr})
+	m := startSyncedMirror(t, c, nomad.Config{Address: others[0].Addr})
 	screen := harness.NewDrover(t, "NOMAD_ADDR="+others[0].Addr).Open(80, 24)
 	screen.Await("live", "before")
 
 	c.Kill(leader.Name)
 	submitWhenPossible(t, c, sandbox.Job{Name: "after-election"})
 	m.await("the new job", hasJob("after-election"))
-	m.awaitTruth()
+	m.awaitInSync()
 
 	// The last server goes on sending heartbeats.
 	c.Kill(others[1].Name)
@@ -54,7 +54,7 @@ func TestLeaderKilledAndThenQuorumLost(t *testing.T) {
 	c.Restart(leader.Name)
 	submitWhenPossible(t, c, sandbox.Job{Name: "after-outage"})
 	m.await("the new job", hasJob("after-outage"))
-	m.awaitTruth()
+	m.awaitInSync()
 	screen.AwaitGone("stale")
 	latecomer.Await("live", "after-outage")
 }
@@ -64,35 +64,35 @@ func TestConnectedServerKilledRestartedAndFrozen(t *testing.T) {
 	c := threeServers(t)
 	others := followers(c)
 	near := others[0]
-	only := watchThrough(t, c, nomad.Config{Address: near.Addr})
-	roaming := watchThrough(t, c, nomad.Config{Address: addresses(near, others[1])})
+	only := startSyncedMirror(t, c, nomad.Config{Address: near.Addr})
+	roaming := startSyncedMirror(t, c, nomad.Config{Address: addresses(near, others[1])})
 
 	c.Kill(near.Name)
 	only.awaitState(cluster.Stale, "connection refused")
 	submitWhenPossible(t, c, sandbox.Job{Name: "while-dead"})
 	roaming.await("the new job", hasJob("while-dead"))
-	if s := roaming.awaitTruth(); "http://"+s.Link.Address != others[1].Addr {
+	if s := roaming.awaitInSync(); "http://"+s.Link.Address != others[1].Addr {
 		t.Errorf("the header would name %s, want %s", s.Link.Address, others[1].Addr)
 	}
 	c.Restart(near.Name)
 	only.await("the new job", hasJob("while-dead"))
-	only.awaitTruth()
+	only.awaitInSync()
 
-	roaming = watchThrough(t, c, nomad.Config{Address: addresses(near, others[1])})
+	roaming = startSyncedMirror(t, c, nomad.Config{Address: addresses(near, others[1])})
 	c.Freeze(near.Name)
 	only.awaitState(cluster.Stale, "no answer")
 	submitWhenPossible(t, c, sandbox.Job{Name: "while-frozen"})
 	roaming.await("the new job", hasJob("while-frozen"))
 	c.Thaw(near.Name)
 	only.await("the new job", hasJob("while-frozen"))
-	only.awaitTruth()
+	only.awaitInSync()
 }
 
 func TestSnapshotRestored(t *testing.T) {
 	t.Parallel()
 	c := threeServers(t)
 	c.AwaitBlocked(sandbox.Job{Name: "before"})
-	m := watchThrough(t, c, nomad.Config{Address: followers(c)[0].Addr})
+	m := startSyncedMirror(t, c, nomad.Config{Address: followers(c)[0].Addr})
 	saved, err := c.Leader().API.Operator().Snapshot(nil)
 	harness.Must(t, err)
 	archive, err := io.ReadAll(saved)
@@ -101,7 +101,7 @@ func TestSnapshotRestored(t *testing.T) {
 
 	c.Submit(sandbox.Job{Name: "after"}, sandbox.Job{Name: "before", Count: 5})
 	m.await("the new job", hasJob("after"))
-	m.awaitTruth()
+	m.awaitInSync()
 	_, err = c.Leader().API.Operator().SnapshotRestore(bytes.NewReader(archive), nil)
 	harness.Must(t, err)
 
@@ -109,5 +109,5 @@ func TestSnapshotRestored(t *testing.T) {
 		group := s.Job(cluster.JobKey{Namespace: "default", ID: "before"}).Group("app")
 		return !hasJob("after")(s) && group != nil && group.Count == 1
 	})
-	m.awaitTruth()
+	m.awaitInSync()
 }
