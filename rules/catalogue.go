@@ -1,94 +1,113 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"drover/cluster"
 )
+
+// allRules lists every rule, in the order in which those of one stage run (see
+// checks). A check can read only the findings that were reported before it, so a
+// cause comes before the symptoms that quote it.
+//
+// The priority is the order that users see. It goes by harm, the lowest first: it
+// orders Catalogue, and findings that are otherwise equal. The gaps are for new rules.
+var allRules = []listedRule{
+	// For each group. The first of these to call offerCause explains the group's
+	// missing copies.
+	{Definition: &duplicateAllocRule, priority: 30},
+	{Definition: &stopOverdueRule, priority: 90},
+	{Definition: &stoppingRule, priority: 190},
+	{Definition: &placementBlockedRule, priority: 60},
+	{Definition: &restartLoopRule, priority: 80},
+	{Definition: &stuckPendingRule, priority: 100}, // quotes the stop that it waits for
+	{Definition: &belowCountRule, priority: 70},    // quotes the three above
+	{Definition: &systemJobMissingRule, priority: 120},
+
+	// For each job.
+	{Definition: &deploymentStuckRule, priority: 110}, // quotes its groups' causes
+	{Definition: &periodicFailingRule, priority: 150},
+	{Definition: &orphanServiceRule, priority: 170},
+
+	// For each node.
+	{Definition: &drainStalledRule, priority: 40},    // quotes the groups that hold it
+	{Definition: &drainEndedEarlyRule, priority: 50}, // reads stops and pending replacements
+	{Definition: &nodeIneligibleRule, priority: 180}, // quotes blocked placements
+	{Definition: &driverUnhealthyRule, priority: 130},
+
+	// Once.
+	{Definition: &schedulerBacklogRule, priority: 10},
+	{Definition: &periodicSkippedRule, priority: 140}, // quotes its child's cause
+	{Definition: &nodeDownRule, priority: 20},         // quotes the work that was not replaced
+	{Definition: &ghostAllocRule, priority: 160},
+	{Definition: &gcBacklogRule, priority: 200},
+}
+
+type listedRule struct {
+	*Definition
+	priority int
+}
 
 // Rule is a rule's ID. IDs appear in JSON output, flags and meta keys.
 type Rule string
 
-// The rules.
-const (
-	SchedulerBacklog Rule = "scheduler-backlog"
-	NodeDown         Rule = "node-down"
-	DuplicateAlloc   Rule = "duplicate-alloc"
-	DrainStalled     Rule = "drain-stalled"
-	DrainEndedEarly  Rule = "drain-ended-early"
-	PlacementBlocked Rule = "placement-blocked"
-	BelowCount       Rule = "below-count"
-	RestartLoop      Rule = "restart-loop"
-	StopOverdue      Rule = "stop-overdue"
-	StuckPending     Rule = "stuck-pending"
-	DeploymentStuck  Rule = "deployment-stuck"
-	SystemJobMissing Rule = "system-job-missing"
-	DriverUnhealthy  Rule = "driver-unhealthy"
-	PeriodicSkipped  Rule = "periodic-skipped"
-	PeriodicFailing  Rule = "periodic-failing"
-	GhostAlloc       Rule = "ghost-alloc"
-	OrphanService    Rule = "orphan-service"
-	NodeIneligible   Rule = "node-ineligible"
-	Stopping         Rule = "stopping"
-	GCBacklog        Rule = "gc-backlog"
-)
-
-// About describes a rule.
-type About struct {
+// Definition declares a rule.
+type Definition struct {
 	Rule  Rule
-	Title string
+	Title string // at most 18 columns
 	// Wait is how long the condition must last before it ranks above info.
-	Wait    time.Duration
-	Meaning string
+	Wait time.Duration
 
-	earlyTitle string // while it is only info
+	// infoTitle replaces Title while a finding is only info. It may be empty.
+	infoTitle string
+	// needsNodes means that a token that cannot read nodes never sees the rule's
+	// findings. It is implied for a finding whose subject is a node.
+	needsNodes bool
+	// newChecks is called once for each evaluation, so the functions that it
+	// returns may share state.
+	newChecks func(*diagnosis) checks
 }
 
-// catalogue is ordered by harm, which breaks ties between findings.
-var catalogue = []About{
-	{SchedulerBacklog, "scheduler backlog", time.Minute, "evaluations wait for a scheduler, or the broker is paused", ""},
-	{NodeDown, "node down", time.Minute, "the servers no longer hear from a node", ""},
-	{DuplicateAlloc, "duplicate alloc", 30 * time.Second, "two copies of one allocation run at once", ""},
-	{DrainStalled, "drain stalled", 2 * time.Minute, "a drain makes no progress", "drain waiting"},
-	{DrainEndedEarly, "drain ended early", 30 * time.Second, "Nomad calls a drain complete while work still runs on the node", ""},
-	{PlacementBlocked, "placement blocked", time.Minute, "a group fits on no node", ""},
-	{BelowCount, "below count", 2 * time.Minute, "a service runs fewer copies than its count", ""},
-	{RestartLoop, "restart loop", 0, "a task keeps failing and being started again", ""},
-	{StopOverdue, "stop overdue", 30 * time.Second, "an allocation still runs after Nomad should have killed it", ""},
-	{StuckPending, "stuck pending", 2 * time.Minute, "an allocation is placed and does not start", "pending"},
-	{DeploymentStuck, "deployment stuck", 2 * time.Minute, "a deployment makes no progress, is paused or has failed", "deployment waiting"},
-	{SystemJobMissing, "system job missing", 2 * time.Minute, "a system job does not run on a node where it should", ""},
-	{DriverUnhealthy, "driver unhealthy", 2 * time.Minute, "a task driver on a node does not work", ""},
-	{PeriodicSkipped, "periodic skipped", time.Minute, "a periodic job has missed a launch", ""},
-	{PeriodicFailing, "periodic failing", 0, "the latest launches of a periodic job failed", ""},
-	{GhostAlloc, "ghost alloc", 30 * time.Second, "an allocation left the server while it was running", ""},
-	{OrphanService, "orphan service", 2 * time.Minute, "a service registration has outlived its allocation", ""},
-	{NodeIneligible, "node ineligible", time.Hour, "a ready node is left closed to new work", ""},
-	{Stopping, "stopping", 0, "an allocation is meant to stop and is within its time", ""},
-	{GCBacklog, "GC backlog", 0, "finished objects pile up on the servers", ""},
+// checks are the functions of one rule. Each field is a stage of an evaluation,
+// in order. A rule sets those that it needs.
+type checks struct {
+	group   func(*groupState)   // for each group of a job
+	job     func(*jobState)     // for each job, straight after its groups
+	node    func(*cluster.Node) // for each node, after all jobs
+	cluster func()              // once, after all nodes
+	link    func()              // once, when every finding has been reported
 }
 
-// Catalogue lists every rule.
-func Catalogue() []About { return slices.Clone(catalogue) }
+// rulesByID is filled by init. Checks read it, so to derive it from allRules in
+// its declaration would be an initialization cycle.
+var rulesByID = map[Rule]listedRule{}
 
-// About describes the rule, if there is one of that ID.
-func (r Rule) About() (About, bool) {
-	if i := r.position(); i >= 0 {
-		return catalogue[i], true
+func init() {
+	for _, listed := range allRules {
+		rulesByID[listed.Rule] = listed
 	}
-	return About{Rule: r, Title: string(r)}, false
+}
+
+// Catalogue lists every rule, the most harmful first.
+func Catalogue() []Definition {
+	sorted := slices.Clone(allRules)
+	slices.SortStableFunc(sorted, func(a, b listedRule) int { return cmp.Compare(a.priority, b.priority) })
+	definitions := make([]Definition, len(sorted))
+	for i, listed := range sorted {
+		definitions[i] = *listed.Definition
+	}
+	return definitions
+}
+
+// definition is the rule's, or for an unknown ID one that has the ID as its title.
+func (r Rule) definition() Definition {
+	if listed, ok := rulesByID[r]; ok {
+		return *listed.Definition
+	}
+	return Definition{Rule: r, Title: string(r)}
 }
 
 // Title is the rule's name in words.
-func (r Rule) Title() string {
-	about, _ := r.About()
-	return about.Title
-}
-
-func (r Rule) position() int {
-	for i := range catalogue {
-		if catalogue[i].Rule == r {
-			return i
-		}
-	}
-	return -1
-}
+func (r Rule) Title() string { return r.definition().Title }

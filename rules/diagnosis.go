@@ -1,100 +1,71 @@
 package rules
 
 import (
-	"slices"
 	"time"
 
 	"drover/cluster"
 	"drover/human"
 )
 
-// diagnose runs every rule. A rule may quote those before it, so causes come
-// before their symptoms.
-func diagnose(snap *cluster.Snapshot, now time.Time, grace Grace) ([]*Finding, map[string]*Finding) {
-	d := &diagnosis{snap: snap, now: now, grace: grace, ids: map[string]struct{}{}}
+// reportLag is how long a healthy client or scheduler may take to act and to say so.
+const reportLag = 3 * time.Second
 
-	for _, node := range snap.Nodes() {
-		d.noteOutage(node)
-	}
-	d.eachJob(func(j *jobState) {
-		d.eachGroup(j, func(g *groupState) {
-			d.duplicateAlloc(g)
-			d.stops(g)
-			d.restartLoop(g)
-			d.stuckPending(g)
-			d.placementBlocked(g)
-			d.belowCount(g)
-			d.systemJobMissing(g)
-		})
-		d.deploymentStuck(j)
-		d.endedRegistrations(j)
-		d.noteGarbage(j)
-	})
-	d.schedulerBacklog()
-	for _, job := range snap.Jobs() {
-		d.periodicSkipped(job)
-		d.periodicFailing(job)
-	}
-	d.nodeDown()
-	for _, node := range snap.Nodes() {
-		d.drainStalled(node)
-		d.drainEndedEarly(node)
-		d.nodeIneligible(node)
-		d.driverUnhealthy(node)
-	}
-	d.linkBlockages()
-	d.missingRegistrations()
-	d.ghostAlloc()
-	d.gcBacklog()
-
-	for _, pair := range d.alike {
-		pair[0].explainedBy(pair[1].ID)
-	}
-	return d.found, d.byID
-}
-
-// diagnosis is the working state of one evaluation.
+// diagnosis is the working state of one evaluation. State that only one rule uses
+// belongs to that rule's checks.
 type diagnosis struct {
 	snap  *cluster.Snapshot
 	now   time.Time
 	grace Grace
 
-	job     jobState
-	group   groupState
-	ids     map[string]struct{}
-	drivers []string // those that some job uses
+	findings   []*Finding
+	byID       map[string]*Finding
+	firstByKey map[string]*Finding // see foldWithSameKey
+	similar    []similarPair
 
-	found  []*Finding
-	byID   map[string]*Finding
-	firsts map[string]*Finding // by the key given to groupWith
-	alike  [][2]*Finding
+	// The walk reuses these for each job and group, so a check must not keep them.
+	job   jobState
+	group groupState
 
-	troubles   map[groupKey]*trouble
-	blockages  []*blockage
-	wanted     map[string][]*blockage // by the ID of a closed node that would do
-	stranded   map[string][]*Finding  // by the ID of the down node that they miss
-	children   map[cluster.JobKey]*batchProgress
-	migrations map[groupKey]migration
-	stopsSeen  int
-	outages    []*cluster.Node
-	backlog    backlog
-	garbage    garbage
-	surveys    surveyor
+	// What rules leave for those that run later.
+	groupFindings    map[groupKey]groupFindings
+	downNodeSymptoms map[string][]*Finding // by node ID
+	placements       placements
 }
 
-// report opens a finding. The key tells it from others of its rule.
+// similarPair is a finding and the first one that was given the same key.
+type similarPair struct {
+	finding *Finding
+	first   *Finding
+}
+
+func newDiagnosis(snap *cluster.Snapshot, now time.Time, grace Grace) *diagnosis {
+	return &diagnosis{
+		snap:             snap,
+		now:              now,
+		grace:            grace,
+		byID:             map[string]*Finding{},
+		firstByKey:       map[string]*Finding{},
+		groupFindings:    map[groupKey]groupFindings{},
+		downNodeSymptoms: map[string][]*Finding{},
+	}
+}
+
+// report adds a finding, as info. The key tells it from others of its rule. If the
+// key is taken, the finding that is returned is not kept.
 func (d *diagnosis) report(rule Rule, key string, subject cluster.Subject, since time.Time) *Finding {
 	f := &Finding{ID: findingID(rule, key), Rule: rule, Severity: Info, Subject: subject, Since: since}
 	if d.byID[f.ID] == nil {
-		put(&d.byID, f.ID, f)
-		d.found = append(d.found, f)
+		d.byID[f.ID] = f
+		d.findings = append(d.findings, f)
 	}
 	return f
 }
 
 func (d *diagnosis) reportAlloc(rule Rule, a *cluster.Alloc, since time.Time) *Finding {
 	f := d.report(rule, a.ID, a.Subject(), since)
-	f.Job, f.NodeID, f.Allocs = a.Job(), a.NodeID, []string{a.ID}
+	f.Job = a.Job()
+	f.NodeID = a.NodeID
+	f.Allocs = []string{a.ID}
 	return f
 }
 
@@ -104,17 +75,32 @@ func (d *diagnosis) reportGroup(rule Rule, g *groupState, since time.Time) *Find
 	return f
 }
 
+func (d *diagnosis) reportJob(rule Rule, job cluster.JobKey, since time.Time) *Finding {
+	f := d.report(rule, job.Path(), job.Subject(), since)
+	f.Job = job
+	return f
+}
+
 func (d *diagnosis) reportNode(rule Rule, node *cluster.Node, since time.Time) *Finding {
 	f := d.report(rule, node.ID, node.Subject(), since)
 	f.NodeID = node.ID
 	return f
 }
 
+// clusterKey is the key of a finding about the whole cluster.
+const clusterKey = "cluster"
+
+func (d *diagnosis) reportCluster(rule Rule, since time.Time) *Finding {
+	subject := cluster.Subject{Kind: cluster.KindCluster, ID: clusterKey, Name: clusterKey}
+	return d.report(rule, clusterKey, subject, since)
+}
+
 func findingID(rule Rule, key string) string { return string(rule) + "/" + key }
 
+// find returns a finding that has been reported so far, or nil.
 func (d *diagnosis) find(rule Rule, key string) *Finding { return d.byID[findingID(rule, key)] }
 
-// age is how long ago something was. An unknown time is now.
+// age is how long ago something was. It is 0 for a zero time or a future one.
 func (d *diagnosis) age(t time.Time) time.Duration {
 	if t.IsZero() {
 		return 0
@@ -122,72 +108,53 @@ func (d *diagnosis) age(t time.Time) time.Duration {
 	return max(0, d.now.Sub(t))
 }
 
-func (d *diagnosis) ago(t time.Time) string { return human.Duration(d.age(t)) + " ago" }
+// ageText writes an age: "4m".
+func (d *diagnosis) ageText(t time.Time) string { return human.Duration(d.age(t)) }
 
-func (d *diagnosis) wait(rule Rule) time.Duration {
-	return d.grace.Or(catalogue[rule.position()].Wait)
+// agoText writes a past time: "4m ago".
+func (d *diagnosis) agoText(t time.Time) string { return d.ageText(t) + " ago" }
+
+// untilText writes the time that is left until t: "4m".
+func (d *diagnosis) untilText(t time.Time) string { return human.Duration(t.Sub(d.now)) }
+
+// waitOf is a rule's waiting time, or the one that -grace gives in its place.
+func (d *diagnosis) waitOf(rule Rule) time.Duration { return d.grace.Or(rulesByID[rule].Wait) }
+
+// isTooRecent reports whether a condition is so new that Nomad is probably about
+// to end it, so that it is not reported even as info.
+func (d *diagnosis) isTooRecent(rule Rule, since time.Time) bool {
+	return d.age(since) < min(reportLag, d.waitOf(rule))
 }
 
-// fleeting reports whether a condition is so new that Nomad is probably about to
-// end it, which is not worth even a line of info.
-func (d *diagnosis) fleeting(rule Rule, since time.Time) bool {
-	return d.age(since) < min(reportLag, d.wait(rule))
+// setSeverityAfterWait gives a finding a severity if it has lasted for its rule's
+// waiting time. Until then it is info.
+func (d *diagnosis) setSeverityAfterWait(f *Finding, severity Severity) {
+	d.setSeverityAfter(f, severity, d.waitOf(f.Rule))
 }
 
-// rank gives a finding its severity once its rule's waiting time has passed.
-func (d *diagnosis) rank(f *Finding, severity Severity) { d.rankAfter(f, severity, d.wait(f.Rule)) }
-
-func (d *diagnosis) rankAfter(f *Finding, severity Severity, wait time.Duration) {
-	if f.Severity, f.Waiting = severity, false; d.age(f.Since) < wait {
-		f.Severity, f.Waiting = Info, severity > Info
-	}
-}
-
-// groupWith folds a finding that nothing explains under the first of its rule
-// that was given the same key.
-func (d *diagnosis) groupWith(f *Finding, key string) {
-	d.groupAcrossRules(f, findingID(f.Rule, key))
-}
-
-// silentClient folds together all that one node's client has failed to act on.
-func (d *diagnosis) silentClient(f *Finding) { d.groupAcrossRules(f, f.NodeID) }
-
-func (d *diagnosis) groupAcrossRules(f *Finding, key string) {
-	if first := d.firsts[key]; first != nil {
-		d.alike = append(d.alike, [2]*Finding{f, first})
+func (d *diagnosis) setSeverityAfter(f *Finding, severity Severity, wait time.Duration) {
+	if d.age(f.Since) < wait {
+		f.Severity = Info
+		f.Waiting = severity > Info
 		return
 	}
-	put(&d.firsts, key, f)
+	f.Severity = severity
+	f.Waiting = false
 }
 
-// symptomOf folds a finding under its cause, and borrows the cause's words and fix.
-func (f *Finding) symptomOf(cause *Finding, depth int) {
-	f.explainedBy(cause.ID)
-	f.quote(depth, cause.Causes)
-	f.Fix = cause.Fix
+// foldWithSameKey folds a finding that nothing else explains under the first of
+// its rule that was given the same key.
+func (d *diagnosis) foldWithSameKey(f *Finding, key string) {
+	d.foldAcrossRules(f, findingID(f.Rule, key))
 }
 
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
+// foldByUnresponsiveClient folds together all that one node's client has failed to act on.
+func (d *diagnosis) foldByUnresponsiveClient(f *Finding) { d.foldAcrossRules(f, f.NodeID) }
+
+func (d *diagnosis) foldAcrossRules(f *Finding, key string) {
+	if first := d.firstByKey[key]; first != nil {
+		d.similar = append(d.similar, similarPair{finding: f, first: first})
+		return
 	}
-	(*m)[key] = value
-}
-
-func add[K comparable, V any](m *map[K][]V, key K, value V) { put(m, key, append((*m)[key], value)) }
-
-func addOnce(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-// maxAllocs bounds Finding.Allocs.
-const maxAllocs = 50
-
-func (f *Finding) pointAt(a *cluster.Alloc) {
-	if len(f.Allocs) < maxAllocs {
-		f.Allocs = addOnce(f.Allocs, a.ID)
-	}
+	d.firstByKey[key] = f
 }

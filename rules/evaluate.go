@@ -7,21 +7,90 @@ import (
 	"drover/cluster"
 )
 
-// Evaluate diagnoses a snapshot. The time is the servers': snap.Now(time.Now()).
+// Evaluate diagnoses a snapshot. The time is the servers', not this machine's.
 func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 	// Stale data must not age into findings about things that have since ended.
-	if heard := snap.Link.LastHeard; snap.Link.State == cluster.Stale && !heard.IsZero() && snap.Now(heard).Before(now) {
-		now = snap.Now(heard)
+	if snap.Link.State == cluster.Stale && !snap.Link.LastHeard.IsZero() {
+		now = earlier(now, snap.Now(snap.Link.LastHeard))
 	}
-	seen := snap.Status
+	status := snap.Status
 	if opts.Scope != "" {
-		seen.Scope = opts.Scope
+		status.Scope = opts.Scope
 	}
-	found, byID := diagnose(snap, now, opts.Grace)
-	for _, f := range found {
-		polish(f, now)
+
+	d := newDiagnosis(snap, now, opts.Grace)
+	d.runRules()
+	for _, f := range d.findings {
+		f.finalize(now)
 	}
-	found = slices.DeleteFunc(found, func(f *Finding) bool { return !seen.InScope(f.Subject.Namespace) })
-	shown, hidden := hide(snap, found, byID, &opts)
-	return Result{Findings: fold(shown), Hidden: fold(hidden), Incomplete: seen.Incomplete(), At: now, byID: byID, seen: seen}
+
+	inScope := slices.DeleteFunc(d.findings, func(f *Finding) bool { return !status.InScope(f.Subject.Namespace) })
+	shown, hidden := splitHidden(snap, inScope, d.byID, &opts)
+	return Result{
+		Findings:   fold(shown),
+		Hidden:     fold(hidden),
+		Incomplete: status.Incomplete(),
+		At:         now,
+		byID:       d.byID,
+		snapStatus: status,
+	}
+}
+
+// stages holds the checks of all rules, by stage and in the order of allRules.
+type stages struct {
+	group   []func(*groupState)
+	job     []func(*jobState)
+	node    []func(*cluster.Node)
+	cluster []func()
+	link    []func()
+}
+
+func (s *stages) add(c checks) {
+	if c.group != nil {
+		s.group = append(s.group, c.group)
+	}
+	if c.job != nil {
+		s.job = append(s.job, c.job)
+	}
+	if c.node != nil {
+		s.node = append(s.node, c.node)
+	}
+	if c.cluster != nil {
+		s.cluster = append(s.cluster, c.cluster)
+	}
+	if c.link != nil {
+		s.link = append(s.link, c.link)
+	}
+}
+
+func (d *diagnosis) runRules() {
+	var s stages
+	for _, rule := range allRules {
+		s.add(rule.newChecks(d))
+	}
+	d.forEachJob(func(j *jobState) {
+		d.forEachGroup(j, func(g *groupState) {
+			for _, check := range s.group {
+				check(g)
+			}
+		})
+		for _, check := range s.job {
+			check(j)
+		}
+	})
+	for _, node := range d.snap.Nodes() {
+		for _, check := range s.node {
+			check(node)
+		}
+	}
+	for _, check := range s.cluster {
+		check()
+	}
+	for _, link := range s.link {
+		link()
+	}
+	// These come last, so that any real cause is preferred.
+	for _, pair := range d.similar {
+		pair.finding.foldUnder(pair.first.ID)
+	}
 }

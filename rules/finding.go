@@ -1,13 +1,9 @@
-// Package rules says what is wrong with a cluster, why, and what to do about it.
-//
-// Evaluate is pure: the same snapshot, time and options give the same findings.
-// Each rule has a file of its own. The package also exports the reasoning that
-// screens and actions share with the rules: StopOf and DrainOf.
 package rules
 
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -70,25 +66,26 @@ type Finding struct {
 
 	Job    cluster.JobKey `json:"-"` // zero unless it is about one job
 	NodeID string         `json:"-"` // empty unless it is about one node, or an allocation on it
-	Allocs []string       `json:"-"` // the allocations to look at, the most telling first
+	Allocs []string       `json:"-"` // the allocations to look at, the most relevant first
 	// Waiting means that it is info only because its waiting time has not passed.
 	Waiting bool `json:"-"`
 	// HiddenBy says what hides it: "muted", "-ignore RULE" or the meta key.
 	HiddenBy string `json:"-"`
 
-	own      Severity // before Related raised it
-	harm     harm
-	position int      // of its rule in the catalogue
-	under    []string // IDs of the findings that would explain it, the best first
+	ownSeverity Severity // before Related raised it
+	harm        harm
+	priority    int      // of its rule
+	causeIDs    []string // of the findings that would explain it, the best first
 }
 
 // Title names the kind of problem in at most 18 columns. Work that may yet
 // finish by itself is not called stuck.
 func (f *Finding) Title() string {
-	if about, _ := f.Rule.About(); f.Severity == Info && about.earlyTitle != "" {
-		return about.earlyTitle
+	definition := f.Rule.definition()
+	if f.Severity == Info && definition.infoTitle != "" {
+		return definition.infoTitle
 	}
-	return f.Rule.Title()
+	return definition.Title
 }
 
 // Name is the subject's name, with its namespace unless that is the default
@@ -137,17 +134,56 @@ const (
 	harmOutage        // a service has nothing running
 )
 
-// say adds a line to the explanation.
-func (f *Finding) say(depth int, format string, args ...any) {
-	f.Causes = append(f.Causes, Cause{depth, fmt.Sprintf(format, args...)})
+// addCause adds a line to the explanation.
+func (f *Finding) addCause(depth int, format string, args ...any) {
+	f.Causes = append(f.Causes, Cause{Depth: depth, Text: fmt.Sprintf(format, args...)})
 }
 
-// quote adds another explanation, starting at a depth.
-func (f *Finding) quote(depth int, causes []Cause) {
+// quoteCauses adds the lines of another explanation, starting at a depth.
+func (f *Finding) quoteCauses(depth int, causes []Cause) {
 	for _, c := range causes {
-		f.Causes = append(f.Causes, Cause{depth + c.Depth, c.Text})
+		f.Causes = append(f.Causes, Cause{Depth: depth + c.Depth, Text: c.Text})
 	}
 }
 
-// explainedBy offers a finding to fold this one under. It need not exist.
-func (f *Finding) explainedBy(id string) { f.under = append(f.under, id) }
+// foldUnder names a finding that would explain this one. It need not exist: of
+// those that are named, the first that does exist is used.
+func (f *Finding) foldUnder(causeID string) { f.causeIDs = append(f.causeIDs, causeID) }
+
+// makeSymptomOf folds a finding under its cause, and takes the cause's explanation and fix.
+func (f *Finding) makeSymptomOf(cause *Finding) {
+	f.foldUnder(cause.ID)
+	f.quoteCauses(1, cause.Causes)
+	f.Fix = cause.Fix
+}
+
+// maxAllocs bounds Finding.Allocs.
+const maxAllocs = 50
+
+// addAlloc adds an allocation to those to look at.
+func (f *Finding) addAlloc(a *cluster.Alloc) {
+	if len(f.Allocs) < maxAllocs && !slices.Contains(f.Allocs, a.ID) {
+		f.Allocs = append(f.Allocs, a.ID)
+	}
+}
+
+// finalize makes a finding ready to be sorted, shown and encoded, once no rule
+// will change it.
+func (f *Finding) finalize(now time.Time) {
+	if f.Since.IsZero() || f.Since.After(now) {
+		f.Since = now
+	}
+	f.Since = f.Since.UTC().Truncate(time.Second)
+	f.ownSeverity = f.Severity
+	f.priority = rulesByID[f.Rule].priority
+	f.Summary = cluster.Clean(f.Summary)
+	f.Fix.Summary = cluster.Clean(f.Fix.Summary)
+	for i := range f.Causes {
+		f.Causes[i].Text = cluster.Clean(f.Causes[i].Text)
+	}
+	// In JSON, an empty list is [] and not null.
+	if f.Causes == nil {
+		f.Causes = []Cause{}
+	}
+	f.Related = []*Finding{}
+}

@@ -30,18 +30,18 @@ const (
 	MakeEligible                  // NodeID
 	KillAlloc                     // AllocID, Job: it is already meant to stop
 	StopDuplicate                 // AllocID, Job, KeepAllocID: both are desired run
-	NudgeDrain                    // NodeID: send a different deadline
+	NudgeDrain                    // NodeID: a new deadline makes the drainer look at the node again
 	EvaluateJob                   // Job
 	ForceReschedule               // Job
 	PromoteDeployment             // DeploymentID, Job
 	ResumeDeployment              // DeploymentID, Job
 	FailDeployment                // DeploymentID, Job
 	RevertJob                     // Job, Version, FromVersion
-	ResumeBroker                  //
+	ResumeBroker                  // none
 	DeleteRegistration            // ServiceName, ServiceID, AllocID, Job
 	StopChildJob                  // Job: the child of a periodic job
 	PurgeNode                     // NodeID
-	SystemGC                      //
+	SystemGC                      // none
 )
 
 // Remedy is a change and its target. IDs are full ones.
@@ -55,49 +55,70 @@ type Remedy struct {
 	Version, FromVersion   uint64 // revert to Version, provided the job is still at FromVersion
 }
 
-func lookAtAlloc(a *cluster.Alloc, summary string) Fix {
+func allocStatusFix(a *cluster.Alloc, summary string) Fix {
 	return Fix{Summary: summary, Command: Command("alloc status", a.Namespace, a.ID)}
 }
 
-func lookAtJob(key cluster.JobKey, summary string) Fix {
+func jobStatusFix(key cluster.JobKey, summary string) Fix {
 	return Fix{Summary: summary, Command: Command("job status", key.Namespace, key.ID)}
 }
 
-func lookAtNode(id, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("node status -verbose", "", id)}
+func nodeStatusFix(nodeID, summary string) Fix {
+	return Fix{Summary: summary, Command: Command("node status -verbose", "", nodeID)}
 }
 
-func readLogs(a *cluster.Alloc, task, summary string) Fix {
+func readLogsFix(a *cluster.Alloc, task, summary string) Fix {
 	return Fix{Summary: summary, Command: Command("alloc logs -stderr", a.Namespace, a.ID, task)}
 }
 
-func makeEligible(node *cluster.Node) Fix {
+func cancelDrainFix(node *cluster.Node, summary string) Fix {
+	return Fix{Summary: summary, Command: Command("node drain -disable", "", node.ID)}
+}
+
+func makeEligibleFix(node *cluster.Node) Fix {
 	summary := "make " + node.Name + " eligible"
 	// Whoever drained it may be about to switch it off.
-	if message := node.LastDrain.Meta["message"]; message != "" && closingOf(node).by == byDrain {
-		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(node.LastDrain.Meta["user"], "whoever drained it"), human.Truncate(message, 60))
+	message := node.LastDrain.Meta["message"]
+	if message != "" && ineligibilityOf(node).cause == ineligibleByDrain {
+		user := cmp.Or(node.LastDrain.Meta["user"], "whoever drained it")
+		summary += fmt.Sprintf(", if %s is done with %q", user, human.Truncate(message, 60))
 	}
 	return Fix{
-		Summary: summary, Command: Command("node eligibility -enable", "", node.ID),
-		Remedy: Remedy{Kind: MakeEligible, NodeID: node.ID},
+		Summary: summary,
+		Command: Command("node eligibility -enable", "", node.ID),
+		Remedy:  Remedy{Kind: MakeEligible, NodeID: node.ID},
 	}
 }
 
-func evaluateJob(key cluster.JobKey, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("job eval", key.Namespace, key.ID), Remedy: Remedy{Kind: EvaluateJob, Job: key}}
+func evaluateJobFix(key cluster.JobKey, summary string) Fix {
+	return Fix{
+		Summary: summary,
+		Command: Command("job eval", key.Namespace, key.ID),
+		Remedy:  Remedy{Kind: EvaluateJob, Job: key},
+	}
 }
 
-func revertJob(job *cluster.Job, to uint64) Fix {
+func revertJobFix(job *cluster.Job, to uint64) Fix {
 	version := strconv.FormatUint(to, 10)
 	return Fix{
-		Summary: "revert " + job.Key().String() + " to version " + version, Command: Command("job revert", job.Namespace, job.ID, version),
-		Remedy: Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
+		Summary: "revert " + job.Key().String() + " to version " + version,
+		Command: Command("job revert", job.Namespace, job.ID, version),
+		Remedy:  Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
 	}
 }
 
-// endNow hurries an allocation that is meant to stop. A SIGKILL does not end a
-// shutdown_delay, and must name its task.
-func endNow(a *cluster.Alloc, stop Stop, summary string) Fix {
+// deploymentFix runs nomad deployment VERB.
+func deploymentFix(kind RemedyKind, verb string, deployment *cluster.Deployment) Fix {
+	return Fix{
+		Summary: verb + " the deployment",
+		Command: Command("deployment "+verb, deployment.Namespace, deployment.ID),
+		Remedy:  Remedy{Kind: kind, Job: deployment.Job(), DeploymentID: deployment.ID},
+	}
+}
+
+// killAllocFix ends an allocation that is already meant to stop. A SIGKILL does
+// not end a shutdown_delay, and must name its task.
+func killAllocFix(a *cluster.Alloc, stop Stop, summary string) Fix {
 	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.Job(), AllocID: a.ID}}
 	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
 		fix.Command = Command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
@@ -105,4 +126,8 @@ func endNow(a *cluster.Alloc, stop Stop, summary string) Fix {
 		fix.Command = SkipDelayCommand(a)
 	}
 	return fix
+}
+
+func waitOrKillFix(a *cluster.Alloc, stop Stop) Fix {
+	return killAllocFix(a, stop, "wait, or kill "+a.QualifiedName()+" now")
 }

@@ -96,7 +96,7 @@ func TestNoSnapshotBreaksARule(t *testing.T) {
 		w := newWorld()
 		for range 40 {
 			disturb(t, w)
-			w.opts = Options{Grace: oneOf(t, Grace{}, GraceOf(0)), Ignore: Ignores{{Rule: oneOf(t, catalogue...).Rule}}}
+			w.opts = Options{Grace: oneOf(t, Grace{}, GraceOf(0)), Ignore: Ignores{{Rule: oneOf(t, Catalogue()...).Rule}}}
 			checkResult(t, w)
 		}
 		for _, job := range w.jobs {

@@ -22,8 +22,8 @@ type Result struct {
 	// is the last moment at which the data was right.
 	At time.Time
 
-	byID map[string]*Finding // every finding, in scope or not
-	seen cluster.Status
+	byID       map[string]*Finding // every finding, in scope or not
+	snapStatus cluster.Status      // with the scope that was reported on
 }
 
 // Status sums up a result. Its values appear in JSON output.
@@ -78,17 +78,22 @@ func (r Result) All() iter.Seq[*Finding] {
 // scope. It returns nil once the problem is gone.
 func (r Result) Find(id string) *Finding { return r.byID[id] }
 
-// vouchesFor reports whether a finding's absence from the result means that it
-// is over. A token that never sees nodes can still vouch for a job.
-func (r Result) vouchesFor(f *Finding) bool {
-	switch seen := r.seen; {
-	case !seen.Link.Current() || len(seen.Loading) > 0 || len(seen.Unread) > 0:
+// hasDataFor reports whether the snapshot held all that a finding depends on, so
+// that its absence from the result means that it is over. A token that never sees
+// nodes still has the data for a job.
+func (r Result) hasDataFor(f *Finding) bool {
+	status := r.snapStatus
+	if !status.Link.Current() || len(status.Loading) > 0 || len(status.Unread) > 0 {
 		return false
-	case f.Subject.Kind == cluster.KindNode || f.Rule == SystemJobMissing:
-		return seen.Access.Nodes && (seen.Access.AllNamespaces || len(seen.Access.Namespaces) > 0)
+	}
+	access := status.Access
+	readsSomeNamespace := access.AllNamespaces || len(access.Namespaces) > 0
+	switch {
+	case f.Subject.Kind == cluster.KindNode || f.Rule.definition().needsNodes:
+		return access.Nodes && readsSomeNamespace
 	case f.Subject.Namespace == "":
-		return seen.Access.AllNamespaces || len(seen.Access.Namespaces) > 0
+		return readsSomeNamespace
 	default:
-		return seen.Access.AllNamespaces || slices.Contains(seen.Access.Namespaces, f.Subject.Namespace)
+		return access.AllNamespaces || slices.Contains(access.Namespaces, f.Subject.Namespace)
 	}
 }

@@ -9,167 +9,212 @@ import (
 	"drover/human"
 )
 
-// belowCount reports a service with fewer copies running than it asks for. The
+// BelowCount reports a service with fewer copies running than it asks for. The
 // job's status says nothing: it reads dead once Nomad has given up.
-func (d *diagnosis) belowCount(g *groupState) {
-	if g.spec == nil || g.serving >= g.spec.Count || !g.wanted() || g.job.Type != cluster.ServiceJob {
+const BelowCount Rule = "below-count"
+
+var belowCountRule = Definition{
+	Rule:      BelowCount,
+	Title:     "below count",
+	Wait:      2 * time.Minute,
+	newChecks: func(d *diagnosis) checks { return checks{group: d.checkBelowCount} },
+}
+
+func (d *diagnosis) checkBelowCount(g *groupState) {
+	if g.spec == nil || g.runningCount >= g.spec.Count || !g.wantsAllocs() || g.job.Type != cluster.ServiceJob {
 		return
 	}
 	// Copies that are on their way are what any rollout, drain or scale-up looks like.
-	stuck := g.loop != nil || g.pending != nil && g.pending.Severity > Info && d.age(g.pending.Since) >= reportLag
-	if !stuck && g.serving+len(g.unstarted) >= g.spec.Count {
+	hasStuckCopy := d.hasStuckCopy(g)
+	if !hasStuckCopy && g.runningCount+len(g.unstarted) >= g.spec.Count {
 		return
 	}
-	since, gone := d.gaps(g)
-	if g.blockage != nil {
-		since = earlier(since, g.blockage.finding.Since)
-	} else if d.fleeting(BelowCount, since) || g.scheduling && d.age(since) < reportLag || len(gone) == 0 && !stuck && d.justScaled(g) {
+	since, gone := d.findMissingCopies(g)
+	switch {
+	case g.found.blocked != nil:
+		since = earlier(since, g.found.blocked.finding.Since)
+	case d.isTooRecent(BelowCount, since):
+		return
+	case g.isBeingScheduled && d.age(since) < reportLag:
+		return
+	case len(gone) == 0 && !hasStuckCopy && d.wasJustScaled(g):
 		return
 	}
 	f := d.reportGroup(BelowCount, g, since)
-	cause := g.cause()
-	g.short, f.harm = f, g.harm()
-	if d.rank(f, Warning); g.serving == 0 {
-		d.rank(f, Critical)
-	}
-	f.say(0, "%s has %d running, and its count is %d", g.label(), g.serving, g.spec.Count)
-	why := ""
-	if len(gone) > 0 {
-		why = d.explainGone(f, g, gone, cause == nil)
-	}
-	switch deployment := g.deployment; {
-	case cause != nil:
-		why = cause.Rule.Title()
-		f.symptomOf(cause, 1)
-	case g.halted():
-		why = "deployment " + string(deployment.Status)
-		f.say(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", deployment.Status)
-		f.Fix = d.haltedFix(g.job, deployment, f.Fix)
-		f.explainedBy(findingID(DeploymentStuck, g.key.Path()))
-	case g.queued != nil:
-		why = "not scheduled yet"
-		f.say(1, "its evaluation %s has waited %s for a scheduler", cluster.ShortID(g.queued.ID), human.Duration(d.age(dueAt(g.queued))))
-		f.Fix = lookAtJob(g.key, "find out why the scheduler is behind")
-		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
-	case why == "":
-		why = "nothing is scheduled"
-		f.say(1, "no evaluation is waiting to place the rest")
-		f.Fix = evaluateJob(g.key, "have Nomad place them")
-	}
-	f.Summary = fmt.Sprintf("%s%d of %d run: %s", g.prefix(), g.serving, g.spec.Count, why)
+	f.harm = g.missingCopiesHarm()
+	d.setSeverityAfterWait(f, g.missingCopiesSeverity())
+	f.addCause(0, "%s has %d running, and its count is %d", g.qualifiedName(), g.runningCount, g.spec.Count)
+	reason := d.explainBelowCount(f, g, gone)
+	f.Summary = fmt.Sprintf("%s%d of %d run: %s", g.summaryPrefix(), g.runningCount, g.spec.Count, reason)
+	g.found.belowCount = f
+	g.offerCause(f)
 }
 
-// justScaled covers the moment between a new count and its evaluation. Servers
+// hasStuckCopy reports whether a copy loops, or has been pending for too long.
+func (d *diagnosis) hasStuckCopy(g *groupState) bool {
+	if g.found.restartLoop != nil {
+		return true
+	}
+	pending := g.found.oldestPending
+	return pending != nil && pending.Severity > Info && d.age(pending.Since) >= reportLag
+}
+
+// wasJustScaled covers the moment between a new count and its evaluation. Servers
 // before 1.6.4 write them apart, and put no time on the count.
-func (d *diagnosis) justScaled(g *groupState) bool {
+func (d *diagnosis) wasJustScaled(g *groupState) bool {
 	if len(g.evals) > 0 && g.evals[0].CreateIndex >= g.job.JobModifyIndex {
 		return false
 	}
-	const lookBack = 64
+	const maxEventsSearched = 64
 	events := d.snap.Events()
-	return slices.ContainsFunc(events[max(0, len(events)-lookBack):], func(e *cluster.Event) bool {
+	newest := events[max(0, len(events)-maxEventsSearched):]
+	return slices.ContainsFunc(newest, func(e *cluster.Event) bool {
 		return e.Subject == g.key.Subject() && d.age(e.Time) < reportLag
 	})
 }
 
-// gaps finds since when the group has been short, and the last holder of each
-// index that nothing holds now.
-func (d *diagnosis) gaps(g *groupState) (since time.Time, gone []*cluster.Alloc) {
-	changed, held := g.changedAt(), 0
-	for slot := range g.slots {
-		a := slot[0]
-		if a.Index() >= g.spec.Count {
+// findMissingCopies finds since when the group has been short, and the last
+// allocation of each index that has none now.
+func (d *diagnosis) findMissingCopies(g *groupState) (since time.Time, gone []*cluster.Alloc) {
+	changedAt := g.changedAt()
+	indexesSeen := 0
+	for sameName := range g.allocsByName {
+		newest := sameName[0]
+		if newest.Index() >= g.spec.Count {
 			continue
 		}
-		held++
+		indexesSeen++
+		if slices.ContainsFunc(sameName, d.countsAsRunning) {
+			continue
+		}
 		switch {
-		case slices.ContainsFunc(slot, d.serving):
-		case !a.MeantToStop() && (a.Client == cluster.ClientPending || a.Client == cluster.ClientRunning):
-			since = earlier(since, a.Created)
-		case a.MeantToStop() && (a.Client == cluster.ClientComplete || !a.Terminal()):
-			since = earlier(since, later(a.StoppedAt, changed))
-			if a.StoppedAt.After(changed) {
-				gone = append(gone, a)
+		case !newest.MeantToStop() && isActive(newest): // it has yet to start
+			since = earlier(since, newest.Created)
+		case newest.MeantToStop() && (newest.Client == cluster.ClientComplete || !newest.Terminal()):
+			since = earlier(since, later(newest.StoppedAt, changedAt))
+			if newest.StoppedAt.After(changedAt) {
+				gone = append(gone, newest)
 			}
-		default:
-			since, gone = earlier(since, later(firstCrash(slot), changed)), append(gone, a)
+		default: // it failed, was lost, or ended by itself
+			since = earlier(since, later(lastWorkedAt(sameName), changedAt))
+			gone = append(gone, newest)
 		}
 	}
-	if held < g.spec.Count || since.IsZero() {
-		since = earlier(since, changed)
+	if indexesSeen < g.spec.Count || since.IsZero() {
+		since = earlier(since, changedAt)
 	}
 	return since, gone
 }
 
-// firstCrash is when an index last had a copy that lasted. A replacement that
-// fails at once must not start the waiting time afresh.
-func firstCrash(slot []*cluster.Alloc) time.Time {
-	for len(slot) > 1 && diedYoung(slot[0]) && slot[1].Next == slot[0].ID && slot[1].Client == cluster.ClientFailed {
-		slot = slot[1:]
+// lastWorkedAt is when the last copy of one name that ran for a while ended. A
+// replacement that fails at once must not start the waiting time afresh.
+func lastWorkedAt(newestFirst []*cluster.Alloc) time.Time {
+	a := newestFirst[0]
+	for _, previous := range newestFirst[1:] {
+		replacesFailure := previous.Next == a.ID && previous.Client == cluster.ClientFailed
+		if !replacesFailure || !failedSoonAfterPlacement(a) {
+			break
+		}
+		a = previous
 	}
-	return endedAt(slot[0])
+	return endedAt(a)
 }
 
-func diedYoung(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientFailed && endedAt(a).Sub(a.Created) < longBackoff
-}
-
-func (d *diagnosis) serving(a *cluster.Alloc) bool {
-	return !a.MeantToStop() && (a.Client == cluster.ClientRunning || a.Client == cluster.ClientPending) && !d.awaitsMainTask(a)
-}
-
-// explainGone tells of the copies that have gone, and returns in a few words why
-// nothing replaces a failed one.
-func (d *diagnosis) explainGone(f *Finding, g *groupState, gone []*cluster.Alloc, unexplained bool) string {
-	last := gone[0]
-	for _, a := range gone {
-		f.pointAt(a)
-		if a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown {
-			d.blameNode(f, a)
-		}
-		if a.Client == cluster.ClientFailed && (last.Client != cluster.ClientFailed || endedAt(a).After(endedAt(last))) {
-			last = a
-		}
-	}
-	if last.Stopping() {
-		return ""
-	}
-	f.say(1, "%s %s", last.QualifiedName(), d.fate(last))
-	if last.Client == cluster.ClientUnknown && unexplained {
-		f.Fix = lookAtNode(last.NodeID, "reconnect "+last.NodeLabel())
-		return last.NodeLabel() + " is disconnected"
-	}
-	if last.Client != cluster.ClientFailed || !unexplained {
-		return ""
-	}
-	d.blameNode(f, last)
-	f.Fix = Fix{
-		Summary: "cure the crash, then force a reschedule", Command: Command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
-		Remedy: Remedy{Kind: ForceReschedule, Job: g.key},
-	}
-	policy, followup := g.spec.Reschedule, d.snap.Eval(last.FollowupEval)
-	used := 0
-	for _, at := range last.Reschedules {
-		if endedAt(last).Sub(at) < policy.Interval {
-			used++
-		}
+// explainBelowCount adds the causes and the fix, and returns the reason in a few words.
+func (d *diagnosis) explainBelowCount(f *Finding, g *groupState, gone []*cluster.Alloc) string {
+	reason := ""
+	if len(gone) > 0 {
+		reason = d.explainGoneCopies(f, g, gone)
 	}
 	switch {
+	case g.found.cause != nil:
+		f.makeSymptomOf(g.found.cause)
+		return g.found.cause.Rule.Title()
+	case g.isDeploymentHalted():
+		f.addCause(1, "its deployment is %s, so Nomad places and reschedules nothing of this version", g.deployment.Status)
+		f.Fix = d.haltedDeploymentFix(g.jobState, f.Fix)
+		f.foldUnder(findingID(DeploymentStuck, g.key.Path()))
+		return "deployment " + string(g.deployment.Status)
+	case g.queuedEval != nil:
+		f.addCause(1, "its evaluation %s has waited %s for a scheduler",
+			cluster.ShortID(g.queuedEval.ID), d.ageText(evalDueAt(g.queuedEval)))
+		f.Fix = jobStatusFix(g.key, "find out why the scheduler is behind")
+		f.foldUnderSchedulerBacklog()
+		return "not scheduled yet"
+	case reason == "":
+		f.addCause(1, "no evaluation is waiting to place the rest")
+		f.Fix = evaluateJobFix(g.key, "have Nomad place them")
+		return "nothing is scheduled"
+	}
+	return reason
+}
+
+// explainGoneCopies describes the copy that failed last, or else the first that
+// has gone. It returns in a few words why nothing replaces that copy, if it can
+// tell and no other rule has.
+func (d *diagnosis) explainGoneCopies(f *Finding, g *groupState, gone []*cluster.Alloc) string {
+	example := gone[0]
+	for _, a := range gone {
+		f.addAlloc(a)
+		if isLostOrUnknown(a) {
+			d.foldUnderNodeFault(f, a)
+		}
+		if a.Client != cluster.ClientFailed {
+			continue
+		}
+		if example.Client != cluster.ClientFailed || endedAt(a).After(endedAt(example)) {
+			example = a
+		}
+	}
+	if example.Stopping() {
+		return ""
+	}
+	f.addCause(1, "%s %s", example.QualifiedName(), d.describeEnd(example))
+	switch {
+	case g.found.cause != nil:
+		return ""
+	case example.Client == cluster.ClientUnknown:
+		f.Fix = nodeStatusFix(example.NodeID, "reconnect "+example.NodeLabel())
+		return example.NodeLabel() + " is disconnected"
+	case example.Client == cluster.ClientFailed:
+		return d.explainNotRescheduled(f, g, example)
+	}
+	return ""
+}
+
+// explainNotRescheduled adds why nothing replaces a failed copy, and returns that
+// in a few words.
+func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *cluster.Alloc) string {
+	d.foldUnderNodeFault(f, failed)
+	f.Fix = Fix{
+		Summary: "cure the crash, then force a reschedule",
+		Command: Command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
+		Remedy:  Remedy{Kind: ForceReschedule, Job: g.key},
+	}
+	policy := g.spec.Reschedule
+	attemptsUsed := 0
+	for _, at := range failed.Reschedules {
+		if endedAt(failed).Sub(at) < policy.Interval {
+			attemptsUsed++
+		}
+	}
+	followup := d.snap.Eval(failed.FollowupEval)
+	failure, hasFailure := failed.LastFailure()
+	switch {
 	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):
-		left := human.Duration(followup.WaitUntil.Sub(d.now))
-		f.say(2, "its reschedule is delayed: Nomad tries again in %s", left)
+		left := d.untilText(followup.WaitUntil)
+		f.addCause(2, "its reschedule is delayed: Nomad tries again in %s", left)
 		return "reschedule in " + left
 	case !policy.Unlimited && policy.Attempts == 0:
-		f.say(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
-		failure, _ := last.LastFailure()
-		f.Fix = readLogs(last, failure.Task.Name, "cure the crash, then submit a new version of the job")
+		f.addCause(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
+		f.Fix = readLogsFix(failed, failure.Task.Name, "cure the crash, then submit a new version of the job")
 		return "rescheduling is off"
-	case !policy.Unlimited && used >= policy.Attempts:
-		f.say(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying", policy.Attempts, human.Duration(policy.Interval))
+	case !policy.Unlimited && attemptsUsed >= policy.Attempts:
+		f.addCause(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying",
+			policy.Attempts, human.Duration(policy.Interval))
 		return "reschedules used up"
-	}
-	if why, ok := last.LastFailure(); ok {
-		return why.Summary()
+	case hasFailure:
+		return failure.Summary()
 	}
 	return "a copy failed"
 }

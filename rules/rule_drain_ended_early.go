@@ -8,90 +8,139 @@ import (
 	"drover/human"
 )
 
-// drainEndedEarly reports a node whose drain Nomad calls complete while the work
+// DrainEndedEarly reports a node whose drain Nomad calls complete while the work
 // that it stopped still runs.
-func (d *diagnosis) drainEndedEarly(node *cluster.Node) {
-	if node.Draining || node.LastDrain.Status != cluster.DrainComplete || node.Status != cluster.NodeReady || d.stopsSeen == 0 && node.Eligible {
+const DrainEndedEarly Rule = "drain-ended-early"
+
+var drainEndedEarlyRule = Definition{
+	Rule:  DrainEndedEarly,
+	Title: "drain ended early",
+	Wait:  30 * time.Second,
+	newChecks: func(d *diagnosis) checks {
+		c := &drainEndedEarlyCheck{diagnosis: d}
+		return checks{group: c.noteStopping, node: c.checkNode}
+	},
+}
+
+type drainEndedEarlyCheck struct {
+	*diagnosis
+	isAnythingStopping bool // if not, eligible nodes need no look
+}
+
+func (c *drainEndedEarlyCheck) noteStopping(g *groupState) {
+	if len(g.stopping) > 0 {
+		c.isAnythingStopping = true
+	}
+}
+
+func (c *drainEndedEarlyCheck) checkNode(node *cluster.Node) {
+	if node.Draining || node.LastDrain.Status != cluster.DrainComplete || node.Status != cluster.NodeReady {
 		return
 	}
-	var left, system []*cluster.Alloc
-	for _, a := range d.snap.NodeAllocs(node.ID) {
-		switch {
-		case !d.outlivesDrain(node, a):
-		case stopsLast(d.snap, a):
-			system = append(system, a)
-		default:
-			left = append(left, a)
+	if node.Eligible && !c.isAnythingStopping {
+		return
+	}
+	var ordinary, stoppedLast []*cluster.Alloc
+	for _, a := range c.snap.NodeAllocs(node.ID) {
+		if !c.outlivesDrain(a, node) {
+			continue
+		}
+		if isStoppedLastByDrain(c.snap, a) {
+			stoppedLast = append(stoppedLast, a)
+		} else {
+			ordinary = append(ordinary, a)
 		}
 	}
-	ended, wait := node.LastDrain.UpdatedAt, d.wait(DrainEndedEarly)
-	// System jobs only begin to stop as the drain completes, so a while is normal.
-	if len(left) == 0 {
-		about, _ := DrainEndedEarly.About()
-		if left = system; len(left) == 0 || d.age(ended) < max(wait, about.Wait) {
-			return
-		}
+	completedAt := node.LastDrain.UpdatedAt
+	reported := ordinary
+	// System jobs only begin to stop as the drain completes, so a while is normal,
+	// however short -grace is.
+	normalTime := max(c.waitOf(DrainEndedEarly), DrainEndedEarly.definition().Wait)
+	if len(reported) == 0 && c.age(completedAt) >= normalTime {
+		reported = stoppedLast
 	}
-	f := d.reportNode(DrainEndedEarly, node, ended)
-	d.rank(f, Warning)
-	f.Summary = left[0].Job().String() + " still runs here"
-	if len(left) > 1 {
-		f.Summary = human.Count(len(left), "allocation") + " still run here"
+	if len(reported) == 0 {
+		return
 	}
-	how := ""
-	if slices.ContainsFunc(node.Events, func(e cluster.NodeEvent) bool { return e.DeadlineReached && !e.Time.Before(node.LastDrain.StartedAt) }) {
-		how = ", when its deadline passed"
+
+	f := c.reportNode(DrainEndedEarly, node, completedAt)
+	c.setSeverityAfterWait(f, Warning)
+	f.Summary = reported[0].Job().String() + " still runs here"
+	if len(reported) > 1 {
+		f.Summary = human.Count(len(reported), "allocation") + " still run here"
 	}
-	f.say(0, "Nomad called the drain of %s complete %s%s, but it is not safe to power off", node.Name, d.ago(ended), how)
-	d.explainLeftovers(f, node, left, slices.Concat(left, system))
+	deadlineNote := ""
+	if lastDrainHitDeadline(node) {
+		deadlineNote = ", when its deadline passed"
+	}
+	f.addCause(0, "Nomad called the drain of %s complete %s%s, but it is not safe to power off",
+		node.Name, c.agoText(completedAt), deadlineNote)
+	c.explainStillRunning(f, reported)
+	c.adviseWaiting(f, node, slices.Concat(reported, stoppedLast))
 }
 
-func (d *diagnosis) explainLeftovers(f *Finding, node *cluster.Node, named, all []*cluster.Alloc) {
-	for _, a := range named[:min(len(named), maxNamed)] {
-		switch stop := StopOf(d.snap, a, d.now); {
-		case stop.Phase == NotStopping:
-			f.say(1, "%s still runs: no scheduler has stopped it yet", a.QualifiedName())
-			f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
-		case stop.Overdue:
-			f.say(1, "%s still runs: %s", a.QualifiedName(), stop.Countdown(d.now))
-		default:
-			f.say(1, "%s still runs: %s", a.QualifiedName(), d.stopState(stop))
-		}
-	}
-	if len(named) > maxNamed {
-		f.say(1, "and %d more", len(named)-maxNamed)
-	}
-	var safeAt time.Time
-	bounded := true
-	for _, a := range all {
-		d.tieToStop(f, a)
-		stop := StopOf(d.snap, a, d.now)
-		safeAt, bounded = later(safeAt, stop.EndsBy), bounded && stop.EndsBy.After(d.now)
-		if pending := d.find(StuckPending, a.Next); pending != nil {
-			pending.explainedBy(f.ID)
-		}
-	}
-	f.Fix = lookAtNode(node.ID, "keep "+node.Name+" on until they end")
-	if bounded {
-		f.Fix.Summary = "keep " + node.Name + " on for up to " + human.Duration(safeAt.Sub(d.now)) + " more"
-	}
-	if a := all[0]; a.Stopping() && len(f.Allocs) == 1 {
-		f.Fix = endNow(a, StopOf(d.snap, a, d.now), f.Fix.Summary+", or kill "+a.QualifiedName())
-	}
+func lastDrainHitDeadline(node *cluster.Node) bool {
+	return slices.ContainsFunc(node.Events, func(e cluster.NodeEvent) bool {
+		return e.DeadlineReached && !e.Time.Before(node.LastDrain.StartedAt)
+	})
 }
 
-// outlivesDrain tells a stop that the drain began from a later one on a node
-// that is back in service.
-func (d *diagnosis) outlivesDrain(node *cluster.Node, a *cluster.Alloc) bool {
-	if !a.Migrate && !a.MeantToStop() || !a.Live() || a.Created.After(drainEnd(node)) {
+// outlivesDrain reports whether an allocation that the drain stopped still runs.
+// One that was stopped later, on a node that is back in service, does not count.
+func (c *drainEndedEarlyCheck) outlivesDrain(a *cluster.Alloc, node *cluster.Node) bool {
+	isLeaving := a.Migrate || a.MeantToStop()
+	if !isLeaving || !a.Live() || wasPlacedAfterDrain(a, node) {
 		return false
 	}
 	if a.Migrate && !node.Eligible {
 		return true
 	}
-	slack := reportLag
-	if spec, _ := d.snap.SpecOf(a); spec != nil && !a.StopExact {
-		slack += spec.ShutdownDelay
+	tolerance := reportLag
+	if spec, _ := c.snap.SpecOf(a); spec != nil && !a.StopExact {
+		tolerance += spec.ShutdownDelay
 	}
-	return a.MeantToStop() && !a.StoppedAt.After(drainEnd(node).Add(slack))
+	return a.MeantToStop() && !a.StoppedAt.After(lastDrainEndedAt(node).Add(tolerance))
+}
+
+func (c *drainEndedEarlyCheck) explainStillRunning(f *Finding, allocs []*cluster.Alloc) {
+	for _, a := range firstFew(allocs) {
+		stop := StopOf(c.snap, a, c.now)
+		switch {
+		case stop.Phase == NotStopping:
+			f.addCause(1, "%s still runs: no scheduler has stopped it yet", a.QualifiedName())
+			f.foldUnderSchedulerBacklog()
+		case stop.Overdue:
+			f.addCause(1, "%s still runs: %s", a.QualifiedName(), stop.Countdown(c.now))
+		default:
+			f.addCause(1, "%s still runs: %s", a.QualifiedName(), c.describeStopPhase(stop))
+		}
+	}
+	if len(allocs) > maxNamed {
+		f.addCause(1, "and %d more", len(allocs)-maxNamed)
+	}
+}
+
+// adviseWaiting sets a fix that says how long the node must stay on, and folds the
+// allocations' stops and their pending replacements into the finding's row.
+func (c *drainEndedEarlyCheck) adviseWaiting(f *Finding, node *cluster.Node, allocs []*cluster.Alloc) {
+	var safeAt time.Time
+	isEndKnown := true
+	for _, a := range allocs {
+		c.foldWithStop(f, a)
+		if pending := c.find(StuckPending, a.Next); pending != nil {
+			pending.foldUnder(f.ID)
+		}
+		endsBy := StopOf(c.snap, a, c.now).EndsBy
+		safeAt = later(safeAt, endsBy)
+		isEndKnown = isEndKnown && endsBy.After(c.now)
+	}
+	advice := "keep " + node.Name + " on until they end"
+	if isEndKnown {
+		advice = "keep " + node.Name + " on for up to " + c.untilText(safeAt) + " more"
+	}
+	if a := allocs[0]; a.Stopping() && len(f.Allocs) == 1 {
+		f.Fix = killAllocFix(a, StopOf(c.snap, a, c.now), advice+", or kill "+a.QualifiedName())
+	} else {
+		f.Fix = nodeStatusFix(node.ID, advice)
+	}
 }

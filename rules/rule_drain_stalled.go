@@ -1,262 +1,251 @@
 package rules
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
 	"time"
 
 	"drover/cluster"
 	"drover/human"
 )
 
-// hold is one group that keeps a drain from completing.
-type hold struct {
-	DrainAlloc // the allocation that tells most
-	trouble    *trouble
+// DrainStalled reports a drain that makes no progress, and what it waits for.
+const DrainStalled Rule = "drain-stalled"
+
+var drainStalledRule = Definition{
+	Rule:      DrainStalled,
+	Title:     "drain stalled",
+	Wait:      2 * time.Minute,
+	infoTitle: "drain waiting",
+	newChecks: func(d *diagnosis) checks {
+		c := &drainStalledCheck{diagnosis: d, migrations: map[groupKey]groupMigration{}}
+		return checks{node: c.checkNode}
+	},
 }
 
-// gravity orders holds, the one that an operator must act on first.
-func (h *hold) gravity() int {
-	switch {
-	case h.trouble != nil && h.trouble.blockage != nil && h.Step != DrainAwaited:
-		return 0
-	case h.Step == DrainHeld && h.trouble.cause() != nil && h.trouble.cause().Severity > Info:
-		return 1
-	case h.Step == DrainAwaited:
-		return 2
-	case h.Step == DrainMoving:
-		return 3
-	}
-	return 4
+type drainStalledCheck struct {
+	*diagnosis
+	migrations map[groupKey]groupMigration // filled on first use
 }
 
-// drainStalled reports a drain that makes no progress, and what holds it.
-func (d *diagnosis) drainStalled(node *cluster.Node) {
+// drainAdvice is what the finding says if one blocker is the most urgent.
+type drainAdvice struct {
+	summary   string
+	fix       Fix
+	extraWait time.Duration // time that the job itself asks for, on top of the rule's wait
+}
+
+func (c *drainStalledCheck) checkNode(node *cluster.Node) {
 	if !node.Draining || node.Status != cluster.NodeReady {
 		return
 	}
-	progress := DrainOf(d.snap, node)
-	holds := d.holdsOf(progress)
-	if len(holds) == 0 {
-		d.drainIdle(node, progress)
+	progress := DrainOf(c.snap, node)
+	blockers := c.drainBlockersOf(progress)
+	if len(blockers) == 0 {
+		c.checkEmptyDrain(node, progress)
 		return
 	}
-	f := d.reportNode(DrainStalled, node, d.stalledSince(progress, holds))
-	f.say(0, "%s has drained %d of %d; %s", node.Name, progress.Done, progress.Total, d.deadlineText(progress))
-	severity, settle := Warning, time.Duration(0)
-	if holds[0].gravity() == 0 && !progress.ForceAt.IsZero() {
-		severity = Critical
-	}
-	for i, h := range holds {
-		if i == 0 {
-			f.Summary, f.Fix, settle = d.explainHold(f, node, h)
-		} else if i < maxNamed {
-			d.explainHold(f, node, h)
+	f := c.reportNode(DrainStalled, node, c.stalledSince(progress, blockers))
+	f.addCause(0, "%s has drained %d of %d; %s", node.Name, progress.Done, progress.Total, c.describeDeadline(progress))
+	advice := c.explainBlocker(f, node, blockers[0])
+	c.foldWithBlocker(f, blockers[0])
+	for i := 1; i < len(blockers); i++ {
+		if i < maxNamed {
+			c.explainBlocker(f, node, blockers[i])
 		}
-		if f.pointAt(h.Alloc); h.Step == DrainMoving {
-			d.tieToStop(f, h.Alloc)
-		}
-		if cause := h.trouble.cause(); cause != nil && (h.Step == DrainHeld || h.gravity() == 0) {
-			cause.explainedBy(f.ID)
-		}
+		c.foldWithBlocker(f, blockers[i])
 	}
-	if len(holds) > maxNamed {
-		f.say(1, "and %s", human.Count(len(holds)-maxNamed, "more group"))
+	if len(blockers) > maxNamed {
+		f.addCause(1, "and %s", human.Count(len(blockers)-maxNamed, "more group"))
 	}
-	d.rankAfter(f, severity, d.wait(DrainStalled)+settle)
-	d.adoptDrained(f, progress)
+	f.Summary = advice.summary
+	f.Fix = advice.fix
+
+	severity := Warning
+	if blockers[0].kind() == blockerNoRoom && !progress.ForceAt.IsZero() {
+		severity = Critical // the deadline will stop work that has nowhere to go
+	}
+	c.setSeverityAfter(f, severity, c.waitOf(DrainStalled)+advice.extraWait)
+	c.foldMovedWork(f, progress)
 }
 
 // stalledSince allows for nodes that drain together: they take turns at a group's
 // max_parallel, so a group that is moving off another node is not stuck.
-func (d *diagnosis) stalledSince(progress DrainProgress, holds []*hold) time.Time {
+func (c *drainStalledCheck) stalledSince(progress DrainProgress, blockers []*drainBlocker) time.Time {
 	var since time.Time
-	for _, h := range holds {
-		if h.Step != DrainHeld {
+	for _, b := range blockers {
+		if b.Step != DrainHeld {
 			return progress.LastProgress
 		}
-		since = earlier(since, later(progress.LastProgress, d.migrationOf(h.Alloc).released))
+		since = earlier(since, later(progress.LastProgress, c.migrationOf(b.Alloc).lastStoppedAt))
 	}
 	return since
 }
 
-// holdsOf lists the groups that a drain waits for. System jobs stop last, so
-// they are never the cause.
-func (d *diagnosis) holdsOf(progress DrainProgress) []*hold {
-	var holds []*hold
-	for _, part := range progress.Allocs {
-		a := part.Alloc
-		if part.Step > DrainAwaited || stopsLast(d.snap, a) {
-			continue
-		}
-		if n := len(holds); n == 0 || holds[n-1].Alloc.Job() != a.Job() || holds[n-1].Alloc.Group != a.Group {
-			holds = append(holds, &hold{DrainAlloc: part, trouble: d.troubles[groupKey{a.Job(), a.Group}]})
-		}
-		// The rest of a group wait for the copy that is on its way out, unless that
-		// one has nowhere to go.
-		h := holds[len(holds)-1]
-		if part.Step == DrainMoving && h.Step == DrainHeld && h.gravity() != 0 || part.Step == DrainHeld && h.gravity() == 0 {
-			h.DrainAlloc = part
-		}
+func (c *drainStalledCheck) migrationOf(a *cluster.Alloc) groupMigration {
+	key := groupKeyOf(a)
+	migration, ok := c.migrations[key]
+	if !ok {
+		migration = newGroupMigration(c.snap, key)
+		c.migrations[key] = migration
 	}
-	slices.SortStableFunc(holds, func(a, b *hold) int { return cmp.Compare(a.gravity(), b.gravity()) })
-	return holds
+	return migration
 }
 
-// adoptDrained folds under a drain the trouble of the work that it has moved.
-func (d *diagnosis) adoptDrained(f *Finding, progress DrainProgress) {
-	for _, part := range progress.Allocs {
-		if t := d.troubles[groupKey{part.Alloc.Job(), part.Alloc.Group}]; part.Alloc.Migrate && t != nil && t.blockage != nil {
-			t.blockage.finding.explainedBy(f.ID)
-		}
-		if part.Step != DrainMoving {
-			continue
-		}
-		if stop := d.find(Stopping, part.Alloc.ID); stop != nil {
-			stop.explainedBy(f.ID)
-		}
-		if pending := d.find(StuckPending, part.Alloc.Next); pending != nil {
-			pending.explainedBy(f.ID)
-		}
+// foldWithBlocker makes one row of the drain and the findings about a group that it waits for.
+func (c *drainStalledCheck) foldWithBlocker(f *Finding, b *drainBlocker) {
+	f.addAlloc(b.Alloc)
+	if b.Step == DrainMoving {
+		c.foldWithStop(f, b.Alloc)
+	}
+	if b.found.cause != nil && (b.Step == DrainHeld || b.kind() == blockerNoRoom) {
+		b.found.cause.foldUnder(f.ID)
 	}
 }
 
-func (d *diagnosis) deadlineText(progress DrainProgress) string {
+// foldMovedWork folds under a drain the findings about the work that it has moved.
+func (c *drainStalledCheck) foldMovedWork(f *Finding, progress DrainProgress) {
+	for _, drained := range progress.Allocs {
+		a := drained.Alloc
+		if a.Migrate {
+			if blocked := c.groupFindings[groupKeyOf(a)].blocked; blocked != nil {
+				blocked.finding.foldUnder(f.ID)
+			}
+		}
+		if drained.Step != DrainMoving {
+			continue
+		}
+		if stop := c.find(Stopping, a.ID); stop != nil {
+			stop.foldUnder(f.ID)
+		}
+		if pending := c.find(StuckPending, a.Next); pending != nil {
+			pending.foldUnder(f.ID)
+		}
+	}
+}
+
+func (c *drainStalledCheck) describeDeadline(progress DrainProgress) string {
 	switch {
 	case progress.ForceAt.IsZero():
 		return "there is no deadline"
-	case progress.ForceAt.After(d.now):
-		return "the deadline stops the rest in " + human.Duration(progress.ForceAt.Sub(d.now))
+	case progress.ForceAt.After(c.now):
+		return "the deadline stops the rest in " + c.untilText(progress.ForceAt)
 	}
-	return "its deadline passed " + d.ago(progress.ForceAt)
+	return "its deadline passed " + c.agoText(progress.ForceAt)
 }
 
-// explainHold follows one hold down to its root. Patience is time that the job
-// itself asks for.
-func (d *diagnosis) explainHold(f *Finding, node *cluster.Node, h *hold) (summary string, fix Fix, patience time.Duration) {
-	a, job := h.Alloc, h.Alloc.Job().String()
-	cancel := Fix{Summary: "cancel the drain", Command: Command("node drain -disable", "", node.ID)}
+// explainBlocker adds why a group has not left the node, down to the root cause.
+func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *drainBlocker) drainAdvice {
+	a := b.Alloc
+	job := a.Job().String()
 	switch {
-	case h.Step == DrainAwaited:
-		f.say(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish", a.QualifiedName(), human.Duration(d.age(startedAt(a))))
-		return "waits for batch job " + job, Fix{
-			Summary: "wait for " + job + ", or shorten the deadline, which kills it", LosesWork: true,
-			Command: Command("node drain -enable -deadline 1m", "", node.ID),
-		}, 0
-	case h.Step == DrainHeld:
-		return d.explainHeld(f, node, h, cancel)
+	case b.Step == DrainAwaited:
+		f.addCause(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish",
+			a.QualifiedName(), c.ageText(startedAt(a)))
+		return drainAdvice{summary: "waits for batch job " + job, fix: Fix{
+			Summary:   "wait for " + job + ", or shorten the deadline, which kills it",
+			Command:   Command("node drain -enable -deadline 1m", "", node.ID),
+			LosesWork: true,
+		}}
+	case b.Step == DrainHeld:
+		return c.explainHeld(f, node, b)
 	case !a.MeantToStop():
-		f.say(1, "%s is released, but no scheduler has stopped it yet", a.QualifiedName())
-		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
-		return job + " waits for the scheduler", evaluateJob(a.Job(), "have Nomad move "+job), 0
+		f.addCause(1, "%s is released, but no scheduler has stopped it yet", a.QualifiedName())
+		f.foldUnderSchedulerBacklog()
+		return drainAdvice{summary: job + " waits for the scheduler", fix: evaluateJobFix(a.Job(), "have Nomad move "+job)}
 	}
-	stop := StopOf(d.snap, a, d.now)
-	d.holdsUp(a, f, 1)
-	if h.gravity() == 0 {
-		return d.explainNoRoom(f, node, h, 1, cancel)
+	c.explainByStop(f, a, 1)
+	if b.kind() == blockerNoRoom {
+		return c.explainNoRoom(f, node, b, 1)
 	}
-	return job + " is slow to stop", endNow(a, stop, "wait, or kill "+a.QualifiedName()+" now"), 0
+	return drainAdvice{summary: job + " is slow to stop", fix: waitOrKillFix(a, StopOf(c.snap, a, c.now))}
 }
 
-func (d *diagnosis) explainNoRoom(f *Finding, node *cluster.Node, h *hold, depth int, cancel Fix) (string, Fix, time.Duration) {
-	b, job := h.trouble.blockage, h.Alloc.Job().String()
-	f.say(depth, "a replacement for %s cannot be placed (eval %s)", job+"."+h.Alloc.Group, cluster.ShortID(b.eval.ID))
-	d.explainBlockage(f, b, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
-	fix := b.finding.Fix
-	if fix.Remedy.Kind == NoRemedy && fix.Command != cancel.Command {
-		fix = Fix{Summary: fix.Summary + "; or cancel the drain", Command: cancel.Command}
+func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *drainBlocker, depth int) drainAdvice {
+	blocked := b.found.blocked
+	job := b.Alloc.Job().String()
+	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)", job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
+	blocked.explainIn(f, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
+	fix := blocked.finding.Fix
+	orCancel := cancelDrainFix(node, fix.Summary+"; or cancel the drain")
+	if fix.Remedy.Kind == NoRemedy && fix.Command != orCancel.Command {
+		fix = orCancel
 	}
-	return job + " has nowhere to go", fix, 0
+	return drainAdvice{summary: job + " has nowhere to go", fix: fix}
 }
 
-// explainHeld explains an allocation that the drainer will not release. It lets
-// one go only while more than count less max_parallel have a health verdict.
-func (d *diagnosis) explainHeld(f *Finding, node *cluster.Node, h *hold, cancel Fix) (string, Fix, time.Duration) {
-	a, job := h.Alloc, h.Alloc.Job().String()
-	spec := d.snap.Job(a.Job()).Group(a.Group)
+// explainHeld explains an allocation that the drainer will not migrate. It migrates
+// one only while more than count less max_parallel have a health verdict.
+func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drainBlocker) drainAdvice {
+	a := b.Alloc
+	job := a.Job().String()
+	unexplained := func(extraWait time.Duration) drainAdvice {
+		fix := jobStatusFix(a.Job(), "look at the health of "+job)
+		return drainAdvice{summary: job + " has not moved", fix: fix, extraWait: extraWait}
+	}
+	spec := c.snap.Job(a.Job()).Group(a.Group)
 	if spec == nil {
-		f.say(1, "%s has not been released", a.QualifiedName())
-		return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), 0
+		f.addCause(1, "%s has not been released", a.QualifiedName())
+		return unexplained(0)
 	}
-	moves := d.migrationOf(a)
-	healthy, awaited := moves.healthy, moves.awaited
-	f.say(1, "%s waits: max_parallel is %d and %d of %d %s healthy", a.QualifiedName(), spec.Migrate.MaxParallel, healthy, spec.Count, human.Plural(healthy, "is", "are"))
-	switch cause := h.trouble.cause(); {
-	case spec.Migrate.MaxParallel == 0:
-		return job + " may never migrate", lookAtJob(a.Job(), "raise migrate.max_parallel in "+job+", or wait for the deadline"), 0
-	case h.gravity() == 0:
-		return d.explainNoRoom(f, node, h, 2, cancel)
-	case cause != nil:
-		f.quote(2, cause.Causes)
-		return job + ": " + cause.Summary, cause.Fix, 0
-	case healthy > spec.Count-spec.Migrate.MaxParallel:
-		return job + " is next to move", lookAtNode(node.ID, "wait; if nothing moves, read the leading server's log"), reportLag
-	case awaited != nil:
-		f.say(2, "%s %s", awaited.QualifiedName(), d.healthState(awaited, spec.Migrate.MinHealthyTime))
-		f.pointAt(awaited)
-		return job + " waits for a healthy copy", lookAtAlloc(awaited, "see why "+awaited.Name+" is not healthy"), spec.Migrate.MinHealthyTime
+	policy := spec.Migrate
+	migration := c.migrationOf(a)
+	f.addCause(1, "%s waits: max_parallel is %d and %d of %d %s healthy", a.QualifiedName(),
+		policy.MaxParallel, migration.healthy, spec.Count, human.Plural(migration.healthy, "is", "are"))
+	switch {
+	case policy.MaxParallel == 0:
+		fix := jobStatusFix(a.Job(), "raise migrate.max_parallel in "+job+", or wait for the deadline")
+		return drainAdvice{summary: job + " may never migrate", fix: fix}
+	case b.kind() == blockerNoRoom:
+		return c.explainNoRoom(f, node, b, 2)
+	case b.found.cause != nil:
+		f.quoteCauses(2, b.found.cause.Causes)
+		return drainAdvice{summary: job + ": " + b.found.cause.Summary, fix: b.found.cause.Fix}
+	case migration.healthy > spec.Count-policy.MaxParallel:
+		fix := nodeStatusFix(node.ID, "wait; if nothing moves, read the leading server's log")
+		return drainAdvice{summary: job + " is next to move", fix: fix, extraWait: reportLag}
+	case migration.awaitingHealth != nil:
+		awaited := migration.awaitingHealth
+		f.addCause(2, "%s %s", awaited.QualifiedName(), c.describeHealth(awaited, policy.MinHealthyTime))
+		f.addAlloc(awaited)
+		fix := allocStatusFix(awaited, "see why "+awaited.Name+" is not healthy")
+		return drainAdvice{summary: job + " waits for a healthy copy", fix: fix, extraWait: policy.MinHealthyTime}
 	}
-	return job + " has not moved", lookAtJob(a.Job(), "look at the health of "+job), spec.Migrate.MinHealthyTime
+	return unexplained(policy.MinHealthyTime)
 }
 
-// migration is a group as the drainer sees it.
-type migration struct {
-	healthy  int            // copies with a verdict, for unhealthy counts too
-	awaited  *cluster.Alloc // the newest without one
-	released time.Time      // when a drain last stopped a copy, on any node
-}
-
-func (d *diagnosis) migrationOf(of *cluster.Alloc) migration {
-	key := groupKey{of.Job(), of.Group}
-	m, known := d.migrations[key]
-	if known {
-		return m
-	}
-	for _, a := range d.snap.JobAllocs(of.Job()) {
-		switch {
-		case a.Group != of.Group:
-		case a.Migrate:
-			m.released = later(m.released, a.StoppedAt)
-		case a.Terminal() || a.MeantToStop():
-		case a.Health != cluster.HealthUnset:
-			m.healthy++
-		case m.awaited == nil || a.CreateIndex > m.awaited.CreateIndex:
-			m.awaited = a
-		}
-	}
-	put(&d.migrations, key, m)
-	return m
-}
-
-// drainIdle reports a drain with nothing left to wait for. Nomad misses the end
-// of an allocation that was already stopping when the drain began.
-func (d *diagnosis) drainIdle(node *cluster.Node, progress DrainProgress) {
-	if d.fleeting(DrainStalled, progress.LastProgress) || len(d.snap.Loading) > 0 {
+// checkEmptyDrain reports a drain with nothing left to wait for. Nomad misses the
+// end of an allocation that was already stopping when the drain began.
+func (c *drainStalledCheck) checkEmptyDrain(node *cluster.Node, progress DrainProgress) {
+	if c.isTooRecent(DrainStalled, progress.LastProgress) || len(c.snap.Loading) > 0 {
 		return
 	}
-	f := d.reportNode(DrainStalled, node, progress.LastProgress)
-	if !d.snap.Access.AllNamespaces {
+	f := c.reportNode(DrainStalled, node, progress.LastProgress)
+	if !c.snap.Access.AllNamespaces {
 		f.Summary = "waits for work this token cannot see"
-		f.say(0, "%s is still draining, and nothing in the namespaces that this token can read holds it", node.Name)
-		f.Fix = lookAtNode(node.ID, "look with a token that reads every namespace")
+		f.addCause(0, "%s is still draining, and nothing in the namespaces that this token can read holds it", node.Name)
+		f.Fix = nodeStatusFix(node.ID, "look with a token that reads every namespace")
 		return
 	}
-	d.rank(f, Warning)
+	c.setSeverityAfterWait(f, Warning)
 	f.Summary = "nothing is left, yet it does not end"
-	f.say(0, "%s has nothing left to move, yet Nomad still calls it draining; %s", node.Name, d.deadlineText(progress))
-	f.say(1, "Nomad misses the end of an allocation that was already stopping when the drain began")
-	deadline, flags := time.Hour, ""
-	if drain := node.Drain; drain != nil {
-		if drain.Deadline == deadline {
-			deadline += time.Minute
-		}
-		if drain.IgnoreSystemJobs {
-			flags = " -ignore-system"
-		}
+	f.addCause(0, "%s has nothing left to move, yet Nomad still calls it draining; %s", node.Name, c.describeDeadline(progress))
+	f.addCause(1, "Nomad misses the end of an allocation that was already stopping when the drain began")
+	f.Fix = newDrainDeadlineFix(node)
+}
+
+// newDrainDeadlineFix sends the drain again, with a deadline that differs from the
+// present one.
+func newDrainDeadlineFix(node *cluster.Node) Fix {
+	deadline := time.Hour
+	if node.Drain != nil && node.Drain.Deadline == deadline {
+		deadline += time.Minute
 	}
-	f.Fix = Fix{
-		Summary: "send a new deadline, which completes the drain", Remedy: Remedy{Kind: NudgeDrain, NodeID: node.ID},
-		Command: Command(fmt.Sprintf("node drain -enable -deadline %s%s", human.Duration(deadline), flags), "", node.ID),
+	verb := "node drain -enable -deadline " + human.Duration(deadline)
+	if node.Drain != nil && node.Drain.IgnoreSystemJobs {
+		verb += " -ignore-system"
+	}
+	return Fix{
+		Summary: "send a new deadline, which completes the drain",
+		Command: Command(verb, "", node.ID),
+		Remedy:  Remedy{Kind: NudgeDrain, NodeID: node.ID},
 	}
 }

@@ -3,57 +3,69 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"drover/cluster"
 	"drover/human"
 )
 
-func (d *diagnosis) noteDrivers(g *groupState) {
-	if g.spec == nil || !g.wanted() || g.spec.Count == 0 || g.job.Type.Finite() && g.job.Status == cluster.JobDead {
+// DriverUnhealthy reports a task driver that has stopped working. One that was
+// never installed is undetected and unhealthy on every node, and is no fault.
+const DriverUnhealthy Rule = "driver-unhealthy"
+
+var driverUnhealthyRule = Definition{
+	Rule:  DriverUnhealthy,
+	Title: "driver unhealthy",
+	Wait:  2 * time.Minute,
+	newChecks: func(d *diagnosis) checks {
+		c := &driverUnhealthyCheck{diagnosis: d}
+		return checks{group: c.noteNeededDrivers, node: c.checkNode}
+	},
+}
+
+type driverUnhealthyCheck struct {
+	*diagnosis
+	neededDrivers []string // those that some job uses
+}
+
+// driverKey is the key of a finding about a node's driver.
+func driverKey(nodeID, driver string) string { return nodeID + "/" + driver }
+
+func (c *driverUnhealthyCheck) noteNeededDrivers(g *groupState) {
+	if g.spec == nil || !g.wantsAllocs() || g.spec.Count == 0 {
+		return
+	}
+	if g.job.Type.Finite() && g.job.Status == cluster.JobDead {
 		return
 	}
 	for i := range g.spec.Tasks {
-		d.drivers = addOnce(d.drivers, g.spec.Tasks[i].Driver)
+		if driver := g.spec.Tasks[i].Driver; !slices.Contains(c.neededDrivers, driver) {
+			c.neededDrivers = append(c.neededDrivers, driver)
+		}
 	}
 }
 
-// driverUnhealthy reports a task driver that has stopped working. One that was
-// never installed is undetected and unhealthy on every node, and is no fault.
-func (d *diagnosis) driverUnhealthy(node *cluster.Node) {
+func (c *driverUnhealthyCheck) checkNode(node *cluster.Node) {
 	if node.Status != cluster.NodeReady {
 		return
 	}
 	for i := range node.Drivers {
-		driver := &node.Drivers[i]
-		if driver.Detected && driver.Healthy {
-			continue
-		}
-		needed := slices.Contains(d.drivers, driver.Name)
-		var users []*cluster.Alloc
-		if needed {
-			users = d.driverUsers(node, driver.Name)
-		}
-		if driver.Detected || len(users) > 0 {
-			d.reportDriver(node, driver, users, needed)
+		if driver := &node.Drivers[i]; !driver.Detected || !driver.Healthy {
+			c.checkDriver(node, driver)
 		}
 	}
 }
 
-func (d *diagnosis) driverUsers(node *cluster.Node, name string) []*cluster.Alloc {
+func (c *driverUnhealthyCheck) checkDriver(node *cluster.Node, driver *cluster.Driver) {
+	isNeeded := slices.Contains(c.neededDrivers, driver.Name)
 	var users []*cluster.Alloc
-	for _, a := range d.snap.NodeAllocs(node.ID) {
-		if a.Terminal() {
-			continue
-		}
-		if spec, exact := d.snap.SpecOf(a); exact && slices.ContainsFunc(spec.Tasks, func(t cluster.TaskSpec) bool { return t.Driver == name }) {
-			users = append(users, a)
-		}
+	if isNeeded {
+		users = c.allocsUsingDriver(node, driver.Name)
 	}
-	return users
-}
-
-func (d *diagnosis) reportDriver(node *cluster.Node, driver *cluster.Driver, users []*cluster.Alloc, needed bool) {
-	f := d.report(DriverUnhealthy, node.ID+"/"+driver.Name, node.Subject(), driver.Updated)
+	if !driver.Detected && len(users) == 0 {
+		return
+	}
+	f := c.report(DriverUnhealthy, driverKey(node.ID, driver.Name), node.Subject(), driver.Updated)
 	f.NodeID = node.ID
 	state := "unhealthy"
 	if !driver.Detected {
@@ -61,22 +73,36 @@ func (d *diagnosis) reportDriver(node *cluster.Node, driver *cluster.Driver, use
 	}
 	description := cmp.Or(human.Truncate(driver.Description, 240), state)
 	f.Summary = driver.Name + ": " + human.Truncate(description, 60)
-	f.say(0, "the driver %s on %s is %s: %s", driver.Name, node.Name, state, description)
+	f.addCause(0, "the driver %s on %s is %s: %s", driver.Name, node.Name, state, description)
 	switch {
 	case len(users) > 0:
-		f.say(1, "%s there %s it: %s", human.Count(len(users), "allocation"), human.Plural(len(users), "uses", "use"),
-			listOf(len(users), func(i int) string { return users[i].QualifiedName() }))
-	case needed:
-		f.say(1, "jobs that need it cannot be placed there")
+		f.addCause(1, "%s there %s it: %s", human.Count(len(users), "allocation"),
+			human.Plural(len(users), "uses", "use"), listTextFunc(users, (*cluster.Alloc).QualifiedName))
+	case isNeeded:
+		f.addCause(1, "jobs that need it cannot be placed there")
 	default:
-		f.say(1, "no job needs it")
+		f.addCause(1, "no job needs it")
 	}
 	for _, a := range users {
-		f.pointAt(a)
+		f.addAlloc(a)
 	}
-	if needed {
-		d.rank(f, Warning)
+	if isNeeded {
+		c.setSeverityAfterWait(f, Warning)
 	}
-	f.Fix = lookAtNode(node.ID, "restart or repair "+driver.Name+" on "+node.Name+"; drain the node if that fails")
-	d.groupWith(f, driver.Name+"/"+driver.Description)
+	f.Fix = nodeStatusFix(node.ID, "restart or repair "+driver.Name+" on "+node.Name+"; drain the node if that fails")
+	c.foldWithSameKey(f, driver.Name+"/"+driver.Description)
+}
+
+func (c *driverUnhealthyCheck) allocsUsingDriver(node *cluster.Node, driver string) []*cluster.Alloc {
+	usesDriver := func(t cluster.TaskSpec) bool { return t.Driver == driver }
+	var users []*cluster.Alloc
+	for _, a := range c.snap.NodeAllocs(node.ID) {
+		if a.Terminal() {
+			continue
+		}
+		if spec, isExact := c.snap.SpecOf(a); isExact && slices.ContainsFunc(spec.Tasks, usesDriver) {
+			users = append(users, a)
+		}
+	}
+	return users
 }

@@ -2,62 +2,93 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	"drover/cluster"
-	"drover/human"
 )
 
-// duplicateAlloc reports two live copies of one allocation.
-func (d *diagnosis) duplicateAlloc(g *groupState) {
-	if !g.twins {
+// DuplicateAlloc reports two copies of one allocation that run at once.
+const DuplicateAlloc Rule = "duplicate-alloc"
+
+var duplicateAllocRule = Definition{
+	Rule:      DuplicateAlloc,
+	Title:     "duplicate alloc",
+	Wait:      30 * time.Second,
+	newChecks: func(d *diagnosis) checks { return checks{group: d.checkDuplicateAlloc} },
+}
+
+// duplicateKey is the key of a finding. It is the same for all the copies of one allocation.
+func duplicateKey(a *cluster.Alloc) string {
+	if a.JobType.PerNode() {
+		return a.Namespace + "/" + a.Name + "/" + a.NodeID
+	}
+	return a.Namespace + "/" + a.Name
+}
+
+func (d *diagnosis) checkDuplicateAlloc(g *groupState) {
+	if !g.hasRepeatedName {
 		return
 	}
 	// System jobs give all their allocations one name, so only a node's own count.
 	if g.allocs[0].JobType.PerNode() {
-		for _, old := range g.stopping {
-			for _, fresh := range d.snap.NodeAllocs(old.NodeID) {
-				if fresh.CreateIndex > old.CreateIndex && fresh.Name == old.Name && fresh.Job() == g.key && d.working(old) && d.working(fresh) {
-					d.reportDuplicate(g, old, fresh)
-					break
-				}
-			}
+		for _, stopping := range g.stopping {
+			d.checkDuplicateOnNode(g, stopping.alloc)
 		}
 		return
 	}
-	canaries := d.canaries(g)
-	for slot := range g.slots {
-		var fresh *cluster.Alloc
-		for _, a := range slot {
-			if len(slot) == 1 || !d.working(a) {
-				continue
-			}
-			// A canary shares a name with the copy it will replace, also after it is
-			// promoted and has lost its mark.
-			if fresh != nil && (fresh.JobVersion == a.JobVersion || !fresh.Canary && !a.Canary && !canaries[fresh.ID]) {
-				d.reportDuplicate(g, a, fresh)
-				break
-			}
-			fresh = a
+	canaryIDs := d.canaryIDsOf(g.key)
+	for sameName := range g.allocsByName {
+		if len(sameName) > 1 {
+			d.checkDuplicateName(g, sameName, canaryIDs)
 		}
 	}
 }
 
-// canaries holds the IDs of the allocations that began as canaries.
-func (d *diagnosis) canaries(g *groupState) map[string]bool {
-	var ids map[string]bool
-	for _, deployment := range d.snap.JobDeployments(g.key) {
+func (d *diagnosis) checkDuplicateOnNode(g *groupState, older *cluster.Alloc) {
+	for _, a := range d.snap.NodeAllocs(older.NodeID) {
+		isNewerCopy := a.CreateIndex > older.CreateIndex && a.Name == older.Name && a.Job() == g.key
+		if isNewerCopy && d.hasLongRunningProcess(older) && d.hasLongRunningProcess(a) {
+			d.reportDuplicate(g, older, a)
+			return
+		}
+	}
+}
+
+func (d *diagnosis) checkDuplicateName(g *groupState, newestFirst []*cluster.Alloc, canaryIDs map[string]bool) {
+	var newer *cluster.Alloc
+	for _, a := range newestFirst {
+		if !d.hasLongRunningProcess(a) {
+			continue
+		}
+		if newer != nil {
+			// A canary shares a name with the copy it will replace, also after it is
+			// promoted and has lost its mark.
+			involvesCanary := newer.Canary || a.Canary || canaryIDs[newer.ID]
+			if newer.JobVersion == a.JobVersion || !involvesCanary {
+				d.reportDuplicate(g, a, newer)
+				return
+			}
+		}
+		newer = a
+	}
+}
+
+// canaryIDsOf holds the IDs of a job's allocations that began as canaries.
+func (d *diagnosis) canaryIDsOf(job cluster.JobKey) map[string]bool {
+	ids := map[string]bool{}
+	for _, deployment := range d.snap.JobDeployments(job) {
 		for _, group := range deployment.Groups {
 			for _, id := range group.Canaries {
-				put(&ids, id, true)
+				ids[id] = true
 			}
 		}
 	}
 	return ids
 }
 
-// working reports whether a task other than a prestart or poststop one may have
-// a process.
-func (d *diagnosis) working(a *cluster.Alloc) bool {
+// hasLongRunningProcess reports whether a task other than a prestart or poststop
+// one may have a process.
+func (d *diagnosis) hasLongRunningProcess(a *cluster.Alloc) bool {
 	if !a.Live() || !a.TasksKnown {
 		return false
 	}
@@ -68,45 +99,53 @@ func (d *diagnosis) working(a *cluster.Alloc) bool {
 	})
 }
 
-// slotID is the same for all the copies of one allocation.
-func slotID(a *cluster.Alloc) string {
-	if a.JobType.PerNode() {
-		return a.Namespace + "/" + a.Name + "/" + a.NodeID
+func (d *diagnosis) reportDuplicate(g *groupState, older, newer *cluster.Alloc) {
+	extra := older
+	kept := newer
+	if newer.MeantToStop() && !older.MeantToStop() {
+		extra = newer
+		kept = older
 	}
-	return a.Namespace + "/" + a.Name
+	f := d.report(DuplicateAlloc, duplicateKey(extra), extra.Subject(), later(startedAt(extra), startedAt(kept)))
+	f.Job = g.key
+	f.NodeID = extra.NodeID
+	f.Allocs = []string{extra.ID, kept.ID}
+	f.Summary = "runs on both " + extra.NodeLabel() + " and " + kept.NodeLabel()
+	if extra.NodeID == kept.NodeID {
+		f.Summary = "runs twice on " + extra.NodeLabel()
+	}
+	f.addCause(0, "two copies of %s have run at once for %s: %s on %s and %s on %s", extra.QualifiedName(), d.ageText(f.Since),
+		cluster.ShortID(extra.ID), extra.NodeLabel(), cluster.ShortID(kept.ID), kept.NodeLabel())
+	d.explainDuplicate(f, extra, kept)
+
+	severity := Warning
+	if spec, _ := d.snap.SpecOf(kept); spec != nil && spec.Count == 1 {
+		severity = Critical
+		f.harm = harmCluster
+		f.addCause(0, "its count is 1, so it may not be safe to run twice")
+	}
+	d.setSeverityAfterWait(f, severity)
+	d.foldWithSameKey(f, g.id())
 }
 
-func (d *diagnosis) reportDuplicate(g *groupState, old, fresh *cluster.Alloc) {
-	if fresh.MeantToStop() && !old.MeantToStop() {
-		old, fresh = fresh, old
-	}
-	f := d.report(DuplicateAlloc, slotID(old), old.Subject(), later(startedAt(old), startedAt(fresh)))
-	f.Job, f.NodeID, f.Allocs = g.key, old.NodeID, []string{old.ID, fresh.ID}
-	f.Summary = "runs on both " + old.NodeLabel() + " and " + fresh.NodeLabel()
-	if old.NodeID == fresh.NodeID {
-		f.Summary = "runs twice on " + old.NodeLabel()
-	}
-	f.say(0, "two copies of %s have run at once for %s: %s on %s and %s on %s", old.QualifiedName(), human.Duration(d.age(f.Since)),
-		cluster.ShortID(old.ID), old.NodeLabel(), cluster.ShortID(fresh.ID), fresh.NodeLabel())
-	if old.MeantToStop() {
-		stop := StopOf(d.snap, old, d.now)
-		f.say(1, "the copy on %s was told to stop %s (%s); %s", old.NodeLabel(), d.ago(stop.Since), d.stopReason(old), stop.Countdown(d.now))
-		if old.Next != fresh.ID {
-			f.say(1, "the copy on %s did not wait for it: Nomad links no copy that it places later, such as from a blocked evaluation", fresh.NodeLabel())
-		}
-		f.Fix = endNow(old, stop, "kill the old copy on "+old.NodeLabel())
-	} else {
-		f.say(1, "Nomad wants both to run: a node came back after its work was replaced, or the index was given out twice")
+// explainDuplicate adds why the extra copy still runs, and the fix that ends it.
+func (d *diagnosis) explainDuplicate(f *Finding, extra, kept *cluster.Alloc) {
+	if !extra.MeantToStop() {
+		f.addCause(1, "Nomad wants both to run: a node came back after its work was replaced, or the index was given out twice")
 		f.Fix = Fix{
-			Summary: "stop the older copy on " + old.NodeLabel(), Command: Command("alloc stop", old.Namespace, old.ID), LosesWork: true,
-			Remedy: Remedy{Kind: StopDuplicate, Job: g.key, AllocID: old.ID, KeepAllocID: fresh.ID},
+			Summary:   "stop the older copy on " + extra.NodeLabel(),
+			Command:   Command("alloc stop", extra.Namespace, extra.ID),
+			LosesWork: true,
+			Remedy:    Remedy{Kind: StopDuplicate, Job: f.Job, AllocID: extra.ID, KeepAllocID: kept.ID},
 		}
+		return
 	}
-	severity := Warning
-	if spec, _ := d.snap.SpecOf(fresh); spec != nil && spec.Count == 1 {
-		severity, f.harm = Critical, harmCluster
-		f.say(0, "its count is 1, so it may not be safe to run twice")
+	stop := StopOf(d.snap, extra, d.now)
+	f.addCause(1, "the copy on %s was told to stop %s (%s); %s",
+		extra.NodeLabel(), d.agoText(stop.Since), d.stopReason(extra), stop.Countdown(d.now))
+	if extra.Next != kept.ID {
+		f.addCause(1, "the copy on %s did not wait for it: "+
+			"Nomad links no copy that it places later, such as from a blocked evaluation", kept.NodeLabel())
 	}
-	d.rank(f, severity)
-	d.groupWith(f, g.id())
+	f.Fix = killAllocFix(extra, stop, "kill the old copy on "+extra.NodeLabel())
 }

@@ -9,133 +9,159 @@ import (
 	"drover/human"
 )
 
+// NodeDown reports a node that the servers no longer hear from. Nodes that went
+// down together are one row.
+const NodeDown Rule = "node-down"
+
+var nodeDownRule = Definition{
+	Rule:      NodeDown,
+	Title:     "node down",
+	Wait:      time.Minute,
+	newChecks: func(d *diagnosis) checks { return checks{cluster: d.checkNodesDown} },
+}
+
 const (
-	// sameOutage is how close together nodes must fall silent to share a cause.
-	sameOutage = 2 * time.Minute
-	// goneForGood is how long a node must be down before a purge is suggested.
-	goneForGood = time.Hour
+	// sameOutageWindow is how close together nodes must go down to share a cause.
+	sameOutageWindow = 2 * time.Minute
+	// suggestPurgeAfter is how long a node must be down before a purge is suggested.
+	suggestPurgeAfter = time.Hour
 )
 
-func (d *diagnosis) noteOutage(node *cluster.Node) {
-	if node.Down() {
-		d.outages = append(d.outages, node)
-	}
-}
-
-// blameNode offers an allocation's node, and its drivers, as a finding's cause.
-func (d *diagnosis) blameNode(f *Finding, a *cluster.Alloc) {
-	if d.snap.Node(a.NodeID).Down() {
-		if a.Client != cluster.ClientFailed {
-			f.explainedBy(findingID(NodeDown, a.NodeID))
-			add(&d.stranded, a.NodeID, f)
-		}
+func (d *diagnosis) checkNodesDown() {
+	down := d.downNodes()
+	if len(down) == 0 {
 		return
 	}
-	if spec, _ := d.snap.SpecOf(a); spec != nil {
-		for _, task := range spec.Tasks {
-			f.explainedBy(findingID(DriverUnhealthy, a.NodeID+"/"+task.Driver))
-		}
-	}
-}
-
-// nodeDown reports the nodes that the servers no longer hear from. Those that
-// fell silent together are one finding.
-func (d *diagnosis) nodeDown() {
-	if len(d.outages) == 0 {
-		return
-	}
-	slices.SortStableFunc(d.outages, func(a, b *cluster.Node) int { return a.StatusSince.Compare(b.StatusSince) })
-	ready := map[string]bool{}
+	readyNames := map[string]bool{}
 	for _, node := range d.snap.Nodes() {
-		ready[node.Name] = ready[node.Name] || node.Status == cluster.NodeReady
+		if node.Status == cluster.NodeReady {
+			readyNames[node.Name] = true
+		}
 	}
-	var together []*Finding
-	for _, node := range d.outages {
-		f, retired := d.reportDown(node, ready[node.Name])
-		if retired {
-			d.groupWith(f, "retired")
+	var outage []*Finding
+	for _, node := range down {
+		f, isRetired := d.reportDownNode(node, readyNames)
+		if isRetired {
+			d.foldWithSameKey(f, "retired")
 			continue
 		}
-		if len(together) > 0 && f.Since.Sub(together[len(together)-1].Since) > sameOutage {
-			joinOutage(together)
-			together = nil
+		if len(outage) > 0 && f.Since.Sub(outage[len(outage)-1].Since) > sameOutageWindow {
+			foldOutage(outage)
+			outage = nil
 		}
-		together = append(together, f)
+		outage = append(outage, f)
 	}
-	joinOutage(together)
+	foldOutage(outage)
 }
 
-func joinOutage(nodes []*Finding) {
-	if len(nodes) < 2 {
+// foldOutage makes one row of the nodes that went down together.
+func foldOutage(outage []*Finding) {
+	if len(outage) < 2 {
 		return
 	}
-	first := nodes[0]
-	first.Summary = fmt.Sprintf("%d nodes fell silent together", len(nodes))
-	first.say(0, "%s went down together: look for a cause that they share, such as a network or a rack",
-		listOf(len(nodes), func(i int) string { return nodes[i].Subject.Name }))
-	for _, f := range nodes[1:] {
-		f.explainedBy(first.ID)
+	first := outage[0]
+	first.Summary = fmt.Sprintf("%d nodes fell silent together", len(outage))
+	names := listTextFunc(outage, func(f *Finding) string { return f.Subject.Name })
+	first.addCause(0, "%s went down together: look for a cause that they share, such as a network or a rack", names)
+	for _, f := range outage[1:] {
+		f.foldUnder(first.ID)
 	}
 }
 
-func (d *diagnosis) reportDown(node *cluster.Node, replaced bool) (f *Finding, retired bool) {
+// reportDownNode also says whether the node seems to be down on purpose.
+func (d *diagnosis) reportDownNode(node *cluster.Node, readyNames map[string]bool) (f *Finding, isRetired bool) {
 	f = d.reportNode(NodeDown, node, node.StatusSince)
-	var lost, missed []string
-	for _, a := range d.snap.NodeAllocs(node.ID) {
-		if !a.Ended() && a.JobType != cluster.SystemJob && !a.Modified.Before(node.StatusSince.Add(-sameOutage)) {
-			f.pointAt(a)
-			lost = append(lost, a.QualifiedName())
-		}
-	}
-	for _, symptom := range d.stranded[node.ID] {
-		if symptom.Rule == BelowCount || symptom.Rule == PlacementBlocked {
-			missed = addOnce(missed, symptom.Job.String())
-		}
-	}
-	f.say(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, human.Duration(d.age(node.StatusSince)))
 	f.Summary = "missed its heartbeats"
-	if len(lost) > 0 {
-		f.Summary = human.Count(len(lost), "allocation") + " lost"
-		f.say(1, "%s out of reach, and may still be running there: %s", human.Count(len(lost), "allocation")+human.Plural(len(lost), " is", " are"),
-			listOf(len(lost), func(i int) string { return lost[i] }))
-	}
-	f.Fix = lookAtNode(node.ID, "check the agent on "+node.Name+" and its route to the servers")
-	drained := node.LastDrain.Status == cluster.DrainComplete && !node.Eligible && len(lost) == 0
-	switch {
-	case len(missed) > 0:
-		f.Summary = missed[0] + " is not replaced"
-		if len(missed) > 1 {
-			f.Summary = human.Count(len(missed), "job") + " are not replaced"
-		}
-		f.say(1, "not replaced: %s", listOf(len(missed), func(i int) string { return missed[i] }))
-		d.explainStranded(f, d.stranded[node.ID])
-		d.rank(f, Critical)
+	f.addCause(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, d.ageText(node.StatusSince))
+	f.Fix = nodeStatusFix(node.ID, "check the agent on "+node.Name+" and its route to the servers")
+	lost := d.allocsLostWith(node)
+	explainLostAllocs(f, lost)
+
+	symptoms := d.downNodeSymptoms[node.ID]
+	if jobs := unreplacedJobs(symptoms); len(jobs) > 0 {
+		explainUnreplaced(f, jobs, symptoms)
+		d.setSeverityAfterWait(f, Critical)
 		return f, false
-	case replaced:
-		f.Summary, retired = "a ready node has taken its name", true
-	case drained:
-		f.Summary, retired = "switched off after a drain", true
-	default:
-		d.rank(f, Warning)
 	}
-	if retired {
-		f.say(1, "it looks retired: %s", f.Summary)
+
+	retiredReason := ""
+	if readyNames[node.Name] {
+		retiredReason = "a ready node has taken its name"
+	} else if node.LastDrain.Status == cluster.DrainComplete && !node.Eligible && len(lost) == 0 {
+		retiredReason = "switched off after a drain"
 	}
-	if node.Status == cluster.NodeDown && (retired || d.age(node.StatusSince) >= goneForGood) {
+	isRetired = retiredReason != ""
+	if isRetired {
+		f.Summary = retiredReason
+		f.addCause(1, "it looks retired: %s", retiredReason)
+	} else {
+		d.setSeverityAfterWait(f, Warning)
+	}
+	if node.Status == cluster.NodeDown && (isRetired || d.age(node.StatusSince) >= suggestPurgeAfter) {
 		f.Fix = Fix{
-			Summary: "check the agent on " + node.Name + "; purge the node only if it is gone for good", LosesWork: true,
-			Command: Command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"), Remedy: Remedy{Kind: PurgeNode, NodeID: node.ID},
+			Summary:   "check the agent on " + node.Name + "; purge the node only if it is gone for good",
+			Command:   Command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"),
+			LosesWork: true,
+			Remedy:    Remedy{Kind: PurgeNode, NodeID: node.ID},
 		}
 	}
-	return f, retired
+	return f, isRetired
 }
 
-// explainStranded says why a down node's work has not moved, and offers a spare
-// node where there is one.
-func (d *diagnosis) explainStranded(f *Finding, symptoms []*Finding) {
-	if i := slices.IndexFunc(symptoms, func(s *Finding) bool { return s.Rule == PlacementBlocked }); i >= 0 {
-		if f.quote(2, symptoms[i].Causes); symptoms[i].Fix.Remedy.Kind == MakeEligible {
-			f.Fix = symptoms[i].Fix
+// allocsLostWith lists what ran on a node when it went down, but for system jobs.
+func (d *diagnosis) allocsLostWith(node *cluster.Node) []*cluster.Alloc {
+	outageBegan := node.StatusSince.Add(-sameOutageWindow)
+	var lost []*cluster.Alloc
+	for _, a := range d.snap.NodeAllocs(node.ID) {
+		if !a.Ended() && a.JobType != cluster.SystemJob && !a.Modified.Before(outageBegan) {
+			lost = append(lost, a)
 		}
+	}
+	return lost
+}
+
+func explainLostAllocs(f *Finding, lost []*cluster.Alloc) {
+	if len(lost) == 0 {
+		return
+	}
+	for _, a := range lost {
+		f.addAlloc(a)
+	}
+	count := human.Count(len(lost), "allocation")
+	f.Summary = count + " lost"
+	f.addCause(1, "%s %s out of reach, and may still be running there: %s",
+		count, human.Plural(len(lost), "is", "are"), listTextFunc(lost, (*cluster.Alloc).QualifiedName))
+}
+
+// unreplacedJobs names the jobs that still lack a copy that ran on a down node.
+func unreplacedJobs(symptoms []*Finding) []string {
+	var jobs []string
+	for _, symptom := range symptoms {
+		if symptom.Rule != BelowCount && symptom.Rule != PlacementBlocked {
+			continue
+		}
+		if job := symptom.Job.String(); !slices.Contains(jobs, job) {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// explainUnreplaced says why a down node's work has not moved, and offers a spare
+// node where there is one.
+func explainUnreplaced(f *Finding, jobs []string, symptoms []*Finding) {
+	f.Summary = jobs[0] + " is not replaced"
+	if len(jobs) > 1 {
+		f.Summary = human.Count(len(jobs), "job") + " are not replaced"
+	}
+	f.addCause(1, "not replaced: %s", listText(jobs))
+	i := slices.IndexFunc(symptoms, func(s *Finding) bool { return s.Rule == PlacementBlocked })
+	if i < 0 {
+		return
+	}
+	blocked := symptoms[i]
+	f.quoteCauses(2, blocked.Causes)
+	if blocked.Fix.Remedy.Kind == MakeEligible {
+		f.Fix = blocked.Fix
 	}
 }

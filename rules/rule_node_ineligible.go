@@ -1,94 +1,108 @@
 package rules
 
 import (
-	"strings"
 	"time"
 
 	"drover/cluster"
+	"drover/fit"
 )
 
-// wantedWait is how long a node may stay ineligible while blocked work would fit.
-const wantedWait = time.Minute
+// NodeIneligible reports a ready node that is left closed to new work. Every drain
+// ends so, and maintenance takes time, so it is no problem until work needs the node.
+const NodeIneligible Rule = "node-ineligible"
 
-// closer is who made a node ineligible. The lower, the safer it is to undo.
-type closer uint8
-
-const (
-	byOperator closer = iota
-	byDrain
-	byRejections
-)
-
-type closing struct {
-	by closer
-	at time.Time
+var nodeIneligibleRule = Definition{
+	Rule:  NodeIneligible,
+	Title: "node ineligible",
+	Wait:  time.Hour,
+	newChecks: func(d *diagnosis) checks {
+		c := &nodeIneligibleCheck{diagnosis: d}
+		return checks{node: c.checkNode}
+	},
 }
 
-// closingOf finds when and why a node became ineligible.
-func closingOf(node *cluster.Node) closing {
-	var c closing
-	if node.LastDrain.Status != "" {
-		c = closing{byDrain, node.LastDrain.UpdatedAt}
-	}
-	for _, e := range node.Events {
-		if strings.Contains(e.Message, "marked as ineligible") && !e.Time.Before(c.at) {
-			if c = (closing{byOperator, e.Time}); strings.Contains(e.Message, "plan rejections") {
-				c.by = byRejections
-			}
-		}
-	}
-	c.at = firstSet(c.at, node.StatusSince)
-	return c
+// neededNodeWait is how long a node may stay ineligible while blocked work would fit.
+const neededNodeWait = time.Minute
+
+type nodeIneligibleCheck struct {
+	*diagnosis
+	blockedByNodeID map[string][]*blockedGroup // made on first use
 }
 
-// nodeIneligible reports a ready node that is left closed. Every drain ends so,
-// and maintenance takes time, so it is no problem until work needs the node.
-func (d *diagnosis) nodeIneligible(node *cluster.Node) {
+func (c *nodeIneligibleCheck) checkNode(node *cluster.Node) {
 	if node.Status != cluster.NodeReady || node.Eligible || node.Draining {
 		return
 	}
-	why, wanters := closingOf(node), d.wantersOf(node)
-	if len(wanters) == 0 && d.age(why.at) < d.wait(NodeIneligible) {
+	why := ineligibilityOf(node)
+	wouldFit := c.blockedGroupsThatFit(node)
+	if len(wouldFit) == 0 && c.age(why.since) < c.waitOf(NodeIneligible) {
 		return
 	}
-	f := d.reportNode(NodeIneligible, node, why.at)
-	f.Fix = makeEligible(node)
-	switch why.by {
-	case byDrain:
+	f := c.reportNode(NodeIneligible, node, why.since)
+	f.Fix = makeEligibleFix(node)
+	when := c.agoText(why.since)
+	switch why.cause {
+	case ineligibleByDrain:
 		f.Summary = "left ineligible by a drain"
-		f.say(0, "%s is ineligible: its drain ended %s, and nobody has made it eligible since", node.Name, d.ago(why.at))
-	case byRejections:
+		f.addCause(0, "%s is ineligible: its drain ended %s, and nobody has made it eligible since", node.Name, when)
+	case ineligibleByPlanRejections:
 		f.Summary = "closed after rejected plans"
-		f.say(0, "%s is ineligible: Nomad closed it %s after it rejected many plans, which points to bad state on its client", node.Name, d.ago(why.at))
+		f.addCause(0, "%s is ineligible: Nomad closed it %s after it rejected many plans, "+
+			"which points to bad state on its client", node.Name, when)
 		f.Fix.Summary = "restart or clean the client, then " + f.Fix.Summary
-	case byOperator:
+	case ineligibleByOperator:
 		f.Summary = "made ineligible by an operator"
-		f.say(0, "%s is ineligible: an operator made it so %s", node.Name, d.ago(why.at))
+		f.addCause(0, "%s is ineligible: an operator made it so %s", node.Name, when)
 	}
-	if len(wanters) == 0 {
-		d.groupWith(f, f.Summary)
+	if len(wouldFit) == 0 {
+		c.foldWithSameKey(f, f.Summary)
 		return
 	}
-	d.explainWanted(f, wanters)
+	c.explainNeeded(f, wouldFit)
 }
 
-func (d *diagnosis) explainWanted(f *Finding, wanters []*blockage) {
-	first := wanters[0]
-	f.Summary = first.finding.Job.String() + " is blocked and would fit"
-	if len(wanters) > 1 {
-		f.Summary = "blocked jobs would fit here"
-		f.say(0, "%s would fit on it", listOf(len(wanters), func(i int) string { return wanters[i].finding.Job.String() }))
+// blockedGroupsThatFit lists the blocked groups that would fit on an ineligible
+// node. Of groups that share a survey it lists only the first few.
+func (c *nodeIneligibleCheck) blockedGroupsThatFit(node *cluster.Node) []*blockedGroup {
+	if c.blockedByNodeID != nil {
+		return c.blockedByNodeID[node.ID]
 	}
-	f.quote(0, first.finding.Causes)
-	f.Waiting = true
-	for _, b := range wanters {
-		// Batch work that merely waits its turn is no reason to end maintenance.
-		urgent := b.finding.Severity > Info || b.finding.Waiting
-		if urgent && d.age(later(f.Since, b.finding.Since)) >= d.grace.Or(wantedWait) {
-			f.Severity, f.Waiting = Warning, false
+	c.blockedByNodeID = map[string][]*blockedGroup{}
+	groupsBySurvey := map[*fit.Survey]int{}
+	for _, b := range c.placements.blocked {
+		ineligible := b.survey.FindClosed(fit.StateIneligible)
+		if ineligible == nil || b.survey.HasRoom() || groupsBySurvey[b.survey] == maxNamed {
+			continue
+		}
+		groupsBySurvey[b.survey]++
+		for _, spare := range ineligible.Nodes {
+			c.blockedByNodeID[spare.ID] = append(c.blockedByNodeID[spare.ID], b)
 		}
 	}
-	if spare := d.spareNode(first.survey); spare.ID != f.NodeID {
-		f.explainedBy(findingID(NodeIneligible, spare.ID))
+	return c.blockedByNodeID[node.ID]
+}
+
+// explainNeeded adds the work that waits for the node, and sets the severity by it.
+func (c *nodeIneligibleCheck) explainNeeded(f *Finding, wouldFit []*blockedGroup) {
+	first := wouldFit[0]
+	f.Summary = first.finding.Job.String() + " is blocked and would fit"
+	if len(wouldFit) > 1 {
+		f.Summary = "blocked jobs would fit here"
+		jobs := listTextFunc(wouldFit, func(b *blockedGroup) string { return b.finding.Job.String() })
+		f.addCause(0, "%s would fit on it", jobs)
+	}
+	f.quoteCauses(0, first.finding.Causes)
+	f.Waiting = true
+	for _, b := range wouldFit {
+		// Batch work that merely waits its turn is no reason to end maintenance.
+		isUrgent := b.finding.Severity > Info || b.finding.Waiting
+		neededSince := later(f.Since, b.finding.Since)
+		if isUrgent && c.age(neededSince) >= c.grace.Or(neededNodeWait) {
+			f.Severity = Warning
+			f.Waiting = false
+		}
+	}
+	if spare := c.spareNode(first.survey); spare.ID != f.NodeID {
+		f.foldUnder(findingID(NodeIneligible, spare.ID))
 	}
 }

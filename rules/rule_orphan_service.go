@@ -9,64 +9,92 @@ import (
 	"drover/cluster"
 )
 
-// endedRegistrations reports a job's registrations whose allocation has ended.
-func (d *diagnosis) endedRegistrations(j *jobState) {
-	if j.ended == 0 {
+// OrphanService reports a service registration that has outlived its allocation.
+const OrphanService Rule = "orphan-service"
+
+var orphanServiceRule = Definition{
+	Rule:  OrphanService,
+	Title: "orphan service",
+	Wait:  2 * time.Minute,
+	newChecks: func(d *diagnosis) checks {
+		c := &orphanServiceCheck{diagnosis: d, terminalByID: map[string]*cluster.Alloc{}}
+		return checks{job: c.checkEndedAllocs, cluster: c.checkMissingAllocs}
+	},
+}
+
+type orphanServiceCheck struct {
+	*diagnosis
+	terminalByID map[string]*cluster.Alloc // reused for each job
+}
+
+// checkEndedAllocs reports a job's registrations whose allocation has ended.
+func (c *orphanServiceCheck) checkEndedAllocs(j *jobState) {
+	if j.terminalCount == 0 {
 		return
 	}
-	services := d.snap.JobServices(j.key)
+	services := c.snap.JobServices(j.key)
 	if len(services) == 0 {
 		return
 	}
-	clear(d.ids)
+	clear(c.terminalByID)
 	for _, a := range j.allocs {
 		if a.Terminal() {
-			d.ids[a.ID] = struct{}{}
+			c.terminalByID[a.ID] = a
 		}
 	}
 	for _, service := range services {
-		if _, ended := d.ids[service.AllocID]; !ended {
+		a := c.terminalByID[service.AllocID]
+		if a == nil || c.isTooRecent(OrphanService, endedAt(a)) {
 			continue
 		}
-		if a := d.snap.Alloc(service.AllocID); !d.fleeting(OrphanService, endedAt(a)) {
-			f := d.orphanService(service, endedAt(a), "its allocation "+a.QualifiedName()+" "+d.fate(a))
-			f.pointAt(a)
-			d.rank(f, Warning)
-			if a.Client == cluster.ClientLost {
-				f.explainedBy(findingID(NodeDown, a.NodeID))
-			}
+		f := c.reportService(service, endedAt(a))
+		f.addCause(1, "its allocation %s %s", a.QualifiedName(), c.describeEnd(a))
+		f.addAlloc(a)
+		c.setSeverityAfterWait(f, Warning)
+		if a.Client == cluster.ClientLost {
+			f.foldUnder(findingID(NodeDown, a.NodeID))
 		}
 	}
 }
 
-// missingRegistrations reports those whose allocation the servers do not know.
-func (d *diagnosis) missingRegistrations() {
-	for service := range d.snap.Services() {
-		if service.AllocMissing.IsZero() || d.snap.Alloc(service.AllocID) != nil {
+// checkMissingAllocs reports the registrations whose allocation the servers do not know.
+func (c *orphanServiceCheck) checkMissingAllocs() {
+	for service := range c.snap.Services() {
+		if service.AllocMissing.IsZero() || c.snap.Alloc(service.AllocID) != nil {
 			continue
 		}
-		f := d.orphanService(service, service.AllocMissing, "its allocation "+cluster.ShortID(service.AllocID)+" no longer exists")
-		// Unless it was seen to go, it was collected long after it ended. Timing it
-		// from the first look would keep a single check from ever warning.
-		f.Severity = Warning
-		if slices.ContainsFunc(d.snap.Ghosts(), func(g cluster.Ghost) bool { return g.Alloc.ID == service.AllocID }) {
-			d.rank(f, Warning)
-			f.explainedBy(findingID(GhostAlloc, service.AllocID))
+		f := c.reportService(service, service.AllocMissing)
+		f.addCause(1, "its allocation %s no longer exists", cluster.ShortID(service.AllocID))
+		isItsAlloc := func(ghost cluster.Ghost) bool { return ghost.Alloc.ID == service.AllocID }
+		if slices.ContainsFunc(c.snap.Ghosts(), isItsAlloc) {
+			c.setSeverityAfterWait(f, Warning)
+			f.foldUnder(findingID(GhostAlloc, service.AllocID))
+		} else {
+			// It was not seen to go, so it was collected long after it ended. A wait from
+			// the first look would keep a single drover check from ever warning.
+			f.Severity = Warning
 		}
 	}
 }
 
-func (d *diagnosis) orphanService(service *cluster.Service, since time.Time, fate string) *Finding {
-	f := d.report(OrphanService, service.ID, service.Subject(), since)
+func (c *orphanServiceCheck) reportService(service *cluster.Service, since time.Time) *Finding {
 	address := net.JoinHostPort(service.Address, strconv.Itoa(service.Port))
-	f.Job, f.NodeID = service.Job(), service.NodeID
+	f := c.report(OrphanService, service.ID, service.Subject(), since)
+	f.Job = service.Job()
+	f.NodeID = service.NodeID
 	f.Summary = "points at dead " + address
-	f.say(0, "the service %s of %s is still registered at %s, so clients are still sent there", service.Name, service.Job(), address)
-	f.say(1, "%s", fate)
+	f.addCause(0, "the service %s of %s is still registered at %s, so clients are still sent there", service.Name, f.Job, address)
 	f.Fix = Fix{
-		Summary: "delete the registration", Command: Command("service delete", service.Namespace, service.Name, service.ID),
-		Remedy: Remedy{Kind: DeleteRegistration, Job: service.Job(), ServiceName: service.Name, ServiceID: service.ID, AllocID: service.AllocID},
+		Summary: "delete the registration",
+		Command: Command("service delete", service.Namespace, service.Name, service.ID),
+		Remedy: Remedy{
+			Kind:        DeleteRegistration,
+			Job:         f.Job,
+			ServiceName: service.Name,
+			ServiceID:   service.ID,
+			AllocID:     service.AllocID,
+		},
 	}
-	d.groupWith(f, service.Job().Path())
+	c.foldWithSameKey(f, f.Job.Path())
 	return f
 }

@@ -1,41 +1,66 @@
 package rules
 
 import (
+	"time"
+
 	"drover/cluster"
 	"drover/human"
 )
 
-// stopOverdue reports an allocation that Nomad should have killed by now.
-func (d *diagnosis) stopOverdue(a *cluster.Alloc, stop Stop) *Finding {
-	f := d.reportAlloc(StopOverdue, a, stop.PhaseEnds)
-	node, overrun := a.NodeLabel(), human.Duration(d.age(stop.PhaseEnds))
-	f.Summary = stop.Countdown(d.now) + " on " + node
-	f.say(0, "%s on %s was told to stop %s: %s", a.QualifiedName(), node, d.ago(stop.Since), d.stopReason(a))
-	f.Fix = endNow(a, stop, "kill it; if that hangs, inspect the task and its executor on "+node+" and restart the client")
+// StopOverdue reports an allocation that Nomad should have killed by now.
+const StopOverdue Rule = "stop-overdue"
+
+var stopOverdueRule = Definition{
+	Rule:      StopOverdue,
+	Title:     "stop overdue",
+	Wait:      30 * time.Second,
+	newChecks: func(d *diagnosis) checks { return checks{group: d.checkStopOverdue} },
+}
+
+func (d *diagnosis) checkStopOverdue(g *groupState) {
+	for _, s := range g.stopping {
+		if !g.isStopOverdue(s) {
+			continue
+		}
+		a := s.alloc
+		f := d.reportAlloc(StopOverdue, a, s.stop.PhaseEnds)
+		d.addStopRequestCause(f, a, s.stop)
+		d.explainOverdue(f, a, s.stop)
+		if !a.Live() {
+			f.addCause(1, "none of its tasks ever started")
+		}
+		severity := Warning
+		if waiter := d.whatWaitsForStop(a); waiter != "" {
+			severity = Critical
+			f.addCause(1, "%s waits for it", waiter)
+		}
+		d.setSeverityAfterWait(f, severity)
+		d.foldUnderNodeFault(f, a)
+		f.foldUnder(findingID(DuplicateAlloc, duplicateKey(a)))
+		d.foldWithSameKey(f, g.id())
+	}
+}
+
+// explainOverdue adds the summary, the phase in which the stop hangs, and the fix.
+func (d *diagnosis) explainOverdue(f *Finding, a *cluster.Alloc, stop Stop) {
+	node := a.NodeLabel()
+	overrun := d.age(stop.PhaseEnds)
 	switch stop.Phase {
 	case StopPoststop:
 		f.Summary = "poststop task " + stop.Task + " does not end"
-		f.say(1, "its poststop task %s has run for %s, and Nomad sets that no limit", stop.Task, human.Duration(d.age(stop.PhaseEnds)+poststopPatience))
-		f.Fix.Summary = "read the log of task " + stop.Task + ", then kill it"
+		f.addCause(1, "its poststop task %s has run for %s, and Nomad sets that no limit",
+			stop.Task, human.Duration(poststopLimit+overrun))
+		f.Fix = killAllocFix(a, stop, "read the log of task "+stop.Task+", then kill it")
 	case StopUnreported:
 		f.Summary = "the client on " + node + " has not reacted"
-		f.say(1, "the client on %s should have begun to kill it %s ago and has said nothing, so its kill_timeout of %s has not started",
-			node, overrun, human.Duration(stop.KillTimeout))
-		f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+node+", and restart the client if it hangs")
-		d.silentClient(f)
+		f.addCause(1, "the client on %s should have begun to kill it %s ago and has said nothing, "+
+			"so its kill_timeout of %s has not started", node, human.Duration(overrun), human.Duration(stop.KillTimeout))
+		f.Fix = nodeStatusFix(a.NodeID, "read the Nomad client's log on "+node+", and restart the client if it hangs")
+		d.foldByUnresponsiveClient(f)
 	default:
-		f.say(1, "task %s is %s past its kill_timeout of %s: the kill had no effect, so its executor or driver may hang",
-			stop.Task, overrun, human.Duration(stop.KillTimeout))
+		f.Summary = stop.Countdown(d.now) + " on " + node
+		f.addCause(1, "task %s is %s past its kill_timeout of %s: the kill had no effect, so its executor or driver may hang",
+			stop.Task, human.Duration(overrun), human.Duration(stop.KillTimeout))
+		f.Fix = killAllocFix(a, stop, "kill it; if that hangs, inspect the task and its executor on "+node+" and restart the client")
 	}
-	if !a.Live() {
-		f.say(1, "none of its tasks ever started")
-	}
-	severity := Warning
-	if waiter := d.stopWaiter(a); waiter != "" {
-		severity = Critical
-		f.say(1, "%s waits for it", waiter)
-	}
-	d.rank(f, severity)
-	d.blameNode(f, a)
-	return f
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,176 +10,207 @@ import (
 	"drover/human"
 )
 
-// ordinaryStart is how long an allocation may be pending for no known reason
-// before that is worth a line, even as info.
-const ordinaryStart = 15 * time.Second
+// StuckPending reports an allocation that is placed and whose main task has never started.
+const StuckPending Rule = "stuck-pending"
 
-// stuckPending reports allocations that are placed and whose main task has never
-// started.
-func (d *diagnosis) stuckPending(g *groupState) {
-	if len(g.unstarted) == 0 {
-		return
-	}
-	var before map[string]*cluster.Alloc
-	for _, a := range g.stopping {
-		put(&before, a.Next, a)
-	}
+var stuckPendingRule = Definition{
+	Rule:      StuckPending,
+	Title:     "stuck pending",
+	Wait:      2 * time.Minute,
+	infoTitle: "pending",
+	newChecks: func(d *diagnosis) checks { return checks{group: d.checkStuckPending} },
+}
+
+func (d *diagnosis) checkStuckPending(g *groupState) {
+	var oldest *Finding
 	for _, a := range g.unstarted {
-		old := predecessorOf(d.snap, a, before)
-		task, event := d.lastWord(a)
-		_, looping := d.loopOf(a)
-		known := old != nil || event.Type == cluster.TaskTemplate
-		if looping || !known && d.age(a.Created) < min(ordinaryStart, d.wait(StuckPending)) {
-			continue
+		f := d.checkPendingAlloc(g, a)
+		if f != nil && (oldest == nil || f.Since.Before(oldest.Since)) {
+			oldest = f
 		}
-		f := d.reportAlloc(StuckPending, a, a.Created)
-		d.rank(f, Warning)
-		f.say(0, "%s was placed on %s %s and has not started", a.QualifiedName(), a.NodeLabel(), d.ago(a.Created))
-		d.blameNode(f, a)
-		switch {
-		case old != nil:
-			d.pendingOnPredecessor(f, old)
-		case task.Name == "":
-			f.Summary = "the client has not picked it up"
-			f.say(1, "the client on %s has reported nothing about it", a.NodeLabel())
-			f.Fix = lookAtNode(a.NodeID, "read the Nomad client's log on "+a.NodeLabel())
-			d.silentClient(f)
-		default:
-			d.pendingOnTask(f, a, task, event)
-		}
-		d.groupWith(f, g.id())
-		if g.pending == nil || f.Since.Before(g.pending.Since) {
-			g.pending = f
-		}
+	}
+	if oldest != nil {
+		g.found.oldestPending = oldest
+		g.offerCause(oldest)
 	}
 }
 
-// predecessorOf finds the stopping allocation that keeps a from starting. After
-// two quick updates it is at the far end of a chain of copies that never ran.
-func predecessorOf(snap *cluster.Snapshot, a *cluster.Alloc, before map[string]*cluster.Alloc) *cluster.Alloc {
+// checkPendingAlloc returns the finding that it reports, or nil.
+func (d *diagnosis) checkPendingAlloc(g *groupState, a *cluster.Alloc) *Finding {
+	if _, isLooping := d.restartLoopOf(a); isLooping {
+		return nil
+	}
+	predecessor := d.blockingPredecessor(g, a)
+	task, event := d.blockingTask(a)
+	hasKnownCause := predecessor != nil || event.Type == cluster.TaskTemplate
+	if !hasKnownCause && d.age(a.Created) < min(normalStartTime, d.waitOf(StuckPending)) {
+		return nil
+	}
+	f := d.reportAlloc(StuckPending, a, a.Created)
+	d.setSeverityAfterWait(f, Warning)
+	f.addCause(0, "%s was placed on %s %s and has not started", a.QualifiedName(), a.NodeLabel(), d.agoText(a.Created))
+	d.foldUnderNodeFault(f, a)
+	switch {
+	case predecessor != nil:
+		d.explainBlockingPredecessor(f, predecessor)
+	case task.Name == "":
+		f.Summary = "the client has not picked it up"
+		f.addCause(1, "the client on %s has reported nothing about it", a.NodeLabel())
+		f.Fix = nodeStatusFix(a.NodeID, "read the Nomad client's log on "+a.NodeLabel())
+		d.foldByUnresponsiveClient(f)
+	default:
+		d.explainBlockingTask(f, a, task, event)
+	}
+	d.foldWithSameKey(f, g.id())
+	return f
+}
+
+// blockingPredecessor finds the stopping allocation that keeps a from starting, or
+// returns nil. After two quick updates it is at the far end of a chain of copies
+// that never ran.
+func (d *diagnosis) blockingPredecessor(g *groupState, a *cluster.Alloc) *cluster.Alloc {
+	const maxChainLength = 100 // in case the links form a cycle
 	if a.Live() {
 		return nil
 	}
-	old := before[a.ID]
-	if previous := snap.Alloc(a.Previous); old == nil && previous != nil && previous.Stopping() {
-		old = previous
+	blocking := g.stoppingPredecessor(a)
+	if blocking == nil {
+		blocking = d.snap.Alloc(a.Previous)
 	}
-	for range 100 {
-		if old == nil || old.Live() || before[old.ID] == nil {
+	if blocking == nil || !blocking.Stopping() {
+		return nil
+	}
+	for range maxChainLength {
+		older := g.stoppingPredecessor(blocking)
+		if older == nil {
 			break
 		}
-		old = before[old.ID]
+		blocking = older
 	}
-	return old
+	return blocking
 }
 
-func (d *diagnosis) pendingOnPredecessor(f *Finding, old *cluster.Alloc) {
+func (d *diagnosis) explainBlockingPredecessor(f *Finding, old *cluster.Alloc) {
 	stop := StopOf(d.snap, old, d.now)
 	switch {
 	case stop.Overdue:
 		f.Summary = "waits for an old copy that won't stop"
 	case stop.EndsBy.After(d.now):
-		f.Summary = "waits up to " + human.Duration(stop.EndsBy.Sub(d.now)) + " for the old copy"
+		f.Summary = "waits up to " + d.untilText(stop.EndsBy) + " for the old copy"
 	default:
 		f.Summary = "waits for the old copy to end"
 	}
-	f.say(1, "it waits for the copy that it replaces (%s) to end", cluster.ShortID(old.ID))
-	d.holdsUp(old, f, 2)
-	f.Fix = endNow(old, stop, "wait, or kill the old copy on "+old.NodeLabel())
+	f.addCause(1, "it waits for the copy that it replaces (%s) to end", cluster.ShortID(old.ID))
+	d.explainByStop(f, old, 2)
+	f.Fix = killAllocFix(old, stop, "wait, or kill the old copy on "+old.NodeLabel())
 }
 
-// lastWord finds the task that an allocation is held up by, and its newest event.
-func (d *diagnosis) lastWord(a *cluster.Alloc) (cluster.Task, cluster.TaskEvent) {
+// startProgress is how far a task's start has come.
+type startProgress uint8
+
+const (
+	startReceived  startProgress = iota + 1 // a task that waits for its turn stays here
+	startSettingUp                          // its directory is being built
+	startUnderWay                           // it runs, or an event says what it does or lacks
+)
+
+// blockingTask finds the task that an allocation is held up by, which is the one
+// whose start has come furthest, and its newest event. Both are zero if there is none.
+func (d *diagnosis) blockingTask(a *cluster.Alloc) (task cluster.Task, event cluster.TaskEvent) {
 	spec, _ := d.snap.SpecOf(a)
-	var held cluster.Task
-	var last cluster.TaskEvent
-	best := 0
+	var furthest startProgress
 	for _, t := range a.Tasks {
-		task, _ := spec.Task(t.Name)
-		if t.State == cluster.TaskDead || t.Started() && task.Role != cluster.RolePrestart || task.Role > cluster.RoleMain {
+		taskSpec, _ := spec.Task(t.Name)
+		startsAfterMain := taskSpec.Role > cluster.RoleMain
+		// A prestart task holds the others up until it ends, any other until it starts.
+		isOutOfTheWay := t.State == cluster.TaskDead || (t.Started() && taskSpec.Role != cluster.RolePrestart)
+		if startsAfterMain || isOutOfTheWay {
 			continue
 		}
-		event, telling := tellingEvent(t)
-		// A task that waits for its turn has only been received.
-		score := 1
-		if telling || t.Started() {
-			score = 3
-		} else if event.Type == cluster.TaskSetup {
-			score = 2
+		newest, progress := startProgressOf(t)
+		if t.Started() {
+			progress = startUnderWay
 		}
-		if score > best {
-			held, last, best = t, event, score
+		if progress > furthest {
+			task = t
+			event = newest
+			furthest = progress
 		}
 	}
-	return held, last
+	return task, event
 }
 
-// tellingEvent finds the newest event that says what a task is doing or lacks.
-func tellingEvent(t cluster.Task) (event cluster.TaskEvent, telling bool) {
-	for i := len(t.Events) - 1; i >= 0; i-- {
-		switch e := t.Events[i]; e.Type {
+// startProgressOf goes by a task's newest event, but for Restarting and Unhealthy,
+// which only follow from an earlier one.
+func startProgressOf(t cluster.Task) (cluster.TaskEvent, startProgress) {
+	for _, e := range slices.Backward(t.Events) {
+		switch e.Type {
 		case cluster.TaskRestarting, cluster.TaskUnhealthy:
-		case cluster.TaskReceived, cluster.TaskSetup:
-			return e, false
+			continue
+		case cluster.TaskReceived:
+			return e, startReceived
+		case cluster.TaskSetup:
+			return e, startSettingUp
 		default:
-			return e, true
+			return e, startUnderWay
 		}
 	}
-	return cluster.TaskEvent{}, false
+	return cluster.TaskEvent{}, startReceived
 }
 
-func (d *diagnosis) pendingOnTask(f *Finding, a *cluster.Alloc, t cluster.Task, event cluster.TaskEvent) {
+func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.Task, event cluster.TaskEvent) {
 	message := human.Truncate(event.Message, 240)
-	failure, failed := t.LastFailure()
-	f.Fix = lookAtAlloc(a, "read its events, and the Nomad client's log on "+a.NodeLabel())
+	failure, hasFailed := t.LastFailure()
+	f.Fix = allocStatusFix(a, "read its events, and the Nomad client's log on "+a.NodeLabel())
 	switch {
 	case event.Type == cluster.TaskTemplate:
-		f.say(1, "a template of task %s cannot render: %s", t.Name, message)
-		f.Summary, f.Fix = missingInput(a, event.Message)
+		f.addCause(1, "a template of task %s cannot render: %s", t.Name, message)
+		f.Summary, f.Fix = adviseOnTemplate(a, event.Message)
 	case t.Started() && t.Restarts > 0:
 		f.Summary = "prestart task " + t.Name + " keeps failing"
-		f.say(1, "its prestart task %s has been restarted %s", t.Name, human.Count(t.Restarts, "time"))
-		if failed {
+		f.addCause(1, "its prestart task %s has been restarted %s", t.Name, human.Count(t.Restarts, "time"))
+		if hasFailed {
 			f.Summary = "prestart task " + t.Name + ": " + failure.Summary()
-			f.say(2, "it last failed %s with %s", d.ago(failure.Event.Time), failure.Detail())
+			f.addCause(2, "it last failed %s with %s", d.agoText(failure.Event.Time), failure.Detail())
 		}
-		f.Fix = readLogs(a, t.Name, "read the log of task "+t.Name)
+		f.Fix = readLogsFix(a, t.Name, "read the log of task "+t.Name)
 	case t.Started():
 		f.Summary = "prestart task " + t.Name + " has not ended"
-		f.say(1, "its prestart task %s started %s and has not finished", t.Name, d.ago(t.StartedAt))
-		f.Fix = readLogs(a, t.Name, "read the log of task "+t.Name)
+		f.addCause(1, "its prestart task %s started %s and has not finished", t.Name, d.agoText(t.StartedAt))
+		f.Fix = readLogsFix(a, t.Name, "read the log of task "+t.Name)
 	case event.Type == cluster.TaskDownloading:
 		f.Summary = "still downloading an artifact"
-		f.say(1, "task %s began to download an artifact %s", t.Name, d.ago(event.Time))
+		f.addCause(1, "task %s began to download an artifact %s", t.Name, d.agoText(event.Time))
 		f.Fix.Summary = "check that " + a.NodeLabel() + " can reach the artifact's source"
-	case failed && failure.Event == event:
+	case hasFailed && failure.Event == event:
 		f.Summary = failure.Summary()
-		f.say(1, "task %s cannot start: %s", t.Name, failure.Detail())
+		f.addCause(1, "task %s cannot start: %s", t.Name, failure.Detail())
 	case event.Type == cluster.TaskReceived || event.Type == cluster.TaskSetup || event.Type == "":
 		f.Summary = "still being set up on " + a.NodeLabel()
-		f.say(1, "task %s is still being set up; a volume, the network, Vault or moving its disk can hold it there", t.Name)
+		f.addCause(1, "task %s is still being set up; a volume, the network, Vault or moving its disk can hold it there", t.Name)
 	default:
 		f.Summary = cmp.Or(human.Truncate(event.Message, 38), "its last event is "+string(event.Type))
-		f.say(1, "the last event of task %s, %s, is %s: %s", t.Name, d.ago(event.Time), event.Type, message)
+		f.addCause(1, "the last event of task %s, %s, is %s: %s", t.Name, d.agoText(event.Time), event.Type, message)
 	}
 }
 
-// missingInput reads a template's complaint, such as
+// adviseOnTemplate reads the message of a Template event, such as
 // "Missing: nomad.var.block(nomad/jobs/web@default.global)".
-func missingInput(a *cluster.Alloc, message string) (summary string, fix Fix) {
-	_, list, missing := strings.Cut(message, "Missing: ")
-	source, rest, _ := strings.Cut(list, "(")
+func adviseOnTemplate(a *cluster.Alloc, message string) (summary string, fix Fix) {
+	_, missing, _ := strings.Cut(message, "Missing: ")
+	source, rest, _ := strings.Cut(missing, "(")
 	path, _, _ := strings.Cut(rest, ")")
-	if !missing || path == "" {
-		return "a template cannot render", lookAtAlloc(a, "read the template's error in its events")
+	if path == "" {
+		return "a template cannot render", allocStatusFix(a, "read the template's error in its events")
 	}
 	if !strings.HasPrefix(source, "nomad.var") {
-		return "template lacks " + path, lookAtAlloc(a, "provide "+path+", which the template reads with "+source)
+		return "template lacks " + path, allocStatusFix(a, "provide "+path+", which the template reads with "+source)
 	}
 	namespace := a.Namespace
 	if at := strings.LastIndexByte(path, '@'); at >= 0 {
 		namespace, _, _ = strings.Cut(path[at+1:], ".")
 		path = path[:at]
 	}
-	return "template lacks " + path, Fix{Summary: "write the variable " + path, Command: Command("var put", namespace, path) + " KEY=VALUE"}
+	fix = Fix{Summary: "write the variable " + path, Command: Command("var put", namespace, path) + " KEY=VALUE"}
+	return "template lacks " + path, fix
 }

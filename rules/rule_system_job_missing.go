@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"fmt"
 	"time"
 
 	"drover/cluster"
@@ -8,151 +9,222 @@ import (
 	"drover/human"
 )
 
-// vacancy is a node on which a system job should run and does not.
-type vacancy struct {
-	node    *cluster.Node
-	last    *cluster.Alloc // the newest that ran there
-	blocked *cluster.Eval
-	since   time.Time
+// SystemJobMissing reports the nodes on which a system job should run and does
+// not. The job's deployment leaves a full node out, and succeeds.
+const SystemJobMissing Rule = "system-job-missing"
+
+var systemJobMissingRule = Definition{
+	Rule:       SystemJobMissing,
+	Title:      "system job missing",
+	Wait:       2 * time.Minute,
+	needsNodes: true,
+	newChecks: func(d *diagnosis) checks {
+		c := &systemJobMissingCheck{diagnosis: d}
+		return checks{group: c.checkGroup}
+	},
 }
 
-// systemJobMissing reports the nodes that lack a system job's allocation. The
-// job's deployment leaves a full node out, and succeeds.
-func (d *diagnosis) systemJobMissing(g *groupState) {
-	if g.spec == nil || !g.wanted() || !g.job.Type.PerNode() || g.spec.Count == 0 || g.job.Type.Finite() && g.blocked == nil {
+type systemJobMissingCheck struct {
+	*diagnosis
+	coveredNodeIDs map[string]bool // reused for each group
+}
+
+// uncoveredNode is a node on which a system job should run and does not.
+type uncoveredNode struct {
+	node        *cluster.Node
+	lastAlloc   *cluster.Alloc // the newest that ran there, or nil
+	blockedEval *cluster.Eval  // the one for this node, or nil
+	since       time.Time
+}
+
+func (c *systemJobMissingCheck) checkGroup(g *groupState) {
+	if g.spec == nil || !g.wantsAllocs() || !g.job.Type.PerNode() || g.spec.Count == 0 {
 		return
 	}
-	vacancies := d.vacancies(g)
-	if len(vacancies) == 0 {
+	isSysbatch := g.job.Type.Finite()
+	if isSysbatch && g.blockedEval == nil {
 		return
 	}
-	f := d.reportGroup(SystemJobMissing, g, vacancies[0].since)
-	for _, v := range vacancies {
-		f.Since = earlier(f.Since, v.since)
+	uncovered := c.findUncoveredNodes(g)
+	if len(uncovered) == 0 {
+		return
 	}
-	d.rank(f, Warning)
-	if len(vacancies) == 1 {
-		f.NodeID = vacancies[0].node.ID
+	var since time.Time
+	for _, u := range uncovered {
+		since = earlier(since, u.since)
 	}
-	if !g.job.Type.Finite() && g.serving == 0 {
+	f := c.reportGroup(SystemJobMissing, g, since)
+	c.setSeverityAfterWait(f, Warning)
+	if !isSysbatch && g.runningCount == 0 {
 		f.harm = harmDegraded
 	}
-	where := listOf(len(vacancies), func(i int) string { return vacancies[i].node.Name })
-	f.say(0, "the %s job %s should run on %s and does not", g.job.Type, g.label(), where)
-	for i, v := range vacancies[:min(len(vacancies), maxNamed)] {
-		if why, fix := d.explainVacancy(f, g, v); i == 0 {
-			if len(vacancies) > 1 {
-				where = human.Count(len(vacancies), "node")
-			}
-			f.Summary, f.Fix = g.prefix()+"not on "+where+": "+why, fix
+	where := human.Count(len(uncovered), "node")
+	if len(uncovered) == 1 {
+		f.NodeID = uncovered[0].node.ID
+		where = uncovered[0].node.Name
+	}
+	names := listTextFunc(uncovered, func(u uncoveredNode) string { return u.node.Name })
+	f.addCause(0, "the %s job %s should run on %s and does not", g.job.Type, g.qualifiedName(), names)
+	for i, u := range firstFew(uncovered) {
+		reason, fix := c.explainUncoveredNode(f, g, u)
+		if i == 0 {
+			f.Summary = g.summaryPrefix() + "not on " + where + ": " + reason
+			f.Fix = fix
 		}
 	}
-	if g.halted() {
-		f.say(0, "its deployment is %s, so Nomad places no more of this version", g.deployment.Status)
-		f.Fix = d.haltedFix(g.job, g.deployment, Fix{})
-		f.explainedBy(findingID(DeploymentStuck, g.key.Path()))
+	if g.isDeploymentHalted() {
+		f.addCause(0, "its deployment is %s, so Nomad places no more of this version", g.deployment.Status)
+		f.Fix = c.haltedDeploymentFix(g.jobState, Fix{})
+		f.foldUnder(findingID(DeploymentStuck, g.key.Path()))
 	}
-	if g.queued != nil {
-		f.explainedBy(findingID(SchedulerBacklog, wholeCluster))
+	if g.queuedEval != nil {
+		f.foldUnderSchedulerBacklog()
 	}
 }
 
-func (d *diagnosis) vacancies(g *groupState) []vacancy {
-	clear(d.ids)
-	var last map[string]*cluster.Alloc
+func (c *systemJobMissingCheck) findUncoveredNodes(g *groupState) []uncoveredNode {
+	c.markCoveredNodes(g)
+	var lastAllocs map[string]*cluster.Alloc
+	var blockedEvals map[string]*cluster.Eval
+	var uncovered []uncoveredNode
+	for _, node := range c.snap.Nodes() {
+		if c.coveredNodeIDs[node.ID] || !node.Schedulable() {
+			continue
+		}
+		meetsRequirements := fit.CheckRequirements(g.job, g.spec, node).Fits
+		if meetsRequirements == cluster.No {
+			continue
+		}
+		if lastAllocs == nil { // a group that is on all its nodes needs neither map
+			lastAllocs = lastStoppedAllocByNodeID(g.allocs)
+			blockedEvals = blockedEvalByNodeID(g.evals)
+		}
+		u := uncoveredNode{
+			node:        node,
+			lastAlloc:   lastAllocs[node.ID],
+			blockedEval: blockedEvals[node.ID],
+			since:       later(g.job.Submitted, nodeChangedAt(node)),
+		}
+		if u.lastAlloc != nil {
+			u.since = later(u.since, firstNonZero(u.lastAlloc.StoppedAt, endedAt(u.lastAlloc)))
+		}
+		if u.blockedEval != nil || (c.isMeantToRunOn(g, u, meetsRequirements) && !c.mayBePlacedSoon(g, u)) {
+			uncovered = append(uncovered, u)
+		}
+	}
+	return uncovered
+}
+
+// markCoveredNodes fills coveredNodeIDs with the nodes where the group runs or,
+// for a sysbatch job, where its present version has run.
+func (c *systemJobMissingCheck) markCoveredNodes(g *groupState) {
+	if c.coveredNodeIDs == nil {
+		c.coveredNodeIDs = make(map[string]bool, len(c.snap.Nodes()))
+	}
+	clear(c.coveredNodeIDs)
 	for _, a := range g.allocs {
-		done := g.job.Type.Finite() && a.JobVersion == g.job.Spec.Version
-		if done || !a.Terminal() && !a.MeantToStop() {
-			d.ids[a.NodeID] = struct{}{}
+		hasRunOnce := g.job.Type.Finite() && a.JobVersion == g.job.Spec.Version
+		if hasRunOnce || (!a.Terminal() && !a.MeantToStop()) {
+			c.coveredNodeIDs[a.NodeID] = true
 		}
 	}
-	var blocked map[string]*cluster.Eval
-	if g.blocked != nil {
-		for _, e := range g.evals {
-			if e.Status == cluster.EvalBlocked && blocked[e.NodeID] == nil {
-				put(&blocked, e.NodeID, e)
-			}
-		}
-	}
-	var vacancies []vacancy
-	for _, node := range d.snap.Nodes() {
-		if _, covered := d.ids[node.ID]; covered || !node.Schedulable() {
-			continue
-		}
-		result := fit.CheckRequirements(g.job, g.spec, node)
-		if result.Fits == cluster.No {
-			continue
-		}
-		if last == nil {
-			last = newestByNode(g.allocs)
-		}
-		v := vacancy{node: node, last: last[node.ID], blocked: blocked[node.ID], since: later(g.job.Submitted, openedAt(node))}
-		ranThere := v.last != nil && (v.last.Client == cluster.ClientFailed || v.last.Migrate && v.last.JobVersion == g.job.Spec.Version)
-		// Where Nomad may have left the node out on purpose, only its own word counts.
-		guess := result.Unchecked != "" || !node.Detailed || g.job.Type.Finite() || d.room().HasDistinctProperty(g.job, g.spec)
-		guess = guess || g.deploymentIs(cluster.DeploymentRunning) && awaitsPromotion(g.deployment)
-		if v.last != nil {
-			v.since = later(v.since, firstSet(v.last.StoppedAt, endedAt(v.last)))
-		}
-		fresh := d.fleeting(SystemJobMissing, v.since) || (g.scheduling || v.last == nil) && d.age(v.since) < reportLag
-		if v.blocked != nil || (ranThere || !guess) && !fresh {
-			vacancies = append(vacancies, v)
-		}
-	}
-	return vacancies
 }
 
-func newestByNode(allocs []*cluster.Alloc) map[string]*cluster.Alloc {
+// isMeantToRunOn is false where Nomad may have left the node out on purpose.
+func (c *systemJobMissingCheck) isMeantToRunOn(g *groupState, u uncoveredNode, meetsRequirements cluster.Answer) bool {
+	if last := u.lastAlloc; last != nil {
+		wasDrainedOff := last.Migrate && last.JobVersion == g.job.Spec.Version
+		if last.Client == cluster.ClientFailed || wasDrainedOff {
+			return true
+		}
+	}
+	if meetsRequirements != cluster.Yes || !u.node.Detailed || g.job.Type.Finite() {
+		return false
+	}
+	awaitsPromotion := g.deploymentIs(cluster.DeploymentRunning) && awaitsManualPromotion(g.deployment)
+	return !awaitsPromotion && !c.simulator().HasDistinctProperty(g.job, g.spec)
+}
+
+func (c *systemJobMissingCheck) mayBePlacedSoon(g *groupState, u uncoveredNode) bool {
+	isEvalExpected := g.isBeingScheduled || u.lastAlloc == nil
+	return c.isTooRecent(SystemJobMissing, u.since) || (isEvalExpected && c.age(u.since) < reportLag)
+}
+
+// lastStoppedAllocByNodeID has each node's newest allocation that has ended or is meant to stop.
+func lastStoppedAllocByNodeID(allocs []*cluster.Alloc) map[string]*cluster.Alloc {
 	newest := map[string]*cluster.Alloc{}
 	for _, a := range allocs {
-		if was := newest[a.NodeID]; (a.Terminal() || a.MeantToStop()) && (was == nil || a.CreateIndex > was.CreateIndex) {
+		if !a.Terminal() && !a.MeantToStop() {
+			continue
+		}
+		if other := newest[a.NodeID]; other == nil || a.CreateIndex > other.CreateIndex {
 			newest[a.NodeID] = a
 		}
 	}
 	return newest
 }
 
-// openedAt is when a node last changed in a way that may have let work in.
-func openedAt(node *cluster.Node) time.Time {
-	at := node.StatusSince
-	if len(node.Events) > 0 {
-		at = later(at, node.Events[len(node.Events)-1].Time)
+// blockedEvalByNodeID has each node's newest blocked evaluation.
+func blockedEvalByNodeID(newestFirst []*cluster.Eval) map[string]*cluster.Eval {
+	blocked := map[string]*cluster.Eval{}
+	for _, e := range newestFirst {
+		if e.Status == cluster.EvalBlocked && blocked[e.NodeID] == nil {
+			blocked[e.NodeID] = e
+		}
 	}
-	return at
+	return blocked
 }
 
-func (d *diagnosis) explainVacancy(f *Finding, g *groupState, v vacancy) (why string, fix Fix) {
-	name := v.node.Name
-	fix = evaluateJob(g.key, "have Nomad place it again")
-	switch result := d.room().Check(g.job, g.spec, v.node); {
-	case result.Obstacle == fit.PortTaken:
-		f.say(1, "%s %s%s", name, result.String(), d.room().PortHolderNote(v.node, result.Need))
-		return result.NeedText() + " is taken", lookAtNode(v.node.ID, "free "+result.NeedText()+" on "+name)
-	case result.Obstacle.IsShortage():
-		f.say(1, "%s %s", name, result.String())
-		advice := "free " + result.WithUnit(result.Need-result.Free) + " on " + name + ", or give the job a priority 10 above its neighbours so that it preempts"
-		if result.Need > result.Total {
-			advice = "ask for at most " + result.WithUnit(result.Total) + ", or keep the job off " + name + " with a constraint"
-		}
-		return "needs " + result.BriefNeedText(), lookAtNode(v.node.ID, advice)
-	case v.last != nil && v.last.Client == cluster.ClientFailed:
-		f.pointAt(v.last)
-		f.say(1, "its copy %s; Nomad never reschedules a system job", d.fate(v.last))
+// nodeChangedAt is when a node last changed in a way that may have let work in.
+func nodeChangedAt(node *cluster.Node) time.Time {
+	if len(node.Events) == 0 {
+		return node.StatusSince
+	}
+	return later(node.StatusSince, node.Events[len(node.Events)-1].Time)
+}
+
+// explainUncoveredNode adds why the group is not on a node, and returns that in a
+// few words, with its fix.
+func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, u uncoveredNode) (reason string, fix Fix) {
+	if result := c.simulator().Check(g.job, g.spec, u.node); result.Obstacle.IsShortage() {
+		return c.explainShortage(f, u.node, result)
+	}
+	fix = evaluateJobFix(g.key, "have Nomad place it again")
+	last := u.lastAlloc
+	switch {
+	case last != nil && last.Client == cluster.ClientFailed:
+		f.addAlloc(last)
+		f.addCause(1, "its copy %s; Nomad never reschedules a system job", c.describeEnd(last))
 		fix.Summary = "cure the crash, then " + fix.Summary
-		if event, ok := v.last.LastFailure(); ok {
-			return event.Summary(), fix
+		if failure, ok := last.LastFailure(); ok {
+			return failure.Summary(), fix
 		}
 		return "it failed there", fix
-	case v.blocked != nil && len(lastReport(g.jobState).Failures) > 0:
-		report := lastReport(g.jobState)
-		failure, _ := report.FailureOf(g.name)
-		f.say(1, "Nomad's last word, %s: %s", d.ago(report.Modified), nomadsReason(report, failure))
+	case u.blockedEval != nil && len(g.lastFailedPlacement().Failures) > 0:
+		eval := g.lastFailedPlacement()
+		failure, _ := eval.FailureOf(g.name)
+		f.addCause(1, "%s", c.describeRecordedFailure(eval, failure))
 		return "its placement is blocked", fix
-	case v.last != nil && v.last.Terminal():
-		f.pointAt(v.last)
-		f.say(1, "its copy %s, and nothing has placed another", d.fate(v.last))
+	case last != nil && last.Terminal():
+		f.addAlloc(last)
+		f.addCause(1, "its copy %s, and nothing has placed another", c.describeEnd(last))
 		return "it was not replaced", fix
 	}
-	f.say(1, "%s has room, and no evaluation has placed it there", name)
+	f.addCause(1, "%s has room, and no evaluation has placed it there", u.node.Name)
 	return "it was not placed", fix
+}
+
+func (c *systemJobMissingCheck) explainShortage(f *Finding, node *cluster.Node, result fit.Result) (reason string, fix Fix) {
+	if result.Obstacle == fit.PortTaken {
+		port := result.NeedText()
+		f.addCause(1, "%s %s%s", node.Name, result, c.simulator().PortHolderNote(node, result.Need))
+		return port + " is taken", nodeStatusFix(node.ID, "free "+port+" on "+node.Name)
+	}
+	f.addCause(1, "%s %s", node.Name, result)
+	advice := fmt.Sprintf("free %s on %s, or give the job a priority 10 above its neighbours so that it preempts",
+		result.WithUnit(result.Need-result.Free), node.Name)
+	if result.Need > result.Total {
+		advice = fmt.Sprintf("ask for at most %s, or keep the job off %s with a constraint", result.WithUnit(result.Total), node.Name)
+	}
+	return "needs " + result.BriefNeedText(), nodeStatusFix(node.ID, advice)
 }

@@ -23,16 +23,16 @@ type Change struct {
 	Kind ChangeKind
 	Time time.Time
 	// Finding is as it stands now. One that has cleared is as last reported, since
-	// its final moments tell of the recovery and not of the problem.
+	// its last state describes the recovery and not the problem.
 	Finding *Finding
 	Was     Severity      // the severity before, unless it has just opened
 	Lasted  time.Duration // of one that has cleared
 }
 
-// Alarming reports whether something has just become critical.
+// BecameCritical reports whether something has just become critical.
 func (c Change) Alarming() bool { return c.Kind != Cleared && c.Finding.Severity == Critical }
 
-// Text tells the change in a line that is safe for a terminal. It leaves out the
+// Text writes the change in a line that is safe for a terminal. It leaves out the
 // subject's name.
 func (c Change) Text() string {
 	f := c.Finding
@@ -46,76 +46,96 @@ func (c Change) Text() string {
 	}
 }
 
-// Hold is how long a finding must stay away, or stay milder, before a Tracker
-// believes it. Nomad replaces evaluations and allocations in several writes, and
-// a problem can be missing between two of them.
+// RecoveryDelay is how long a finding must stay absent, or stay milder, before a
+// Tracker reports that. Nomad replaces evaluations and allocations in several
+// writes, and a problem can be missing between two of them.
 const Hold = 5 * time.Second
 
 // Tracker turns successive results into changes. It reports root causes only:
 // their symptoms are in Related. The zero value is ready for one goroutine's use.
 type Tracker struct {
-	open map[string]*tracked
+	open map[string]*openFinding // by ID
 }
 
-type tracked struct {
-	last   *Finding // as last reported
-	began  time.Time
-	gone   time.Time // since when it has been absent
-	milder time.Time // since when it has been milder than last
+type openFinding struct {
+	reported    *Finding // as last reported
+	began       time.Time
+	absentSince time.Time // zero while it is present
+	milderSince time.Time // zero unless it is milder than reported
 }
 
 // Update takes the next result. Call it every second or so even if the snapshot
-// is the same, since findings ripen and clear with time. Bad news is reported at
-// once; good news after Hold, and never from stale or incomplete data.
+// is the same, since findings get worse and clear with time alone. A new or worse
+// finding is reported at once; a milder or cleared one after RecoveryDelay, and
+// never from stale or incomplete data.
 func (t *Tracker) Update(r Result) []Change {
 	if t.open == nil {
 		// Until the first load is over, symptoms would open without their causes.
-		if !r.seen.Link.Current() || len(r.seen.Loading) > 0 {
+		if !r.snapStatus.Link.Current() || len(r.snapStatus.Loading) > 0 {
 			return nil
 		}
-		t.open = map[string]*tracked{}
+		t.open = map[string]*openFinding{}
 	}
 	var changes []Change
 	for _, f := range r.Findings {
-		if change, ok := t.follow(r, f); ok {
+		if change, ok := t.updatePresent(r, f); ok {
 			changes = append(changes, change)
 		}
 	}
+	return append(changes, t.clearAbsent(r)...)
+}
+
+// updatePresent returns the change, if any, in a finding that the result has.
+func (t *Tracker) updatePresent(r Result, f *Finding) (Change, bool) {
+	open := t.open[f.ID]
+	if open == nil {
+		t.open[f.ID] = &openFinding{reported: f, began: f.Since}
+		return Change{Kind: Opened, Time: r.At, Finding: f}, true
+	}
+	was := open.reported.Severity
+	if f.Severity == was {
+		open.milderSince = time.Time{}
+		return Change{}, false
+	}
+	if f.Severity < was {
+		if !r.hasDataFor(f) {
+			return Change{}, false
+		}
+		open.milderSince = firstNonZero(open.milderSince, r.At)
+		if r.At.Sub(open.milderSince) < Hold {
+			return Change{}, false
+		}
+	}
+	open.reported = f
+	open.milderSince = time.Time{}
+	return Change{Kind: Changed, Time: r.At, Finding: f, Was: was}, true
+}
+
+// clearAbsent forgets the findings that have been absent for long enough, and
+// returns their changes in the order of their IDs.
+func (t *Tracker) clearAbsent(r Result) []Change {
 	var cleared []Change
-	for id, was := range t.open {
+	for id, open := range t.open {
 		if r.Find(id) != nil {
-			was.gone = time.Time{}
+			open.absentSince = time.Time{}
 			continue
 		}
-		if r.vouchesFor(was.last) && held(&was.gone, r.At) {
-			delete(t.open, id)
-			cleared = append(cleared, Change{Cleared, r.At, was.last, was.last.Severity, max(0, was.gone.Sub(was.began))})
+		if !r.hasDataFor(open.reported) {
+			continue
 		}
+		open.absentSince = firstNonZero(open.absentSince, r.At)
+		if r.At.Sub(open.absentSince) < Hold {
+			continue
+		}
+		delete(t.open, id)
+		cleared = append(cleared, Change{
+			Kind:    Cleared,
+			Time:    r.At,
+			Finding: open.reported,
+			Was:     open.reported.Severity,
+			Lasted:  max(0, open.absentSince.Sub(open.began)),
+		})
 	}
 	slices.SortFunc(cleared, func(a, b Change) int { return cmp.Compare(a.Finding.ID, b.Finding.ID) })
-	return append(changes, cleared...)
-}
-
-func (t *Tracker) follow(r Result, f *Finding) (Change, bool) {
-	was := t.open[f.ID]
-	switch {
-	case was == nil:
-		t.open[f.ID] = &tracked{last: f, began: f.Since}
-		return Change{Kind: Opened, Time: r.At, Finding: f}, true
-	case f.Severity == was.last.Severity:
-		was.milder = time.Time{}
-	case f.Severity > was.last.Severity || r.vouchesFor(f) && held(&was.milder, r.At):
-		change := Change{Kind: Changed, Time: r.At, Finding: f, Was: was.last.Severity}
-		was.last, was.milder = f, time.Time{}
-		return change, true
-	}
-	return Change{}, false
-}
-
-// held starts a timer if need be, and reports whether it has run for Hold.
-func held(since *time.Time, now time.Time) bool {
-	if since.IsZero() {
-		*since = now
-	}
-	return now.Sub(*since) >= Hold
+	return cleared
 }

@@ -316,8 +316,8 @@ func (s story) judge(t *testing.T, f *Finding, result Result) {
 		return
 	case f == nil:
 		t.Fatalf("it does not fire; the rows are\n%s", outline(result.Findings))
-	case f.own != s.want:
-		t.Fatalf("it is %s, want %s:\n%s", f.own, s.want, ownText(f))
+	case f.ownSeverity != s.want:
+		t.Fatalf("it is %s, want %s:\n%s", f.ownSeverity, s.want, ownText(f))
 	}
 	text := ownText(f)
 	for _, word := range s.says {

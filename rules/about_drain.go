@@ -2,7 +2,6 @@ package rules
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"drover/cluster"
@@ -13,12 +12,12 @@ type DrainStep uint8
 
 // The steps.
 const (
-	DrainHeld      DrainStep = iota + 1 // the drainer has not released it
-	DrainMoving                         // released or meant to stop, and not yet ended
+	DrainHeld      DrainStep = iota + 1 // the drainer has not marked it for migration
+	DrainMoving                         // marked for migration or meant to stop, and not yet ended
 	DrainAwaited                        // batch work, which is never migrated
 	DrainStopsLast                      // a system job or CSI plugin
 	DrainStays                          // a system job that the drain ignores
-	DrainLost                           // its node fell silent, so nobody knows
+	DrainLost                           // its node is down or disconnected, so its state is unknown
 	DrainMoved                          // it has ended here
 )
 
@@ -56,8 +55,8 @@ type DrainProgress struct {
 	// Done of Total allocations have ended. Those that stay are in neither.
 	Done, Total int
 	StartedAt   time.Time
-	// LastProgress is when an allocation was last released or ended, or else the
-	// start.
+	// LastProgress is when an allocation was last told to stop or ended, or else
+	// the start.
 	LastProgress time.Time
 	ForceAt      time.Time // zero without a deadline, and once the drain is over
 }
@@ -65,20 +64,24 @@ type DrainProgress struct {
 // DrainOf follows the drain that is under way on a node, or else its latest one.
 // It is zero for a node that was never drained.
 func DrainOf(snap *cluster.Snapshot, node *cluster.Node) DrainProgress {
-	p := DrainProgress{StartedAt: node.LastDrain.StartedAt}
-	if node.Drain != nil {
-		p.StartedAt, p.ForceAt = firstSet(node.Drain.StartedAt, p.StartedAt), node.Drain.ForceAt
-	}
 	if !node.Draining && node.LastDrain.Status == "" {
 		return DrainProgress{}
 	}
+	p := DrainProgress{StartedAt: node.LastDrain.StartedAt}
+	if node.Drain != nil {
+		p.StartedAt = firstNonZero(node.Drain.StartedAt, p.StartedAt)
+		p.ForceAt = node.Drain.ForceAt
+	}
 	p.LastProgress = p.StartedAt
 	for _, a := range snap.NodeAllocs(node.ID) {
-		if a.Terminal() && endedAt(a).Before(p.StartedAt) || !node.Draining && a.Created.After(drainEnd(node)) {
+		if a.Terminal() && endedAt(a).Before(p.StartedAt) {
 			continue
 		}
-		step := drainStep(snap, node, a)
-		p.Allocs = append(p.Allocs, DrainAlloc{a, step, replacement(snap, a)})
+		if !node.Draining && wasPlacedAfterDrain(a, node) {
+			continue
+		}
+		step := drainStepOf(snap, node, a)
+		p.Allocs = append(p.Allocs, DrainAlloc{Alloc: a, Step: step, Replacement: replacementOf(snap, a)})
 		if step != DrainStays {
 			p.Total++
 		}
@@ -92,20 +95,26 @@ func DrainOf(snap *cluster.Snapshot, node *cluster.Node) DrainProgress {
 	return p
 }
 
-// drainEnd allows for Nomad rounding the time down to a whole second.
-func drainEnd(node *cluster.Node) time.Time { return node.LastDrain.UpdatedAt.Add(time.Second) }
+// lastDrainEndedAt allows for Nomad rounding the time down to a whole second.
+func lastDrainEndedAt(node *cluster.Node) time.Time { return node.LastDrain.UpdatedAt.Add(time.Second) }
 
-func drainStep(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) DrainStep {
+func wasPlacedAfterDrain(a *cluster.Alloc, node *cluster.Node) bool {
+	return a.Created.After(lastDrainEndedAt(node))
+}
+
+func drainStepOf(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) DrainStep {
 	switch {
 	case a.Ended():
 		return DrainMoved
-	case a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown:
+	case isLostOrUnknown(a):
 		return DrainLost
 	case a.MeantToStop() || a.Migrate:
 		return DrainMoving
-	case !node.Draining, a.JobType == cluster.SystemJob && node.Drain != nil && node.Drain.IgnoreSystemJobs:
+	case !node.Draining:
 		return DrainStays
-	case stopsLast(snap, a):
+	case a.JobType == cluster.SystemJob && node.Drain != nil && node.Drain.IgnoreSystemJobs:
+		return DrainStays
+	case isStoppedLastByDrain(snap, a):
 		return DrainStopsLast
 	case a.JobType.Finite():
 		return DrainAwaited
@@ -113,8 +122,9 @@ func drainStep(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) Dra
 	return DrainHeld
 }
 
-// stopsLast reports whether a drain stops the allocation only as it completes.
-func stopsLast(snap *cluster.Snapshot, a *cluster.Alloc) bool {
+// isStoppedLastByDrain reports whether a drain stops the allocation only as the
+// drain completes.
+func isStoppedLastByDrain(snap *cluster.Snapshot, a *cluster.Alloc) bool {
 	if a.JobType == cluster.SystemJob {
 		return true
 	}
@@ -122,27 +132,17 @@ func stopsLast(snap *cluster.Snapshot, a *cluster.Alloc) bool {
 	return spec != nil && slices.ContainsFunc(spec.Tasks, func(t cluster.TaskSpec) bool { return t.CSIPlugin })
 }
 
-// replacement finds the copy that takes over from a. One that was placed from a
+// replacementOf finds the copy that takes over from a. One that was placed from a
 // blocked evaluation has no link to it, only the same name.
-func replacement(snap *cluster.Snapshot, a *cluster.Alloc) *cluster.Alloc {
-	if a.JobType.PerNode() || !a.MeantToStop() && !a.Terminal() {
+func replacementOf(snap *cluster.Snapshot, a *cluster.Alloc) *cluster.Alloc {
+	isLeaving := a.MeantToStop() || a.Terminal()
+	if a.JobType.PerNode() || !isLeaving {
 		return nil
 	}
 	siblings := snap.JobAllocs(a.Job())
-	i, found := slices.BinarySearchFunc(siblings, a, compareSlots)
-	if found && siblings[i].CreateIndex > a.CreateIndex {
-		return siblings[i]
+	newest, found := slices.BinarySearchFunc(siblings, a, compareGroupAndName)
+	if found && siblings[newest].CreateIndex > a.CreateIndex {
+		return siblings[newest]
 	}
 	return snap.Alloc(a.Next)
-}
-
-// compareSlots is the order of Snapshot.JobAllocs, up to the name.
-func compareSlots(x, y *cluster.Alloc) int {
-	switch {
-	case x.Group != y.Group:
-		return strings.Compare(x.Group, y.Group)
-	case len(x.Name) != len(y.Name):
-		return len(x.Name) - len(y.Name)
-	}
-	return strings.Compare(x.Name, y.Name)
 }
