@@ -122,7 +122,8 @@ func simulateDrain(snap *cluster.Snapshot, nodeIDs []string) (failures []string)
 				placedGroups[groupName(a)] = true
 				continue
 			}
-			if result.Fits == cluster.No && slices.Contains(nodeIDs, a.NodeID) && !slices.Contains(failedGroups, groupName(a)) {
+			isOfThisDrain := slices.Contains(nodeIDs, a.NodeID)
+			if result.Fits == cluster.No && isOfThisDrain && !slices.Contains(failedGroups, groupName(a)) {
 				failedGroups = append(failedGroups, groupName(a))
 				failures = append(failures, describeNoRoom(a, placedGroups, sim.Explain(job, group)))
 			}

@@ -59,8 +59,9 @@ var restartAction = declare(declaration[Restart]{
 
 var restartOptions = []option[Restart]{
 	{
-		flag:        "mode",
-		help:        "the `MODE`: replace honours shutdown_delay and reruns prestart tasks; in-place keeps node, ports and disk",
+		flag: "mode",
+		help: "the `MODE`: replace honours shutdown_delay and reruns prestart tasks; " +
+			"in-place keeps node, ports and disk",
 		defaultText: string(Replace),
 		value:       func(r *Restart) flag.Value { return choiceField(&r.Mode, Replace, InPlace) },
 		editor: &editor[Restart]{

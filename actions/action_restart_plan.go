@@ -160,7 +160,8 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 			continue
 		}
 		if state.State != cluster.TaskRunning {
-			p.refuse("task %s of %s is not running, so it cannot be restarted in place; replace the allocation", task.Name, t)
+			p.refuse("task %s of %s is not running, so it cannot be restarted in place; replace the allocation",
+				task.Name, t)
 		}
 		order = append(order, task.Name)
 		timeout := Duration(task.KillTimeout + healthyDeadline(spec))

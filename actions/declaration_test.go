@@ -33,6 +33,14 @@ func TestEveryDeclaredActionIsListed(t *testing.T) {
 	same(t, "actions in list.go", len(all), declared)
 }
 
+func TestUsageFollowsFromTheTargets(t *testing.T) {
+	for action, want := range map[*Action]string{
+		drainAction: "NODE...", waitAction: "NODE", restartAction: "JOB|ALLOC", killAction: "ALLOC", cleanupAction: "[NODE|JOB]",
+	} {
+		same(t, action.Name, action.Usage, want)
+	}
+}
+
 func TestNoActionUsesASettingsKeyTwice(t *testing.T) {
 	for _, action := range all {
 		isTaken := map[string]bool{"!": true, "m": true} // by every plan

@@ -18,9 +18,11 @@
 // # Files
 //
 //   - action_*.go: one action each. It has a request type, a declaration of its
-//     command, key and options, and a plan method. list.go lists them all.
+//     command, key and options, and a plan method. A large one continues in
+//     files of the same prefix. list.go lists them all.
 //   - op_*.go: the operations that a plan's steps carry out. Each is declared
-//     with its name, its permission and its function.
+//     with its name, its permission and its function. A short one that only
+//     one action uses may stand in that action's file instead.
 //   - Every other file is machinery that they share. declaration.go, option*.go,
 //     commandline.go, selection.go and targets.go turn a declaration into a
 //     command and a key. plan*.go and prepare.go build a plan. executor.go,

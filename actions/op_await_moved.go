@@ -77,7 +77,9 @@ func (s *stepRun) reportMoves(work []*cluster.Alloc, moves []move) (allDone bool
 	var missing []string
 	for i, a := range work {
 		isDone := moves[i].state == moveDone
-		allocs = append(allocs, AllocProgress{Target: Target(a.Subject()), Done: isDone, Status: cluster.Clean(moves[i].status)})
+		allocs = append(allocs, AllocProgress{
+			Target: Target(a.Subject()), Done: isDone, Status: cluster.Clean(moves[i].status),
+		})
 		if !isDone {
 			missing = append(missing, allocName(a)+" "+moves[i].status)
 		}

@@ -55,7 +55,8 @@ func whyNotPromotable(d *cluster.Deployment) string {
 	}
 	for _, g := range waiting {
 		if g.Healthy < g.DesiredCanaries {
-			return cleanf("only %d of %s of group %s are healthy", g.Healthy, human.Count(g.DesiredCanaries, "canary"), g.Name)
+			canaries := human.Count(g.DesiredCanaries, "canary")
+			return cleanf("only %d of %s of group %s are healthy", g.Healthy, canaries, g.Name)
 		}
 	}
 	return ""

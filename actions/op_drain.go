@@ -75,7 +75,9 @@ func (s *stepRun) drainMeta(n *cluster.Node, messageKey string) cluster.Labels {
 func (s *stepRun) sendDrain(ctx context.Context, update drainUpdate, tookEffect func(*cluster.Node) bool) error {
 	return s.send(ctx, writeCall{
 		method: http.MethodPut, path: "/v1/node/" + update.NodeID + "/drain", body: update,
-		tookEffect: s.nodeProbe(func(n *cluster.Node) bool { return n.LastDrain.Meta[metaRun] == s.run.id && tookEffect(n) }),
+		tookEffect: s.nodeProbe(func(n *cluster.Node) bool {
+			return n.LastDrain.Meta[metaRun] == s.run.id && tookEffect(n)
+		}),
 	})
 }
 

@@ -130,5 +130,9 @@ func (s *stepRun) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.send(ctx, writeCall{method: http.MethodPut, path: "/v1/system/reconcile/summaries", tookEffect: areSummariesRight})
+	return s.send(ctx, writeCall{
+		method:     http.MethodPut,
+		path:       "/v1/system/reconcile/summaries",
+		tookEffect: areSummariesRight,
+	})
 }

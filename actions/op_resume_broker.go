@@ -35,7 +35,8 @@ func (s *stepRun) resumeBroker(ctx context.Context) error {
 		reply:  &reply,
 		tookEffect: func(ctx context.Context) (bool, error) {
 			if reply.Updated != nil && !*reply.Updated {
-				return false, stepFailed("somebody changed the scheduler's settings at the same moment, so Nomad kept theirs")
+				return false, stepFailed("somebody changed the scheduler's settings at the same moment, " +
+					"so Nomad kept theirs")
 			}
 			isPaused, err := s.client.BrokerPaused(ctx)
 			return err == nil && !isPaused, err

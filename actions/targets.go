@@ -32,10 +32,19 @@ type targetKind struct {
 	match       func(t Targets, snap *cluster.Snapshot, typed string) []nameMatch
 }
 
-var targetKinds = map[cluster.Kind]targetKind{
-	cluster.KindNode:  {placeholder: "NODE", noun: "node", match: Targets.matchNodes},
-	cluster.KindJob:   {placeholder: "JOB", noun: "job", match: Targets.matchJobs},
-	cluster.KindAlloc: {placeholder: "ALLOC", noun: "allocation", match: Targets.matchAllocs},
+// targetKindOf is not a map, because declarations call it while the package's
+// variables are still being initialised.
+func targetKindOf(kind cluster.Kind) targetKind {
+	switch kind {
+	case cluster.KindNode:
+		return targetKind{placeholder: "NODE", noun: "node", match: Targets.matchNodes}
+	case cluster.KindJob:
+		return targetKind{placeholder: "JOB", noun: "job", match: Targets.matchJobs}
+	case cluster.KindAlloc:
+		return targetKind{placeholder: "ALLOC", noun: "allocation", match: Targets.matchAllocs}
+	default:
+		panic("an action cannot take a target of kind " + string(kind))
+	}
 }
 
 // namedTarget is a target, with the name by which the operator chose it.
@@ -76,7 +85,7 @@ func (t Targets) allowsCount(n int) bool {
 
 // usage reads "JOB|ALLOC", "NODE..." or "[NODE|JOB]".
 func (t Targets) usage() string {
-	placeholders := mapSlice(t.kinds, func(kind cluster.Kind) string { return targetKinds[kind].placeholder })
+	placeholders := mapSlice(t.kinds, func(kind cluster.Kind) string { return targetKindOf(kind).placeholder })
 	usage := strings.Join(placeholders, "|")
 	switch t.count {
 	case atMostOne:
@@ -89,7 +98,7 @@ func (t Targets) usage() string {
 }
 
 func (t Targets) nouns() []string {
-	return mapSlice(t.kinds, func(kind cluster.Kind) string { return targetKinds[kind].noun })
+	return mapSlice(t.kinds, func(kind cluster.Kind) string { return targetKindOf(kind).noun })
 }
 
 // describe reads "one job or allocation" or "one or more nodes".

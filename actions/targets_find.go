@@ -40,7 +40,7 @@ type nameMatch struct {
 func (t Targets) Find(snap *cluster.Snapshot, typed string) (cluster.Subject, error) {
 	var matches []nameMatch
 	for _, kind := range t.kinds {
-		matches = append(matches, targetKinds[kind].match(t, snap, typed)...)
+		matches = append(matches, targetKindOf(kind).match(t, snap, typed)...)
 	}
 	switch len(matches) {
 	case 0:

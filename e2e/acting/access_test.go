@@ -45,7 +45,7 @@ func TestTheManualsPolicyIsEnoughAndNoMore(t *testing.T) {
 	deployOn(c, "c1", sandbox.Job{Name: "web"}, sandbox.Job{Name: "agent", Type: "system", Node: "c1"}, slow)
 	c.Stop(slow)
 	awaitEvent(c, slow, "Killing")
-	d, proxy := proxied(t, c)
+	d, proxy := droverViaNewProxy(t, c)
 
 	noLifecycle := d.With("NOMAD_TOKEN=" + without("no-lifecycle", `"alloc-lifecycle",`, ""))
 	noLifecycle.Run("restart", "web", "-yes").Expect(1, "this token lacks alloc-lifecycle in namespace default", "Nothing was changed")
@@ -72,8 +72,8 @@ func TestTheManualsPolicyIsEnoughAndNoMore(t *testing.T) {
 
 	_, _, err := c.API.Operator().SchedulerSetConfiguration(&api.SchedulerConfiguration{PauseEvalBroker: true}, nil)
 	harness.Must(t, err)
-	desk := openDesk(t, c.Addr, secret)
-	expectText(t, desk.exec.Prepare(t.Context(), desk.mirror.Latest(), actions.ResumeBroker{}).Refusal.Reason, "lacks operator:write")
+	operator := newOperator(t, c.Addr, secret)
+	expectText(t, operator.exec.Prepare(t.Context(), operator.mirror.Latest(), actions.ResumeBroker{}).Refusal.Reason, "lacks operator:write")
 
 	// c1 is empty, but a token that sees one namespace cannot know that.
 	partial := d.With("NOMAD_TOKEN=" + without("one-namespace", `namespace "*"`, `namespace "default"`))

@@ -29,16 +29,16 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-func start(t *testing.T, clients int) *harness.Cluster {
+func startCluster(t *testing.T, clients int) *harness.Cluster {
 	t.Helper()
 	t.Parallel()
 	return harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(clients)})
 }
 
-// story runs one scenario on a shared cluster, after those before it.
-func story(t *testing.T, c *harness.Cluster, name string, tell func(*testing.T, *harness.Cluster)) {
+// scenario runs one scenario on a shared cluster, after those before it.
+func scenario(t *testing.T, c *harness.Cluster, name string, run func(*testing.T, *harness.Cluster)) {
 	t.Helper()
-	t.Run(name, func(t *testing.T) { tell(t, c.For(t)) })
+	t.Run(name, func(t *testing.T) { run(t, c.For(t)) })
 }
 
 // report is what -json prints.
@@ -55,7 +55,7 @@ func reportOf(r harness.Result) report {
 	return decoded
 }
 
-func states(steps []actions.StepStatus) string {
+func stepStates(steps []actions.StepStatus) string {
 	var words []string
 	for _, s := range steps {
 		words = append(words, string(s.State))
@@ -79,20 +79,20 @@ func expectText(t *testing.T, text string, parts ...string) {
 	}
 }
 
-// proxied is drover talking to the cluster through a proxy.
-func proxied(t *testing.T, c *harness.Cluster) (*harness.Drover, *harness.Proxy) {
+// droverViaNewProxy is drover talking to the cluster through a proxy.
+func droverViaNewProxy(t *testing.T, c *harness.Cluster) (*harness.Drover, *harness.Proxy) {
 	t.Helper()
 	proxy := harness.NewProxy(t, c.Addr)
-	return via(c, proxy), proxy
+	return droverVia(c, proxy), proxy
 }
 
-func via(c *harness.Cluster, proxy *harness.Proxy) *harness.Drover {
+func droverVia(c *harness.Cluster, proxy *harness.Proxy) *harness.Drover {
 	return c.Drover().With("NOMAD_ADDR=" + proxy.URL)
 }
 
-// changes lists the requests that can change a cluster. Both collectors are
+// changeRequests lists the requests that can change a cluster. Both collectors are
 // GETs, and a job plan is a PUT that stores nothing.
-func changes(proxy *harness.Proxy) []string {
+func changeRequests(proxy *harness.Proxy) []string {
 	var found []string
 	for _, r := range proxy.Requests("/") {
 		if strings.HasSuffix(r.Path, "/gc") || r.Method != http.MethodGet && !strings.HasSuffix(r.Path, "/plan") {
@@ -107,22 +107,22 @@ func expectNoChanges(t *testing.T, proxy *harness.Proxy) {
 	if len(proxy.Requests("/")) == 0 {
 		t.Fatal("nothing went through the proxy")
 	}
-	if sent := changes(proxy); len(sent) > 0 {
+	if sent := changeRequests(proxy); len(sent) > 0 {
 		t.Fatalf("these calls reached the server: %v", sent)
 	}
 }
 
-// gated is a script that ignores its stop signal, and exits when the test opens its gate.
-func gated(gate string) string {
+// gatedScript is a script that ignores its stop signal, and exits when the test opens its gate.
+func gatedScript(gate string) string {
 	return `trap '' INT TERM; until [ -e "$SHARED/` + gate + `" ]; do sleep 0.2; done`
 }
 
 // slowToStop is a service that outlasts any test unless its gate is opened.
 func slowToStop(name, node string) sandbox.Job {
-	return sandbox.Job{Name: name, Node: node, Script: gated(name), KillTimeout: time.Hour}
+	return sandbox.Job{Name: name, Node: node, Script: gatedScript(name), KillTimeout: time.Hour}
 }
 
-func open(t *testing.T, c *harness.Cluster, gate string) {
+func openGate(t *testing.T, c *harness.Cluster, gate string) {
 	t.Helper()
 	path := filepath.Join(c.SharedDir, gate)
 	harness.Must(t, os.WriteFile(path, nil, 0o644))
@@ -159,8 +159,8 @@ func awaitEvent(c *harness.Cluster, job sandbox.Job, event string) {
 	c.AwaitAllocs(job, "a "+event+" event", func(l sandbox.Allocs) bool { return len(l.WithEvent(event)) > 0 })
 }
 
-// remove stops jobs and waits for their end.
-func remove(c *harness.Cluster, jobs ...sandbox.Job) {
+// stopJobs stops jobs and waits for their end.
+func stopJobs(c *harness.Cluster, jobs ...sandbox.Job) {
 	for _, job := range jobs {
 		c.Stop(job)
 	}
@@ -169,27 +169,30 @@ func remove(c *harness.Cluster, jobs ...sandbox.Job) {
 	}
 }
 
-// desk acts as the dashboard does, for what has no command.
-type desk struct {
+// operator acts as the dashboard does, for what has no command.
+type operator struct {
 	t      *testing.T
 	mirror *watch.Mirror
 	exec   *actions.Executor
 }
 
-func openDesk(t *testing.T, address, token string) *desk {
+func newOperator(t *testing.T, address, token string) *operator {
 	t.Helper()
 	client, err := nomad.New(nomad.Config{Address: address, Token: token})
 	harness.Must(t, err)
 	mirror := watch.Start(t.Context(), client, watch.Options{})
-	t.Cleanup(func() { mirror.Close(); client.Close() })
+	t.Cleanup(func() {
+		mirror.Close()
+		client.Close()
+	})
 	_, err = mirror.Ready(t.Context())
 	harness.Must(t, err)
 	options := actions.Options{Latest: mirror.Latest, Audit: filepath.Join(t.TempDir(), "audit.jsonl")}
-	return &desk{t, mirror, actions.NewExecutor(client, options)}
+	return &operator{t: t, mirror: mirror, exec: actions.NewExecutor(client, options)}
 }
 
 // plan prepares a request until the mirror has caught up enough to allow it.
-func (d *desk) plan(request actions.Request) (plan *actions.Plan) {
+func (d *operator) plan(request actions.Request) (plan *actions.Plan) {
 	d.t.Helper()
 	refused := ""
 	harness.Await(d.t, "a plan that may run", func() bool {
@@ -204,7 +207,7 @@ func (d *desk) plan(request actions.Request) (plan *actions.Plan) {
 }
 
 // fix waits for a finding that offers a remedy, and plans that.
-func (d *desk) fix(kind rules.RemedyKind) *actions.Plan {
+func (d *operator) fix(kind rules.RemedyKind) *actions.Plan {
 	d.t.Helper()
 	var request actions.Request
 	harness.Await(d.t, "a finding with the fix", func() bool {
@@ -219,7 +222,7 @@ func (d *desk) fix(kind rules.RemedyKind) *actions.Plan {
 	return d.plan(request)
 }
 
-func (d *desk) run(plan *actions.Plan, want actions.Outcome) *actions.Progress {
+func (d *operator) run(plan *actions.Plan, want actions.Outcome) *actions.Progress {
 	d.t.Helper()
 	run, err := d.exec.Start(d.t.Context(), plan, actions.Approval{Typed: plan.Confirm, Timeout: harness.Patience})
 	harness.Must(d.t, err)

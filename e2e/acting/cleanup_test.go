@@ -35,14 +35,14 @@ func finished(c *harness.Cluster, name string) *api.AllocationListStub {
 }
 
 func TestCleanupRemovesOnlyWhatIsDead(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	done := finished(c, "done")
 	stopped := sandbox.Job{Name: "stopped"}
 	delayed := sandbox.Job{Name: "delayed", Script: sandbox.Traced(0), ShutdownDelay: time.Hour}
 	crashed := sandbox.Job{Name: "crashed", Script: sandbox.Crash(0, 3, "no database"), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
 	c.Submit(crashed)
 	c.Deploy(stopped, delayed)
-	remove(c, stopped)
+	stopJobs(c, stopped)
 	c.Stop(delayed)
 	awaitEvent(c, delayed, "Killing")
 	evidence := c.AwaitAllocs(crashed, "its failure", func(l sandbox.Allocs) bool { return len(l.Status("", "failed")) == 1 })[0]
@@ -97,7 +97,7 @@ func TestCleanupOfWhatAnAbsentNodeLeaves(t *testing.T) {
 }
 
 func TestCleanupCorrectsADriftedSummary(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	starting := func() int {
 		summary, _, err := c.API.Jobs().Summary("web", nil)
 		harness.Must(t, err)
@@ -129,13 +129,13 @@ func registrations(t *testing.T, c *harness.Cluster, service string) int {
 }
 
 func TestCleanupDeletesOrphanedRegistrations(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	c.Deploy(sandbox.Job{Name: "live", Service: "live"})
 	orphans := []string{"first", "second"}
 	stageOrphans(t, c, orphans)
 
 	c.Drover().Run("cleanup", "-only", "services", "-dry-run").Expect(0, "service first", "service second", "proof:").Lacks("service live")
-	d := openDesk(t, c.Addr, "")
+	d := newOperator(t, c.Addr, "")
 	d.run(d.fix(rules.DeleteRegistration), actions.Verified)
 	expect(t, "orphans after the fix", registrations(t, c, "first")+registrations(t, c, "second"), 1)
 	c.Drover().Run("cleanup", "-only", "services", "-yes").Expect(0, "1 of 1 step done")
@@ -174,6 +174,6 @@ func stageOrphans(t *testing.T, c *harness.Cluster, names []string) {
 	harness.Must(t, os.Remove(filepath.Join(c.Agent("c1").DataDir, "client", "state.db")))
 	c.Restart("c1")
 	harness.Await(t, "the new registrations", func() bool { return registrations(t, c, "renamed") == len(jobs) })
-	remove(c, jobs...)
+	stopJobs(c, jobs...)
 	harness.Await(t, "their withdrawal", func() bool { return registrations(t, c, "renamed") == 0 })
 }

@@ -28,7 +28,7 @@ func awaitDrained(c *harness.Cluster, name string) {
 }
 
 func TestDrainThatWouldNotFitIsRefused(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	proxy := harness.NewProxy(t, c.Addr)
 	filler := sandbox.Job{Name: "filler", Node: "c2", MemoryMB: 2000}
 	c.Deploy(filler)
@@ -42,12 +42,12 @@ func TestDrainThatWouldNotFitIsRefused(t *testing.T) {
 		{"room for two of three", []sandbox.Job{{Name: "trio", Count: 3, MemoryMB: 1000}}, []string{"trio.app[2] has nowhere to go"}},
 		{"pinned", []sandbox.Job{{Name: "pinned", Node: "c1"}}, []string{"pinned.app[0] has nowhere to go", "node.unique.name"}},
 	} {
-		story(t, c, tc.name, func(t *testing.T, c *harness.Cluster) {
+		scenario(t, c, tc.name, func(t *testing.T, c *harness.Cluster) {
 			deployOn(c, "c1", tc.jobs...)
-			defer remove(c, tc.jobs...)
+			defer stopJobs(c, tc.jobs...)
 			before := c.Allocs(tc.jobs[0]).String()
 
-			r := via(c, proxy).Run("drain", "c1", "-yes", "-json").Expect(1, tc.says...).Expect(1, "will not fit", "-anyway", "Nothing was changed")
+			r := droverVia(c, proxy).Run("drain", "c1", "-yes", "-json").Expect(1, tc.says...).Expect(1, "will not fit", "-anyway", "Nothing was changed")
 
 			expect(t, "the status", reportOf(r).Status, "refused")
 			expect(t, "the fit", reportOf(r).Plan.Fit, actions.WillNotFit)
@@ -60,17 +60,17 @@ func TestDrainThatWouldNotFitIsRefused(t *testing.T) {
 		})
 	}
 
-	story(t, c, "only the scheduler can tell", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "only the scheduler can tell", func(t *testing.T, c *harness.Cluster) {
 		// A mirror that has not seen c2 fill up finds room. The plan must not,
 		// although room for the first two copies would satisfy a plain job plan.
 		job := sandbox.Job{Name: "late", Count: 3, MemoryMB: 600}
 		deployOn(c, "c1", job)
-		desk := openDesk(t, c.Addr, "")
-		request, before := actions.Drain{Nodes: []string{c.Agent("c1").NodeID}}, desk.mirror.Latest()
-		expect(t, "the fit", desk.exec.Prepare(t.Context(), before, request).Fit, actions.NoObstacle)
+		operator := newOperator(t, c.Addr, "")
+		request, before := actions.Drain{Nodes: []string{c.Agent("c1").NodeID}}, operator.mirror.Latest()
+		expect(t, "the fit", operator.exec.Prepare(t.Context(), before, request).Fit, actions.NoObstacle)
 		c.Deploy(sandbox.Job{Name: "squatter", Node: "c2", MemoryMB: 700})
 
-		plan := desk.exec.Prepare(t.Context(), before, request)
+		plan := operator.exec.Prepare(t.Context(), before, request)
 
 		expect(t, "the fit", plan.Fit, actions.WillNotFit)
 		expectText(t, plan.Refusal.Reason, "late.app: too little memory on 1 node")
@@ -78,9 +78,9 @@ func TestDrainThatWouldNotFitIsRefused(t *testing.T) {
 }
 
 func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	web := sandbox.Job{Name: "web", Count: 2, KillTimeout: 40 * time.Second}
-	report := sandbox.Job{Name: "report", Type: "batch", Script: gated("report")}
+	report := sandbox.Job{Name: "report", Type: "batch", Script: gatedScript("report")}
 	agent := sandbox.Job{Name: "agent", Type: "system", Node: "c1"}
 	deployOn(c, "c1", web, report, agent)
 
@@ -104,12 +104,12 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 	expect(t, "the deadline's time", c.Node("c1").DrainStrategy.ForceDeadline, node.DrainStrategy.ForceDeadline)
 
 	expect(t, "still waiting", p.Running(), true)
-	open(t, c, "report")
+	openGate(t, c, "report")
 	p.Wait().Expect(0, "safe to power off: yes", "all work runs elsewhere: yes", "runs on c2", "finished")
 	expect(t, "copies on c2", len(c.Allocs(web).Running().On("c2")), 2)
 	expect(t, "system allocations that ended", len(c.Allocs(agent).Status("stop", "complete")), 1)
 
-	story(t, c, "system jobs may stay", func(_ *testing.T, c *harness.Cluster) {
+	scenario(t, c, "system jobs may stay", func(_ *testing.T, c *harness.Cluster) {
 		c.SetEligible("c1", true)
 		c.AwaitRunning(agent, 1)
 		c.Drover().Run("drain", "c1", "-ignore-system", "-yes").Expect(0, "Left running on c1", "system jobs that were left out: agent.app[0]")
@@ -120,7 +120,7 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 		p.Wait().Expect(1, "safe to power off: no")
 	})
 
-	story(t, c, "a forced drain is safe, and its work runs nowhere", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "a forced drain is safe, and its work runs nowhere", func(t *testing.T, c *harness.Cluster) {
 		screen := c.Drover().Open(100, 60, "drain", "c2", "-force", "-anyway")
 		screen.Await("Type c2 to go ahead")
 		screen.Type("y\n")
@@ -139,13 +139,13 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 }
 
 func TestSeveralNodesDrainInTurn(t *testing.T) {
-	c := start(t, 3)
-	report := sandbox.Job{Name: "report", Type: "batch", Script: gated("report")}
+	c := startCluster(t, 3)
+	report := sandbox.Job{Name: "report", Type: "batch", Script: gatedScript("report")}
 	deployOn(c, "c1", report)
 	deployOn(c, "c2", sandbox.Job{Name: "web"})
 
 	r := reportOf(c.Drover().Run("drain", "c1", "c2", "-grace", "1s", "-yes", "-json").Expect(1, "stalled", "report"))
-	expect(t, "the steps", states(r.Result.Steps), "done failed not-done not-done not-done not-done")
+	expect(t, "the steps", stepStates(r.Result.Steps), "done failed not-done not-done not-done not-done")
 	expectUntouched(t, c, "c2")
 
 	waiting := c.Drover().Start("drain", "c1")
@@ -163,7 +163,7 @@ func TestSeveralNodesDrainInTurn(t *testing.T) {
 	c.Drover().Run("drain", "c1", "-cancel", "-yes").Expect(0)
 	expect(t, "the eligibility", c.Node("c1").SchedulingEligibility, api.NodeSchedulingEligible)
 
-	open(t, c, "report")
+	openGate(t, c, "report")
 	r = reportOf(c.Drover().Run("drain", "c2", "c1", "-yes", "-json").Expect(0))
 	if second, done := c.Node("c1").LastDrain.StartedAt, r.Result.Steps[2].Ended.Truncate(time.Second); second.Before(done) {
 		t.Fatalf("c1 began at %v, before c2 was done at %v", second, done)
@@ -173,7 +173,7 @@ func TestSeveralNodesDrainInTurn(t *testing.T) {
 }
 
 func TestEmptyNodeThatNomadCallsDrainingIsNudged(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	stopping := func(c *harness.Cluster, name string) (sandbox.Job, string) {
 		c.SetEligible("c1", true)
 		job := slowToStop(name, "")
@@ -183,28 +183,28 @@ func TestEmptyNodeThatNomadCallsDrainingIsNudged(t *testing.T) {
 		return job, id
 	}
 
-	story(t, c, "by the finding's fix", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "by the finding's fix", func(t *testing.T, c *harness.Cluster) {
 		job, id := stopping(c, "first")
 		c.Drain("c1", 0)
-		d := openDesk(t, c.Addr, "")
-		open(t, c, job.Name)
+		d := newOperator(t, c.Addr, "")
+		openGate(t, c, job.Name)
 		awaitStatus(c, job, id, "stop", "complete")
 		d.run(d.fix(rules.NudgeDrain), actions.Verified)
 		awaitDrained(c, "c1")
 	})
 
-	story(t, c, "within a drain", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "within a drain", func(t *testing.T, c *harness.Cluster) {
 		job, _ := stopping(c, "second")
 		p := c.Drover().Start("drain", "c1", "-yes")
 		p.Await("Already stopping on c1", "waiting for task main to exit")
-		open(t, c, job.Name)
+		openGate(t, c, job.Name)
 		p.Wait().Expect(0, "safe to power off: yes")
 	})
 }
 
 func TestEligibilityWarnsOfASecondCopy(t *testing.T) {
-	c := start(t, 2)
-	d := openDesk(t, c.Addr, "")
+	c := startCluster(t, 2)
+	d := newOperator(t, c.Addr, "")
 	spare := []string{c.Agent("c2").NodeID}
 	d.run(d.plan(actions.Eligibility{Nodes: spare}), actions.Verified)
 	expect(t, "c2", c.Node("c2").SchedulingEligibility, api.NodeSchedulingIneligible)

@@ -17,14 +17,14 @@ import (
 )
 
 func TestNothingIsSentWithoutLeave(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	done := finished(c, "done")
 	slow := slowToStop("slow", "c1")
 	deployOn(c, "c1", sandbox.Job{Name: "web"}, slow)
 	c.Stop(slow)
 	awaitEvent(c, slow, "Killing")
 	c.Stop(sandbox.Job{Name: "done"})
-	d, proxy := proxied(t, c)
+	d, proxy := droverViaNewProxy(t, c)
 	commands := [][]string{
 		{"drain", "c1"}, {"drain", "c1", "-force"}, {"restart", "web"}, {"restart", "web", "-mode", "in-place"},
 		{"kill", "slow.app[0]"}, {"cleanup"}, {"cleanup", done.NodeName}, {"cleanup", "-purge-jobs"},
@@ -61,7 +61,7 @@ func TestNothingIsSentWithoutLeave(t *testing.T) {
 	screen.Await("[y/N]")
 	screen.Type("y\n")
 	expect(t, "the exit code", screen.Wait(), 0)
-	expect(t, "the calls", strings.Join(changes(proxy), ", "), "GET /v1/client/allocation/"+done.ID+"/gc")
+	expect(t, "the calls", strings.Join(changeRequests(proxy), ", "), "GET /v1/client/allocation/"+done.ID+"/gc")
 }
 
 func TestBadUsageSendsNothing(t *testing.T) {
@@ -90,9 +90,9 @@ func TestBadUsageSendsNothing(t *testing.T) {
 }
 
 func TestATargetThatChangedIsLeftAlone(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	proxy := harness.NewProxy(t, c.Addr)
-	d := openDesk(t, proxy.URL, "")
+	d := newOperator(t, proxy.URL, "")
 	job := sandbox.Job{Name: "web"}
 	old := deploy(c, job)
 	c1 := []string{c.Agent("c1").NodeID}
@@ -117,14 +117,14 @@ func TestATargetThatChangedIsLeftAlone(t *testing.T) {
 	job.Edit = func(j *api.Job) { j.Priority = new(60) }
 	c.Deploy(job)
 	halts(replace, "web has been updated")
-	remove(c, job)
+	stopJobs(c, job)
 	halts(replace, "it is complete")
 
 	purge := d.plan(actions.Cleanup{Job: key(job), Only: []actions.CleanupKind{actions.OrphanServices}, PurgeJobs: true})
 	c.Submit(job)
 	halts(purge, "web has been updated")
 
-	remove(c, job)
+	stopJobs(c, job)
 	deployOn(c, "c1", sandbox.Job{Name: "report", Type: "batch"})
 	drain := d.plan(actions.Drain{Nodes: c1})
 	c.Drain("c1", time.Hour)
@@ -139,12 +139,12 @@ func TestATargetThatChangedIsLeftAlone(t *testing.T) {
 }
 
 func TestATimeoutIsAnUnknownOutcome(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	job := sandbox.Job{Name: "web", Node: "c1"}
 	id := deploy(c, job).ID
 
 	// One call arrives and its answer is lost; the other never arrives.
-	d, proxy := proxied(t, c)
+	d, proxy := droverViaNewProxy(t, c)
 	drainPath, restartPath := "/v1/node/"+c.Agent("c2").NodeID+"/drain", "/v1/client/allocation/"+id+"/restart"
 	proxy.Stall(drainPath)
 	proxy.Answer(restartPath, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
@@ -154,14 +154,14 @@ func TestATimeoutIsAnUnknownOutcome(t *testing.T) {
 	r := reportOf(restart.Wait().Expect(1, "Outcome unknown", "it was not sent again"))
 
 	expect(t, "the status", r.Status, "unknown")
-	expect(t, "the steps", states(r.Result.Steps), "unknown not-done")
+	expect(t, "the steps", stepStates(r.Result.Steps), "unknown not-done")
 	expect(t, "drain calls", len(proxy.Requests(drainPath)), 1)
 	expect(t, "restart calls", len(proxy.Requests(restartPath)), 1)
 	expect(t, "the restarts", c.Allocs(job)[0].TaskStates["main"].Restarts, 0)
 }
 
 func TestAnInterruptedRunSaysWhatWasDone(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	// begin restarts two copies that are slow to stop, so that the run stays in its first wait.
 	begin := func(t *testing.T, c *harness.Cluster, name string) (args []string, check func(*harness.Drover, actions.Outcome)) {
 		job := slowToStop(name, "")
@@ -172,15 +172,15 @@ func TestAnInterruptedRunSaysWhatWasDone(t *testing.T) {
 			lines := readAudit(t, d)
 			result := lines[len(lines)-1].Result
 			expect(t, "the logged outcome", result.Outcome, want)
-			expect(t, "the logged steps", states(result.Steps), "done unfinished not-done not-done")
+			expect(t, "the logged steps", stepStates(result.Steps), "done unfinished not-done not-done")
 			expect(t, "copies that were stopped", len(c.Allocs(job).Status("stop", "")), 1)
 			c.Stop(job)
-			open(t, c, name)
+			openGate(t, c, name)
 		}
 	}
 	const waiting = "the old copy is"
 
-	story(t, c, "ctrl-c", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "ctrl-c", func(t *testing.T, c *harness.Cluster) {
 		args, check := begin(t, c, "interrupted")
 		d := c.Drover()
 		screen := d.Open(120, 70, args...)
@@ -192,7 +192,7 @@ func TestAnInterruptedRunSaysWhatWasDone(t *testing.T) {
 		check(d, actions.Stopped)
 	})
 
-	story(t, c, "a hang-up", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "a hang-up", func(t *testing.T, c *harness.Cluster) {
 		args, check := begin(t, c, "hungup")
 		d := c.Drover()
 		screen := d.Open(120, 70, args...)
@@ -202,9 +202,9 @@ func TestAnInterruptedRunSaysWhatWasDone(t *testing.T) {
 		check(d, actions.Stopped)
 	})
 
-	story(t, c, "a lost server", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "a lost server", func(t *testing.T, c *harness.Cluster) {
 		args, check := begin(t, c, "cutoff")
-		d, proxy := proxied(t, c)
+		d, proxy := droverViaNewProxy(t, c)
 		p := d.Start(args...)
 		p.Await(waiting)
 		proxy.Refuse("/")
@@ -217,14 +217,14 @@ func TestAuditLog(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{ACL: true})
 	token := c.CreateToken("night-shift", actingPolicy(t))
-	d, proxy := proxied(t, c)
+	d, proxy := droverViaNewProxy(t, c)
 	d = d.With("NOMAD_TOKEN=" + token.SecretID)
 
 	// Both drovers are held at their call, by which time its line must be there.
 	release := proxy.Stall("/v1/node/" + c.Agent("c1").NodeID + "/drain")
 	releaseOther := proxy.Stall("/v1/node/" + c.Agent("c2").NodeID + "/drain")
 	first, second := d.Start("drain", "c1", "-yes", "-m", "pasted "+token.SecretID), d.Start("drain", "c2", "-yes", "-m", "disk swap")
-	harness.Await(t, "both calls", func() bool { return len(changes(proxy)) == 2 })
+	harness.Await(t, "both calls", func() bool { return len(changeRequests(proxy)) == 2 })
 	begun := slices.DeleteFunc(readAudit(t, d), func(l auditLine) bool { return l.Event != "step-begin" || l.Step.Op != actions.OpDrain })
 	expect(t, "steps logged before their calls", len(begun), 2)
 	release()

@@ -27,8 +27,8 @@ func latestDeployment(t *testing.T, c *harness.Cluster, job sandbox.Job, holds f
 }
 
 func TestFixesOfDeployments(t *testing.T) {
-	c := start(t, 1)
-	d := openDesk(t, c.Addr, "")
+	c := startCluster(t, 1)
+	d := newOperator(t, c.Addr, "")
 	job := sandbox.Job{Name: "web", Edit: func(j *api.Job) { j.TaskGroups[0].Update.Canary = new(1) }}
 	c.Deploy(job)
 	canary := func(version uint64, release string) *api.Deployment {
@@ -64,29 +64,29 @@ func TestFixesOfDeployments(t *testing.T) {
 }
 
 func TestFixesOfJobs(t *testing.T) {
-	c := start(t, 1)
-	story(t, c, "force a reschedule", func(t *testing.T, c *harness.Cluster) {
+	c := startCluster(t, 1)
+	scenario(t, c, "force a reschedule", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{
 			Name: "flaky", Script: `until [ -e "$SHARED/flaky" ]; do sleep 0.2; done; rm "$SHARED/flaky"; exit 3`, Restart: sandbox.NoRestarts(),
 			Reschedule: &api.ReschedulePolicy{Unlimited: new(true), Attempts: new(0), Delay: new(time.Hour), MaxDelay: new(time.Hour)},
 		}
 		old := deploy(c, job)
-		defer remove(c, job)
-		open(t, c, "flaky")
+		defer stopJobs(c, job)
+		openGate(t, c, "flaky")
 		awaitStatus(c, job, old.ID, "run", "failed")
-		d := openDesk(t, c.Addr, "")
+		d := newOperator(t, c.Addr, "")
 		d.run(d.fix(rules.ForceReschedule), actions.Verified)
 		c.AwaitRunning(job, 1)
 	})
 
-	story(t, c, "evaluate", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "evaluate", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "agent", Type: "system"}
 		old := deploy(c, job)
-		defer remove(c, job)
+		defer stopJobs(c, job)
 		_, err := c.API.Allocations().Stop(&api.Allocation{ID: old.ID}, nil)
 		harness.Must(t, err)
 		awaitStatus(c, job, old.ID, "stop", "complete")
-		d := openDesk(t, c.Addr, "")
+		d := newOperator(t, c.Addr, "")
 		d.run(d.plan(actions.Evaluate{Job: key(job)}), actions.Verified)
 		c.AwaitRunning(job, 1)
 
@@ -96,14 +96,14 @@ func TestFixesOfJobs(t *testing.T) {
 		expectText(t, d.run(d.plan(actions.Evaluate{Job: key(huge)}), actions.Halted).Summary, "still cannot be placed: too little memory")
 	})
 
-	story(t, c, "stop a launch", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "stop a launch", func(t *testing.T, c *harness.Cluster) {
 		c.Submit(sandbox.Job{Name: "nightly", Type: "batch", Edit: func(j *api.Job) { j.ParameterizedJob = &api.ParameterizedJobConfig{} }})
 		launch, _, err := c.API.Jobs().Dispatch("nightly", nil, nil, "", nil)
 		harness.Must(t, err)
 		child := sandbox.Job{Name: launch.DispatchedJobID}
 		id := c.AwaitRunning(child, 1)[0].ID
 		c.Drover().Run("restart", "nightly", "-yes").Expect(1, "only launches other jobs")
-		d := openDesk(t, c.Addr, "")
+		d := newOperator(t, c.Addr, "")
 		d.run(d.plan(actions.StopChild{Job: key(child)}), actions.Verified)
 		awaitStatus(c, child, id, "stop", "complete")
 		parent, _, err := c.API.Jobs().Info("nightly", nil)
@@ -111,15 +111,15 @@ func TestFixesOfJobs(t *testing.T) {
 		expect(t, "the parent is stopped", *parent.Stop, false)
 	})
 
-	story(t, c, "stop the extra of two copies", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "stop the extra of two copies", func(t *testing.T, c *harness.Cluster) {
 		// A canary shares its name with the copy that it is to replace.
 		job := sandbox.Job{Name: "twice", Edit: func(j *api.Job) { j.TaskGroups[0].Update.Canary = new(1) }}
 		keep := deploy(c, job)
-		defer remove(c, job)
+		defer stopJobs(c, job)
 		job.Env = map[string]string{"RELEASE": "second"}
 		c.Submit(job)
 		extra := c.AwaitRunning(job, 2)[1]
-		d := openDesk(t, c.Addr, "")
+		d := newOperator(t, c.Addr, "")
 		wrongWay := d.plan(actions.StopDuplicate{Alloc: keep.ID, Keep: extra.ID})
 		d.run(d.plan(actions.StopDuplicate{Alloc: extra.ID, Keep: keep.ID}), actions.Verified)
 		awaitStatus(c, job, extra.ID, "stop", "complete")
@@ -127,13 +127,13 @@ func TestFixesOfJobs(t *testing.T) {
 		awaitStatus(c, job, keep.ID, "run", "running")
 	})
 
-	story(t, c, "resume the broker", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "resume the broker", func(t *testing.T, c *harness.Cluster) {
 		settings := &api.SchedulerConfiguration{SchedulerAlgorithm: api.SchedulerAlgorithmSpread, MemoryOversubscriptionEnabled: true, PauseEvalBroker: true}
 		_, _, err := c.API.Operator().SchedulerSetConfiguration(settings, nil)
 		harness.Must(t, err)
 		job := sandbox.Job{Name: "queued"}
 		c.Submit(job)
-		d := openDesk(t, c.Addr, "")
+		d := newOperator(t, c.Addr, "")
 		d.run(d.fix(rules.ResumeBroker), actions.Verified)
 		c.AwaitRunning(job, 1)
 		now, _, err := c.API.Operator().SchedulerGetConfiguration(nil)

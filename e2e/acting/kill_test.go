@@ -15,24 +15,24 @@ import (
 )
 
 func TestKillPicksTheRemedyForThePhase(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	proxy := harness.NewProxy(t, c.Addr)
 	signals := func(id string) int { return len(proxy.Requests("/v1/client/allocation/" + id + "/signal")) }
 
-	story(t, c, "meant to run", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "meant to run", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "web"}
 		id := deploy(c, job).ID
-		via(c, proxy).Run("kill", "web.app[0]", "-yes").Expect(1, "it is meant to run")
+		droverVia(c, proxy).Run("kill", "web.app[0]", "-yes").Expect(1, "it is meant to run")
 		expectNoChanges(t, proxy)
-		remove(c, job)
-		via(c, proxy).Run("kill", id[:8], "-yes").Expect(0, "it has ended already", "Nothing to do")
+		stopJobs(c, job)
+		droverVia(c, proxy).Run("kill", id[:8], "-yes").Expect(0, "it has ended already", "Nothing to do")
 	})
 
 	for name, job := range map[string]sandbox.Job{
 		"group delay": {Name: "group", Edit: func(j *api.Job) { j.TaskGroups[0].ShutdownDelay = new(time.Hour) }, Service: "group"},
 		"task delay":  {Name: "task", ShutdownDelay: time.Hour},
 	} {
-		story(t, c, name, func(t *testing.T, c *harness.Cluster) {
+		scenario(t, c, name, func(t *testing.T, c *harness.Cluster) {
 			job.Script = sandbox.Traced(0)
 			id := deploy(c, job).ID
 			c.Stop(job)
@@ -40,14 +40,14 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 				awaitEvent(c, job, "Killing")
 			}
 
-			via(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "no_shutdown_delay=true")
+			droverVia(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "no_shutdown_delay=true")
 
 			expect(t, "the task", words(c.Trace(job.Name)), "main start, main signal, main exit")
 			expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
 		})
 	}
 
-	story(t, c, "a leader that has exited is not blamed", func(_ *testing.T, c *harness.Cluster) {
+	scenario(t, c, "a leader that has exited is not blamed", func(_ *testing.T, c *harness.Cluster) {
 		// The servers go on showing the leader as running until its sibling has died.
 		job := sandbox.Job{Name: "led", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, KillTimeout: time.Second},
@@ -62,7 +62,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		c.Drover().Run("kill", id, "-yes").Expect(0)
 	})
 
-	story(t, c, "the executor ends before it answers", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "the executor ends before it answers", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "hasty", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
 			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
@@ -81,11 +81,11 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 			}
 		})()
 
-		via(c, proxy).Run("kill", id, "-yes").Expect(0)
+		droverVia(c, proxy).Run("kill", id, "-yes").Expect(0)
 		expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
 	})
 
-	story(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "deaf", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
 			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
@@ -96,10 +96,10 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		c.Stop(job)
 		awaitEvent(c, job, "Killing")
 
-		r := reportOf(via(c, proxy).Run("kill", "deaf.app[0]", "-yes", "-json").Expect(0))
+		r := reportOf(droverVia(c, proxy).Run("kill", "deaf.app[0]", "-yes", "-json").Expect(0))
 
 		expect(t, "the first step", r.Plan.Steps[0].Op, actions.OpKillTask)
-		expect(t, "the first two steps", states(r.Result.Steps[:2]), "done done")
+		expect(t, "the first two steps", stepStates(r.Result.Steps[:2]), "done done")
 		if signals(id) < 2 {
 			t.Fatalf("got %d signals, want one for each task that ignores its own", signals(id))
 		}

@@ -43,7 +43,7 @@ func indexOf(t *testing.T, marks []sandbox.Mark, mark string) int {
 }
 
 func TestRestartKeepsTheOrderThatNomadDoesNot(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	const delay = 2 * time.Second
 	job := sandbox.Lifecycle("shop", delay, time.Second)
 	first := deploy(c, job)
@@ -118,11 +118,11 @@ func crashOnDemand(gate string) string {
 }
 
 func TestRestartInBatches(t *testing.T) {
-	c := start(t, 1)
-	story(t, c, "a batch waits for the health of the one before", func(t *testing.T, c *harness.Cluster) {
+	c := startCluster(t, 1)
+	scenario(t, c, "a batch waits for the health of the one before", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "web", Count: 3}
 		c.Deploy(job)
-		defer remove(c, job)
+		defer stopJobs(c, job)
 		old := c.AwaitRunning(job, 3)
 		r := reportOf(c.Drover().Run("restart", "web", "-group", "app", "-batch", "2", "-yes", "-json").Expect(0))
 
@@ -142,12 +142,12 @@ func TestRestartInBatches(t *testing.T) {
 	})
 
 	for _, mode := range []string{"replace", "in-place"} {
-		story(t, c, mode+" halts at the first failure", func(t *testing.T, c *harness.Cluster) {
+		scenario(t, c, mode+" halts at the first failure", func(t *testing.T, c *harness.Cluster) {
 			job := sandbox.Job{Name: mode, Count: 2, Script: crashOnDemand(mode), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
 			c.Deploy(job)
-			defer remove(c, job)
+			defer stopJobs(c, job)
 			spared := c.AwaitRunning(job, 2).Where(func(a *api.AllocationListStub) bool { return strings.HasSuffix(a.Name, "[1]") })[0]
-			open(t, c, mode)
+			openGate(t, c, mode)
 
 			c.Drover().Run("restart", mode, "-mode", mode, "-settle", "20s", "-yes").Expect(1, "Halted", "Exit Code: 3", "not done", "What was and was not done")
 
@@ -158,13 +158,13 @@ func TestRestartInBatches(t *testing.T) {
 		})
 	}
 
-	story(t, c, "in place waits for Nomad's checks", func(_ *testing.T, c *harness.Cluster) {
+	scenario(t, c, "in place waits for Nomad's checks", func(_ *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "checked", Service: "checked", Edit: func(j *api.Job) {
 			j.TaskGroups[0].Update.HealthCheck = new("task_states")
 			j.TaskGroups[0].Services[0].Checks = []api.ServiceCheck{{Name: "alive", Type: "tcp", Interval: time.Second, Timeout: time.Second}}
 		}}
 		deploy(c, job)
-		defer remove(c, job)
+		defer stopJobs(c, job)
 		p := c.Drover().Start("restart", "checked", "-mode", "in-place", "-settle", "1s", "-yes")
 		p.Await("check alive reports failure")
 		p.Signal(os.Interrupt)
@@ -173,12 +173,12 @@ func TestRestartInBatches(t *testing.T) {
 }
 
 func TestRestartOfEachJobType(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	for _, kind := range []string{"system", "batch"} {
-		story(t, c, kind, func(t *testing.T, c *harness.Cluster) {
+		scenario(t, c, kind, func(t *testing.T, c *harness.Cluster) {
 			job := sandbox.Job{Name: kind, Type: kind}
 			old := deploy(c, job)
-			defer remove(c, job)
+			defer stopJobs(c, job)
 			c.Drover().Run("restart", kind, "-mode", "in-place", "-settle", "1s", "-yes").Expect(0)
 			expect(t, "the restarts", c.AwaitRunning(job, 1)[0].TaskStates["main"].Restarts, 1)
 
@@ -192,16 +192,16 @@ func TestRestartOfEachJobType(t *testing.T) {
 		})
 	}
 
-	story(t, c, "sysbatch is refused replacement", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "sysbatch is refused replacement", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "sweep", Type: "sysbatch"}
 		old := deploy(c, job)
-		defer remove(c, job)
+		defer stopJobs(c, job)
 		c.Drover().Run("restart", "sweep", "-yes", "-anyway").Expect(1, "never replaces a stopped sysbatch allocation")
 		c.Drover().Run("restart", "sweep", "-mode", "in-place", "-settle", "1s", "-yes").Expect(0)
 		expect(t, "the allocation", c.AwaitRunning(job, 1)[0].ID, old.ID)
 	})
 
-	story(t, c, "a failed version, and no room for a successor", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "a failed version, and no room for a successor", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "api"}
 		old := deploy(c, job)
 		job.MemoryMB = 9000
@@ -216,7 +216,7 @@ func TestRestartOfEachJobType(t *testing.T) {
 		harness.Must(t, err)
 		c.Drover().Run("restart", "api", "-yes").Expect(1, "version 1 of api failed", "runs version 0, but its replacement may run the job's version 1")
 		expect(t, "the allocation", c.AwaitRunning(job, 1)[0].ID, old.ID)
-		remove(c, job)
+		stopJobs(c, job)
 
 		pinned := sandbox.Job{Name: "pinned"}
 		deploy(c, pinned)
@@ -224,12 +224,12 @@ func TestRestartOfEachJobType(t *testing.T) {
 		defer c.SetEligible("c1", true)
 		c.Drover().Run("restart", "pinned", "-yes").Expect(1, "c1 takes no new work")
 		c.Drover().Run("restart", "pinned", "-yes", "-anyway").Expect(1, "Overridden by -anyway", "it is stopped and has no successor")
-		remove(c, pinned)
+		stopJobs(c, pinned)
 	})
 }
 
 func TestNamesReachOnlyTheirOwnTarget(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	c.CreateNamespace("prod")
 	twins := []sandbox.Job{{Name: "web"}, {Name: "web", Namespace: "prod"}, {Name: "café/überall"}}
 	c.Deploy(twins...)
@@ -260,7 +260,7 @@ func TestNamesReachOnlyTheirOwnTarget(t *testing.T) {
 	c.Drover().Run("drain", strings.ToUpper(c.Agent("c1").NodeID[:6]), "-dry-run").Expect(1, "Drain c1")
 
 	// Marked rows of different jobs go through one plan.
-	d := openDesk(t, c.Addr, "")
+	d := newOperator(t, c.Addr, "")
 	marked := []string{c.AwaitRunning(twins[1], 1)[0].ID, c.AwaitRunning(twins[2], 1)[0].ID}
 	d.run(d.plan(actions.Restart{Allocs: marked, Batch: 2}), actions.Verified)
 	expect(t, "the restarts", restarts(), [3]uint64{1, 0, 0})

@@ -23,7 +23,7 @@ func script(t *testing.T, c *harness.Cluster, name string) *harness.Drover {
 }
 
 func TestTheManualsScripts(t *testing.T) {
-	c := start(t, 2)
+	c := startCluster(t, 2)
 	deployOn(c, "c1", sandbox.Job{Name: "web"})
 	expect(t, "a healthy cluster's mail", script(t, c, "nomad-check").Run().Expect(0).Stdout, "")
 	script(t, c, "nomad-check").With("NOMAD_ADDR="+harness.RefusingAddr(t)).Run().Expect(3, "cannot reach Nomad")

@@ -18,7 +18,7 @@ func TestWait(t *testing.T) {
 	c.Drain("c1", time.Second)
 	awaitDrained(c, "c1")
 
-	d, proxy := proxied(t, c)
+	d, proxy := droverViaNewProxy(t, c)
 	cutOff := d.Start("wait", "c1")
 	cutOff.Await("1 allocation still runs here")
 	proxy.Refuse("/")
@@ -29,7 +29,7 @@ func TestWait(t *testing.T) {
 	expect(t, "the status", reportOf(r).Status, "timed-out")
 	expect(t, "still waiting", p.Running(), true)
 
-	open(t, c, "ledger")
+	openGate(t, c, "ledger")
 	p.Wait().Expect(0, "safe to power off: yes")
 	expect(t, "the allocation", c.Allocs(job)[0].ID+c.Allocs(job)[0].ClientStatus, old.ID+"complete")
 
@@ -41,7 +41,7 @@ func TestWait(t *testing.T) {
 }
 
 func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
-	c := start(t, 1)
+	c := startCluster(t, 1)
 	job := sandbox.Job{Name: "export", Type: "batch", Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling(), Tasks: []sandbox.Task{
 		{Name: "main", Script: "exit 3"},
 		{Name: "upload", Hook: "poststop"},
@@ -64,7 +64,7 @@ func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
 func TestWaitCannotTell(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
-	story(t, c, "an allocation vanishes alive", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "an allocation vanishes alive", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "delayed", Node: "c1", ShutdownDelay: time.Hour}
 		id := deploy(c, job).ID
 		c.Drain("c1", -1)
@@ -83,7 +83,7 @@ func TestWaitCannotTell(t *testing.T) {
 		text.Wait().Expect(1, "cannot tell", "delayed.app[0]", "vanished")
 	})
 
-	story(t, c, "an allocation is lost", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "an allocation is lost", func(t *testing.T, c *harness.Cluster) {
 		job := slowToStop("ledger", "c2")
 		id := deploy(c, job).ID
 		c.Drain("c2", time.Hour)
