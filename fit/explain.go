@@ -100,7 +100,8 @@ func (s *Survey) explainSet(set *NodeSet) string {
 
 func (s *Survey) explainShortage(set *NodeSet) string {
 	if set == s.FindTooSmall() {
-		return fmt.Sprintf("it needs %s; the largest node it may use has %s in all", set.NeedText(), set.WithUnit(set.LargestTotal))
+		return fmt.Sprintf("it needs %s; the largest node it may use has %s in all",
+			set.NeedText(), set.WithUnit(set.LargestTotal))
 	}
 	if set.Count > maxNamedNodes {
 		return fmt.Sprintf("it needs %s; the most free on any of %d nodes is %s, on %s",

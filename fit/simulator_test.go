@@ -9,7 +9,7 @@ import (
 
 func TestCheck(t *testing.T) {
 	gpu := func(name string, n int) []cluster.Device { return []cluster.Device{{Name: name, Count: n}} }
-	for want, stage := range map[string]func(*testCluster, *cluster.Group){
+	for want, setup := range map[string]func(*testCluster, *cluster.Group){
 		"yes: has room": func(*testCluster, *cluster.Group) {},
 		"no: has 3840 MB free, and it needs 4000 MB of memory": func(_ *testCluster, g *cluster.Group) { g.Ask.MemoryMB = 4000 },
 		"no: has 3900 MHz free, and it needs 4000 MHz of cpu":  func(_ *testCluster, g *cluster.Group) { g.Ask.CPU, g.Ask.Cores = 0, 4 },
@@ -45,7 +45,7 @@ func TestCheck(t *testing.T) {
 		},
 	} {
 		c := newTestCluster()
-		stage(c, groupOf(c.web))
+		setup(c, groupOf(c.web))
 		result := NewSimulator(c.snapshot()).Check(c.web, groupOf(c.web), c.c1)
 		if got := string(result.Fits) + ": " + result.String(); !strings.HasPrefix(got, want) {
 			t.Errorf("got %q, want %q", got, want)

@@ -46,8 +46,8 @@ func (d *diagnosis) drainBlockersOf(progress DrainProgress) []*drainBlocker {
 	var blockers []*drainBlocker
 	var current *drainBlocker
 	for _, drained := range progress.Allocs {
-		isAwaited := drained.Step == DrainHeld || drained.Step == DrainMoving || drained.Step == DrainAwaited
-		if !isAwaited || isStoppedLastByDrain(d.snap, drained.Alloc) {
+		delaysDrain := drained.Step == DrainHeld || drained.Step == DrainMoving || drained.Step == DrainAwaited
+		if !delaysDrain || isStoppedLastByDrain(d.snap, drained.Alloc) {
 			continue
 		}
 		key := groupKeyOf(drained.Alloc)

@@ -39,7 +39,8 @@ func (d *diagnosis) describeStopPhase(stop Stop) string {
 		return fmt.Sprintf("the shutdown_delay of %s on task %s has %s left; then it gets its signal and a kill_timeout of %s",
 			human.Duration(stop.Delay), stop.Task, left, killTimeout)
 	case StopSignalled:
-		text := fmt.Sprintf("task %s has not exited on its signal; its kill_timeout of %s has %s left", stop.Task, killTimeout, left)
+		text := fmt.Sprintf("task %s has not exited on its signal; its kill_timeout of %s has %s left",
+			stop.Task, killTimeout, left)
 		if rest := stop.EndsBy.Sub(stop.KillAt); rest > 0 {
 			text += ", and the tasks after it may take " + human.Duration(rest) + " more"
 		}

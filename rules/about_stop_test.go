@@ -24,10 +24,10 @@ func withLifecycle(w *world) {
 
 func TestStopOf(t *testing.T) {
 	killLeader := func(w *world, age, timeout time.Duration) {
-		happen(&stop(w.web0, age+minute).Tasks[1], cluster.TaskEvent{Type: cluster.TaskKilling, Time: ago(age), Delay: timeout})
+		addEvents(&stop(w.web0, age+minute).Tasks[1], cluster.TaskEvent{Type: cluster.TaskKilling, Time: ago(age), Delay: timeout})
 	}
 	for name, c := range map[string]struct {
-		stage          func(*world)
+		setup          func(*world)
 		phase          StopPhase
 		task           string
 		killIn, endsIn time.Duration
@@ -49,14 +49,14 @@ func TestStopOf(t *testing.T) {
 		"its event pushed out": {func(w *world) {
 			killLeader(w, 5*minute, 10*minute)
 			for range 10 {
-				happen(&w.web0.Tasks[1], cluster.TaskEvent{Type: cluster.TaskSignaling, Time: ago(4 * minute)})
+				addEvents(&w.web0.Tasks[1], cluster.TaskEvent{Type: cluster.TaskSignaling, Time: ago(4 * minute)})
 			}
 		}, StopSignalled, "leader", 8 * minute, 8*minute + 30*second, "Nomad kills it in 8m"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
 			withLifecycle(w)
-			c.stage(w)
+			c.setup(w)
 			got := StopOf(w.snapshot(), w.web0, now)
 			if got.Phase != c.phase || got.Task != c.task || got.KillAt.Sub(now) != c.killIn || got.EndsBy.Sub(now) != c.endsIn ||
 				got.Overdue || got.Countdown(now) != c.countdown {
@@ -66,7 +66,7 @@ func TestStopOf(t *testing.T) {
 	}
 }
 
-func TestLongestStopAddsUpTheTurns(t *testing.T) {
+func TestLongestStopAddsUpTheStages(t *testing.T) {
 	w := newWorld()
 	withLifecycle(w)
 	if got, want := LongestStop(group(w.web)), 13*minute+30*second; got != want {

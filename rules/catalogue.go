@@ -16,7 +16,7 @@ import (
 // orders Catalogue, and findings that are otherwise equal. The gaps are for new rules.
 var allRules = []listedRule{
 	// For each group. The first of these to call offerCause explains the group's
-	// missing copies.
+	// missing copies, so the best explanation comes first.
 	{Definition: &duplicateAllocRule, priority: 30},
 	{Definition: &stopOverdueRule, priority: 90},
 	{Definition: &stoppingRule, priority: 190},

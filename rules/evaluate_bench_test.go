@@ -7,9 +7,9 @@ import (
 	"drover/cluster"
 )
 
-// large builds a healthy cluster of 1,500 nodes, with 20 copies of each service,
+// largeWorld builds a healthy cluster of 1,500 nodes, with 20 copies of each service,
 // a registration for each copy, and three system jobs.
-func large(allocs int) *world {
+func largeWorld(allocs int) *world {
 	w := &world{Status: cluster.NewBuilder().Status, now: now}
 	for i := range 1500 {
 		w.node("node" + strconv.Itoa(i)).Capacity = cluster.Resources{CPU: 64000, MemoryMB: 64000}
@@ -36,7 +36,7 @@ func BenchmarkEvaluate(b *testing.B) {
 	for _, c := range []struct {
 		name   string
 		allocs int
-		stage  func(*world)
+		setup  func(*world)
 	}{
 		{"30000/healthy", 30_000, func(*world) {}},
 		{"100000/healthy", 100_000, func(*world) {}},
@@ -66,8 +66,8 @@ func BenchmarkEvaluate(b *testing.B) {
 		}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			w := large(c.allocs)
-			c.stage(w)
+			w := largeWorld(c.allocs)
+			c.setup(w)
 			snap, found := w.snapshot(), 0
 			b.ReportAllocs()
 			for b.Loop() {

@@ -113,9 +113,9 @@ func TestManualCoversEveryRule(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, about := range Catalogue() {
-		if !strings.Contains(string(manual), "\n## "+string(about.Rule)+"\n") || len(about.Title) > 18 {
-			t.Errorf("%s has no section, or too long a title", about.Rule)
+	for _, definition := range Catalogue() {
+		if !strings.Contains(string(manual), "\n## "+string(definition.Rule)+"\n") || len(definition.Title) > 18 {
+			t.Errorf("%s has no section, or too long a title", definition.Rule)
 		}
 	}
 }

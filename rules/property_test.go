@@ -23,8 +23,8 @@ func someText(t *rapid.T) string {
 
 func someTime(t *rapid.T) time.Time { return oneOf(t, ago(someAge(t)), time.Time{}) }
 
-// disturb makes one change of any kind, sensible or not.
-func disturb(t *rapid.T, w *world) {
+// changeAtRandom makes one change of any kind, sensible or not.
+func changeAtRandom(t *rapid.T, w *world) {
 	node, job, a := oneOf(t, w.nodes...), oneOf(t, w.jobs...), oneOf(t, w.allocs...)
 	kind := oneOf(t, cluster.ServiceJob, cluster.BatchJob, cluster.SystemJob, cluster.SysbatchJob, "")
 	oneOf(t,
@@ -43,7 +43,7 @@ func disturb(t *rapid.T, w *world) {
 		},
 		func() { drain(node, someAge(t)) },
 		func() { drained(node, someAge(t)) },
-		func() { closeNode(node, someAge(t)) },
+		func() { makeIneligible(node, someAge(t)) },
 		func() { w.down(node, someAge(t)) },
 		func() {
 			node.Detailed, node.Drain, node.StatusSince, node.Capacity = false, nil, time.Time{}, oneOf(t, node.Capacity, cluster.Resources{})
@@ -64,7 +64,7 @@ func disturb(t *rapid.T, w *world) {
 		func() { a.Reschedules, a.Health = []time.Time{someTime(t), now, now}, cluster.HealthUnset },
 		func() {
 			a.Tasks = append(a.Tasks, cluster.Task{Name: someText(t), State: cluster.TaskPending, StartedAt: someTime(t)})
-			happen(&a.Tasks[0], cluster.TaskEvent{
+			addEvents(&a.Tasks[0], cluster.TaskEvent{
 				Type: oneOf(t, cluster.TaskKilling, cluster.TaskTemplate, cluster.TaskTerminated, cluster.TaskDriver, cluster.TaskDriverFailure),
 				Time: someTime(t), Message: someText(t), Delay: someAge(t),
 			})
@@ -95,7 +95,7 @@ func TestNoSnapshotBreaksARule(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld()
 		for range 40 {
-			disturb(t, w)
+			changeAtRandom(t, w)
 			w.opts = Options{Grace: oneOf(t, Grace{}, GraceOf(0)), Ignore: Ignores{{Rule: oneOf(t, Catalogue()...).Rule}}}
 			checkResult(t, w)
 		}

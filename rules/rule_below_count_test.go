@@ -22,20 +22,20 @@ func reschedule(w *world, ages ...time.Duration) {
 }
 
 func TestBelowCount(t *testing.T) {
-	tell(t, BelowCount, []story{
+	runRuleCases(t, BelowCount, []ruleCase{
 		{
 			name: "its attempts are used up", want: Critical, remedy: ForceReschedule, rows: "below-count web",
-			stage: func(w *world) {
+			setup: func(w *world) {
 				group(w.web).Reschedule, w.web.Status = cluster.ReschedulePolicy{Attempts: 1, Interval: day}, cluster.JobDead
 				reschedule(w, hour)
 				crash(w.web0, 30*minute, 78)
 			},
-			says: words("0 of 1 run", "exit 78", "attempts are used up (1 in 24h)", "nomad job eval -force-reschedule -namespace default web"),
-			cure: func(w *world) { w.run(w.web, 0, w.c2) },
+			contains: words("0 of 1 run", "exit 78", "attempts are used up (1 in 24h)", "nomad job eval -force-reschedule -namespace default web"),
+			cure:     func(w *world) { w.run(w.web, 0, w.c2) },
 		},
 		{
-			name: "its reschedule is delayed", want: Warning, remedy: ForceReschedule, says: words("1 of 2 run: reschedule in 20m"),
-			stage: func(w *world) {
+			name: "its reschedule is delayed", want: Warning, remedy: ForceReschedule, contains: words("1 of 2 run: reschedule in 20m"),
+			setup: func(w *world) {
 				group(w.web).Count = 2
 				followup := w.eval(w.web, cluster.EvalPending, 5*minute)
 				followup.WaitUntil, crash(w.run(w.web, 1, w.c2), 5*minute, 1).FollowupEval = now.Add(20*minute), followup.ID
@@ -44,55 +44,55 @@ func TestBelowCount(t *testing.T) {
 		},
 		{
 			name: "a retry that dies at once does not restart the clock", want: Critical, remedy: ForceReschedule,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				reschedule(w, hour, 30*second)
 				crash(w.web0, 20*second, 78)
 			},
 		},
 		{
-			name: "rescheduling is off", want: Critical, says: words("rescheduling is off", "out of memory", "alloc logs"),
-			stage: func(w *world) {
+			name: "rescheduling is off", want: Critical, contains: words("rescheduling is off", "out of memory", "alloc logs"),
+			setup: func(w *world) {
 				group(w.web).Reschedule = cluster.ReschedulePolicy{}
 				crash(w.web0, hour, 137).Tasks[0].Events[1].OOM = true
 			},
 		},
 		{
 			name: "nothing is left to say why", want: Critical, remedy: EvaluateJob,
-			stage: func(w *world) { w.allocs = nil },
+			setup: func(w *world) { w.allocs = nil },
 		},
 		{
 			name: "a fresh failure with no grace", want: Critical, remedy: ForceReschedule,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				crash(w.web0, 0, 1)
 				w.opts.Grace = GraceOf(0)
 			},
 		},
-		{name: "info within its wait", stage: func(w *world) { crash(w.web0, minute, 1) }, want: Info, remedy: ForceReschedule},
+		{name: "info within its wait", setup: func(w *world) { crash(w.web0, minute, 1) }, want: Info, remedy: ForceReschedule},
 		{
-			name: "a symptom names its cause", want: Critical, says: words("placement blocked", "9000 MB"),
-			stage: func(w *world) { w.blockedJob("db", 9000) },
+			name: "a symptom names its cause", want: Critical, contains: words("placement blocked", "9000 MB"),
+			setup: func(w *world) { w.blockedJob("db", 9000) },
 		},
 		{
 			name: "a job started again is timed from then", want: Info, remedy: EvaluateJob,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				end(stop(w.web0, 10*hour), 10*hour)
 				w.update(w.web, 10*second)
 			},
 		},
-		{name: "not a failure since replaced", stage: func(w *world) { reschedule(w, minute) }},
-		{name: "not a scale-up under way", stage: func(w *world) {
+		{name: "not a failure since replaced", setup: func(w *world) { reschedule(w, minute) }},
+		{name: "not a scale-up under way", setup: func(w *world) {
 			group(w.web).Count = 3
 			w.place(w.web, 1, w.c1, 30*second)
 			w.place(w.web, 2, w.c2, 30*second)
 		}},
-		{name: "not a new count whose evaluation is on its way", stage: func(w *world) {
+		{name: "not a new count whose evaluation is on its way", setup: func(w *world) {
 			group(w.web).Count, w.web.JobModifyIndex = 3, w.next()
 			w.events = []cluster.Event{{Time: now, Subject: w.web.Key().Subject()}}
 		}},
-		{name: "not a stopped job", stage: func(w *world) { w.web.Stop, w.allocs = true, nil }},
-		{name: "not a count of zero", stage: func(w *world) { group(w.web).Count, w.allocs = 0, nil }},
-		{name: "not finished batch work", stage: func(w *world) { end(w.run(w.job("etl", cluster.BatchJob, 1, 64), 0, w.c1), hour) }},
-		{name: "not before its spec is read", stage: func(w *world) { w.web.Spec, w.allocs = nil, nil }},
-		{name: "not before its tasks are read", stage: func(w *world) { w.web0.Client, w.web0.Tasks, w.web0.TasksKnown = cluster.ClientPending, nil, false }},
+		{name: "not a stopped job", setup: func(w *world) { w.web.Stop, w.allocs = true, nil }},
+		{name: "not a count of zero", setup: func(w *world) { group(w.web).Count, w.allocs = 0, nil }},
+		{name: "not finished batch work", setup: func(w *world) { end(w.run(w.job("etl", cluster.BatchJob, 1, 64), 0, w.c1), hour) }},
+		{name: "not before its spec is read", setup: func(w *world) { w.web.Spec, w.allocs = nil, nil }},
+		{name: "not before its tasks are read", setup: func(w *world) { w.web0.Client, w.web0.Tasks, w.web0.TasksKnown = cluster.ClientPending, nil, false }},
 	})
 }

@@ -23,43 +23,43 @@ func TestDeploymentStuck(t *testing.T) {
 		deployment.Groups[0].DesiredCanaries = 1
 		return deployment
 	}
-	tell(t, DeploymentStuck, []story{
+	runRuleCases(t, DeploymentStuck, []ruleCase{
 		{
 			name: "a copy never turns healthy", want: Warning, remedy: FailDeployment,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				deployment, _ := rollout(w, cluster.DeploymentRunning, 4*minute)
 				group := &deployment.Groups[0]
 				group.ProgressDeadline, group.RequireProgressBy, group.AutoRevert = 10*minute, now.Add(6*minute), true
 			},
-			says: words("0 of 1 healthy", "web.app[0] has run on c2 for 4m", "fails it in 6m", "auto_revert then restores"),
-			cure: func(w *world) { w.deployments[1].Status = cluster.DeploymentSuccessful },
+			contains: words("0 of 1 healthy", "web.app[0] has run on c2 for 4m", "fails it in 6m", "auto_revert then restores"),
+			cure:     func(w *world) { w.deployments[1].Status = cluster.DeploymentSuccessful },
 		},
 		{
-			name: "there is no version to go back to", want: Warning, says: words("submit a corrected job", "nomad alloc status"),
-			stage: func(w *world) {
+			name: "there is no version to go back to", want: Warning, contains: words("submit a corrected job", "nomad alloc status"),
+			setup: func(w *world) {
 				deployment, fresh := rollout(w, cluster.DeploymentRunning, 4*minute)
 				w.deployments, w.allocs = []*cluster.Deployment{deployment}, []*cluster.Alloc{fresh}
 			},
 		},
 		{
-			name: "a canary awaits promotion", want: Info, remedy: PromoteDeployment, says: words("nomad deployment promote -namespace default"),
-			stage: func(w *world) {
+			name: "a canary awaits promotion", want: Info, remedy: PromoteDeployment, contains: words("nomad deployment promote -namespace default"),
+			setup: func(w *world) {
 				canary(w, 1)
 				start(w.place(w.web, 0, w.c2, hour)).Canary = true
 			},
 		},
 		{
-			name: "a canary has no place", want: Warning, says: words("canary", "9000 MB"), omits: words("promot"), rows: "placement-blocked web (deployment-stuck web)",
-			stage: func(w *world) {
+			name: "a canary has no place", want: Warning, contains: words("canary", "9000 MB"), lacks: words("promot"), rows: "placement-blocked web (deployment-stuck web)",
+			setup: func(w *world) {
 				canary(w, 0).StatusDescription = "Deployment is running but requires manual promotion"
 				group(w.web).Ask.MemoryMB = 9000
 				w.block(w.web, hour)
 			},
 		},
-		{name: "paused", stage: func(w *world) { rollout(w, cluster.DeploymentPaused, hour) }, want: Warning, remedy: ResumeDeployment},
+		{name: "paused", setup: func(w *world) { rollout(w, cluster.DeploymentPaused, hour) }, want: Warning, remedy: ResumeDeployment},
 		{
-			name: "failed and left so", want: Warning, remedy: RevertJob, says: words("version 1 failed: exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
-			stage: func(w *world) {
+			name: "failed and left so", want: Warning, remedy: RevertJob, contains: words("version 1 failed: exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
+			setup: func(w *world) {
 				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
 				crash(fresh, hour, 9)
 			},
@@ -67,28 +67,28 @@ func TestDeploymentStuck(t *testing.T) {
 		},
 		{
 			name: "failed, and running without a good verdict", want: Info, remedy: RevertJob,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
 				fresh.Health = cluster.Unhealthy
 			},
 		},
-		{name: "not a copy that was held up and has just started", stage: func(w *world) {
+		{name: "not a copy that was held up and has just started", setup: func(w *world) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
 			fresh.Tasks[0].StartedAt = ago(time.Second)
 		}},
-		{name: "a copy that has just started again", want: Warning, remedy: FailDeployment, stage: func(w *world) {
+		{name: "a copy that has just started again", want: Warning, remedy: FailDeployment, setup: func(w *world) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
 			fresh.Tasks[0].StartedAt, fresh.Tasks[0].Restarts = ago(time.Second), 1
 		}},
-		{name: "not failed with everything running by now", stage: func(w *world) { rollout(w, cluster.DeploymentFailed, hour) }},
-		{name: "not a rollout that advances", stage: func(w *world) {
+		{name: "not failed with everything running by now", setup: func(w *world) { rollout(w, cluster.DeploymentFailed, hour) }},
+		{name: "not a rollout that advances", setup: func(w *world) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, hour)
 			fresh.Health, fresh.HealthAt = cluster.Healthy, ago(5*second)
 		}},
-		{name: "not within min_healthy_time", stage: func(w *world) {
+		{name: "not within min_healthy_time", setup: func(w *world) {
 			rollout(w, cluster.DeploymentRunning, 5*minute)
 			group(w.web).Update.MinHealthyTime, w.opts.Grace = 10*minute, GraceOf(0)
 		}},
-		{name: "not cancelled", stage: func(w *world) { rollout(w, cluster.DeploymentCancelled, hour) }},
+		{name: "not cancelled", setup: func(w *world) { rollout(w, cluster.DeploymentCancelled, hour) }},
 	})
 }

@@ -24,7 +24,7 @@ var drainEndedEarlyRule = Definition{
 
 type drainEndedEarlyCheck struct {
 	*diagnosis
-	isAnythingStopping bool // if not, eligible nodes need no look
+	isAnythingStopping bool // while it is false, eligible nodes are skipped
 }
 
 func (c *drainEndedEarlyCheck) noteStopping(g *groupState) {

@@ -18,24 +18,24 @@ func TestDrainEndedEarly(t *testing.T) {
 		drained(w.c1, age)
 		return w.run(w.job("shipper", cluster.SystemJob, 1, 64), 0, w.c1)
 	}
-	tell(t, DrainEndedEarly, []story{
+	runRuleCases(t, DrainEndedEarly, []ruleCase{
 		{
-			name: "the deadline passed first", stage: early, want: Warning, remedy: KillAlloc, rows: "drain-ended-early c1 (stopping web.app[0])",
-			says: words("web still runs here", "deadline passed", "not safe to power off", "keep c1 on for up to 28m"),
-			cure: func(w *world) { end(w.web0, 0) },
+			name: "the deadline passed first", setup: early, want: Warning, remedy: KillAlloc, rows: "drain-ended-early c1 (stopping web.app[0])",
+			contains: words("web still runs here", "deadline passed", "not safe to power off", "keep c1 on for up to 28m"),
+			cure:     func(w *world) { end(w.web0, 0) },
 		},
 		{
-			name: "a system job that lingers", want: Warning, remedy: KillAlloc, omits: words("deadline"),
-			stage: func(w *world) { kill(system(w, minute), minute, hour).Migrate = true },
+			name: "a system job that lingers", want: Warning, remedy: KillAlloc, lacks: words("deadline"),
+			setup: func(w *world) { kill(system(w, minute), minute, hour).Migrate = true },
 		},
-		{name: "not a system job that has just begun to stop", stage: func(w *world) { kill(system(w, second), second, hour).Migrate = true }},
-		{name: "not a system job that was to stay", stage: func(w *world) { system(w, hour) }},
-		{name: "not a later stop on a node back in service", stage: func(w *world) {
+		{name: "not a system job that has just begun to stop", setup: func(w *world) { kill(system(w, second), second, hour).Migrate = true }},
+		{name: "not a system job that was to stay", setup: func(w *world) { system(w, hour) }},
+		{name: "not a later stop on a node back in service", setup: func(w *world) {
 			drained(w.c1, hour)
 			w.c1.Eligible = true
 			slowStop(w)
 		}},
-		{name: "not a cancelled drain", stage: func(w *world) {
+		{name: "not a cancelled drain", setup: func(w *world) {
 			early(w)
 			w.c1.LastDrain.Status = cluster.DrainCanceled
 		}},

@@ -162,7 +162,8 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *drainBlocker, depth int) drainAdvice {
 	blocked := b.found.blocked
 	job := b.Alloc.Job().String()
-	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)", job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
+	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)",
+		job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
 	blocked.explainIn(f, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
 	fix := blocked.finding.Fix
 	orCancel := cancelDrainFix(node, fix.Summary+"; or cancel the drain")
@@ -227,7 +228,8 @@ func (c *drainStalledCheck) checkEmptyDrain(node *cluster.Node, progress DrainPr
 	}
 	c.setSeverityAfterWait(f, Warning)
 	f.Summary = "nothing is left, yet it does not end"
-	f.addCause(0, "%s has nothing left to move, yet Nomad still calls it draining; %s", node.Name, c.describeDeadline(progress))
+	f.addCause(0, "%s has nothing left to move, yet Nomad still calls it draining; %s",
+		node.Name, c.describeDeadline(progress))
 	f.addCause(1, "Nomad misses the end of an allocation that was already stopping when the drain began")
 	f.Fix = newDrainDeadlineFix(node)
 }

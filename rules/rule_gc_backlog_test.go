@@ -14,14 +14,14 @@ func TestGCBacklog(t *testing.T) {
 			w.eval(w.web, cluster.EvalComplete, age)
 		}
 	}
-	tell(t, GCBacklog, []story{
+	runRuleCases(t, GCBacklog, []ruleCase{
 		{
-			name: "old evaluations", stage: func(w *world) { litter(w, 1200, 3*hour) }, want: Info, remedy: SystemGC,
-			says: words("web (1199)", "nomad system gc"), cure: func(w *world) { w.evals = nil },
+			name: "old evaluations", setup: func(w *world) { litter(w, 1200, 3*hour) }, want: Info, remedy: SystemGC,
+			contains: words("web (1199)", "nomad system gc"), cure: func(w *world) { w.evals = nil },
 		},
 		{
-			name: "dead children", want: Info, remedy: SystemGC, says: words("render (1001)"),
-			stage: func(w *world) {
+			name: "dead children", want: Info, remedy: SystemGC, contains: words("render (1001)"),
+			setup: func(w *world) {
 				for i := range 1001 {
 					child := w.job("render/dispatch-"+strconv.Itoa(i), cluster.BatchJob, 1, 64)
 					child.ParentID, child.Status, child.Spec = "render", cluster.JobDead, nil
@@ -29,18 +29,18 @@ func TestGCBacklog(t *testing.T) {
 			},
 		},
 		{
-			name: "no collection while a process may hide", want: Info, says: words("do not collect", "web.app[0]"),
-			stage: func(w *world) {
+			name: "no collection while a process may hide", want: Info, contains: words("do not collect", "web.app[0]"),
+			setup: func(w *world) {
 				litter(w, 1200, 3*hour)
 				kill(w.web0, second, hour).Client = cluster.ClientPending
 			},
 		},
-		{name: "not a few", stage: func(w *world) { litter(w, 900, 3*hour) }},
-		{name: "not under a longer threshold", stage: func(w *world) {
+		{name: "not a few", setup: func(w *world) { litter(w, 900, 3*hour) }},
+		{name: "not under a longer threshold", setup: func(w *world) {
 			litter(w, 1200, 3*hour)
 			w.Settings.EvalGC = day
 		}},
-		{name: "not those that live allocations keep", stage: func(w *world) {
+		{name: "not those that live allocations keep", setup: func(w *world) {
 			litter(w, 1200, 3*hour)
 			for i := range 1200 {
 				w.run(w.web, i+1, w.c2)

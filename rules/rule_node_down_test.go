@@ -8,50 +8,50 @@ import (
 )
 
 func TestNodeDown(t *testing.T) {
-	tell(t, NodeDown, []story{
+	runRuleCases(t, NodeDown, []ruleCase{
 		{
-			name: "its work has moved", want: Warning, rows: "node-down c1", says: words("down for 5m", "heartbeats", "web.app[0]"),
-			stage: func(w *world) {
+			name: "its work has moved", want: Warning, rows: "node-down c1", contains: words("down for 5m", "heartbeats", "web.app[0]"),
+			setup: func(w *world) {
 				w.down(w.c1, 5*minute)
 				w.run(w.web, 0, w.c2)
 			},
 			cure: func(w *world) { w.c1.Status = cluster.NodeReady },
 		},
 		{
-			name: "its work has nowhere to go", want: Critical, remedy: MakeEligible, says: words("web is not replaced", "c2 has room but is ineligible"),
+			name: "its work has nowhere to go", want: Critical, remedy: MakeEligible, contains: words("web is not replaced", "c2 has room but is ineligible"),
 			rows: "node-down c1 (below-count web, node-ineligible c2, placement-blocked web)",
-			stage: func(w *world) {
+			setup: func(w *world) {
 				w.down(w.c1, 5*minute)
-				closeNode(w.c2, day)
+				makeIneligible(w.c2, day)
 				w.block(w.web, 5*minute)
 			},
 		},
 		{
-			name: "disconnected", want: Critical, says: words("disconnected"), rows: "node-down c1 (below-count web)",
-			stage: func(w *world) {
+			name: "disconnected", want: Critical, contains: words("disconnected"), rows: "node-down c1 (below-count web)",
+			setup: func(w *world) {
 				w.c1.Status, w.c1.StatusSince = cluster.NodeDisconnected, ago(5*minute)
 				w.web0.Client, w.web0.Modified = cluster.ClientUnknown, ago(5*minute)
 			},
 		},
 		{
-			name: "many at once", want: Warning, says: words("2 nodes fell silent together"), rows: "node-down c2 (node-down c3)\nnode-down c4",
-			stage: func(w *world) {
+			name: "many at once", want: Warning, contains: words("2 nodes fell silent together"), rows: "node-down c2 (node-down c3)\nnode-down c4",
+			setup: func(w *world) {
 				w.down(w.c2, 5*minute)
 				w.down(w.node("c3"), 5*minute-10*second)
 				w.down(w.node("c4"), 90*second)
 			},
 		},
-		{name: "info within its wait", stage: func(w *world) { w.down(w.c2, 10*second) }, want: Info},
-		{name: "a purge is offered after an hour", stage: func(w *world) { w.down(w.c2, 2*hour) }, want: Warning, remedy: PurgeNode},
+		{name: "info within its wait", setup: func(w *world) { w.down(w.c2, 10*second) }, want: Info},
+		{name: "a purge is offered after an hour", setup: func(w *world) { w.down(w.c2, 2*hour) }, want: Warning, remedy: PurgeNode},
 		{
 			name: "drained first", want: Info, remedy: PurgeNode,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				drained(w.c2, hour)
 				w.down(w.c2, 5*minute)
 			},
 		},
-		{name: "rebuilt under its name", stage: func(w *world) { w.down(w.node("c2"), 5*minute) }, want: Info, remedy: PurgeNode},
-		{name: "not a node that is starting", stage: func(w *world) { w.c2.Status = cluster.NodeInitializing }},
+		{name: "rebuilt under its name", setup: func(w *world) { w.down(w.node("c2"), 5*minute) }, want: Info, remedy: PurgeNode},
+		{name: "not a node that is starting", setup: func(w *world) { w.c2.Status = cluster.NodeInitializing }},
 	})
 }
 

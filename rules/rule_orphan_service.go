@@ -83,7 +83,8 @@ func (c *orphanServiceCheck) reportService(service *cluster.Service, since time.
 	f.Job = service.Job()
 	f.NodeID = service.NodeID
 	f.Summary = "points at dead " + address
-	f.addCause(0, "the service %s of %s is still registered at %s, so clients are still sent there", service.Name, f.Job, address)
+	f.addCause(0, "the service %s of %s is still registered at %s, so clients are still sent there",
+		service.Name, f.Job, address)
 	f.Fix = Fix{
 		Summary: "delete the registration",
 		Command: Command("service delete", service.Namespace, service.Name, service.ID),

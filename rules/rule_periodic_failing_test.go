@@ -25,15 +25,15 @@ func TestPeriodicFailing(t *testing.T) {
 		}
 		return parent
 	}
-	tell(t, PeriodicFailing, []story{
+	runRuleCases(t, PeriodicFailing, []ruleCase{
 		{
-			name: "three in a row", stage: func(w *world) { launches(w, 0, 1, 1, 7) }, want: Warning,
-			says: words("the last 3 launches failed: exit 7", "backup/periodic-", "nomad alloc logs -stderr"),
-			cure: func(w *world) { w.allocs[len(w.allocs)-1].Client = cluster.ClientComplete },
+			name: "three in a row", setup: func(w *world) { launches(w, 0, 1, 1, 7) }, want: Warning,
+			contains: words("the last 3 launches failed: exit 7", "backup/periodic-", "nomad alloc logs -stderr"),
+			cure:     func(w *world) { w.allocs[len(w.allocs)-1].Client = cluster.ClientComplete },
 		},
-		{name: "only the last", stage: func(w *world) { launches(w, 1, 1, 0, 1) }, want: Info, says: words("the last launch failed")},
-		{name: "not after a success", stage: func(w *world) { launches(w, 1, 1, 1, 0) }},
-		{name: "not once the job is changed", stage: func(w *world) { launches(w, 1, 1, 1).JobModifyIndex = w.next() }},
-		{name: "not once the job is stopped", stage: func(w *world) { launches(w, 1, 1, 1).Stop = true }},
+		{name: "only the last", setup: func(w *world) { launches(w, 1, 1, 0, 1) }, want: Info, contains: words("the last launch failed")},
+		{name: "not after a success", setup: func(w *world) { launches(w, 1, 1, 1, 0) }},
+		{name: "not once the job is changed", setup: func(w *world) { launches(w, 1, 1, 1).JobModifyIndex = w.next() }},
+		{name: "not once the job is stopped", setup: func(w *world) { launches(w, 1, 1, 1).Stop = true }},
 	})
 }

@@ -47,7 +47,8 @@ func (c *placementBlockedCheck) checkGroup(g *groupState) {
 		if !g.isDeploymentHalted() || !b.hasKnownObstacle() {
 			return
 		}
-		b.notes = append(b.notes, "its deployment is "+string(g.deployment.Status)+", so Nomad will not try again when room appears")
+		note := fmt.Sprintf("its deployment is %s, so Nomad will not try again when room appears", g.deployment.Status)
+		b.notes = append(b.notes, note)
 	}
 	c.noteRoomHolder(g, b)
 	if !b.hasKnownObstacle() || len(failure.Quotas) > 0 {

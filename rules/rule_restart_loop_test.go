@@ -8,10 +8,10 @@ import (
 
 func TestRestartLoop(t *testing.T) {
 	looping := func(w *world) { restart(w.web0, exit3, 4*minute, 3*minute, 2*minute, minute) }
-	tell(t, RestartLoop, []story{
+	runRuleCases(t, RestartLoop, []ruleCase{
 		{
-			name: "every copy loops", want: Critical, rows: "restart-loop web.app[0]", says: words("exit 3, 4 restarts", "never move", "alloc logs -stderr"),
-			stage: func(w *world) {
+			name: "every copy loops", want: Critical, rows: "restart-loop web.app[0]", contains: words("exit 3, 4 restarts", "never move", "alloc logs -stderr"),
+			setup: func(w *world) {
 				group(w.web).Tasks[0].Restart.Mode = "delay"
 				looping(w)
 			},
@@ -19,27 +19,27 @@ func TestRestartLoop(t *testing.T) {
 		},
 		{
 			name: "one of two", want: Warning,
-			stage: func(w *world) {
+			setup: func(w *world) {
 				w.run(w.web, 1, w.c2)
 				looping(w)
 			},
 		},
 		{
-			name: "out of memory", want: Critical, says: words("OOM", "more memory than its 256 MB"),
-			stage: func(w *world) {
+			name: "out of memory", want: Critical, contains: words("OOM", "more memory than its 256 MB"),
+			setup: func(w *world) {
 				restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskTerminated, ExitCode: 137, OOM: true}}, 3*minute, 2*minute, minute)
 			},
 		},
 		{
-			name: "a failing check", want: Critical, says: words("failing health check", `"ping" unhealthy`),
-			stage: func(w *world) {
+			name: "a failing check", want: Critical, contains: words("failing health check", `"ping" unhealthy`),
+			setup: func(w *world) {
 				check := cluster.TaskEvent{Type: cluster.TaskRestartSignaled, Message: `healthcheck: check "ping" unhealthy`}
 				restart(w.web0, []cluster.TaskEvent{check, exit3[0]}, 3*minute, 2*minute, minute)
 			},
 		},
 		{
-			name: "down for a long wait between tries", want: Critical, says: words("until the next try, in 40m"),
-			stage: func(w *world) {
+			name: "down for a long wait between tries", want: Critical, contains: words("until the next try, in 40m"),
+			setup: func(w *world) {
 				restart(w.web0, exit3, 20*minute)
 				task := &w.web0.Tasks[0]
 				task.Events, task.State, w.web0.Client = task.Events[:3], cluster.TaskPending, cluster.ClientPending
@@ -47,8 +47,8 @@ func TestRestartLoop(t *testing.T) {
 			},
 		},
 		{
-			name: "it began with a version", want: Critical, remedy: RevertJob, says: words("nomad job revert -namespace default web 0"),
-			stage: func(w *world) {
+			name: "it began with a version", want: Critical, remedy: RevertJob, contains: words("nomad job revert -namespace default web 0"),
+			setup: func(w *world) {
 				w.deploy(w.web, cluster.DeploymentSuccessful, day, 1)
 				end(stop(w.web0, 5*minute), 5*minute)
 				w.update(w.web, 5*minute)
@@ -56,21 +56,21 @@ func TestRestartLoop(t *testing.T) {
 				looping(w)
 			},
 		},
-		{name: "one node after another", stage: func(w *world) { reschedule(w, 6*minute, 4*minute, minute) }, want: Critical, says: words("exit 78, 3 reschedules")},
+		{name: "one node after another", setup: func(w *world) { reschedule(w, 6*minute, 4*minute, minute) }, want: Critical, contains: words("exit 78, 3 reschedules")},
 		{
-			name: "the next try of a slow loop", want: Critical, says: words("rescheduled 3 times"),
-			stage: func(w *world) {
+			name: "the next try of a slow loop", want: Critical, contains: words("rescheduled 3 times"),
+			setup: func(w *world) {
 				reschedule(w, 2*hour, hour, 5*second)
 				w.web0.Health = cluster.HealthUnset
 			},
 			cure: func(w *world) { w.web0.Health = cluster.Healthy },
 		},
-		{name: "not restarts that were asked for", stage: func(w *world) {
+		{name: "not restarts that were asked for", setup: func(w *world) {
 			restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}, exit3[0]}, 4*minute, 3*minute, 2*minute, minute)
 		}},
-		{name: "not three in a month", stage: func(w *world) { restart(w.web0, exit3, 30*day, 10*day, minute) }},
-		{name: "not two", stage: func(w *world) { restart(w.web0, exit3, 2*minute, minute) }},
-		{name: "not a copy that is being stopped", stage: func(w *world) {
+		{name: "not three in a month", setup: func(w *world) { restart(w.web0, exit3, 30*day, 10*day, minute) }},
+		{name: "not two", setup: func(w *world) { restart(w.web0, exit3, 2*minute, minute) }},
+		{name: "not a copy that is being stopped", setup: func(w *world) {
 			looping(w)
 			kill(w.web0, second, hour)
 		}},

@@ -61,6 +61,7 @@ func (d *diagnosis) explainOverdue(f *Finding, a *cluster.Alloc, stop Stop) {
 		f.Summary = stop.Countdown(d.now) + " on " + node
 		f.addCause(1, "task %s is %s past its kill_timeout of %s: the kill had no effect, so its executor or driver may hang",
 			stop.Task, human.Duration(overrun), human.Duration(stop.KillTimeout))
-		f.Fix = killAllocFix(a, stop, "kill it; if that hangs, inspect the task and its executor on "+node+" and restart the client")
+		advice := "kill it; if that hangs, inspect the task and its executor on " + node + " and restart the client"
+		f.Fix = killAllocFix(a, stop, advice)
 	}
 }

@@ -224,7 +224,8 @@ func (c *systemJobMissingCheck) explainShortage(f *Finding, node *cluster.Node, 
 	advice := fmt.Sprintf("free %s on %s, or give the job a priority 10 above its neighbours so that it preempts",
 		result.WithUnit(result.Need-result.Free), node.Name)
 	if result.Need > result.Total {
-		advice = fmt.Sprintf("ask for at most %s, or keep the job off %s with a constraint", result.WithUnit(result.Total), node.Name)
+		advice = fmt.Sprintf("ask for at most %s, or keep the job off %s with a constraint",
+			result.WithUnit(result.Total), node.Name)
 	}
 	return "needs " + result.BriefNeedText(), nodeStatusFix(node.ID, advice)
 }

@@ -8,8 +8,8 @@ import (
 	"drover/cluster"
 )
 
-// follow returns a function that lets time pass and checks what is reported.
-func follow(t *testing.T, w *world) func(after time.Duration, want string) {
+// trackChanges returns a function that lets time pass and checks what is reported.
+func trackChanges(t *testing.T, w *world) func(after time.Duration, want string) {
 	var tracker Tracker
 	return func(after time.Duration, want string) {
 		t.Helper()
@@ -30,7 +30,7 @@ func follow(t *testing.T, w *world) func(after time.Duration, want string) {
 
 func TestTrackerFollowsAFindingWithoutFlapping(t *testing.T) {
 	w := newWorld()
-	step := follow(t, w)
+	step := trackChanges(t, w)
 	step(0, "")
 	db := w.job("db", cluster.ServiceJob, 1, 9000)
 	db.Submitted = now
@@ -62,7 +62,7 @@ func TestTrackerClearsOnlyWhatItCanSeeToBeOver(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
 			w.blockedJob("db", 9000)
-			step := follow(t, w)
+			step := trackChanges(t, w)
 			step(0, "placement blocked opened as critical!")
 			blind(w)
 			step(second, "")
@@ -75,7 +75,7 @@ func TestTrackerWaitsForTheFirstLoad(t *testing.T) {
 	w := newWorld()
 	w.blockedJob("db", 9000)
 	w.Loading = []string{"node details"}
-	step := follow(t, w)
+	step := trackChanges(t, w)
 	step(0, "")
 	w.Loading = nil
 	step(second, "placement blocked opened as critical!")
@@ -84,7 +84,7 @@ func TestTrackerWaitsForTheFirstLoad(t *testing.T) {
 func TestTrackerClearsAJobForATokenThatNeverSeesNodes(t *testing.T) {
 	w := newWorld()
 	w.nodes, w.Access.Nodes = nil, false
-	db, step := w.blockedJob("db", 9000), follow(t, w)
+	db, step := w.blockedJob("db", 9000), trackChanges(t, w)
 	step(0, "placement blocked opened as critical!")
 	db.Stop = true
 	step(0, "")

@@ -3,8 +3,6 @@ package rules
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"testing"
 	"time"
 
 	"drover/cluster"
@@ -117,11 +115,11 @@ func stop(a *cluster.Alloc, age time.Duration) *cluster.Alloc {
 
 // kill stops an allocation whose client sends the signal at once.
 func kill(a *cluster.Alloc, age, timeout time.Duration) *cluster.Alloc {
-	happen(&a.Tasks[0], cluster.TaskEvent{Type: cluster.TaskKilling, Time: ago(age), Delay: timeout})
+	addEvents(&a.Tasks[0], cluster.TaskEvent{Type: cluster.TaskKilling, Time: ago(age), Delay: timeout})
 	return stop(a, age)
 }
 
-func happen(t *cluster.Task, events ...cluster.TaskEvent) {
+func addEvents(t *cluster.Task, events ...cluster.TaskEvent) {
 	t.Events = append(t.Events, events...)
 	t.Events = t.Events[max(0, len(t.Events)-10):]
 }
@@ -135,7 +133,7 @@ func end(a *cluster.Alloc, age time.Duration) *cluster.Alloc {
 }
 
 func crash(a *cluster.Alloc, age time.Duration, code int32) *cluster.Alloc {
-	happen(&a.Tasks[0], cluster.TaskEvent{Type: cluster.TaskTerminated, Time: ago(age), ExitCode: code}, cluster.TaskEvent{Type: cluster.TaskNotRestarting, Time: ago(age)})
+	addEvents(&a.Tasks[0], cluster.TaskEvent{Type: cluster.TaskTerminated, Time: ago(age), ExitCode: code}, cluster.TaskEvent{Type: cluster.TaskNotRestarting, Time: ago(age)})
 	end(a, age).Client, a.Tasks[0].Failed = cluster.ClientFailed, true
 	return a
 }
@@ -146,7 +144,7 @@ func restart(a *cluster.Alloc, before []cluster.TaskEvent, ages ...time.Duration
 	for _, age := range ages {
 		for _, e := range slices.Concat(before, []cluster.TaskEvent{{Type: cluster.TaskRestarting}, {Type: cluster.TaskStarted}}) {
 			e.Time = ago(age)
-			happen(t, e)
+			addEvents(t, e)
 		}
 		t.Restarts, t.LastRestart, t.StartedAt = t.Restarts+1, ago(age), ago(age)
 	}
@@ -213,7 +211,7 @@ func drained(n *cluster.Node, age time.Duration) {
 	n.LastDrain = cluster.LastDrain{Status: cluster.DrainComplete, StartedAt: ago(age + minute), UpdatedAt: ago(age)}
 }
 
-func closeNode(n *cluster.Node, age time.Duration) {
+func makeIneligible(n *cluster.Node, age time.Duration) {
 	n.Eligible = false
 	n.Events = append(n.Events, cluster.NodeEvent{Time: ago(age), Message: "Node marked as ineligible for scheduling"})
 }
@@ -248,101 +246,3 @@ func each[T any](list []T, do func(T)) {
 }
 
 func (w *world) evaluate() Result { return Evaluate(w.snapshot(), w.now, w.opts) }
-
-func ownText(f *Finding) string {
-	lines := []string{f.Name(), f.Summary}
-	for _, c := range f.Causes {
-		lines = append(lines, strings.Repeat("  ", c.Depth)+c.Text)
-	}
-	return strings.Join(append(lines, f.Fix.Summary, f.Fix.Command), "\n")
-}
-
-// outline writes rows as "rule name (related, related)".
-func outline(rows []*Finding) string {
-	var lines []string
-	for _, f := range rows {
-		line := string(f.Rule) + " " + f.Name()
-		var related []string
-		for _, r := range f.Related {
-			related = append(related, string(r.Rule)+" "+r.Name())
-		}
-		if slices.Sort(related); len(related) > 0 {
-			line += " (" + strings.Join(related, ", ") + ")"
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n")
-}
-
-// story is one row of a rule's table.
-type story struct {
-	name  string
-	stage func(*world)
-	// want is the rule's own severity, or zero if it must not fire.
-	want        Severity
-	says, omits []string
-	remedy      RemedyKind
-	rows        string       // the whole outline, where it matters
-	cure        func(*world) // after which the rule is silent
-}
-
-func words(list ...string) []string { return list }
-
-func tell(t *testing.T, rule Rule, stories []story) {
-	t.Helper()
-	for _, s := range stories {
-		t.Run(s.name, func(t *testing.T) {
-			w := newWorld()
-			s.stage(w)
-			result := w.evaluate()
-			if got := outline(result.Findings); s.rows != "" && got != s.rows {
-				t.Errorf("the rows are\n%s\nwant\n%s", got, s.rows)
-			}
-			s.judge(t, firstOf(result, rule), result)
-			if s.cure != nil {
-				s.cure(w)
-				if f := firstOf(w.evaluate(), rule); f != nil {
-					t.Errorf("it does not clear:\n%s", ownText(f))
-				}
-			}
-		})
-	}
-}
-
-func (s story) judge(t *testing.T, f *Finding, result Result) {
-	t.Helper()
-	switch {
-	case f == nil && s.want == 0:
-		return
-	case f == nil:
-		t.Fatalf("it does not fire; the rows are\n%s", outline(result.Findings))
-	case f.ownSeverity != s.want:
-		t.Fatalf("it is %s, want %s:\n%s", f.ownSeverity, s.want, ownText(f))
-	}
-	text := ownText(f)
-	for _, word := range s.says {
-		if !strings.Contains(text, word) {
-			t.Errorf("it does not say %q:\n%s", word, text)
-		}
-	}
-	for _, word := range s.omits {
-		if strings.Contains(text, word) {
-			t.Errorf("it says %q:\n%s", word, text)
-		}
-	}
-	if f.Fix.Remedy.Kind != s.remedy {
-		t.Errorf("its remedy is %+v, want kind %d:\n%s", f.Fix.Remedy, s.remedy, text)
-	}
-	if f.Summary == "" || len(f.Causes) == 0 || f.Fix.Summary == "" {
-		t.Errorf("it lacks a summary, a cause or a fix:\n%s", text)
-	}
-}
-
-func firstOf(result Result, rule Rule) *Finding {
-	for f := range result.All() {
-		if f.Rule == rule {
-			return f
-		}
-	}
-	return nil
-}

@@ -13,14 +13,14 @@ import (
 
 func TestAllocationsThatDoNotStartOrStop(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
-	s.story("slow stop", slowStopHoldsTwoUpdates)
-	s.story("group delay", groupDelayCountsDown)
-	s.story("frozen executor", frozenExecutorIsOverdue)
-	s.story("missing variable", templateLacksVariable)
-	s.story("hung prestart", prestartNeverEnds)
-	s.story("crash loop", newVersionCrashes)
-	s.story("gave up", reschedulesRunOut)
-	s.story("purged alive", purgeLeavesGhost)
+	s.runInNamespace("slow stop", slowStopHoldsTwoUpdates)
+	s.runInNamespace("group delay", groupDelayCountsDown)
+	s.runInNamespace("frozen executor", frozenExecutorIsOverdue)
+	s.runInNamespace("missing variable", templateLacksVariable)
+	s.runInNamespace("hung prestart", prestartNeverEnds)
+	s.runInNamespace("crash loop", newVersionCrashes)
+	s.runInNamespace("gave up", reschedulesRunOut)
+	s.runInNamespace("purged alive", purgeLeavesGhost)
 }
 
 func slowStopHoldsTwoUpdates(s *scene) {
@@ -29,12 +29,12 @@ func slowStopHoldsTwoUpdates(s *scene) {
 	for _, release := range []string{"2", "3"} {
 		job.Script, job.Env = "", map[string]string{"RELEASE": release}
 		s.Submit(job)
-		s.see(rules.StuckPending)
+		s.awaitFinding(rules.StuckPending)
 	}
 	s.AwaitAllocs(job, "a copy of each version", func(l sandbox.Allocs) bool { return len(l) == 3 })
-	f := s.seeOnly(rules.StuckPending, symptoms(rules.Stopping), "archiver", "kill_timeout of 30m", "its job was updated")
-	s.apply(f, "nomad alloc signal -s SIGKILL")
-	s.seeClear(rules.Stopping, rules.StuckPending)
+	f := s.awaitOnlyProblem(rules.StuckPending, symptoms(rules.Stopping), "archiver", "kill_timeout of 30m", "its job was updated")
+	s.applyFix(f, "nomad alloc signal -s SIGKILL")
+	s.awaitClear(rules.Stopping, rules.StuckPending)
 }
 
 func groupDelayCountsDown(s *scene) {
@@ -42,9 +42,9 @@ func groupDelayCountsDown(s *scene) {
 	s.Deploy(job)
 	job.Env, job.Edit = map[string]string{"RELEASE": "2"}, nil
 	s.Submit(job)
-	f := s.seeOnly(rules.StuckPending, symptoms(rules.Stopping), "group's shutdown_delay of 20m")
-	s.apply(f, "nomad operator api -X PUT '/v1/allocation/")
-	s.seeClear(rules.Stopping, rules.StopOverdue)
+	f := s.awaitOnlyProblem(rules.StuckPending, symptoms(rules.Stopping), "group's shutdown_delay of 20m")
+	s.applyFix(f, "nomad operator api -X PUT '/v1/allocation/")
+	s.awaitClear(rules.Stopping, rules.StopOverdue)
 }
 
 func frozenExecutorIsOverdue(s *scene) {
@@ -56,28 +56,28 @@ func frozenExecutorIsOverdue(s *scene) {
 	s.touch("freeze")
 	s.shell("until [ -e " + s.SharedDir + "/frozen ]; do sleep 0.1; done")
 	s.Stop(job)
-	s.seeOnly(rules.StopOverdue, nil, "gateway", "c1", "kill_timeout of 1s", "its job was stopped")
+	s.awaitOnlyProblem(rules.StopOverdue, nil, "gateway", "c1", "kill_timeout of 1s", "its job was stopped")
 	s.touch("thaw")
-	s.seeClear(rules.StopOverdue, rules.Stopping)
+	s.awaitClear(rules.StopOverdue, rules.Stopping)
 }
 
 func templateLacksVariable(s *scene) {
 	s.Submit(s.job(sandbox.Job{Name: "invoices", Template: `{{ with nomadVar "nomad/jobs/invoices" }}{{ .KEY }}{{ end }}`}))
-	f := s.seeOnly(rules.StuckPending, symptoms(rules.BelowCount), "template", "nomad/jobs/invoices")
-	s.apply(f, "nomad var put")
-	s.seeClear(rules.StuckPending)
+	f := s.awaitOnlyProblem(rules.StuckPending, symptoms(rules.BelowCount), "template", "nomad/jobs/invoices")
+	s.applyFix(f, "nomad var put")
+	s.awaitClear(rules.StuckPending)
 }
 
 func prestartNeverEnds(s *scene) {
 	s.Submit(s.job(sandbox.Job{Name: "shop", Tasks: []sandbox.Task{
 		{Name: "await-db", Hook: "prestart", Script: "echo no database yet >&2; until [ -e $SHARED/db ]; do sleep 0.1; done"}, {},
 	}}))
-	f := s.seeOnly(rules.StuckPending, symptoms(rules.BelowCount), "prestart task await-db")
-	if log := s.apply(f, "nomad alloc logs -stderr"); !strings.Contains(log, "no database yet") {
+	f := s.awaitOnlyProblem(rules.StuckPending, symptoms(rules.BelowCount), "prestart task await-db")
+	if log := s.applyFix(f, "nomad alloc logs -stderr"); !strings.Contains(log, "no database yet") {
 		s.t.Errorf("the offered log is %q, want the prestart task's", log)
 	}
 	s.touch("db")
-	s.seeClear(rules.StuckPending)
+	s.awaitClear(rules.StuckPending)
 }
 
 func newVersionCrashes(s *scene) {
@@ -85,12 +85,12 @@ func newVersionCrashes(s *scene) {
 	s.Deploy(job)
 	job.Script = sandbox.Crash(0, 3, "cannot reach the database")
 	s.Submit(job)
-	f := s.seeOnly(rules.RestartLoop, symptoms(rules.DeploymentStuck), "orders", "exit 3", "never move", "began with version 1")
+	f := s.awaitOnlyProblem(rules.RestartLoop, symptoms(rules.DeploymentStuck), "orders", "exit 3", "never move", "began with version 1")
 	if f.Severity != rules.Critical {
 		s.t.Errorf("the only copy loops, yet the finding is %s", f.Severity)
 	}
-	s.apply(f, "nomad job revert")
-	s.seeClear(rules.RestartLoop)
+	s.applyFix(f, "nomad job revert")
+	s.awaitClear(rules.RestartLoop)
 }
 
 func reschedulesRunOut(s *scene) {
@@ -101,10 +101,10 @@ func reschedulesRunOut(s *scene) {
 	})
 	s.Deploy(job)
 	s.touch("relay-down")
-	f := s.seeOnly(rules.BelowCount, nil, "mailer", "exit 78", "attempts are used up")
+	f := s.awaitOnlyProblem(rules.BelowCount, nil, "mailer", "exit 78", "attempts are used up")
 	s.touch("relay-up")
-	s.apply(f, "nomad job eval -force-reschedule")
-	s.seeClear(rules.BelowCount)
+	s.applyFix(f, "nomad job eval -force-reschedule")
+	s.awaitClear(rules.BelowCount)
 }
 
 func purgeLeavesGhost(s *scene) {

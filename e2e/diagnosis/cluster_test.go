@@ -17,11 +17,11 @@ func TestDeadNodeIsOneFinding(t *testing.T) {
 	pinned := []sandbox.Job{{Name: "postgres", Node: "c2"}, {Name: "redis", Node: "c2"}}
 	s.Deploy(pinned...)
 	s.Kill("c2")
-	s.see(rules.BelowCount, "postgres", "was lost on c2")
-	s.seeOnly(rules.NodeDown, symptoms(rules.PlacementBlocked, rules.BelowCount), "c2", "postgres and redis", `"severity":"critical"`)
+	s.awaitFinding(rules.BelowCount, "postgres", "was lost on c2")
+	s.awaitOnlyProblem(rules.NodeDown, symptoms(rules.PlacementBlocked, rules.BelowCount), "c2", "postgres and redis", `"severity":"critical"`)
 
 	s.Restart("c2")
-	s.seeClear(rules.NodeDown, rules.BelowCount)
+	s.awaitClear(rules.NodeDown, rules.BelowCount)
 }
 
 func TestNodeSwitchedOffAfterADrainIsOnlyInfo(t *testing.T) {
@@ -29,8 +29,8 @@ func TestNodeSwitchedOffAfterADrainIsOnlyInfo(t *testing.T) {
 	s.Drain("c1", time.Hour)
 	s.AwaitNode("c1", "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
 	s.Kill("c1")
-	s.apply(s.see(rules.NodeDown, "after a drain", `"severity":"info"`), "nomad operator api")
-	s.seeClear(rules.NodeDown)
+	s.applyFix(s.awaitFinding(rules.NodeDown, "after a drain", `"severity":"info"`), "nomad operator api")
+	s.awaitClear(rules.NodeDown)
 }
 
 func TestSilentClientIsBlamedBeforeItsNodeIsDown(t *testing.T) {
@@ -40,25 +40,25 @@ func TestSilentClientIsBlamedBeforeItsNodeIsDown(t *testing.T) {
 	s.Freeze("c1")
 	s.Stop(old)
 	s.Submit(sandbox.Job{Name: "fresh"})
-	s.see(rules.StopOverdue, "old", "c1", "has not reacted")
-	s.seeOnly(rules.StuckPending, symptoms(rules.StopOverdue), "fresh", "c1", "has not picked it up")
+	s.awaitFinding(rules.StopOverdue, "old", "c1", "has not reacted")
+	s.awaitOnlyProblem(rules.StuckPending, symptoms(rules.StopOverdue), "fresh", "c1", "has not picked it up")
 	s.Thaw("c1")
-	s.seeClear(rules.StopOverdue, rules.StuckPending)
+	s.awaitClear(rules.StopOverdue, rules.StuckPending)
 }
 
 func TestPausedBrokerExplainsWhatIsNotScheduled(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
 	s.shell("nomad operator scheduler set-config -pause-eval-broker=true")
 	s.Submit(sandbox.Job{Name: "web"})
-	f := s.seeOnly(rules.SchedulerBacklog, symptoms(rules.BelowCount), "paused", "job-register", "web")
-	s.apply(f, "nomad operator scheduler set-config")
-	s.seeClear(rules.SchedulerBacklog)
+	f := s.awaitOnlyProblem(rules.SchedulerBacklog, symptoms(rules.BelowCount), "paused", "job-register", "web")
+	s.applyFix(f, "nomad operator scheduler set-config")
+	s.awaitClear(rules.SchedulerBacklog)
 }
 
 func TestServersWithoutSchedulersFallBehind(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(0), ServerHCL: []string{`server { num_schedulers = 0 }`}})
 	s.Submit(sandbox.Job{Name: "backfill", Type: "batch"})
-	s.apply(s.seeOnly(rules.SchedulerBacklog, nil, "1 evaluation waits", "backfill"), "nomad eval list")
+	s.applyFix(s.awaitOnlyProblem(rules.SchedulerBacklog, nil, "1 evaluation waits", "backfill"), "nomad eval list")
 }
 
 func TestRegistrationOutlivesItsAllocation(t *testing.T) {
@@ -78,12 +78,12 @@ func TestRegistrationOutlivesItsAllocation(t *testing.T) {
 	}
 	if s.AtLeast("1.5") && !s.AtLeast("1.9") {
 		// These keep a purged job's allocation, so the registration still has an owner.
-		s.seeOnly(rules.StopOverdue, nil, "catalog", "its job was purged")
+		s.awaitOnlyProblem(rules.StopOverdue, nil, "catalog", "its job was purged")
 		s.Restart("c1")
 	} else {
-		s.apply(s.seeOnly(rules.OrphanService, nil, "catalog", "127.0.0.1"), "nomad service delete")
+		s.applyFix(s.awaitOnlyProblem(rules.OrphanService, nil, "catalog", "127.0.0.1"), "nomad service delete")
 	}
-	s.seeClear(rules.OrphanService)
+	s.awaitClear(rules.OrphanService)
 }
 
 func TestFinishedWorkPilesUp(t *testing.T) {
@@ -98,7 +98,7 @@ func TestFinishedWorkPilesUp(t *testing.T) {
 		_, _, err := s.API.Jobs().ForceEvaluate("standby", sandbox.Write(t.Context(), ""))
 		harness.Must(t, err)
 	}
-	f := s.see(rules.GCBacklog, "standby", `"severity":"info"`)
-	s.apply(f, "nomad system gc")
-	s.seeClear(rules.GCBacklog)
+	f := s.awaitFinding(rules.GCBacklog, "standby", `"severity":"info"`)
+	s.applyFix(f, "nomad system gc")
+	s.awaitClear(rules.GCBacklog)
 }

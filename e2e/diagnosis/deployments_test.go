@@ -13,13 +13,13 @@ import (
 
 func TestDeploymentsAndSchedules(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
-	s.story("canary waits", canaryAwaitsPromotion)
-	s.story("canary has no host", canaryHasNoHost)
-	s.story("paused", pausedDeployment)
-	s.story("failed", failedDeployment)
-	s.story("failed unplaced", unplacedDeploymentFails)
-	s.story("periodic", childHoldsBackLaunches)
-	s.story("periodic-failing", everyLaunchFails)
+	s.runInNamespace("canary waits", canaryAwaitsPromotion)
+	s.runInNamespace("canary has no host", canaryHasNoHost)
+	s.runInNamespace("paused", pausedDeployment)
+	s.runInNamespace("failed", failedDeployment)
+	s.runInNamespace("failed unplaced", unplacedDeploymentFails)
+	s.runInNamespace("periodic", childHoldsBackLaunches)
+	s.runInNamespace("periodic-failing", everyLaunchFails)
 }
 
 func withCanary(g *api.TaskGroup) { g.Update.Canary = new(1) }
@@ -30,11 +30,11 @@ func canaryAwaitsPromotion(s *scene) {
 	s.Deploy(job)
 	job.Script = ""
 	s.Submit(job)
-	f := s.see(rules.DeploymentStuck, "await promotion", `"severity":"info"`)
-	s.apply(f, "nomad deployment promote")
+	f := s.awaitFinding(rules.DeploymentStuck, "await promotion", `"severity":"info"`)
+	s.applyFix(f, "nomad deployment promote")
 	// The promoted canary shares its name with the old copy until that has gone.
-	s.see(rules.Stopping, "search")
-	s.seeClear(rules.DeploymentStuck, rules.DuplicateAlloc)
+	s.awaitFinding(rules.Stopping, "search")
+	s.awaitClear(rules.DeploymentStuck, rules.DuplicateAlloc)
 }
 
 func canaryHasNoHost(s *scene) {
@@ -45,23 +45,23 @@ func canaryHasNoHost(s *scene) {
 	s.Deploy(job)
 	job.Env = map[string]string{"RELEASE": "2"}
 	s.Submit(job)
-	s.seeOnly(rules.PlacementBlocked, symptoms(rules.DeploymentStuck), "new version", "distinct_hosts")
-	s.see(rules.DeploymentStuck, "canary", "distinct_hosts")
+	s.awaitOnlyProblem(rules.PlacementBlocked, symptoms(rules.DeploymentStuck), "new version", "distinct_hosts")
+	s.awaitFinding(rules.DeploymentStuck, "canary", "distinct_hosts")
 	job.Edit = nil
 	s.Submit(job)
-	s.seeClear(rules.PlacementBlocked, rules.DeploymentStuck)
+	s.awaitClear(rules.PlacementBlocked, rules.DeploymentStuck)
 }
 
 func pausedDeployment(s *scene) {
 	job := s.job(sandbox.Job{Name: "billing", Template: `{{ with nomadVar "nomad/jobs/billing" }}{{ .KEY }}{{ end }}`})
 	s.Submit(job)
-	pending := s.see(rules.StuckPending, "template")
+	pending := s.awaitFinding(rules.StuckPending, "template")
 	deployment, _, err := s.API.Jobs().LatestDeployment(job.Name, sandbox.Query(s.Context(), s.namespace))
 	harness.Must(s.t, err)
 	s.shell("nomad deployment pause -namespace " + s.namespace + " " + deployment.ID)
-	s.apply(pending, "nomad var put")
-	s.apply(s.seeOnly(rules.DeploymentStuck, nil, "billing", "paused"), "nomad deployment resume")
-	s.seeClear(rules.DeploymentStuck)
+	s.applyFix(pending, "nomad var put")
+	s.applyFix(s.awaitOnlyProblem(rules.DeploymentStuck, nil, "billing", "paused"), "nomad deployment resume")
+	s.awaitClear(rules.DeploymentStuck)
 }
 
 func failedDeployment(s *scene) {
@@ -71,12 +71,12 @@ func failedDeployment(s *scene) {
 	s.Deploy(job)
 	job.Script = sandbox.Crash(0, 9, "bad flag")
 	s.Submit(job)
-	f := s.seeOnly(rules.DeploymentStuck, symptoms(rules.BelowCount), "checkout", "version 1", "failed", "exit 9")
+	f := s.awaitOnlyProblem(rules.DeploymentStuck, symptoms(rules.BelowCount), "checkout", "version 1", "failed", "exit 9")
 	if f.Severity != rules.Critical {
 		s.t.Errorf("nothing runs, yet the finding is %s", f.Severity)
 	}
-	s.apply(f, "nomad job revert")
-	s.seeClear(rules.DeploymentStuck, rules.BelowCount)
+	s.applyFix(f, "nomad job revert")
+	s.awaitClear(rules.DeploymentStuck, rules.BelowCount)
 }
 
 // The lack of room stays the cause after the deployment has given up on it.
@@ -84,11 +84,11 @@ func unplacedDeploymentFails(s *scene) {
 	job := s.job(sandbox.Job{Name: "cache", MemoryMB: 9000})
 	s.Submit(job)
 	s.AwaitBlocked(job)
-	s.shell("nomad deployment fail -namespace " + s.namespace + " " + s.see(rules.DeploymentStuck).Subject.ID + " || true")
-	s.see(rules.PlacementBlocked, "its deployment is failed")
-	s.seeOnly(rules.PlacementBlocked, symptoms(rules.BelowCount, rules.DeploymentStuck), "9000 MB of memory")
+	s.shell("nomad deployment fail -namespace " + s.namespace + " " + s.awaitFinding(rules.DeploymentStuck).Subject.ID + " || true")
+	s.awaitFinding(rules.PlacementBlocked, "its deployment is failed")
+	s.awaitOnlyProblem(rules.PlacementBlocked, symptoms(rules.BelowCount, rules.DeploymentStuck), "9000 MB of memory")
 	s.Stop(job)
-	s.seeClear(rules.PlacementBlocked)
+	s.awaitClear(rules.PlacementBlocked)
 }
 
 func childHoldsBackLaunches(s *scene) {
@@ -98,10 +98,10 @@ func childHoldsBackLaunches(s *scene) {
 			job.Periodic = &api.PeriodicConfig{Spec: new("*/3 * * * * * *"), ProhibitOverlap: new(true), TimeZone: new("Asia/Kolkata")}
 		},
 	}))
-	f := s.seeOnly(rules.PeriodicSkipped, nil, "report", "prohibit_overlap", "report/periodic-", "still running")
+	f := s.awaitOnlyProblem(rules.PeriodicSkipped, nil, "report", "prohibit_overlap", "report/periodic-", "still running")
 	s.touch("report-cured")
-	s.apply(f, "nomad job stop")
-	s.seeClear(rules.PeriodicSkipped)
+	s.applyFix(f, "nomad job stop")
+	s.awaitClear(rules.PeriodicSkipped)
 }
 
 func everyLaunchFails(s *scene) {
@@ -111,8 +111,8 @@ func everyLaunchFails(s *scene) {
 		Edit: func(job *api.Job) { job.Periodic = &api.PeriodicConfig{Spec: new("*/3 * * * * * *")} },
 	})
 	s.Submit(job)
-	s.see(rules.PeriodicFailing, "backup", "launches failed", "exit 7")
+	s.awaitFinding(rules.PeriodicFailing, "backup", "launches failed", "exit 7")
 	s.touch("backup-cured")
-	s.seeClear(rules.PeriodicFailing)
+	s.awaitClear(rules.PeriodicFailing)
 	s.Stop(job)
 }

@@ -14,23 +14,23 @@ import (
 func TestStalledDrainIsOneFindingDownToItsRoot(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(3)})
 	s.Stage(sandbox.DrainWithNoRoom)
-	f := s.seeOnly(rules.DrainStalled, symptoms(rules.PlacementBlocked, rules.BelowCount, rules.NodeIneligible),
+	f := s.awaitOnlyProblem(rules.DrainStalled, symptoms(rules.PlacementBlocked, rules.BelowCount, rules.NodeIneligible),
 		"ledger has nowhere to go", "max_parallel is 1", "of memory", "c3 has room but is ineligible", `"severity":"critical"`)
-	s.apply(f, "nomad node eligibility -enable "+s.Agent("c3").NodeID)
-	s.seeClear(rules.DrainStalled, rules.PlacementBlocked)
+	s.applyFix(f, "nomad node eligibility -enable "+s.Agent("c3").NodeID)
+	s.awaitClear(rules.DrainStalled, rules.PlacementBlocked)
 }
 
 func TestDrainWaitsForBatchWorkButNotForSystemJobs(t *testing.T) {
 	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
 	s.Deploy(sandbox.Job{Name: "shipper", Type: "system"}, sandbox.Job{Name: "reindex", Type: "batch", Script: "until [ -e $SHARED/done ]; do sleep 0.1; done"})
 	s.Drain("c1", time.Hour)
-	if f := s.seeOnly(rules.DrainStalled, nil, "c1", "reindex", "batch"); !f.Fix.LosesWork {
+	if f := s.awaitOnlyProblem(rules.DrainStalled, nil, "c1", "reindex", "batch"); !f.Fix.LosesWork {
 		t.Errorf("the fix %+v kills batch work and does not say so", f.Fix)
 	}
 	s.drover.Run("check", "-grace", "0s", "-json").Expect(1).Lacks("shipper")
 	s.drover.Run("check").Expect(0, "info  drain-stalled")
 	s.touch("done")
-	s.seeClear(rules.DrainStalled)
+	s.awaitClear(rules.DrainStalled)
 }
 
 func TestDrainWaitsForAReplacementThatCannotStart(t *testing.T) {
@@ -42,9 +42,9 @@ func TestDrainWaitsForAReplacementThatCannotStart(t *testing.T) {
 	s.shell("nomad var purge nomad/jobs/api")
 	s.SetEligible("c2", true)
 	s.Drain("c1", time.Hour)
-	f := s.seeOnly(rules.DrainStalled, symptoms(rules.StuckPending), "c1", "max_parallel", "nomad/jobs/api")
-	s.apply(f, "nomad var put")
-	s.seeClear(rules.DrainStalled)
+	f := s.awaitOnlyProblem(rules.DrainStalled, symptoms(rules.StuckPending), "c1", "max_parallel", "nomad/jobs/api")
+	s.applyFix(f, "nomad var put")
+	s.awaitClear(rules.DrainStalled)
 }
 
 func TestDrainAtCapacityEndsEarlyAndRunsTwoCopies(t *testing.T) {
@@ -53,12 +53,12 @@ func TestDrainAtCapacityEndsEarlyAndRunsTwoCopies(t *testing.T) {
 	job := slowToStop("settlement")
 	s.Deploy(job)
 	s.Drain("c1", time.Second)
-	s.see(rules.DrainEndedEarly, "c1", "settlement", "deadline passed", "kill_timeout of 30m")
-	s.apply(s.see(rules.PlacementBlocked, "two run at once"), "nomad node eligibility -enable "+s.Agent("c2").NodeID)
+	s.awaitFinding(rules.DrainEndedEarly, "c1", "settlement", "deadline passed", "kill_timeout of 30m")
+	s.applyFix(s.awaitFinding(rules.PlacementBlocked, "two run at once"), "nomad node eligibility -enable "+s.Agent("c2").NodeID)
 
-	f := s.seeOnly(rules.DuplicateAlloc, symptoms(rules.DrainEndedEarly, rules.Stopping), "settlement", "c1", "c2", "did not wait")
-	s.apply(f, "nomad alloc signal -s SIGKILL")
-	s.seeClear(rules.DuplicateAlloc, rules.DrainEndedEarly)
+	f := s.awaitOnlyProblem(rules.DuplicateAlloc, symptoms(rules.DrainEndedEarly, rules.Stopping), "settlement", "c1", "c2", "did not wait")
+	s.applyFix(f, "nomad alloc signal -s SIGKILL")
+	s.awaitClear(rules.DuplicateAlloc, rules.DrainEndedEarly)
 	if left := s.AwaitRunning(job, 1); left[0].NodeName != "c2" {
 		t.Errorf("the fix killed the wrong copy: %v", s.Allocs(job))
 	}
@@ -69,14 +69,14 @@ func TestDrainThatMissedTheLastStopIsNudged(t *testing.T) {
 	job := slowToStop("journal")
 	s.Deploy(job)
 	s.Stop(job)
-	s.see(rules.Stopping, "has not exited")
+	s.awaitFinding(rules.Stopping, "has not exited")
 	s.Drain("c1", time.Hour)
-	s.apply(s.seeOnly(rules.DrainStalled, symptoms(rules.Stopping), "journal is slow to stop"), "nomad alloc signal")
+	s.applyFix(s.awaitOnlyProblem(rules.DrainStalled, symptoms(rules.Stopping), "journal is slow to stop"), "nomad alloc signal")
 
-	f := s.seeOnly(rules.DrainStalled, nil, "nothing left to move")
-	if out := s.apply(f, "nomad node drain -enable -deadline"); !strings.Contains(out, "complete") {
+	f := s.awaitOnlyProblem(rules.DrainStalled, nil, "nothing left to move")
+	if out := s.applyFix(f, "nomad node drain -enable -deadline"); !strings.Contains(out, "complete") {
 		t.Errorf("the nudge did not complete the drain:\n%s", out)
 	}
 	s.AwaitNode("c1", "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
-	s.seeClear(rules.DrainStalled)
+	s.awaitClear(rules.DrainStalled)
 }

@@ -37,14 +37,14 @@ func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
 			g.Volumes = map[string]*api.VolumeRequest{"data": {Type: "host", Source: "pgdata"}}
 		})}, []string{"host volume pgdata"}},
 	} {
-		s.story(name, func(s *scene) {
+		s.runInNamespace(name, func(s *scene) {
 			c.job.Name = "web"
 			s.Submit(s.job(c.job))
-			f := s.seeOnly(rules.PlacementBlocked, symptoms(rules.BelowCount), c.words...)
-			s.apply(f, "nomad eval status")
+			f := s.awaitOnlyProblem(rules.PlacementBlocked, symptoms(rules.BelowCount), c.words...)
+			s.applyFix(f, "nomad eval status")
 			// Older servers leave the first evaluation reading blocked.
 			s.Submit(s.job(sandbox.Job{Name: "web"}))
-			s.seeClear(rules.PlacementBlocked)
+			s.awaitClear(rules.PlacementBlocked)
 		})
 	}
 }
@@ -55,11 +55,11 @@ func TestSlowStopHoldsTheRoomOfAnotherJob(t *testing.T) {
 	old.MemoryMB = 3000
 	s.Deploy(old)
 	s.Stop(old)
-	s.see(rules.Stopping, "has not exited")
+	s.awaitFinding(rules.Stopping, "has not exited")
 	s.Submit(sandbox.Job{Name: "exporter", MemoryMB: 3000})
-	f := s.seeOnly(rules.PlacementBlocked, symptoms(rules.Stopping), "exporter", "importer.app[0] holds that room on c1")
-	s.apply(f, "nomad alloc signal -s SIGKILL")
-	s.seeClear(rules.PlacementBlocked)
+	f := s.awaitOnlyProblem(rules.PlacementBlocked, symptoms(rules.Stopping), "exporter", "importer.app[0] holds that room on c1")
+	s.applyFix(f, "nomad alloc signal -s SIGKILL")
+	s.awaitClear(rules.PlacementBlocked)
 }
 
 func TestForgottenNodeExplainsEveryJobThatWantsIt(t *testing.T) {
@@ -70,11 +70,11 @@ func TestForgottenNodeExplainsEveryJobThatWantsIt(t *testing.T) {
 	s.Deploy(sandbox.Job{Name: "warehouse", MemoryMB: 3000})
 	s.Submit(sandbox.Job{Name: "encode", MemoryMB: 1500}, sandbox.Job{Name: "encode", Namespace: "staging", MemoryMB: 1500})
 
-	s.see(rules.PlacementBlocked, `"namespace":"default"`, "c1 has 1096 MB free", "c2 has room but is ineligible")
-	s.see(rules.PlacementBlocked, "encode.app@staging")
-	f := s.seeOnly(rules.NodeIneligible, symptoms(rules.PlacementBlocked, rules.BelowCount), "c2", "its drain ended")
-	s.apply(f, "nomad node eligibility -enable")
-	s.seeClear(rules.NodeIneligible, rules.PlacementBlocked)
+	s.awaitFinding(rules.PlacementBlocked, `"namespace":"default"`, "c1 has 1096 MB free", "c2 has room but is ineligible")
+	s.awaitFinding(rules.PlacementBlocked, "encode.app@staging")
+	f := s.awaitOnlyProblem(rules.NodeIneligible, symptoms(rules.PlacementBlocked, rules.BelowCount), "c2", "its drain ended")
+	s.applyFix(f, "nomad node eligibility -enable")
+	s.awaitClear(rules.NodeIneligible, rules.PlacementBlocked)
 }
 
 func TestSystemJobLacksAFullNode(t *testing.T) {
@@ -83,10 +83,10 @@ func TestSystemJobLacksAFullNode(t *testing.T) {
 	s.Deploy(hog)
 	shipper := sandbox.Job{Name: "shipper", Type: "system", MemoryMB: 200, Restart: sandbox.NoRestarts()}
 	s.Submit(shipper)
-	s.seeOnly(rules.SystemJobMissing, nil, "shipper", "c2 has 96 MB free", "200 MB of memory")
+	s.awaitOnlyProblem(rules.SystemJobMissing, nil, "shipper", "c2 has 96 MB free", "200 MB of memory")
 	s.Stop(hog)
 	s.AwaitRunning(shipper, 2)
-	s.seeClear(rules.SystemJobMissing)
+	s.awaitClear(rules.SystemJobMissing)
 
 	// Any evaluation refills the node, and a client causes one soon after it starts.
 	unreplaced := []string{"shipper", "not on c1", "nothing has placed another"}
@@ -99,6 +99,6 @@ func TestSystemJobLacksAFullNode(t *testing.T) {
 		}
 		return false
 	})
-	s.apply(r.find(rules.SystemJobMissing, unreplaced...), "nomad job eval")
-	s.seeClear(rules.SystemJobMissing)
+	s.applyFix(r.find(rules.SystemJobMissing, unreplaced...), "nomad job eval")
+	s.awaitClear(rules.SystemJobMissing)
 }

@@ -54,7 +54,7 @@ func (r report) problems() []*rules.Finding {
 	return slices.DeleteFunc(slices.Clone(r.Findings), func(f *rules.Finding) bool { return f.Severity == rules.Info })
 }
 
-// scene is one story's view of a cluster: all of it, or one namespace.
+// scene is one scenario's view of a cluster: all of it, or one namespace.
 type scene struct {
 	*harness.Cluster
 	t         *testing.T
@@ -68,15 +68,16 @@ func newScene(t *testing.T, options sandbox.Options) *scene {
 	return &scene{Cluster: c, t: t, drover: c.Drover()}
 }
 
-// story runs a subtest that has a namespace of the scene's cluster to itself.
-func (s *scene) story(name string, tell func(*scene)) {
+// runInNamespace runs a subtest that has a namespace of the scene's cluster to itself.
+func (s *scene) runInNamespace(name string, run func(*scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		t.Parallel()
-		c, namespace := s.For(t), regexp.MustCompile(`\W+`).ReplaceAllString(name, "-")
+		c := s.For(t)
+		namespace := regexp.MustCompile(`\W+`).ReplaceAllString(name, "-")
 		c.CreateNamespace(namespace)
-		own := &scene{c, t, c.Drover().With("NOMAD_NAMESPACE=" + namespace), namespace}
+		own := &scene{Cluster: c, t: t, drover: c.Drover().With("NOMAD_NAMESPACE=" + namespace), namespace: namespace}
 		t.Cleanup(own.stopJobs)
-		tell(own)
+		run(own)
 	})
 }
 
@@ -94,20 +95,20 @@ func (s *scene) job(job sandbox.Job) sandbox.Job {
 	return job
 }
 
-func (s *scene) await(holds func(report) bool) report {
+func (s *scene) await(isDone func(report) bool) report {
 	s.t.Helper()
-	return parse(s.drover.RunUntil(func(r harness.Result) bool { return holds(parse(r)) }, "check", "-grace", "0s", "-json"))
+	return parse(s.drover.RunUntil(func(r harness.Result) bool { return isDone(parse(r)) }, "check", "-grace", "0s", "-json"))
 }
 
-// see waits for a finding whose own text holds the words.
-func (s *scene) see(rule rules.Rule, words ...string) *rules.Finding {
+// awaitFinding waits for a finding whose own text holds the words.
+func (s *scene) awaitFinding(rule rules.Rule, words ...string) *rules.Finding {
 	s.t.Helper()
 	return s.await(func(r report) bool { return r.find(rule, words...) != nil }).find(rule, words...)
 }
 
-// seeOnly waits until there is one problem, of that rule and with those words, and
+// awaitOnlyProblem waits until there is one problem, of that rule and with those words, and
 // with the given rules among its symptoms.
-func (s *scene) seeOnly(rule rules.Rule, symptoms []rules.Rule, words ...string) *rules.Finding {
+func (s *scene) awaitOnlyProblem(rule rules.Rule, symptoms []rules.Rule, words ...string) *rules.Finding {
 	s.t.Helper()
 	r := s.await(func(r report) bool {
 		rows := r.problems()
@@ -120,16 +121,16 @@ func (s *scene) seeOnly(rule rules.Rule, symptoms []rules.Rule, words ...string)
 	return r.problems()[0]
 }
 
-// seeClear waits until nothing ranks above info, and the given rules are silent.
-func (s *scene) seeClear(silent ...rules.Rule) {
+// awaitClear waits until nothing ranks above info, and the given rules are silent.
+func (s *scene) awaitClear(silent ...rules.Rule) {
 	s.t.Helper()
 	s.await(func(r report) bool {
 		return r.Status == rules.StatusOK && !slices.ContainsFunc(silent, func(rule rules.Rule) bool { return r.find(rule) != nil })
 	})
 }
 
-// apply runs a finding's command as an operator would paste it.
-func (s *scene) apply(f *rules.Finding, wanted string) string {
+// applyFix runs a finding's command as an operator would paste it.
+func (s *scene) applyFix(f *rules.Finding, wanted string) string {
 	s.t.Helper()
 	if !strings.HasPrefix(f.Fix.Command, wanted) {
 		s.t.Fatalf("the fix is %+v, want a command that starts %q", f.Fix, wanted)
@@ -143,7 +144,8 @@ func (s *scene) shell(command string) string {
 	cmd.Env = append(s.Env(), "HOME="+s.drover.Home, "PATH="+filepath.Dir(s.Nomad.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
-	if killed := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGone); err != nil && !killed {
+	wasKilled := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGone)
+	if err != nil && !wasKilled {
 		s.t.Fatalf("%s: %v\n%s", command, err, out)
 	}
 	return string(out)
