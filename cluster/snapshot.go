@@ -28,7 +28,7 @@ type Snapshot struct {
 
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string
-	ghostAllocs  []Ghost
+	ghostAllocs     []Ghost
 	events          []*Event
 }
 

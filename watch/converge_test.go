@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -9,17 +8,16 @@ import (
 	"testing/synctest"
 	"time"
 
+	"drover/rapidtest"
+
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
 	"drover/cluster"
 )
 
-// The seed is fixed so that a failure repeats; -rapid.seed picks another.
 func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
+	rapidtest.FixSeed()
 	goleak.VerifyTestMain(m)
 }
 

@@ -157,8 +157,8 @@ func (f *fakeNomad) send(frames ...string) {
 	}
 }
 
-// sendUnchangedNode is what a client's report on its allocations does to its node: the row is
-// sent again as it was, and the table's index moves.
+// sendUnchangedNode does what a client's report on its allocations does to its node:
+// the row is sent again as it was, and the table's index moves.
 func (f *fakeNomad) sendUnchangedNode(id string) {
 	f.mu.Lock()
 	f.index++
@@ -312,7 +312,7 @@ func (f *fakeNomad) answer(r *http.Request) (status int, index uint64, body []by
 		return http.StatusBadRequest, 0, []byte("ACL support disabled")
 	case path == "agent" || path == "operator":
 		return http.StatusOK, 1, []byte("{}")
-	case table == nil:
+	case table == nil, path == "node" && strings.HasPrefix(id, "pool"):
 		// A kind that this fake does not model has no objects.
 		return http.StatusOK, 1, []byte("[]")
 	case path == "services":
