@@ -24,7 +24,8 @@ func outline(rows []*Finding) string {
 		for _, r := range f.Related {
 			related = append(related, string(r.Rule)+" "+r.Name())
 		}
-		if slices.Sort(related); len(related) > 0 {
+		slices.Sort(related)
+		if len(related) > 0 {
 			line += " (" + strings.Join(related, ", ") + ")"
 		}
 		lines = append(lines, line)
@@ -32,11 +33,11 @@ func outline(rows []*Finding) string {
 	return strings.Join(lines, "\n")
 }
 
-// ruleCase is one row of a rule'c table.
+// ruleCase is one row of a rule's table.
 type ruleCase struct {
 	name  string
 	setup func(*world)
-	// want is the rule'c own severity, or zero if it must not fire.
+	// want is the rule's own severity, or zero if it must not fire.
 	want            Severity
 	contains, lacks []string
 	remedy          RemedyKind
