@@ -147,6 +147,25 @@ func TestThreeServersWithTLSAndACLsSurviveTheirLeader(t *testing.T) {
 	})
 }
 
+// consulAddressOf asks a Nomad agent where it looks for Consul.
+func consulAddressOf(t *testing.T, agent *sandbox.Agent) string {
+	t.Helper()
+	type consulConfig struct{ Addr string }
+	var self struct {
+		Config struct {
+			Consul  *consulConfig // before Nomad 1.7
+			Consuls []consulConfig
+		}
+	}
+	if _, err := agent.API.Raw().Query("/v1/agent/self", &self, nil); err != nil {
+		t.Fatal(err)
+	}
+	if len(self.Config.Consuls) > 0 {
+		return self.Config.Consuls[0].Addr
+	}
+	return self.Config.Consul.Addr
+}
+
 func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{
@@ -156,6 +175,11 @@ func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 	n := c.Node("c2")
 	if n.NodeResources.Memory.MemoryMB != 512 || n.Datacenter != "edge" || n.Meta["drover.ignore"] != "x" || n.Meta["rack"] != "7" || n.HostVolumes["data"] == nil {
 		t.Errorf("c2 is %+v", n)
+	}
+	for _, name := range []string{"s1", "c1", "c2"} {
+		if address := consulAddressOf(t, c.Agent(name)); !strings.HasPrefix(address, "unix://"+c.Dir) {
+			t.Errorf("%s would call a Consul outside the sandbox, at %q", name, address)
+		}
 	}
 	c.Freeze("c2")
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path/filepath"
 )
 
 // ConsulServerName is the name of Consul's one server. Nomad's servers all use it,
@@ -121,10 +122,14 @@ retry_interval = "250ms"
 }
 
 // consulAddressHCL is the part of a Nomad agent's consul block that names its Consul
-// agent. It is empty in a cluster without Consul.
+// agent.
+//
+// Nomad always calls Consul, by default at 127.0.0.1:8500, and after a minute it
+// deregisters there every Nomad service that it does not know. So a cluster
+// without Consul names a socket that does not exist.
 func (c *Cluster) consulAddressHCL(nomadAgent *Agent) string {
 	if !c.options.Consul {
-		return ""
+		return fmt.Sprintf("  address = %q\n", "unix://"+filepath.Join(c.Dir, "no-consul.sock"))
 	}
 	consul := c.Agent(consulAgentName(nomadAgent.Name))
 	if consul == nil {
