@@ -39,7 +39,7 @@ type topicDecoder struct {
 func newTopicDecoder[K comparable, R any](kind *Kind[K, R]) *topicDecoder {
 	decoder := kind.newDecoder()
 	setRecord := func(e *Event, eventType string, names *interner) {
-		record := decoder.record(names)
+		record := decoder.Record(names)
 		if record == nil {
 			return
 		}
@@ -48,7 +48,7 @@ func newTopicDecoder[K comparable, R any](kind *Kind[K, R]) *topicDecoder {
 			kind.adjustEvent(e, eventType, record)
 		}
 	}
-	return &topicDecoder{kind: &kind.KindSpec, emptyWire: decoder.emptyWire, setRecord: setRecord}
+	return &topicDecoder{kind: &kind.KindSpec, emptyWire: decoder.EmptyWire, setRecord: setRecord}
 }
 
 // eventDecoder decodes the events of one stream.

@@ -48,9 +48,9 @@ type wireDeploymentGroup struct {
 	RequireProgressBy                                                           time.Time
 }
 
-func (w *wireDeployment) isValid() bool { return w.ID != "" }
+func (w *wireDeployment) IsValid() bool { return w.ID != "" }
 
-func (w *wireDeployment) toRecord(names *interner) *cluster.Deployment {
+func (w *wireDeployment) ToRecord(names *interner) *cluster.Deployment {
 	return &cluster.Deployment{
 		ID:                w.ID,
 		Namespace:         intern(names, w.Namespace),

@@ -51,10 +51,10 @@ type wirePlacementFailure struct {
 	QuotaExhausted                                         []string
 }
 
-func (w *wireEval) isValid() bool { return w.ID != "" }
+func (w *wireEval) IsValid() bool { return w.ID != "" }
 
-func (w *wireEval) toRecord(names *interner) *cluster.Eval {
-	toFailure := func(group string, f wirePlacementFailure) cluster.PlacementFailure { return f.toRecord(group, names) }
+func (w *wireEval) ToRecord(names *interner) *cluster.Eval {
+	toFailure := func(group string, f wirePlacementFailure) cluster.PlacementFailure { return f.ToRecord(group, names) }
 	return &cluster.Eval{
 		ID:                w.ID,
 		Namespace:         intern(names, w.Namespace),
@@ -77,7 +77,7 @@ func (w *wireEval) toRecord(names *interner) *cluster.Eval {
 	}
 }
 
-func (w wirePlacementFailure) toRecord(group string, names *interner) cluster.PlacementFailure {
+func (w wirePlacementFailure) ToRecord(group string, names *interner) cluster.PlacementFailure {
 	toCount := func(name string, nodes int) cluster.Tally {
 		return cluster.Tally{Name: intern(names, name), Nodes: nodes}
 	}

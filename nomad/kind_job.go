@@ -69,8 +69,8 @@ func (c *Client) Job(ctx context.Context, key cluster.JobKey) (*cluster.Job, err
 // wireJobVersions is a job's versions, newest first. Its record is the newest.
 type wireJobVersions struct{ Versions []wireJob }
 
-func (w *wireJobVersions) isValid() bool { return len(w.Versions) > 0 }
+func (w *wireJobVersions) IsValid() bool { return len(w.Versions) > 0 }
 
-func (w *wireJobVersions) toRecord(names *interner) *cluster.Job {
-	return w.Versions[0].toRecord(names)
+func (w *wireJobVersions) ToRecord(names *interner) *cluster.Job {
+	return w.Versions[0].ToRecord(names)
 }

@@ -80,9 +80,9 @@ type wireServiceNames struct {
 	Services  []struct{ ServiceName string }
 }
 
-func (w *wireServiceNames) isValid() bool { return w.Namespace != "" }
+func (w *wireServiceNames) IsValid() bool { return w.Namespace != "" }
 
-func (w *wireServiceNames) toRecord(*interner) *wireServiceNames { return new(*w) }
+func (w *wireServiceNames) ToRecord(*interner) *wireServiceNames { return new(*w) }
 
 type wireService struct {
 	ID, ServiceName, Namespace, JobID, AllocID, NodeID, Address string
@@ -90,9 +90,9 @@ type wireService struct {
 	CreateIndex, ModifyIndex                                    uint64
 }
 
-func (w *wireService) isValid() bool { return w.ID != "" }
+func (w *wireService) IsValid() bool { return w.ID != "" }
 
-func (w *wireService) toRecord(names *interner) *cluster.Service {
+func (w *wireService) ToRecord(names *interner) *cluster.Service {
 	return &cluster.Service{
 		ID:          w.ID,
 		Name:        intern(names, w.ServiceName),

@@ -17,10 +17,10 @@ func readObject[R any](ctx context.Context, c *Client, path string, query url.Va
 	}
 	defer r.close()
 	r.limitNext("a reply")
-	if err := json.UnmarshalDecode(newJSONDecoder(r), decoder.emptyWire()); err != nil {
+	if err := json.UnmarshalDecode(newJSONDecoder(r), decoder.EmptyWire()); err != nil {
 		return nil, r.explain(err)
 	}
-	record := decoder.record(&c.interner)
+	record := decoder.Record(&c.interner)
 	if record == nil {
 		return nil, r.explain(errUnexpectedJSON)
 	}
@@ -51,10 +51,10 @@ func readList[R any](
 			return r.tooLargeError("a list", fmt.Sprintf("%d GiB", MaxListBytes>>30))
 		}
 		r.limitNext("a row")
-		if err := json.UnmarshalDecode(dec, decoder.emptyWire()); err != nil {
+		if err := json.UnmarshalDecode(dec, decoder.EmptyWire()); err != nil {
 			return err
 		}
-		record := decoder.record(&c.interner)
+		record := decoder.Record(&c.interner)
 		if record == nil {
 			return errUnexpectedJSON
 		}

@@ -11,12 +11,12 @@ import (
 // freshAllocDecoder decodes each allocation into memory of its own.
 type freshAllocDecoder struct{ wire wireAlloc }
 
-func (d *freshAllocDecoder) emptyWire() any {
+func (d *freshAllocDecoder) EmptyWire() any {
 	d.wire = wireAlloc{}
 	return &d.wire
 }
 
-func (d *freshAllocDecoder) record(names *interner) *cluster.Alloc { return d.wire.toRecord(names) }
+func (d *freshAllocDecoder) Record(names *interner) *cluster.Alloc { return d.wire.ToRecord(names) }
 
 // BenchmarkDecodeAllocs reads a list of 1,000 allocations, of two tasks each,
 // with and without the reuse in reusable.go.

@@ -13,19 +13,22 @@ import (
 // record R is made. A wire type names only the fields that drover uses. That is
 // several times faster than Nomad's api package, and a job's environment and
 // templates are never kept.
+//
+// The methods are exported because the unused linter cannot follow calls through
+// a generic interface.
 type wireType[W, R any] interface {
 	*W
-	// isValid tells Nomad's object from any other JSON, such as a proxy's error.
-	isValid() bool
-	toRecord(names *interner) *R
+	// IsValid tells Nomad's object from any other JSON, such as a proxy's error.
+	IsValid() bool
+	ToRecord(names *interner) *R
 }
 
 // recordDecoder makes records one after another, and hides their wire type.
 type recordDecoder[R any] interface {
-	// emptyWire returns the pointer to unmarshal the next object into.
-	emptyWire() any
-	// record converts that object, or returns nil if it is not valid.
-	record(names *interner) *R
+	// EmptyWire returns the pointer to unmarshal the next object into.
+	EmptyWire() any
+	// Record converts that object, or returns nil if it is not valid.
+	Record(names *interner) *R
 }
 
 // newWireDecoder returns a decoder for one goroutine.
@@ -33,17 +36,17 @@ func newWireDecoder[W, R any, P wireType[W, R]]() recordDecoder[R] { return new(
 
 type wireDecoder[W, R any, P wireType[W, R]] struct{ wire W }
 
-func (d *wireDecoder[W, R, P]) emptyWire() any {
+func (d *wireDecoder[W, R, P]) EmptyWire() any {
 	resetWire(&d.wire)
 	return &d.wire
 }
 
-func (d *wireDecoder[W, R, P]) record(names *interner) *R {
+func (d *wireDecoder[W, R, P]) Record(names *interner) *R {
 	wire := P(&d.wire)
-	if !wire.isValid() {
+	if !wire.IsValid() {
 		return nil
 	}
-	return wire.toRecord(names)
+	return wire.ToRecord(names)
 }
 
 // optionalObject is a field that is an object in one form of a record and

@@ -70,9 +70,9 @@ type wireTaskState struct {
 
 func (w *wireTaskState) reset() { *w = wireTaskState{Events: w.Events[:0]} }
 
-func (w *wireAlloc) isValid() bool { return w.ID != "" && w.DesiredStatus != "" }
+func (w *wireAlloc) IsValid() bool { return w.ID != "" && w.DesiredStatus != "" }
 
-func (w *wireAlloc) toRecord(names *interner) *cluster.Alloc {
+func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 	a := &cluster.Alloc{
 		ID:                 w.ID,
 		Name:               w.Name,
@@ -116,7 +116,7 @@ func (w *wireAlloc) toRecord(names *interner) *cluster.Alloc {
 	a.Tasks = slices.Grow(a.Tasks, len(w.TaskStates))
 	for i := range w.TaskStates {
 		t := &w.TaskStates[i]
-		a.Tasks = append(a.Tasks, t.value.toRecord(t.key, names))
+		a.Tasks = append(a.Tasks, t.value.ToRecord(t.key, names))
 	}
 	slices.SortFunc(a.Tasks, func(x, y cluster.Task) int { return cmp.Compare(x.Name, y.Name) })
 	if w.AllocatedResources.isPresent {
@@ -125,7 +125,7 @@ func (w *wireAlloc) toRecord(names *interner) *cluster.Alloc {
 	if w.Job != nil {
 		a.JobType = intern(names, w.Job.Type)
 		a.JobVersion = w.Job.Version
-		a.Spec = w.Job.toRecord(names).Group(w.TaskGroup)
+		a.Spec = w.Job.ToRecord(names).Group(w.TaskGroup)
 	}
 	if a.MeantToStop() {
 		a.StoppedAt = estimateStopTime(a)
@@ -157,7 +157,7 @@ func estimateStopTime(a *cluster.Alloc) time.Time {
 	return earliest
 }
 
-func (w *wireTaskState) toRecord(name string, names *interner) cluster.Task {
+func (w *wireTaskState) ToRecord(name string, names *interner) cluster.Task {
 	t := cluster.Task{
 		Name:        intern(names, name),
 		State:       intern(names, w.State),

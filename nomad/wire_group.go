@@ -34,7 +34,7 @@ type wireRestartPolicy struct {
 	Mode            string
 }
 
-func (w wireRestartPolicy) toRecord(names *interner) cluster.RestartPolicy {
+func (w wireRestartPolicy) ToRecord(names *interner) cluster.RestartPolicy {
 	return cluster.RestartPolicy{
 		Attempts: w.Attempts,
 		Interval: w.Interval.duration(),
@@ -85,14 +85,14 @@ type wireTaskSpec struct {
 	}
 }
 
-func (w *wireGroup) toRecord(names *interner) *cluster.Group {
+func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 	g := &cluster.Group{
 		Name:          intern(names, w.Name),
 		Count:         w.Count,
-		Constraints:   w.Constraints.toRecords(names),
+		Constraints:   w.Constraints.ToRecords(names),
 		ShutdownDelay: w.ShutdownDelay.duration(),
 		Services:      len(w.Services) > 0,
-		Restart:       w.RestartPolicy.toRecord(names),
+		Restart:       w.RestartPolicy.ToRecord(names),
 		Update: cluster.UpdatePolicy{
 			MaxParallel:      w.Update.MaxParallel,
 			Canary:           w.Update.Canary,
@@ -118,7 +118,7 @@ func (w *wireGroup) toRecord(names *interner) *cluster.Group {
 	for i := range w.Tasks {
 		task := &w.Tasks[i]
 		peak.Add(task.Lifecycle.role(), task.requested())
-		g.Tasks = append(g.Tasks, task.toRecord(names))
+		g.Tasks = append(g.Tasks, task.ToRecord(names))
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
 	g.Ask = peak.Total()
@@ -144,7 +144,7 @@ func (w *wireTaskSpec) requested() cluster.Resources {
 	return requested
 }
 
-func (w *wireTaskSpec) toRecord(names *interner) cluster.TaskSpec {
+func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
 	return cluster.TaskSpec{
 		Name:          intern(names, w.Name),
 		Driver:        intern(names, w.Driver),
@@ -152,8 +152,8 @@ func (w *wireTaskSpec) toRecord(names *interner) cluster.TaskSpec {
 		Leader:        w.Leader,
 		KillTimeout:   w.KillTimeout.duration(),
 		ShutdownDelay: w.ShutdownDelay.duration(),
-		Constraints:   w.Constraints.toRecords(names),
-		Restart:       w.RestartPolicy.toRecord(names),
+		Constraints:   w.Constraints.ToRecords(names),
+		Restart:       w.RestartPolicy.ToRecord(names),
 		CPU:           w.Resources.CPU,
 		MemoryMB:      w.Resources.MemoryMB,
 		MemoryMaxMB:   w.Resources.MemoryMaxMB,

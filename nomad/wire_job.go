@@ -31,7 +31,7 @@ type wirePeriodic struct {
 
 type wireConstraints []struct{ LTarget, Operand, RTarget string }
 
-func (w wireConstraints) toRecords(names *interner) []cluster.Constraint {
+func (w wireConstraints) ToRecords(names *interner) []cluster.Constraint {
 	var constraints []cluster.Constraint
 	for _, c := range w {
 		constraints = append(constraints, cluster.Constraint{
@@ -43,9 +43,9 @@ func (w wireConstraints) toRecords(names *interner) []cluster.Constraint {
 	return constraints
 }
 
-func (w *wireJob) isValid() bool { return w.ID != "" }
+func (w *wireJob) IsValid() bool { return w.ID != "" }
 
-func (w *wireJob) toRecord(names *interner) *cluster.Job {
+func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 	// A dispatched child keeps its parent's parameterized block.
 	isParameterized := w.ParameterizedJob.isPresent && !w.Dispatched && w.ParentID == ""
 	j := &cluster.Job{
@@ -71,19 +71,19 @@ func (w *wireJob) toRecord(names *interner) *cluster.Job {
 	j.Spec = &cluster.JobSpec{
 		Version:     w.Version,
 		Stable:      w.Stable,
-		Constraints: w.Constraints.toRecords(names),
+		Constraints: w.Constraints.ToRecords(names),
 		Ignore:      w.Meta.Ignore,
 	}
 	for i := range w.TaskGroups {
-		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].toRecord(names))
+		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].ToRecord(names))
 	}
 	if w.Periodic.isPresent {
-		j.Spec.Schedule = w.Periodic.value.toRecord()
+		j.Spec.Schedule = w.Periodic.value.ToRecord()
 	}
 	return j
 }
 
-func (w *wirePeriodic) toRecord() *cluster.Schedule {
+func (w *wirePeriodic) ToRecord() *cluster.Schedule {
 	crons := w.Specs
 	if w.Spec != "" {
 		crons = append(crons, w.Spec)

@@ -61,9 +61,9 @@ type wireNodeResources struct {
 	Networks wireReservedPorts
 }
 
-func (w *wireNode) isValid() bool { return w.ID != "" }
+func (w *wireNode) IsValid() bool { return w.ID != "" }
 
-func (w *wireNode) toRecord(names *interner) *cluster.Node {
+func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 	host, _, _ := net.SplitHostPort(w.HTTPAddr)
 	n := &cluster.Node{
 		ID:                intern(names, w.ID),
