@@ -82,7 +82,7 @@ func (p *cleanupPlanner) findEvidence() {
 		if f.Rule == rules.OrphanService || f.Rule == rules.GCBacklog {
 			continue // cleaning up is their cure
 		}
-		for _, id := range append([]string{f.Subject.ID}, f.Allocs...) {
+		for _, id := range append([]string{f.Subject.ID}, f.AllocIDs...) {
 			p.whyKeepAlloc[id] = "the open finding " + string(f.Rule) + " points at it"
 		}
 		p.whyKeepJob[f.Job] = "the job has the open finding " + string(f.Rule)
@@ -91,11 +91,11 @@ func (p *cleanupPlanner) findEvidence() {
 
 func (p *cleanupPlanner) leaveOutUnendedAllocs() {
 	for a := range p.snap.Allocs() {
-		if !p.covers(a.Job(), a.NodeID) || a.Ended() || isMeantToRun(a) {
+		if !p.covers(a.JobKey(), a.NodeID) || a.HasEnded() || isMeantToRun(a) {
 			continue
 		}
 		why := "Nomad lost track of it on " + a.NodeName
-		if a.Stopping() {
+		if a.IsStopping() {
 			why = "it is " + describeStop(p.snap, a, p.now)
 		}
 		p.leaveOut(Target(a.Subject()), "it may still have a process: %s", why)
@@ -104,7 +104,7 @@ func (p *cleanupPlanner) leaveOutUnendedAllocs() {
 
 func (p *cleanupPlanner) deleteOrphanServices() {
 	for service := range p.snap.Services() {
-		if p.covers(service.Job(), service.NodeID) {
+		if p.covers(service.JobKey(), service.NodeID) {
 			addDeleteStepIfOrphaned(p.planner, service)
 		}
 	}
@@ -112,12 +112,12 @@ func (p *cleanupPlanner) deleteOrphanServices() {
 
 func (p *cleanupPlanner) deleteDirectories() {
 	for a := range p.snap.Allocs() {
-		if !a.Ended() || !p.covers(a.Job(), a.NodeID) {
+		if !a.HasEnded() || !p.covers(a.JobKey(), a.NodeID) {
 			continue
 		}
 		t := Target(a.Subject())
 		node := p.snap.Node(a.NodeID)
-		if node == nil && p.snap.Access.Nodes {
+		if node == nil && p.snap.Access.CanReadNodes {
 			continue // its node has been purged
 		}
 		if node != nil && node.Status != cluster.NodeReady {
@@ -135,8 +135,8 @@ func (p *cleanupPlanner) deleteDirectories() {
 		p.addStep(Step{
 			Op: OpCollectAlloc, Target: p.addTarget(t), Args: Args{Job: a.JobID, Node: a.NodeID},
 			Summary: cleanf("delete the directory of %s on %s", t, a.NodeName),
-			Proof:   cleanf("its node reported it %s %s ago", a.Client, human.Duration(p.now.Sub(a.Modified))),
-			Command: rules.Command("operator api", "", "/v1/client/allocation/"+a.ID+"/gc"),
+			Proof:   cleanf("its node reported it %s %s ago", a.ClientStatus, human.Duration(p.now.Sub(a.Modified))),
+			Command: rules.NomadCommand("operator api", "", "/v1/client/allocation/"+a.ID+"/gc"),
 		})
 		p.warn("An allocation's logs go with its directory. Nomad keeps its record.")
 	}
@@ -146,12 +146,12 @@ func (p *cleanupPlanner) whyKeepDirectory(a *cluster.Alloc) string {
 	switch {
 	case !a.TasksKnown:
 		return "drover has not read its tasks"
-	case !a.Gone():
+	case !a.HasNoProcesses():
 		return "it may still have a process: a task of it has not finished"
 	case p.whyKeepAlloc[a.ID] != "":
 		return p.whyKeepAlloc[a.ID]
-	case a.Client == cluster.ClientFailed && p.whyKeepJob[a.Job()] != "":
-		return "it failed, and " + p.whyKeepJob[a.Job()]
+	case a.ClientStatus == cluster.ClientFailed && p.whyKeepJob[a.JobKey()] != "":
+		return "it failed, and " + p.whyKeepJob[a.JobKey()]
 	case isReplacementPending(p.snap, a):
 		return "its replacement has not started, and may inherit its disk"
 	}
@@ -160,11 +160,11 @@ func (p *cleanupPlanner) whyKeepDirectory(a *cluster.Alloc) string {
 
 // isReplacementPending reports whether a sticky or migrating disk may yet be handed on.
 func isReplacementPending(snap *cluster.Snapshot, a *cluster.Alloc) bool {
-	if a.Next != "" {
-		next := snap.Alloc(a.Next)
-		return next != nil && !next.Terminal() && !next.Live()
+	if a.NextID != "" {
+		next := snap.Alloc(a.NextID)
+		return next != nil && !next.IsTerminal() && !next.IsLive()
 	}
-	return a.Client == cluster.ClientFailed && !a.MeantToStop() && hasOpenEval(snap, a.Job())
+	return a.ClientStatus == cluster.ClientFailed && !a.IsMeantToStop() && hasOpenEval(snap, a.JobKey())
 }
 
 func (p *cleanupPlanner) purgeDeadJobs() {
@@ -186,7 +186,7 @@ func (p *cleanupPlanner) purgeDeadJobs() {
 			Op: OpPurgeJob, Target: p.addTarget(t), Args: Args{JobIndex: job.JobModifyIndex},
 			Summary: cleanf("purge job %s", key),
 			Proof:   "it is stopped or has finished, and none of its allocations is left running",
-			Command: rules.Command("job stop -purge", job.Namespace, job.ID),
+			Command: rules.NomadCommand("job stop -purge", job.Namespace, job.ID),
 		})
 		p.warn("A purged job loses its spec and its versions: it can be neither reverted nor started again from Nomad.")
 	}
@@ -194,7 +194,7 @@ func (p *cleanupPlanner) purgeDeadJobs() {
 
 // isStoppedOrFinished leaves out a service that reads dead: nobody has stopped that one.
 func isStoppedOrFinished(job *cluster.Job) bool {
-	return job.Stop || job.Type == cluster.BatchJob && job.Status == cluster.JobDead && !job.Parent()
+	return job.Stop || job.Type == cluster.BatchJob && job.Status == cluster.JobDead && !job.IsParent()
 }
 
 // whyJobNotPurgeable guards against a purge dropping live allocations from the
@@ -207,10 +207,10 @@ func whyJobNotPurgeable(snap *cluster.Snapshot, job *cluster.Job) string {
 	if !job.Stop && hasOpenEval(snap, key) {
 		return "it may yet be rescheduled"
 	}
-	if left := filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool { return !a.Gone() }); len(left) > 0 {
+	if left := filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool { return !a.HasNoProcesses() }); len(left) > 0 {
 		return listAllocs(left) + " may still have a process"
 	}
-	if slices.ContainsFunc(snap.Ghosts(), func(v cluster.Ghost) bool { return v.Alloc.Job() == key }) {
+	if slices.ContainsFunc(snap.GhostAllocs(), func(v cluster.GhostAlloc) bool { return v.Alloc.JobKey() == key }) {
 		return "an allocation of it vanished while it ran"
 	}
 	return ""
@@ -220,7 +220,7 @@ func (p *cleanupPlanner) purgeDownNodes() {
 	if p.hasJob() {
 		p.refuse("nodes are purged by node or across the cluster, not by job")
 	}
-	nodes := filter(p.snap.Nodes(), func(n *cluster.Node) bool { return n.ID == p.Node || p.Node == "" && n.Down() })
+	nodes := filter(p.snap.Nodes(), func(n *cluster.Node) bool { return n.ID == p.Node || p.Node == "" && n.IsDown() })
 	addPurgeNodeSteps(p.planner, nodes)
 }
 
@@ -232,7 +232,7 @@ func (p *cleanupPlanner) recountSummaries() {
 	var drifted []Target
 	for _, job := range p.snap.Jobs() {
 		key := job.Key()
-		if job.Parent() || !p.covers(key, "") {
+		if job.IsParent() || !p.covers(key, "") {
 			continue
 		}
 		p.toRead.summaries = append(p.toRead.summaries, key)
@@ -254,7 +254,7 @@ func (p *cleanupPlanner) recountSummaries() {
 		Op: OpReconcile, Target: p.addTarget(clusterTarget), Args: Args{Jobs: drifted},
 		Summary: "recount the job summaries",
 		Proof:   cluster.Clean(shortList(proofs)),
-		Command: rules.Command("system reconcile summaries", ""),
+		Command: rules.NomadCommand("system reconcile summaries", ""),
 	})
 	p.addConsequence("Nomad recounts the summary of every job, from the allocations that it still knows. " +
 		"Nothing that runs is touched.")

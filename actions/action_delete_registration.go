@@ -26,7 +26,7 @@ func (d DeleteRegistration) plan(p *planner) {
 func addDeleteStepIfOrphaned(p *planner, service *cluster.Service) {
 	allocID := service.AllocID
 	a := p.snap.Alloc(allocID)
-	if a != nil && !a.Terminal() {
+	if a != nil && !a.IsTerminal() {
 		return
 	}
 	p.toRead.allocs = append(p.toRead.allocs, allocID)
@@ -37,22 +37,22 @@ func addDeleteStepIfOrphaned(p *planner, service *cluster.Service) {
 	shortID := cluster.ShortID(allocID)
 	proof := "Nomad does not know its allocation " + shortID
 	switch {
-	case a != nil && !a.Terminal():
+	case a != nil && !a.IsTerminal():
 		return
-	case a != nil && !a.Gone():
-		p.leaveOut(t, "its allocation %s is %s, and may still serve", shortID, a.Client)
+	case a != nil && !a.HasNoProcesses():
+		p.leaveOut(t, "its allocation %s is %s, and may still serve", shortID, a.ClientStatus)
 		return
-	case slices.ContainsFunc(p.snap.Ghosts(), func(v cluster.Ghost) bool { return v.Alloc.ID == allocID }):
+	case slices.ContainsFunc(p.snap.GhostAllocs(), func(v cluster.GhostAlloc) bool { return v.Alloc.ID == allocID }):
 		p.leaveOut(t, "its allocation %s vanished while it ran, and may still serve", shortID)
 		return
 	case a != nil:
-		proof = "its allocation " + shortID + " is " + string(a.Client)
+		proof = "its allocation " + shortID + " is " + string(a.ClientStatus)
 	}
 	p.addStep(Step{
 		Op: OpDeleteService, Target: p.addTarget(t), Args: Args{Job: service.JobID, Node: service.NodeID, Alloc: allocID},
 		Summary: cleanf("delete the registration of service %s at %s:%d", t, service.Address, service.Port),
 		Proof:   cluster.Clean(proof),
-		Command: rules.Command("service delete", service.Namespace, service.Name, service.ID),
+		Command: rules.NomadCommand("service delete", service.Namespace, service.Name, service.ID),
 	})
 	p.addConsequence("A registration is deleted only after a second read, some seconds later, has shown the same.")
 }

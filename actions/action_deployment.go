@@ -61,14 +61,14 @@ func planDeploymentUpdate(p *planner, op Op, update deploymentUpdate, id string)
 		return nil
 	}
 	d := found[0]
-	p.setTitle("%s the deployment of version %d of %s", titleVerb, d.JobVersion, d.Job())
+	p.setTitle("%s the deployment of version %d of %s", titleVerb, d.JobVersion, d.JobKey())
 	if why := update.whyNot(d); why != "" {
 		p.refuse("cannot %s deployment %s: %s", update.verb, shortID, why)
 	}
 	p.addStep(Step{
 		Op: op, Target: p.addTarget(Target(d.Subject())),
-		Summary: cleanf("%s deployment %s of %s", update.verb, shortID, d.Job()),
-		Command: rules.Command("deployment "+update.verb, d.Namespace, d.ID),
+		Summary: cleanf("%s deployment %s of %s", update.verb, shortID, d.JobKey()),
+		Command: rules.NomadCommand("deployment "+update.verb, d.Namespace, d.ID),
 	})
 	return d
 }

@@ -23,14 +23,14 @@ func sortNodeWork(p *planner, n *cluster.Node, ignoreSystem bool) nodeWork {
 	var work nodeWork
 	for _, a := range filter(p.snap.NodeAllocs(n.ID), isNotTerminal) {
 		switch {
-		case a.MeantToStop():
+		case a.IsMeantToStop():
 			work.stopping = append(work.stopping, a)
 		case a.JobType == cluster.SystemJob:
 			work.system = append(work.system, a)
 			if ignoreSystem {
 				continue
 			}
-		case a.JobType.Finite():
+		case a.JobType.IsBatch():
 			work.batch = append(work.batch, a)
 		default:
 			work.services = append(work.services, a)
@@ -48,7 +48,7 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 	ignoreSystem := d.IgnoreSystem || drainIgnoresSystem(n)
 	work := sortNodeWork(p, n, ignoreSystem)
 	for _, a := range work.services {
-		if group := p.snap.Job(a.Job()).Group(a.Group); group != nil && group.Count == 1 {
+		if group := p.snap.Job(a.JobKey()).Group(a.Group); group != nil && group.Count == 1 {
 			p.warn("%s has only one copy, so there is a gap: it is down until its replacement has started.", groupName(a))
 		}
 	}

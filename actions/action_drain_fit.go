@@ -61,8 +61,8 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 func askScheduler(p *planner, moving []*cluster.Alloc, nodeIDs []string) (failures, whyUnchecked []string) {
 	p.toRead.drainedNodes = nodeIDs
 	for _, a := range moving {
-		p.toRead.movingJobs = appendUnique(p.toRead.movingJobs, a.Job())
-		dryRun := p.facts.moves[a.Job()]
+		p.toRead.movingJobs = appendUnique(p.toRead.movingJobs, a.JobKey())
+		dryRun := p.facts.moves[a.JobKey()]
 		if failure := dryRun.failures[a.Group]; failure != "" {
 			failures = appendUnique(failures, groupName(a)+": "+failure)
 		} else if dryRun.whyUnchecked != "" {
@@ -78,7 +78,7 @@ func allocsToMove(snap *cluster.Snapshot, nodeIDs []string) []*cluster.Alloc {
 	var moving []*cluster.Alloc
 	for _, id := range nodeIDs {
 		for _, a := range snap.NodeAllocs(id) {
-			job := snap.Job(a.Job())
+			job := snap.Job(a.JobKey())
 			if a.JobType == cluster.ServiceJob && isMeantToRun(a) && job != nil && !job.Stop {
 				moving = append(moving, a)
 			}
@@ -114,7 +114,7 @@ func simulateDrain(snap *cluster.Snapshot, nodeIDs []string) (failures []string)
 			sim.Release(a)
 		}
 		for _, a := range moving {
-			job := snap.Job(a.Job())
+			job := snap.Job(a.JobKey())
 			group := job.Group(a.Group)
 			node, result := sim.BestNode(job, group)
 			if node != nil {
@@ -182,7 +182,7 @@ func planWithoutNodes(ctx context.Context, client *nomad.Client, key cluster.Job
 	var reply struct {
 		FailedTGAllocs map[string]*api.AllocationMetric
 	}
-	err = client.Ask(ctx, path+"/plan", nomad.InNamespace(key.Namespace), api.JobPlanRequest{Job: &job}, &reply)
+	err = client.DryRun(ctx, path+"/plan", nomad.InNamespace(key.Namespace), api.JobPlanRequest{Job: &job}, &reply)
 	if err != nil {
 		return schedulerDryRun{whyUnchecked: key.String() + " (" + err.Error() + ")"}
 	}
@@ -201,8 +201,8 @@ func planWithoutNodes(ctx context.Context, client *nomad.Client, key cluster.Job
 	return schedulerDryRun{failures: failures}
 }
 
-func sortedNodeCounts(counts map[string]int) []cluster.Tally {
-	return mapSlice(slices.Sorted(maps.Keys(counts)), func(name string) cluster.Tally {
-		return cluster.Tally{Name: name, Nodes: counts[name]}
+func sortedNodeCounts(counts map[string]int) []cluster.NodeCount {
+	return mapSlice(slices.Sorted(maps.Keys(counts)), func(name string) cluster.NodeCount {
+		return cluster.NodeCount{Name: name, Nodes: counts[name]}
 	})
 }

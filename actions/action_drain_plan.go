@@ -119,7 +119,7 @@ func (d Drain) addSteps(p *planner, n *cluster.Node) {
 	}
 	args := Args{IgnoreSystem: ignoreSystem}
 	work := allocsToDrain(p.snap.NodeAllocs(n.ID))
-	nomadMayMissTheEnd := slices.ContainsFunc(work, (*cluster.Alloc).Stopping) || n.Draining && len(work) == 0
+	nomadMayMissTheEnd := slices.ContainsFunc(work, (*cluster.Alloc).IsStopping) || n.Draining && len(work) == 0
 	if !d.Force && nomadMayMissTheEnd {
 		p.addStep(Step{Op: OpAwaitEmpty, Target: t, Args: args, Summary: cleanf("wait for the work to leave %s", n.Name)})
 		p.addStep(Step{
@@ -130,7 +130,7 @@ func (d Drain) addSteps(p *planner, n *cluster.Node) {
 	p.addStep(powerOffStep(n, ignoreSystem))
 	var longest time.Duration
 	for _, a := range work {
-		longest = max(longest, healthyDeadline(p.snap.Job(a.Job()).Group(a.Group)))
+		longest = max(longest, healthyDeadline(p.snap.Job(a.JobKey()).Group(a.Group)))
 	}
 	args.Timeout = Duration(longest + waitMargin)
 	p.addStep(Step{Op: OpAwaitMoved, Target: t, Args: args, Summary: "wait until all its work runs elsewhere"})
@@ -158,7 +158,7 @@ func (d Drain) planCancel(p *planner, nodes []*cluster.Node) {
 		p.addStep(Step{
 			Op: OpCancelDrain, Target: p.addTarget(t), Args: Args{Eligible: makeEligible, DrainStarted: drainStartTime(n)},
 			Summary: cleanf("cancel the drain of %s, and leave it %s", t, eligibilityName(makeEligible)),
-			Command: rules.Command(command, "", cluster.ShortID(n.ID)),
+			Command: rules.NomadCommand(command, "", cluster.ShortID(n.ID)),
 		})
 		p.nextBatch()
 		p.addConsequence("What has moved does not come back, and what is stopping still stops.")
@@ -189,5 +189,5 @@ func drainCommand(n *cluster.Node, spec drainSpec) string {
 	if spec.IgnoreSystemJobs {
 		flags += " -ignore-system"
 	}
-	return rules.Command("node drain -enable "+flags, "", cluster.ShortID(n.ID))
+	return rules.NomadCommand("node drain -enable "+flags, "", cluster.ShortID(n.ID))
 }

@@ -81,7 +81,7 @@ func (e Eligibility) addStep(p *planner, n *cluster.Node) {
 	p.addStep(Step{
 		Op: OpEligibility, Target: t, Args: Args{Eligible: e.Eligible},
 		Summary: cleanf("make %s %s", t, eligibilityName(e.Eligible)),
-		Command: rules.Command(command, "", cluster.ShortID(n.ID)),
+		Command: rules.NomadCommand(command, "", cluster.ShortID(n.ID)),
 	})
 	p.nextBatch()
 	if e.Eligible {
@@ -101,13 +101,13 @@ func describeBecomingEligible(p *planner, n *cluster.Node) {
 	var mayFit, willNotFit []string
 	sim := fit.NewSimulator(p.snap)
 	for e := range p.snap.Evals() {
-		if e.Status != cluster.EvalBlocked || e.Type.PerNode() {
+		if e.Status != cluster.EvalBlocked || e.Type.RunsOnEveryNode() {
 			continue
 		}
-		if mayFitOnceEligible(sim, p.snap.Job(e.Job()), e, n) {
-			mayFit = appendUnique(mayFit, e.Job().String())
+		if mayFitOnceEligible(sim, p.snap.Job(e.JobKey()), e, n) {
+			mayFit = appendUnique(mayFit, e.JobKey().String())
 		} else {
-			willNotFit = appendUnique(willNotFit, e.Job().String())
+			willNotFit = appendUnique(willNotFit, e.JobKey().String())
 		}
 		warnOfSecondCopies(p, e)
 	}
@@ -122,8 +122,8 @@ func describeBecomingEligible(p *planner, n *cluster.Node) {
 // warnOfSecondCopies covers a copy placed from a blocked evaluation. It has no
 // link to the one it replaces, so it does not wait for it.
 func warnOfSecondCopies(p *planner, blocked *cluster.Eval) {
-	for _, a := range p.snap.JobAllocs(blocked.Job()) {
-		if mayPlaceGroup(blocked, a.Group) && a.Stopping() && a.Next == "" {
+	for _, a := range p.snap.JobAllocs(blocked.JobKey()) {
+		if mayPlaceGroup(blocked, a.Group) && a.IsStopping() && a.NextID == "" {
 			p.warn("This may start a second copy of %s: the first is still stopping on %s, "+
 				"and a copy that was blocked does not wait for it. Wait for %s to end, or kill it first.",
 				a.QualifiedName(), a.NodeName, cluster.ShortID(a.ID))

@@ -29,11 +29,11 @@ func (e Evaluate) plan(p *planner) {
 	step := Step{
 		Op: OpEvaluate, Target: p.addTarget(Target(e.Job.Subject())), Args: Args{JobIndex: job.JobModifyIndex},
 		Summary: cleanf("evaluate %s", e.Job),
-		Command: rules.Command("job eval", job.Namespace, job.ID),
+		Command: rules.NomadCommand("job eval", job.Namespace, job.ID),
 	}
 	failed := reschedulableAllocs(job, p.snap.JobAllocs(e.Job))
 	switch {
-	case job.Parent():
+	case job.IsParent():
 		p.refuse("%s only launches other jobs, and Nomad does not evaluate it", e.Job)
 	case !e.ForceReschedule:
 		p.addConsequence("The scheduler compares the job with what runs, and places or stops what differs.")
@@ -44,7 +44,7 @@ func (e Evaluate) plan(p *planner) {
 	default:
 		step.Op = OpReschedule
 		step.Summary = cleanf("reschedule %s", listAllocs(failed))
-		step.Command = rules.Command("job eval -force-reschedule", job.Namespace, job.ID)
+		step.Command = rules.NomadCommand("job eval -force-reschedule", job.Namespace, job.ID)
 		p.addConsequence("They are replaced now, whatever the reschedule delay and the limit on attempts.")
 		p.warn("Unless the cause is cured, the replacements fail too.")
 	}
@@ -56,7 +56,7 @@ func reschedulableAllocs(job *cluster.Job, allocs []*cluster.Alloc) []*cluster.A
 	return filter(allocs, func(a *cluster.Alloc) bool {
 		group := job.Group(a.Group)
 		isAllowed := job.Spec == nil || group != nil && (group.Reschedule.Unlimited || group.Reschedule.Attempts > 0)
-		awaitsReplacement := a.Client == cluster.ClientFailed && a.Next == "" && !a.MeantToStop()
+		awaitsReplacement := a.ClientStatus == cluster.ClientFailed && a.NextID == "" && !a.IsMeantToStop()
 		return awaitsReplacement && isAllowed && a.CreateIndex >= job.CreateIndex
 	})
 }

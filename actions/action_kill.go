@@ -19,7 +19,7 @@ type Kill struct{ Allocs []string }
 
 var killAction = declare(declaration[Kill]{
 	name:    "kill",
-	targets: Targets{kinds: []cluster.Kind{cluster.KindAlloc}, prefersAlloc: (*cluster.Alloc).Stopping},
+	targets: Targets{kinds: []cluster.Kind{cluster.KindAlloc}, prefersAlloc: (*cluster.Alloc).IsStopping},
 	command: &Command{Summary: "End an allocation that is already meant to stop", helpRank: 4},
 	key:     &Key{Name: "K", Label: "kill", Help: "Kill allocations that are already meant to stop"},
 	setTargets: func(k *Kill, targets []namedTarget) error {
@@ -35,11 +35,11 @@ func killFromSelection(s Selection) (k Kill, whyOff string) {
 	}
 	allocIDs := s.ids(cluster.KindAlloc)
 	if len(allocIDs) == 0 {
-		allocIDs = s.childAllocIDs((*cluster.Alloc).Stopping)
+		allocIDs = s.childAllocIDs((*cluster.Alloc).IsStopping)
 	}
 	isAnyStopping := slices.ContainsFunc(allocIDs, func(id string) bool {
 		a := s.Snapshot.Alloc(id)
-		return a != nil && a.Stopping()
+		return a != nil && a.IsStopping()
 	})
 	if !isAnyStopping {
 		return k, "K only ends an allocation that is already meant to stop, and there is none here. " +
@@ -60,7 +60,7 @@ func (k Kill) plan(p *planner) {
 		}
 		if why != "" {
 			p.leaveOut(Target(a.Subject()), "%s", why)
-			isAnyRefused = isAnyRefused || !a.Gone()
+			isAnyRefused = isAnyRefused || !a.HasNoProcesses()
 			continue
 		}
 		addKillSteps(p, a)
@@ -73,12 +73,12 @@ func (k Kill) plan(p *planner) {
 func whyNotKillable(snap *cluster.Snapshot, a *cluster.Alloc) string {
 	node := snap.Node(a.NodeID)
 	switch {
-	case a.Gone():
+	case a.HasNoProcesses():
 		return "it has ended already"
-	case !a.MeantToStop() && !a.Ended():
+	case !a.IsMeantToStop() && !a.HasEnded():
 		return "it is meant to run; restart it, or stop its job"
 	case !isShuttingDown(a):
-		return "it is " + string(a.Client) + ", so Nomad cannot reach it; end its processes on " + a.NodeName
+		return "it is " + string(a.ClientStatus) + ", so Nomad cannot reach it; end its processes on " + a.NodeName
 	case node != nil && node.Status != cluster.NodeReady:
 		return "its node " + node.Name + " is " + string(node.Status) + ", so Nomad cannot reach it; end its processes there"
 	}
@@ -94,7 +94,7 @@ func addKillSteps(p *planner, a *cluster.Alloc) {
 		p.addStep(Step{
 			Op: OpSkipDelay, Target: t, Args: args,
 			Summary: cleanf("cut the shutdown_delay of %s short", t),
-			Command: rules.SkipDelayCommand(a),
+			Command: rules.SkipShutdownDelayCommand(a),
 		})
 		p.warn("Without the rest of its shutdown_delay, requests may still reach %s as it stops.", a.Name)
 	}
@@ -110,7 +110,7 @@ func addKillSteps(p *planner, a *cluster.Alloc) {
 	p.addConsequence("%s is %s.", t, describeStop(p.snap, a, p.now))
 	hasYetToRun := func(task cluster.TaskSpec) bool {
 		state, _ := a.Task(task.Name)
-		return !state.Started() && state.State != cluster.TaskDead
+		return !state.HasStarted() && state.State != cluster.TaskDead
 	}
 	if slices.ContainsFunc(stages[stagePoststop], hasYetToRun) {
 		p.addConsequence("Its poststop tasks still run.")
@@ -129,7 +129,7 @@ func addSIGKILLSteps(p *planner, a *cluster.Alloc, stage []cluster.TaskSpec) {
 		step := Step{
 			Op: OpKillTask, Target: t, Args: Args{Job: a.JobID, Node: a.NodeID, Task: task.Name},
 			Summary: cleanf("send SIGKILL to task %s of %s", nameWithRole(task), t),
-			Command: rules.Command("alloc signal -s SIGKILL -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
+			Command: rules.NomadCommand("alloc signal -s SIGKILL -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
 		}
 		if awaitsStopSignal(a, task, p.now) {
 			step.Summary += ", unless it exits within " + human.Duration(sigkillDelay) + " of its stop signal"
@@ -150,7 +150,7 @@ func awaitsStopSignal(a *cluster.Alloc, task cluster.TaskSpec, now time.Time) bo
 	if !mayHaveProcess(state) || stopStageOf(task) == stagePoststop {
 		return false
 	}
-	killing, ok := state.Last(cluster.TaskKilling)
+	killing, ok := state.LastEvent(cluster.TaskKilling)
 	isDelayOver := a.NoShutdownDelay || now.Sub(killing.Time) >= task.ShutdownDelay
 	wasSignalled := ok && killing.Time.After(state.StartedAt) && isDelayOver
 	return !wasSignalled
@@ -158,7 +158,7 @@ func awaitsStopSignal(a *cluster.Alloc, task cluster.TaskSpec, now time.Time) bo
 
 // hasShutdownDelayLeft reports whether the group's delay, or a task's, is under way or to come.
 func hasShutdownDelayLeft(a *cluster.Alloc, spec *cluster.Group, now time.Time) bool {
-	if a.NoShutdownDelay || !a.Stopping() {
+	if a.NoShutdownDelay || !a.IsStopping() {
 		return false
 	}
 	isGroupDelayOver := false
@@ -167,7 +167,7 @@ func hasShutdownDelayLeft(a *cluster.Alloc, spec *cluster.Group, now time.Time) 
 			return true
 		}
 		state, _ := a.Task(task.Name)
-		if _, ok := state.Last(cluster.TaskKilling); ok {
+		if _, ok := state.LastEvent(cluster.TaskKilling); ok {
 			isGroupDelayOver = true
 		}
 	}

@@ -38,10 +38,10 @@ func addPurgeNodeSteps(p *planner, nodes []*cluster.Node) {
 			Op: OpPurgeNode, Target: p.addTarget(t),
 			Summary: cleanf("purge node %s", t),
 			Proof:   proof + ", and nothing is meant to run there",
-			Command: rules.Command("operator api -X PUT", "", "/v1/node/"+n.ID+"/purge"),
+			Command: rules.NomadCommand("operator api -X PUT", "", "/v1/node/"+n.ID+"/purge"),
 		})
 		purged = append(purged, n)
-		if lost := filter(p.snap.NodeAllocs(n.ID), func(a *cluster.Alloc) bool { return !a.Ended() }); len(lost) > 0 {
+		if lost := filter(p.snap.NodeAllocs(n.ID), func(a *cluster.Alloc) bool { return !a.HasEnded() }); len(lost) > 0 {
 			p.warn("Nomad lost track of %s on %s. If the machine is still up, they may still run.", listAllocs(lost), n.Name)
 		}
 		p.warn("A purged node that comes back joins as eligible, even if it was not.")

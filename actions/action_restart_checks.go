@@ -9,15 +9,15 @@ import (
 
 // whyNotRestartable says why an allocation cannot be restarted at all, or is empty.
 func whyNotRestartable(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) string {
-	job := snap.Job(a.Job())
+	job := snap.Job(a.JobKey())
 	node := snap.Node(a.NodeID)
 	switch {
-	case a.Terminal():
-		return "it is " + string(a.Client)
-	case a.MeantToStop() || a.Migrate:
+	case a.IsTerminal():
+		return "it is " + string(a.ClientStatus)
+	case a.IsMeantToStop() || a.ShouldMigrate:
 		return "it is already meant to stop"
-	case a.Client != cluster.ClientRunning:
-		return "it is " + string(a.Client) + ", not running"
+	case a.ClientStatus != cluster.ClientRunning:
+		return "it is " + string(a.ClientStatus) + ", not running"
 	case job == nil || job.Stop:
 		return "its job is stopped"
 	case node != nil && node.Status != cluster.NodeReady:
@@ -26,7 +26,7 @@ func whyNotRestartable(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMod
 		return ""
 	case job.Type == cluster.SysbatchJob:
 		return "Nomad never replaces a stopped sysbatch allocation; restart it in place"
-	case job.Type == cluster.SystemJob && node != nil && !node.Schedulable():
+	case job.Type == cluster.SystemJob && node != nil && !node.IsSchedulable():
 		return "its node " + node.Name + " takes no new work, so it would not come back; restart it in place"
 	}
 	return ""
@@ -38,22 +38,22 @@ func whyNotRestartable(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMod
 func restartRisks(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) []string {
 	var risks []string
 	add := func(format string, args ...any) { risks = append(risks, cleanf(format, args...)) }
-	job := snap.Job(a.Job())
-	d := snap.LatestDeployment(a.Job())
-	if d != nil && d.Active() {
-		add("deployment %s of %s has not ended, and a restart would disturb it", cluster.ShortID(d.ID), a.Job())
+	job := snap.Job(a.JobKey())
+	d := snap.LatestDeployment(a.JobKey())
+	if d != nil && d.IsActive() {
+		add("deployment %s of %s has not ended, and a restart would disturb it", cluster.ShortID(d.ID), a.JobKey())
 	}
 	if mode == InPlace {
 		return risks
 	}
 	if d != nil && d.Status == cluster.DeploymentFailed && (job.Spec == nil || job.Spec.Version == d.JobVersion) {
-		add("the deployment of version %d of %s failed, and replacements would run that version", d.JobVersion, a.Job())
+		add("the deployment of version %d of %s failed, and replacements would run that version", d.JobVersion, a.JobKey())
 	}
 	// A system job is blocked on some other node; its own room is freed for it.
-	if !job.Type.PerNode() && hasBlockedEval(snap, a.Job()) {
-		add("%s already has work that cannot be placed, so a stopped copy may not come back", a.Job())
+	if !job.Type.RunsOnEveryNode() && hasBlockedEval(snap, a.JobKey()) {
+		add("%s already has work that cannot be placed, so a stopped copy may not come back", a.JobKey())
 	}
-	if node := snap.Node(a.NodeID); node != nil && !node.Schedulable() {
+	if node := snap.Node(a.NodeID); node != nil && !node.IsSchedulable() {
 		add("%s takes no new work, so a replacement must find room elsewhere", node.Name)
 	}
 	return risks
@@ -66,7 +66,7 @@ func checkReplacementsFit(p *planner, allocs []*cluster.Alloc) {
 	sim := fit.NewSimulator(p.snap)
 	isGroupRefused := map[string]bool{}
 	for _, a := range allocs {
-		job := p.snap.Job(a.Job())
+		job := p.snap.Job(a.JobKey())
 		node := p.snap.Node(a.NodeID)
 		group := job.Group(a.Group)
 		if node == nil || group == nil || isGroupRefused[groupName(a)] {
@@ -75,7 +75,7 @@ func checkReplacementsFit(p *planner, allocs []*cluster.Alloc) {
 		sim.Release(a)
 		result := sim.Check(job, group, node)
 		why := node.Name + " " + result.String()
-		if result.Fits == cluster.No && !job.Type.PerNode() {
+		if result.Fits == cluster.No && !job.Type.RunsOnEveryNode() {
 			node, result = sim.BestNode(job, group)
 			if result.Fits == cluster.No {
 				why = strings.Join(sim.Explain(job, group), "; ")
@@ -102,14 +102,14 @@ func warnOfDowntime(p *planner, batch []*cluster.Alloc, mode RestartMode, runnin
 		copiesInBatch[groupName(a)]++
 	}
 	for _, a := range batch {
-		if a.JobType.Finite() {
+		if a.JobType.IsBatch() {
 			continue
 		}
 		group := groupName(a)
 		copies, isCounted := runningCopies[group]
 		if !isCounted {
-			copies = len(filter(p.snap.JobAllocs(a.Job()), func(other *cluster.Alloc) bool {
-				return other.Group == a.Group && other.Client == cluster.ClientRunning && !other.MeantToStop()
+			copies = len(filter(p.snap.JobAllocs(a.JobKey()), func(other *cluster.Alloc) bool {
+				return other.Group == a.Group && other.ClientStatus == cluster.ClientRunning && !other.IsMeantToStop()
 			}))
 			runningCopies[group] = copies
 		}
@@ -118,7 +118,7 @@ func warnOfDowntime(p *planner, batch []*cluster.Alloc, mode RestartMode, runnin
 			p.warn("%s has only one running copy, so there is a gap: it is down %s.", group, howLong)
 		case copiesInBatch[group] >= copies:
 			p.warn("All %d copies of %s are in one batch, so there is a gap: each is down %s.", copies, group, howLong)
-		case a.JobType.PerNode():
+		case a.JobType.RunsOnEveryNode():
 			p.warn("There is a gap on each node: its copy of %s is down %s.", group, howLong)
 		}
 	}

@@ -67,7 +67,7 @@ func (r Restart) findAllocs(p *planner) (allocs []*cluster.Alloc, name string) {
 	job := p.findJob(r.Job)
 	switch {
 	case job == nil:
-	case job.Parent():
+	case job.IsParent():
 		p.refuse("%s only launches other jobs: restart one of those", r.Job)
 	case job.Stop:
 		p.refuse("%s is stopped", r.Job)
@@ -100,18 +100,18 @@ func (r Restart) keepRestartable(p *planner, allocs []*cluster.Alloc) []*cluster
 
 func (r Restart) addReplaceSteps(p *planner, a *cluster.Alloc) {
 	t := Target(a.Subject())
-	job := p.snap.Job(a.Job())
+	job := p.snap.Job(a.JobKey())
 	args := Args{Job: a.JobID, Node: a.NodeID, JobIndex: job.JobModifyIndex}
 	p.addStep(Step{
 		Op: OpStopAlloc, Target: t, Args: args,
 		Summary: cleanf("stop %s on %s", t, a.NodeName),
-		Command: rules.Command("alloc stop", a.Namespace, a.ID),
+		Command: rules.NomadCommand("alloc stop", a.Namespace, a.ID),
 	})
 	if job.Type == cluster.SystemJob {
 		p.addStep(Step{
 			Op: OpEvaluate, Target: t, Args: args,
-			Summary: cleanf("evaluate %s, so that Nomad replaces it", a.Job()),
-			Command: rules.Command("job eval", a.Namespace, a.JobID),
+			Summary: cleanf("evaluate %s, so that Nomad replaces it", a.JobKey()),
+			Command: rules.NomadCommand("job eval", a.Namespace, a.JobID),
 		})
 	}
 	args.Timeout = Duration(rules.LongestStop(p.groupSpec(a)) + healthyDeadline(job.Group(a.Group)) + r.Settle + waitMargin)
@@ -125,7 +125,7 @@ func (r Restart) addReplaceSteps(p *planner, a *cluster.Alloc) {
 
 func describeReplacement(p *planner, a *cluster.Alloc) {
 	spec := p.groupSpec(a)
-	job := p.snap.Job(a.Job())
+	job := p.snap.Job(a.JobKey())
 	p.addConsequence("%s stops in this order: %s.", groupName(a), describeStopOrder(spec))
 	newSpec := cmp.Or(job.Group(a.Group), spec)
 	p.addConsequence("A replacement starts once the old copy has ended: %s.", describeStartOrder(newSpec))
@@ -135,7 +135,7 @@ func describeReplacement(p *planner, a *cluster.Alloc) {
 		p.addConsequence("Its node, ports and local disk may change.")
 	}
 	if job.Type == cluster.BatchJob {
-		p.warn("%s is batch work: what it has done is lost, and it runs again from the beginning.", a.Job())
+		p.warn("%s is batch work: what it has done is lost, and it runs again from the beginning.", a.JobKey())
 	}
 	if job.Spec != nil && job.Spec.Version != a.JobVersion {
 		p.warn("A copy of %s runs version %d, but its replacement may run the job's version %d.",
@@ -156,7 +156,7 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 	var order []string
 	for _, task := range tasks {
 		state, _ := a.Task(task.Name)
-		if task.Role.OneShot() || state.State == cluster.TaskDead {
+		if task.Role.IsOneShot() || state.State == cluster.TaskDead {
 			continue
 		}
 		if state.State != cluster.TaskRunning {
@@ -169,7 +169,7 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 			Op: OpRestartTask, Target: t,
 			Args:    Args{Job: a.JobID, Node: a.NodeID, Task: task.Name, Restarts: state.Restarts, Timeout: timeout},
 			Summary: cleanf("restart task %s of %s", nameWithRole(task), t),
-			Command: rules.Command("alloc restart -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
+			Command: rules.NomadCommand("alloc restart -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
 		})
 		if task.ShutdownDelay > 0 {
 			p.warn("The shutdown_delay of task %s (%s) is skipped: it is signalled at once.",
@@ -190,10 +190,10 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 	if spec.ShutdownDelay > 0 {
 		p.warn("The shutdown_delay of group %s (%s) is skipped.", spec.Name, human.Duration(spec.ShutdownDelay))
 	}
-	if spec.Services {
+	if spec.HasServices {
 		p.warn("The services of group %s stay registered while its tasks are down.", spec.Name)
 	}
-	if a.JobType.Finite() {
-		p.warn("%s is batch work: each restarted task runs again from the beginning.", a.Job())
+	if a.JobType.IsBatch() {
+		p.warn("%s is batch work: each restarted task runs again from the beginning.", a.JobKey())
 	}
 }

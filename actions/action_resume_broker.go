@@ -15,7 +15,7 @@ func (ResumeBroker) plan(p *planner) {
 	p.addStep(Step{
 		Op: OpResumeBroker, Target: p.addTarget(clusterTarget),
 		Summary: "resume the evaluation broker",
-		Command: rules.Command("operator scheduler set-config -pause-eval-broker=false", ""),
+		Command: rules.NomadCommand("operator scheduler set-config -pause-eval-broker=false", ""),
 	})
 	waiting := 0
 	for e := range p.snap.Evals() {

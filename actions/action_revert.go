@@ -43,7 +43,7 @@ func (r Revert) plan(p *planner) {
 		Op: OpRevert, Target: p.addTarget(Target(r.Job.Subject())),
 		Args:    Args{Version: r.Version, JobIndex: job.JobModifyIndex},
 		Summary: cleanf("submit version %d of %s as its version %d", r.Version, r.Job, r.From+1),
-		Command: rules.Command("job revert", job.Namespace, job.ID, strconv.FormatUint(r.Version, 10)),
+		Command: rules.NomadCommand("job revert", job.Namespace, job.ID, strconv.FormatUint(r.Version, 10)),
 	})
 	p.addConsequence("Nomad rolls it out as the job's update block says. drover does not wait for that.")
 	p.warn("Everything goes back to that version, its counts included.")

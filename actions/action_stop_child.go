@@ -26,7 +26,7 @@ func (c StopChild) plan(p *planner) {
 		p.addStep(Step{
 			Op: OpStopJob, Target: p.addTarget(t), Args: Args{JobIndex: job.JobModifyIndex},
 			Summary: cleanf("stop %s", c.Job),
-			Command: rules.Command("job stop", job.Namespace, job.ID),
+			Command: rules.NomadCommand("job stop", job.Namespace, job.ID),
 		})
 		p.addConsequence("Its parent, %s, stays as it is.", job.ParentID)
 		p.warn("The work of this launch is lost, and it does not run again.")

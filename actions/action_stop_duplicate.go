@@ -27,7 +27,7 @@ func (d StopDuplicate) plan(p *planner) {
 	p.addStep(Step{
 		Op: OpStopDuplicate, Target: t, Args: args,
 		Summary: cleanf("stop %s on %s", t, extra.NodeName),
-		Command: rules.Command("alloc stop", extra.Namespace, extra.ID),
+		Command: rules.NomadCommand("alloc stop", extra.Namespace, extra.ID),
 	})
 	args.Timeout = Duration(rules.LongestStop(p.groupSpec(extra)) + waitMargin)
 	p.addStep(Step{
@@ -40,11 +40,11 @@ func (d StopDuplicate) plan(p *planner) {
 
 func whyNotDuplicates(extra, keep *cluster.Alloc) string {
 	switch {
-	case extra.Job() != keep.Job() || extra.Name != keep.Name:
+	case extra.JobKey() != keep.JobKey() || extra.Name != keep.Name:
 		return "the two are not copies of the same work"
 	case !isMeantToRun(extra):
 		return "the extra copy is no longer meant to run"
-	case keep.MeantToStop() || keep.Migrate || keep.Client != cluster.ClientRunning:
+	case keep.IsMeantToStop() || keep.ShouldMigrate || keep.ClientStatus != cluster.ClientRunning:
 		return "the copy to be kept is no longer running and meant to"
 	}
 	return ""

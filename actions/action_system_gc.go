@@ -26,7 +26,7 @@ func addSystemGCStep(p *planner) {
 		Op: OpSystemGC, Target: p.addTarget(clusterTarget),
 		Summary: "run Nomad's system GC",
 		Proof:   "no allocation in any namespace is stopping or lost",
-		Command: rules.Command("system gc", ""),
+		Command: rules.NomadCommand("system gc", ""),
 	})
 	p.warn("System GC erases every dead job, down node, and finished allocation, evaluation and deployment, " +
 		"in all namespaces and however recent. The logs go too, also of what is left out here.")
@@ -43,8 +43,8 @@ func whySystemGCIsUnsafe(snap *cluster.Snapshot, isPurgedFirst func(nodeID strin
 	var stopping, lost []*cluster.Alloc
 	for a := range snap.Allocs() {
 		switch {
-		case a.Gone():
-		case isShuttingDown(a) || a.Migrate && !a.Terminal():
+		case a.HasNoProcesses():
+		case isShuttingDown(a) || a.ShouldMigrate && !a.IsTerminal():
 			stopping = append(stopping, a)
 		case !isMeantToRun(a) && snap.Node(a.NodeID) != nil && !isPurgedFirst(a.NodeID):
 			lost = append(lost, a)

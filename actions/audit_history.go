@@ -34,14 +34,14 @@ const maxHistoryBytes = 8 << 20
 // History reads the latest runs from the audit log, oldest first. It passes
 // over lines that it cannot read.
 func (e *Executor) History() ([]AuditRecord, error) {
-	info, err := os.Stat(e.opts.Audit)
+	info, err := os.Stat(e.opts.AuditPath)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	file, err := os.Open(filepath.Clean(e.opts.Audit))
+	file, err := os.Open(filepath.Clean(e.opts.AuditPath))
 	if err != nil {
 		return nil, err
 	}

@@ -17,11 +17,11 @@ import (
 
 // Options configure an executor.
 type Options struct {
-	// Latest gives the mirror's newest snapshot. It explains why a drain waits,
+	// LatestSnapshot gives the mirror's newest snapshot. It explains why a drain waits,
 	// and rechecks room between nodes. No verdict rests on it.
-	Latest func() *cluster.Snapshot
-	// Audit is the path of the audit log: see DefaultAuditPath.
-	Audit string
+	LatestSnapshot func() *cluster.Snapshot
+	// AuditPath is the path of the audit log: see DefaultAuditPath.
+	AuditPath string
 	// ReadOnly refuses every plan that would change something. So does a
 	// client that is read-only.
 	ReadOnly bool
@@ -40,7 +40,7 @@ type Executor struct {
 
 // NewExecutor makes an executor.
 func NewExecutor(client *nomad.Client, opts Options) *Executor {
-	opts.ReadOnly = opts.ReadOnly || client.ReadOnly()
+	opts.ReadOnly = opts.ReadOnly || client.IsReadOnly()
 	return &Executor{client: client, opts: opts, timing: defaultTiming}
 }
 
@@ -113,10 +113,10 @@ func (e *Executor) newRun(plan *Plan) *Run {
 func (e *Executor) beginAudit(r *Run, approval Approval) error {
 	common := auditLine{Run: r.id, User: operatorName(), Cluster: e.client.Address(), Region: e.client.Region()}
 	if snap := e.latestSnapshot(); snap != nil {
-		common.Region = cmp.Or(common.Region, snap.Link.Region)
+		common.Region = cmp.Or(common.Region, snap.Connection.Region)
 		common.Token = snap.Access.TokenName
 	}
-	audit, err := openAudit(e.opts.Audit, common, e.client.Redact)
+	audit, err := openAudit(e.opts.AuditPath, common, e.client.Redact)
 	if err != nil {
 		return err
 	}
@@ -130,10 +130,10 @@ func (e *Executor) beginAudit(r *Run, approval Approval) error {
 
 // latestSnapshot is the mirror's newest snapshot, or nil without a mirror.
 func (e *Executor) latestSnapshot() *cluster.Snapshot {
-	if e.opts.Latest == nil {
+	if e.opts.LatestSnapshot == nil {
 		return nil
 	}
-	return e.opts.Latest()
+	return e.opts.LatestSnapshot()
 }
 
 const readOnlyReason = "drover is read-only (-read-only or DROVER_READ_ONLY)"

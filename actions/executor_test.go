@@ -45,7 +45,7 @@ func newTwoNodes(t *testing.T, change func(w http.ResponseWriter, apply func()))
 		t.Fatal(err)
 	}
 	t.Cleanup(client.Close)
-	rig.Executor = NewExecutor(client, Options{Audit: filepath.Join(t.TempDir(), "audit.jsonl")})
+	rig.Executor = NewExecutor(client, Options{AuditPath: filepath.Join(t.TempDir(), "audit.jsonl")})
 	rig.timing.effectTimeout = time.Millisecond
 	rig.timing.stopGrace = time.Minute
 	s := newScene()
@@ -108,7 +108,7 @@ func TestStartHoldsToEveryGuard(t *testing.T) {
 		`needs "c1" typed`:           func(r *twoNodes) { r.plan.Confirm = "c1" },
 		"not even -anyway":           func(r *twoNodes) { r.plan.Refusal = &Refusal{Reason: "not even -anyway"} },
 		"unknown operation":          func(r *twoNodes) { r.plan.Steps[1].Op = "reboot" },
-		"cannot write the audit log": func(r *twoNodes) { r.opts.Audit = "" },
+		"cannot write the audit log": func(r *twoNodes) { r.opts.AuditPath = "" },
 	} {
 		rig := newTwoNodes(t, func(http.ResponseWriter, func()) {})
 		spoil(rig)
@@ -133,7 +133,7 @@ func duringFirstCall(t *testing.T, meanwhile func(*Run)) (*twoNodes, *Progress) 
 	meanwhile(run)
 	close(release)
 	p := held
-	for !p.Finished() {
+	for !p.IsFinished() {
 		p = run.Next(t.Context(), p)
 	}
 	same(t, "a report that was handed out", stepStates(held), "running waiting")

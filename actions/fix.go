@@ -13,7 +13,7 @@ func ForFix(fix rules.Fix) Request {
 		return Kill{Allocs: []string{r.AllocID}}
 	case rules.StopDuplicate:
 		return StopDuplicate{Alloc: r.AllocID, Keep: r.KeepAllocID}
-	case rules.NudgeDrain:
+	case rules.ResendDrainDeadline:
 		return NudgeDrain{Nodes: []string{r.NodeID}}
 	case rules.EvaluateJob:
 		return Evaluate{Job: r.Job}

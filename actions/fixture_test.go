@@ -21,7 +21,7 @@ func newScene() *scene { return &scene{Builder: cluster.NewBuilder()} }
 
 func (s *scene) node(id, name string, edits ...func(*cluster.Node)) *cluster.Node {
 	n := &cluster.Node{
-		ID: id, Name: name, Status: cluster.NodeReady, Eligible: true, Detailed: true,
+		ID: id, Name: name, Status: cluster.NodeReady, Eligible: true, HasDetails: true,
 		Capacity: cluster.Resources{CPU: 4000, MemoryMB: 4096},
 	}
 	for _, edit := range edits {
@@ -34,7 +34,7 @@ func (s *scene) node(id, name string, edits ...func(*cluster.Node)) *cluster.Nod
 // job adds a service of one group, app, with one task, main.
 func (s *scene) job(key cluster.JobKey, count int, edits ...func(*cluster.Job)) *cluster.Job {
 	group := &cluster.Group{
-		Name: "app", Count: count, Ask: cluster.Resources{CPU: 10, MemoryMB: 100},
+		Name: "app", Count: count, Requested: cluster.Resources{CPU: 10, MemoryMB: 100},
 		Tasks: []cluster.TaskSpec{{Name: "main", Role: cluster.RoleMain, KillTimeout: 5 * time.Second}},
 	}
 	j := &cluster.Job{Namespace: key.Namespace, ID: key.ID, Type: cluster.ServiceJob, Spec: &cluster.JobSpec{Groups: []*cluster.Group{group}}}
@@ -50,8 +50,8 @@ func (s *scene) alloc(job *cluster.Job, index int, node *cluster.Node, edits ...
 	s.allocs++
 	a := &cluster.Alloc{
 		ID: fmt.Sprintf("a11%05d-0000", s.allocs), Name: fmt.Sprintf("%s.app[%d]", job.ID, index), Namespace: job.Namespace, JobID: job.ID,
-		Group: "app", JobType: job.Type, NodeID: node.ID, NodeName: node.Name, Desired: cluster.DesiredRun, Client: cluster.ClientRunning,
-		Health: cluster.Healthy, TasksKnown: true, Resources: job.Group("app").Ask, Modified: testNow, CreateIndex: uint64(s.allocs),
+		Group: "app", JobType: job.Type, NodeID: node.ID, NodeName: node.Name, DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientRunning,
+		Health: cluster.Healthy, TasksKnown: true, Resources: job.Group("app").Requested, Modified: testNow, CreateIndex: uint64(s.allocs),
 		Tasks: []cluster.Task{{Name: "main", State: cluster.TaskRunning, StartedAt: testNow.Add(-time.Hour)}},
 	}
 	for _, edit := range edits {
@@ -67,9 +67,9 @@ func inDefault(id string) cluster.JobKey { return cluster.JobKey{Namespace: "def
 
 func status(desired cluster.DesiredStatus, client cluster.ClientStatus) func(*cluster.Alloc) {
 	return func(a *cluster.Alloc) {
-		a.Desired = desired
-		a.Client = client
-		if a.Ended() {
+		a.DesiredStatus = desired
+		a.ClientStatus = client
+		if a.HasEnded() {
 			a.Tasks[0].State = cluster.TaskDead
 		}
 	}

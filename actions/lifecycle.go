@@ -37,7 +37,7 @@ func stopStageOf(t cluster.TaskSpec) stopStage {
 		return stageLeader
 	case t.Role == cluster.RolePoststop:
 		return stagePoststop
-	case t.Role.Sidecar():
+	case t.Role.IsSidecar():
 		return stageSidecars
 	}
 	return stageMain
@@ -63,7 +63,7 @@ func describeStop(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) strin
 	left := human.Duration(max(stop.PhaseEnds.Sub(now), time.Second))
 	switch stop.Phase {
 	case rules.NotStopping:
-		if a.Ended() {
+		if a.HasEnded() {
 			return "failed, and a poststop task has yet to finish"
 		}
 		return "about to stop"
@@ -72,15 +72,15 @@ func describeStop(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) strin
 	case rules.StopTaskDelay:
 		return "in the shutdown_delay of task " + stop.Task + " for another " + left
 	case rules.StopSignalled:
-		return "waiting for task " + stop.Task + " to exit; " + stop.Countdown(now)
+		return "waiting for task " + stop.Task + " to exit; " + stop.StatusText(now)
 	default:
-		return "stopping; " + stop.Countdown(now)
+		return "stopping; " + stop.StatusText(now)
 	}
 }
 
 // describeStop is for an allocation that was read by ID, and so has its own spec.
 func (s *stepRun) describeStop(a *cluster.Alloc) string {
-	return describeStop(&cluster.Snapshot{}, a, s.client.Now())
+	return describeStop(&cluster.Snapshot{}, a, s.client.ServerTime())
 }
 
 func taskName(t cluster.TaskSpec) string { return t.Name }

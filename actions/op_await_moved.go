@@ -36,7 +36,7 @@ func (m *nodeMemory) drainedWork() []*cluster.Alloc {
 	isListed := map[qualifiedName]bool{}
 	for _, a := range slices.Concat(m.seenAllocs(), m.drainedEarlier) {
 		name := qualifiedName{namespace: a.Namespace, name: a.Name}
-		if !a.JobType.PerNode() && !isListed[name] {
+		if !a.JobType.RunsOnEveryNode() && !isListed[name] {
 			isListed[name] = true
 			work = append(work, a)
 		}
@@ -54,7 +54,7 @@ func (s *stepRun) awaitMoved(ctx context.Context) error {
 			if moves[i].state == moveDone {
 				continue
 			}
-			if key := a.Job(); !isRead[key] {
+			if key := a.JobKey(); !isRead[key] {
 				isRead[key] = true
 				if err := errors.Join(fresh.readJob(ctx, key), fresh.readJobAllocs(ctx, key)); err != nil {
 					s.setVerdict(RunsElsewhere, cluster.CannotTell, "drover cannot read "+key.String())
@@ -105,21 +105,21 @@ func (s *stepRun) reportMoves(work []*cluster.Alloc, moves []move) (allDone bool
 // moveOf follows work by its name, because a copy that was blocked first has no
 // link to the one it replaces.
 func moveOf(snap *cluster.Snapshot, old *cluster.Alloc) move {
-	job := snap.Job(old.Job())
+	job := snap.Job(old.JobKey())
 	group := job.Group(old.Group)
 	if job == nil || job.Stop || group == nil {
 		return move{state: moveDone, status: "is no longer wanted"}
 	}
-	isBatch := job.Type.Finite()
-	hasFinished := func(a *cluster.Alloc) bool { return isBatch && a.Client == cluster.ClientComplete }
-	if hasFinished(old) && !old.MeantToStop() {
+	isBatch := job.Type.IsBatch()
+	hasFinished := func(a *cluster.Alloc) bool { return isBatch && a.ClientStatus == cluster.ClientComplete }
+	if hasFinished(old) && !old.IsMeantToStop() {
 		return move{state: moveDone, status: "finished"}
 	}
-	elsewhere := filter(snap.JobAllocs(old.Job()), func(a *cluster.Alloc) bool {
-		return a.Group == old.Group && a.NodeID != old.NodeID && !a.MeantToStop() && (!a.Terminal() || hasFinished(a))
+	elsewhere := filter(snap.JobAllocs(old.JobKey()), func(a *cluster.Alloc) bool {
+		return a.Group == old.Group && a.NodeID != old.NodeID && !a.IsMeantToStop() && (!a.IsTerminal() || hasFinished(a))
 	})
 	isWorking := func(a *cluster.Alloc) bool {
-		return hasFinished(a) || a.Client == cluster.ClientRunning && (isBatch || a.Health == cluster.Healthy)
+		return hasFinished(a) || a.ClientStatus == cluster.ClientRunning && (isBatch || a.Health == cluster.Healthy)
 	}
 	if i := slices.IndexFunc(elsewhere, func(a *cluster.Alloc) bool { return a.Name == old.Name }); i >= 0 {
 		next := elsewhere[i]
@@ -134,11 +134,11 @@ func moveOf(snap *cluster.Snapshot, old *cluster.Alloc) move {
 	switch {
 	case len(filter(elsewhere, isWorking)) >= group.Count:
 		return move{state: moveDone, status: "is no longer wanted"}
-	case slices.ContainsFunc(snap.JobEvals(old.Job()), awaitsScheduler):
+	case slices.ContainsFunc(snap.JobEvals(old.JobKey()), awaitsScheduler):
 		return move{state: movePending, status: "waits for the scheduler"}
-	case hasBlockedEval(snap, old.Job()):
+	case hasBlockedEval(snap, old.JobKey()):
 		return move{state: moveFailed, status: "has nowhere to go"}
-	case hasOpenEval(snap, old.Job()):
+	case hasOpenEval(snap, old.JobKey()):
 		return move{state: movePending, status: "waits to be rescheduled"}
 	case isBatch:
 		return move{state: moveFailed, status: "did not finish, and Nomad does not run it again"}

@@ -63,7 +63,7 @@ func (w nodeWait) isPartOfDrain() bool {
 
 // inspect reads the node, and reports on it. It ends the step where more waiting
 // cannot bring a yes.
-func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.PowerOff, error) {
+func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.PowerOffVerdict, error) {
 	snap, err := w.readNodeAndAllocs(ctx)
 	if err == nil && snap.SafeToPowerOff(w.Target.ID).Safe == cluster.Yes {
 		// A token that lost a namespace meanwhile would see an empty node too.
@@ -74,7 +74,7 @@ func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.Power
 		if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			w.setVerdict(SafeToPowerOff, cluster.CannotTell, describeNodeReadError(err))
 		}
-		return nil, cluster.PowerOff{}, err
+		return nil, cluster.PowerOffVerdict{}, err
 	}
 	verdict := w.powerOffVerdict(snap)
 	w.setVerdict(SafeToPowerOff, verdict.Safe, verdict.Reason)
@@ -98,9 +98,9 @@ func describeNodeReadError(err error) string {
 	return "drover cannot read the node: " + err.Error()
 }
 
-func (w nodeWait) powerOffVerdict(snap *cluster.Snapshot) cluster.PowerOff {
+func (w nodeWait) powerOffVerdict(snap *cluster.Snapshot) cluster.PowerOffVerdict {
 	verdict := snap.SafeToPowerOff(w.Target.ID)
-	if vanished := snap.Ghosts(); len(vanished) > 0 && verdict.Safe != cluster.No {
+	if vanished := snap.GhostAllocs(); len(vanished) > 0 && verdict.Safe != cluster.No {
 		verdict.Safe = cluster.CannotTell
 		verdict.Reason = Target(vanished[0].Alloc.Subject()).String() +
 			" vanished from Nomad without being seen to end; look for its processes on the node"
@@ -146,7 +146,7 @@ func (w nodeWait) reportAllocs(snap *cluster.Snapshot) {
 	for _, a := range w.memory.node.seenAllocs() {
 		allocs = append(allocs, AllocProgress{
 			Target: Target(a.Subject()),
-			Done:   a.Gone() || w.isIgnoredSystemAlloc(a),
+			Done:   a.HasNoProcesses() || w.isIgnoredSystemAlloc(a),
 			Status: cluster.Clean(w.describeAlloc(snap, a, drainSteps[a.ID])),
 		})
 	}
@@ -155,7 +155,7 @@ func (w nodeWait) reportAllocs(snap *cluster.Snapshot) {
 
 func (w nodeWait) describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc, drainStep rules.DrainStep) string {
 	switch {
-	case a.Gone():
+	case a.HasNoProcesses():
 		return "ended"
 	case w.isIgnoredSystemAlloc(a):
 		return "left running"
@@ -163,11 +163,11 @@ func (w nodeWait) describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc, drainS
 		return "vanished from Nomad without being seen to end"
 	case isShuttingDown(a) || drainStep == rules.DrainMoving:
 		return w.describeStop(a)
-	case a.Client != cluster.ClientRunning:
-		return string(a.Client)
+	case a.ClientStatus != cluster.ClientRunning:
+		return string(a.ClientStatus)
 	case drainStep == rules.DrainHeld:
 		return "waiting its turn to move"
-	case drainStep == rules.DrainAwaited:
+	case drainStep == rules.DrainAwaitsBatch:
 		return "batch work, waited for"
 	case drainStep == rules.DrainStopsLast:
 		return "stops last"
@@ -176,7 +176,7 @@ func (w nodeWait) describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc, drainS
 }
 
 // reportDetail says what the step waits for, and returns the cause of a stall.
-func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOff) (stallCause string) {
+func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOffVerdict) (stallCause string) {
 	node := snap.Node(w.Target.ID)
 	detail := verdict.Reason
 	isCalledComplete := !node.Draining && node.LastDrain.Status == cluster.DrainComplete && !node.Eligible
@@ -190,7 +190,7 @@ func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOff)
 		if isEmpty {
 			detail += "; to complete it, run: drover drain " + cluster.ShortID(node.ID)
 		}
-		if finding.Severity > rules.Info && !finding.Waiting {
+		if finding.Severity > rules.Info && !finding.IsWithinWait {
 			stallCause = finding.Summary
 		}
 	}
@@ -201,14 +201,14 @@ func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOff)
 // stallFinding is the finding that says what the node's drain waits for, or nil.
 func (w nodeWait) stallFinding() *rules.Finding {
 	snap := w.run.executor.latestSnapshot()
-	if snap == nil || !snap.Link.Current() {
+	if snap == nil || !snap.Connection.IsCurrent() {
 		return nil
 	}
 	memory := &w.memory.node
 	if time.Since(memory.stallCheckedAt) >= stallCheckInterval {
 		memory.stallCheckedAt = time.Now()
 		memory.stallFinding = nil
-		for _, f := range allFindings(snap, w.client.Now(), w.run.executor.opts.Grace) {
+		for _, f := range allFindings(snap, w.client.ServerTime(), w.run.executor.opts.Grace) {
 			if f.Rule == rules.DrainStalled && f.Subject.ID == w.Target.ID {
 				memory.stallFinding = f
 			}

@@ -38,7 +38,7 @@ func (s *stepRun) awaitReplacement(ctx context.Context) error {
 }
 
 func (w *replacementWait) probe(ctx context.Context) (bool, error) {
-	if w.old == nil || !w.old.Ended() || w.replacementID == "" {
+	if w.old == nil || !w.old.HasEnded() || w.replacementID == "" {
 		old, err := w.client.Alloc(ctx, w.Target.ID)
 		if err != nil {
 			return false, err
@@ -69,8 +69,8 @@ func (w *replacementWait) probe(ctx context.Context) (bool, error) {
 // mean that none is coming.
 func (w *replacementWait) findReplacementID(ctx context.Context) (string, error) {
 	old := w.old
-	if old.Next != "" {
-		return old.Next, nil
+	if old.NextID != "" {
+		return old.NextID, nil
 	}
 	evals, err := w.client.JobEvals(ctx, w.jobKey())
 	if err != nil {
@@ -81,13 +81,13 @@ func (w *replacementWait) findReplacementID(ctx context.Context) (string, error)
 		return "", err
 	}
 	for _, a := range allocs {
-		isOnRightNode := a.NodeID == old.NodeID || !old.JobType.PerNode()
-		if a.Name == old.Name && a.CreateIndex > w.memory.indexBeforeStop && old.MeantToStop() && isOnRightNode {
+		isOnRightNode := a.NodeID == old.NodeID || !old.JobType.RunsOnEveryNode()
+		if a.Name == old.Name && a.CreateIndex > w.memory.indexBeforeStop && old.IsMeantToStop() && isOnRightNode {
 			return a.ID, nil
 		}
 	}
 	w.setDetail("waiting for the scheduler")
-	if !old.MeantToStop() || slices.ContainsFunc(evals, awaitsScheduler) {
+	if !old.IsMeantToStop() || slices.ContainsFunc(evals, awaitsScheduler) {
 		return "", nil
 	}
 	for _, e := range evals {
@@ -97,7 +97,7 @@ func (w *replacementWait) findReplacementID(ctx context.Context) (string, error)
 		}
 	}
 	// Some versions free a system allocation's place only once it has ended.
-	if !old.Ended() {
+	if !old.HasEnded() {
 		w.setDetail("no replacement yet; the old copy is %s", w.describeStop(old))
 		return "", nil
 	}
@@ -109,18 +109,18 @@ func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
 	name := "its replacement " + cluster.ShortID(next.ID) + " on " + next.NodeName
 	settle := time.Duration(w.Args.Settle)
 	switch {
-	case next.Client == cluster.ClientComplete && next.JobType.Finite() && !next.MeantToStop():
+	case next.ClientStatus == cluster.ClientComplete && next.JobType.IsBatch() && !next.IsMeantToStop():
 		w.setDetail("%s has run to its end", name)
-		return w.old.Ended(), nil
-	case next.Terminal() || next.Client == cluster.ClientUnknown:
-		return false, stepFailed("%s is %s%s", name, next.Client, troubleSuffix(next))
-	case next.MeantToStop():
+		return w.old.HasEnded(), nil
+	case next.IsTerminal() || next.ClientStatus == cluster.ClientUnknown:
+		return false, stepFailed("%s is %s%s", name, next.ClientStatus, troubleSuffix(next))
+	case next.IsMeantToStop():
 		return false, stepFailed("%s has been stopped: %s", name, next.DesiredDescription)
 	case next.Health == cluster.Unhealthy:
 		return false, stepFailed("%s is unhealthy%s", name, troubleSuffix(next))
 	case settle > 0 && slices.ContainsFunc(next.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 }):
 		return false, stepFailed("%s did not stay up%s", name, troubleSuffix(next))
-	case !w.old.Ended():
+	case !w.old.HasEnded():
 		w.setDetail("the old copy is %s", w.describeStop(w.old))
 	case !haveTasksStarted(next):
 		w.setDetail("%s is starting%s", name, troubleSuffix(next))
@@ -130,7 +130,7 @@ func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
 		}
 		w.setDetail("%s is running", name)
 		return time.Since(w.runningSince) >= settle, nil
-	case next.Health == cluster.Healthy && next.Client == cluster.ClientRunning:
+	case next.Health == cluster.Healthy && next.ClientStatus == cluster.ClientRunning:
 		w.setDetail("%s is healthy", name)
 		return true, nil
 	default:
@@ -141,8 +141,8 @@ func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
 
 // haveTasksStarted reports whether every task but the poststop ones has started.
 func haveTasksStarted(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientRunning && !slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
+	return a.ClientStatus == cluster.ClientRunning && !slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
 		spec, _ := a.Spec.Task(t.Name)
-		return !t.Started() && spec.Role != cluster.RolePoststop
+		return !t.HasStarted() && spec.Role != cluster.RolePoststop
 	})
 }

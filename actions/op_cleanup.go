@@ -56,8 +56,8 @@ func (s *stepRun) deleteService(ctx context.Context) error {
 		if nomad.IsNotFound(err) {
 			return nil
 		}
-		if err == nil && !a.Gone() {
-			return targetChanged("its allocation is %s", a.Client)
+		if err == nil && !a.HasNoProcesses() {
+			return targetChanged("its allocation is %s", a.ClientStatus)
 		}
 		return err
 	})
@@ -93,7 +93,7 @@ func (f *serverFacts) readCollected(ctx context.Context, client *nomad.Client, a
 	var reads errgroup.Group
 	reads.SetLimit(2 * maxParallelReads)
 	for _, a := range allocs {
-		if ctx.Err() != nil || f.permissions.Namespace(a.Namespace, "read-fs") == cluster.No {
+		if ctx.Err() != nil || f.permissions.HasCapability(a.Namespace, "read-fs") == cluster.No {
 			continue
 		}
 		reads.Go(func() error {
@@ -115,8 +115,8 @@ func (s *stepRun) collectAlloc(ctx context.Context) error {
 			return stepSkipped("Nomad has collected it already")
 		case err != nil:
 			return err
-		case !a.Gone():
-			return targetChanged("it is %s", a.Client)
+		case !a.HasNoProcesses():
+			return targetChanged("it is %s", a.ClientStatus)
 		}
 		var isGone bool
 		isGone, directoryErr = isDirectoryGone(ctx, s.client, s.Target)

@@ -72,7 +72,7 @@ func whyNotResumable(d *cluster.Deployment) string {
 // whyNot says why a deployment cannot take the update, or is empty.
 func (u deploymentUpdate) whyNot(d *cluster.Deployment) string {
 	switch {
-	case !d.Active():
+	case !d.IsActive():
 		return "it has ended as " + string(d.Status)
 	case u.whyNotWhileActive != nil:
 		return u.whyNotWhileActive(d)

@@ -54,7 +54,7 @@ func drainStartTime(n *cluster.Node) time.Time {
 
 // allocsToDrain keeps the allocations that a drain waits for.
 func allocsToDrain(allocs []*cluster.Alloc) []*cluster.Alloc {
-	return filter(allocs, func(a *cluster.Alloc) bool { return !a.Terminal() && a.JobType != cluster.SystemJob })
+	return filter(allocs, func(a *cluster.Alloc) bool { return !a.IsTerminal() && a.JobType != cluster.SystemJob })
 }
 
 // drainMeta is the metadata for a drain update, with the run's ID and message.
@@ -123,7 +123,7 @@ func (s *stepRun) drain(ctx context.Context) error {
 	}
 	// Minutes may have passed, and earlier nodes' work has taken room.
 	snap := s.run.executor.latestSnapshot()
-	if snap != nil && snap.Link.Current() && !node.Draining && !s.wasOverridden(noFitReason) {
+	if snap != nil && snap.Connection.IsCurrent() && !node.Draining && !s.wasOverridden(noFitReason) {
 		if failures := simulateDrain(snap, []string{node.ID}); len(failures) > 0 {
 			return targetChanged("%s: %s", noFitReason, strings.Join(failures, "; "))
 		}
@@ -176,7 +176,7 @@ func (s *stepRun) nudgeDrain(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errPollTimeout) {
 		return err
 	}
-	spec := nudgedSpec(node, s.client.Now())
+	spec := nudgedSpec(node, s.client.ServerTime())
 	update := drainUpdate{NodeID: node.ID, DrainSpec: &spec, Meta: s.drainMeta(node, metaMessage)}
 	if err := s.sendDrain(ctx, update, func(n *cluster.Node) bool { return !n.Draining }); err != nil {
 		return err

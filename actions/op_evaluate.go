@@ -27,7 +27,7 @@ type evalOptions struct{ ForceReschedule bool }
 func (s *stepRun) evaluate(ctx context.Context) error {
 	if s.completesStop() {
 		// An evaluation before the stop has been scheduled would find nothing missing.
-		return s.sendEvaluation(ctx, evalOptions{}, s.allocProbe((*cluster.Alloc).MeantToStop))
+		return s.sendEvaluation(ctx, evalOptions{}, s.allocProbe((*cluster.Alloc).IsMeantToStop))
 	}
 	err := s.sendEvaluation(ctx, evalOptions{}, func(ctx context.Context) (bool, error) {
 		_, err := s.readUnchangedJob(ctx)
@@ -115,7 +115,7 @@ func (s *stepRun) awaitScheduled(ctx context.Context, toReplace []*cluster.Alloc
 			return false, err
 		case e.Status == cluster.EvalFailed:
 			return false, stepFailed("the evaluation failed: %s", e.StatusDescription)
-		case len(e.Failures) > 0 && (!e.Type.PerNode() || len(e.Failures[0].Exhausted) > 0):
+		case len(e.Failures) > 0 && (!e.Type.RunsOnEveryNode() || len(e.Failures[0].Exhausted) > 0):
 			failure := e.Failures[0]
 			return false, stepFailed("group %s still cannot be placed: %s", failure.Group, describePlacementFailure(failure))
 		}
@@ -124,9 +124,9 @@ func (s *stepRun) awaitScheduled(ctx context.Context, toReplace []*cluster.Alloc
 			switch {
 			case err != nil:
 				return false, err
-			case a.Next == "" && e.Status == cluster.EvalComplete:
+			case a.NextID == "" && e.Status == cluster.EvalComplete:
 				return false, stepFailed("Nomad did not replace %s", Target(a.Subject()))
-			case a.Next == "":
+			case a.NextID == "":
 				return false, nil
 			}
 		}

@@ -27,11 +27,11 @@ func (s *stepRun) readStoppingAlloc(ctx context.Context) (*cluster.Alloc, error)
 	}
 	s.memory.taskEvents.skipEarlier(a)
 	s.recordTaskEvents(a)
-	if a.Gone() {
+	if a.HasNoProcesses() {
 		return nil, stepSkipped("the allocation has ended")
 	}
 	if !isShuttingDown(a) {
-		return nil, targetChanged("it is %s/%s", a.Desired, a.Client)
+		return nil, targetChanged("it is %s/%s", a.DesiredStatus, a.ClientStatus)
 	}
 	return a, nil
 }
@@ -122,16 +122,16 @@ func (s *stepRun) awaitEnd(ctx context.Context) error {
 		s.recordTaskEvents(a)
 		running := mapSlice(filter(a.Tasks, mayHaveProcess), func(t cluster.Task) string { return t.Name })
 		switch {
-		case a.Gone():
+		case a.HasNoProcesses():
 			s.setDetail("it has ended")
 		case isLostOrUnknown(a):
 			return false, stepFailed("Nomad lost track of it, and it may still run")
 		case len(running) > 0:
 			s.setDetail("still running: %s", shortList(running))
 		default:
-			s.setDetail("no task runs, but its node still reports it %s", a.Client)
+			s.setDetail("no task runs, but its node still reports it %s", a.ClientStatus)
 		}
-		return a.Gone(), nil
+		return a.HasNoProcesses(), nil
 	})
 	if errors.Is(err, errPollTimeout) {
 		return stepFailed("it has not ended within %s; %s", human.Duration(s.timeout()), s.status().Detail)

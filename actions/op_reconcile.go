@@ -31,7 +31,7 @@ func describeDrift(summary jobSummary, job *cluster.Job, allocs []*cluster.Alloc
 			if a.Group != group || a.CreateIndex < job.CreateIndex {
 				continue
 			}
-			switch a.Client {
+			switch a.ClientStatus {
 			case cluster.ClientRunning:
 				actual.Running++
 			case cluster.ClientPending:

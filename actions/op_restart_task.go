@@ -29,7 +29,7 @@ func (s *stepRun) restartTask(ctx context.Context) error {
 		return targetChanged("%s", problem)
 	}
 	before, _ := a.Task(s.Args.Task)
-	lastSignal, _ := before.Last(cluster.TaskRestartSignaled)
+	lastSignal, _ := before.LastEvent(cluster.TaskRestartSignaled)
 	switch {
 	case before.State != cluster.TaskRunning:
 		return targetChanged("task %s is not running", s.Args.Task)
@@ -44,7 +44,7 @@ func (s *stepRun) restartTask(ctx context.Context) error {
 		answersAfterExit: true,
 		tookEffect: func(ctx context.Context) (bool, error) {
 			task, _, err := s.readTask(ctx)
-			signal, _ := task.Last(cluster.TaskRestartSignaled)
+			signal, _ := task.LastEvent(cluster.TaskRestartSignaled)
 			return signal.Time.After(lastSignal.Time), err
 		},
 	})
@@ -94,16 +94,16 @@ func (s *stepRun) readTask(ctx context.Context) (cluster.Task, *cluster.Alloc, e
 // runs or has finished its batch work. Nomad's own verdict on health stays true
 // through a restart.
 func isUpAfterOneRestart(a *cluster.Alloc, task cluster.Task, restartsBefore int) bool {
-	hasFinishedWell := a.JobType.Finite() && task.State == cluster.TaskDead && !task.Failed
+	hasFinishedWell := a.JobType.IsBatch() && task.State == cluster.TaskDead && !task.Failed
 	return task.Restarts == restartsBefore+1 && (task.State == cluster.TaskRunning || hasFinishedWell)
 }
 
 func checkStillMeantToRun(a *cluster.Alloc) error {
 	switch {
-	case a.MeantToStop():
+	case a.IsMeantToStop():
 		return stepFailed("the allocation has been stopped: %s", a.DesiredDescription)
-	case a.Client == cluster.ClientFailed || isLostOrUnknown(a):
-		return stepFailed("the allocation is %s%s", a.Client, troubleSuffix(a))
+	case a.ClientStatus == cluster.ClientFailed || isLostOrUnknown(a):
+		return stepFailed("the allocation is %s%s", a.ClientStatus, troubleSuffix(a))
 	}
 	return nil
 }
@@ -135,7 +135,7 @@ func (s *stepRun) awaitSettled(ctx context.Context) error {
 		if err := checkStillMeantToRun(a); err != nil || !hasSettled {
 			return false, err
 		}
-		if a.Ended() {
+		if a.HasEnded() {
 			s.setDetail("it has run to its end")
 			return true, nil
 		}

@@ -38,7 +38,7 @@ func (s *stepRun) resumeBroker(ctx context.Context) error {
 				return false, stepFailed("somebody changed the scheduler's settings at the same moment, " +
 					"so Nomad kept theirs")
 			}
-			isPaused, err := s.client.BrokerPaused(ctx)
+			isPaused, err := s.client.IsBrokerPaused(ctx)
 			return err == nil && !isPaused, err
 		},
 	})

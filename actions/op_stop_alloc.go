@@ -41,7 +41,7 @@ func (s *stepRun) recheckRestartable(ctx context.Context, mode RestartMode) (*cl
 			return err
 		}
 		fresh := newFreshSnapshot(s.client)
-		if err := fresh.readJob(ctx, a.Job()); err != nil {
+		if err := fresh.readJob(ctx, a.JobKey()); err != nil {
 			return err
 		}
 		if err := fresh.readNode(ctx, a.NodeID); err != nil && !nomad.IsDenied(err) {
@@ -51,8 +51,8 @@ func (s *stepRun) recheckRestartable(ctx context.Context, mode RestartMode) (*cl
 		if why := whyNotRestartable(snap, a, mode); why != "" {
 			return targetChanged("%s", why)
 		}
-		if mode == Replace && snap.Job(a.Job()).JobModifyIndex != s.Args.JobIndex {
-			return targetChanged("%s has been updated", a.Job())
+		if mode == Replace && snap.Job(a.JobKey()).JobModifyIndex != s.Args.JobIndex {
+			return targetChanged("%s has been updated", a.JobKey())
 		}
 		for _, risk := range restartRisks(snap, a, mode) {
 			if !s.wasOverridden(risk) {
@@ -92,7 +92,7 @@ func (s *stepRun) sendStop(ctx context.Context) error {
 		method:     http.MethodPut,
 		path:       "/v1/allocation/" + s.Target.ID + "/stop",
 		reply:      &reply,
-		tookEffect: s.allocProbe(func(a *cluster.Alloc) bool { return a.MeantToStop() || a.Migrate }),
+		tookEffect: s.allocProbe(func(a *cluster.Alloc) bool { return a.IsMeantToStop() || a.ShouldMigrate }),
 	})
 	s.memory.evalID = reply.EvalID
 	return err

@@ -67,13 +67,13 @@ func (s *stepRun) garbageProbes(snap *cluster.Snapshot) []probe {
 	const maxProbes = 10
 	var probes []probe
 	for _, job := range snap.Jobs() {
-		isStoppedAndDead := job.Stop && job.Status == cluster.JobDead && !job.Parent()
+		isStoppedAndDead := job.Stop && job.Status == cluster.JobDead && !job.IsParent()
 		if len(probes) < maxJobProbes && isStoppedAndDead && whyJobNotPurgeable(snap, job) == "" {
 			probes = append(probes, notFoundProbe(s.client.Job, job.Key()))
 		}
 	}
 	for a := range snap.Allocs() {
-		if len(probes) < maxProbes && a.Ended() && a.MeantToStop() && a.JobType == cluster.ServiceJob {
+		if len(probes) < maxProbes && a.HasEnded() && a.IsMeantToStop() && a.JobType == cluster.ServiceJob {
 			probes = append(probes, notFoundProbe(s.client.Alloc, a.ID))
 		}
 	}

@@ -36,7 +36,7 @@ type intValue int
 func (v *intValue) String() string { return strconv.Itoa(int(*v)) }
 
 func (v *intValue) Set(text string) error {
-	n, err := strconv.Atoi(text)
+	n, err := strconv.ParseInt(text, 0, strconv.IntSize) // as flag.Int does
 	if err != nil {
 		return errors.New("it must be a whole number")
 	}

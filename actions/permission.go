@@ -47,10 +47,10 @@ func (p permission) isHeld(token nomad.Permissions, namespace string) cluster.An
 	case management:
 		return token.Management
 	}
-	if p.narrower != "" && token.Namespace(namespace, p.narrower) == cluster.Yes {
+	if p.narrower != "" && token.HasCapability(namespace, p.narrower) == cluster.Yes {
 		return cluster.Yes
 	}
-	return token.Namespace(namespace, p.capability)
+	return token.HasCapability(namespace, p.capability)
 }
 
 func (s *Step) permission() permission { return operations[s.Op].permission }

@@ -58,7 +58,7 @@ func TestOpeningANodePromisesRoomOnlyToWorkThatFits(t *testing.T) {
 	s := newScene()
 	s.node("n1", "c1", func(n *cluster.Node) { n.Eligible = false })
 	for name, memoryMB := range map[string]int{"small": 4096, "huge": 4097} {
-		s.job(inDefault(name), 1, func(j *cluster.Job) { j.Spec.Groups[0].Ask.MemoryMB = memoryMB })
+		s.job(inDefault(name), 1, func(j *cluster.Job) { j.Spec.Groups[0].Requested.MemoryMB = memoryMB })
 		s.PutEval(&cluster.Eval{ID: name, Namespace: "default", JobID: name, Status: cluster.EvalBlocked})
 	}
 	said := strings.Join(s.draft(Eligibility{Nodes: []string{"n1"}, Eligible: true}).Consequences, " ")
@@ -68,7 +68,7 @@ func TestOpeningANodePromisesRoomOnlyToWorkThatFits(t *testing.T) {
 func TestStaleDataPlansNothing(t *testing.T) {
 	s := newScene()
 	s.node("n1", "c1")
-	s.Link = cluster.Link{State: cluster.Stale, Reason: "the cluster has no leader"}
+	s.Connection = cluster.Connection{State: cluster.Stale, Reason: "the cluster has no leader"}
 	plan := s.draft(Drain{Nodes: []string{"n1"}})
 	holds(t, "the refusal", refusal(plan), "the cluster has no leader")
 	same(t, "refused regardless", plan.IsRefused(true), true)
@@ -126,7 +126,7 @@ func TestChangingADrainThatDoesNotFit(t *testing.T) {
 
 func TestFitCountsEveryNodeThatIsDraining(t *testing.T) {
 	s := newScene()
-	big := func(j *cluster.Job) { j.Group("app").Ask.MemoryMB = 3000 }
+	big := func(j *cluster.Job) { j.Group("app").Requested.MemoryMB = 3000 }
 	s.alloc(s.job(inDefault("left"), 1, big), 0, s.node("n1", "c1"))
 	s.alloc(s.job(inDefault("right"), 1, big), 0, s.node("n2", "c2"))
 	s.node("n3", "c3")
@@ -167,12 +167,12 @@ func TestCleanupSparesWhatMayRunOrBeNeeded(t *testing.T) {
 		"vanished alive": {func(s *scene, j *cluster.Job, n *cluster.Node) *cluster.Alloc {
 			a := s.alloc(j, 0, n)
 			s.RemoveAlloc(a.ID)
-			s.AddGhost(cluster.Ghost{Alloc: a, Vanished: testNow})
+			s.AddGhostAlloc(cluster.GhostAlloc{Alloc: a, VanishedAt: testNow})
 			return a
 		}, "", "vanished while it ran"},
 		"its replacement has not started": {func(s *scene, j *cluster.Job, n *cluster.Node) *cluster.Alloc {
 			next := s.alloc(j, 0, n, status("run", "pending"), func(a *cluster.Alloc) { a.Tasks, a.Created = nil, testNow })
-			return s.alloc(j, 0, n, status("stop", "complete"), func(a *cluster.Alloc) { a.Next = next.ID })
+			return s.alloc(j, 0, n, status("stop", "complete"), func(a *cluster.Alloc) { a.NextID = next.ID })
 		}, "delete-service", "may inherit its disk"},
 	} {
 		s := newScene()

@@ -33,7 +33,7 @@ type planner struct {
 
 func planRequest(snap *cluster.Snapshot, req Request, now time.Time, facts *serverFacts) *planner {
 	p := &planner{Plan: newPlan(), snap: snap, now: now, batch: 1, facts: facts}
-	if !snap.Link.Current() {
+	if !snap.Connection.IsCurrent() {
 		p.refuse("drover has no current picture of the cluster: %s", strings.Join(snap.Incomplete(), "; "))
 	}
 	action := actionOf(req)

@@ -8,21 +8,23 @@ import (
 	"drover/rules"
 )
 
-func isNotTerminal(a *cluster.Alloc) bool { return !a.Terminal() }
+func isNotTerminal(a *cluster.Alloc) bool { return !a.IsTerminal() }
 
-func isMeantToRun(a *cluster.Alloc) bool { return !a.MeantToStop() && !a.Terminal() }
+func isMeantToRun(a *cluster.Alloc) bool { return !a.IsMeantToStop() && !a.IsTerminal() }
 
 // isShuttingDown reports whether an allocation is stopping, or has failed with
 // a poststop task left to finish.
-func isShuttingDown(a *cluster.Alloc) bool { return a.Stopping() || a.Ended() && !a.Gone() }
+func isShuttingDown(a *cluster.Alloc) bool {
+	return a.IsStopping() || a.HasEnded() && !a.HasNoProcesses()
+}
 
 // isLostOrUnknown reports whether Nomad has lost touch with an allocation.
 func isLostOrUnknown(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown
+	return a.ClientStatus == cluster.ClientLost || a.ClientStatus == cluster.ClientUnknown
 }
 
 // mayHaveProcess also covers a task in its shutdown_delay, which reads pending.
-func mayHaveProcess(t cluster.Task) bool { return t.Started() && t.State != cluster.TaskDead }
+func mayHaveProcess(t cluster.Task) bool { return t.HasStarted() && t.State != cluster.TaskDead }
 
 // awaitsScheduler reports whether an evaluation is due, and not yet processed.
 func awaitsScheduler(e *cluster.Eval) bool {
@@ -34,7 +36,7 @@ func hasBlockedEval(snap *cluster.Snapshot, job cluster.JobKey) bool {
 }
 
 func hasOpenEval(snap *cluster.Snapshot, job cluster.JobKey) bool {
-	return slices.ContainsFunc(snap.JobEvals(job), (*cluster.Eval).Open)
+	return slices.ContainsFunc(snap.JobEvals(job), (*cluster.Eval).IsOpen)
 }
 
 // allFindings lists the findings of every namespace, hidden and folded ones too.

@@ -49,8 +49,8 @@ func (f *serverFacts) update(write func()) {
 // the scheduler's view of a drain, the proofs of a cleanup and the token's
 // permissions. It changes nothing. What goes wrong becomes the plan's Refusal.
 func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Request) *Plan {
-	p := planRequest(snap, req, e.client.Now(), &serverFacts{})
-	if !snap.Link.Current() {
+	p := planRequest(snap, req, e.client.ServerTime(), &serverFacts{})
+	if !snap.Connection.IsCurrent() {
 		return p.finish()
 	}
 	facts, err := e.readFacts(ctx, snap, &p.toRead)
@@ -58,7 +58,7 @@ func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Requ
 		p.refuse("cannot check the plan: %v", err)
 		return p.finish()
 	}
-	p = planRequest(snap, req, e.client.Now(), facts)
+	p = planRequest(snap, req, e.client.ServerTime(), facts)
 	if e.opts.ReadOnly && !e.opts.DryRun && p.HasChanges() {
 		p.refuse("%s", readOnlyReason)
 	}

@@ -24,8 +24,8 @@ type Progress struct {
 	Ended    time.Time        `json:"ended,omitzero"`
 }
 
-// Finished reports whether this is the run's last report.
-func (p *Progress) Finished() bool { return p.Outcome != InProgress }
+// IsFinished reports whether this is the run's last report.
+func (p *Progress) IsFinished() bool { return p.Outcome != InProgress }
 
 // Count is the number of steps in a state.
 func (p *Progress) Count(state StepState) int {

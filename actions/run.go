@@ -55,7 +55,7 @@ func (r *Run) Latest() *Progress {
 // the latest at once if the run has finished or ctx has ended.
 func (r *Run) Next(ctx context.Context, prev *Progress) *Progress {
 	p, changed := r.current()
-	if p != prev || p.Finished() {
+	if p != prev || p.IsFinished() {
 		return p
 	}
 	select {
@@ -69,7 +69,7 @@ func (r *Run) Next(ctx context.Context, prev *Progress) *Progress {
 // way gets a moment to finish, and nothing is undone.
 func (r *Run) Stop() {
 	r.stop(errStopped)
-	r.update(func(p *Progress) { p.Stopping = !p.Finished() })
+	r.update(func(p *Progress) { p.Stopping = !p.IsFinished() })
 }
 
 // Wait returns the result once the run has finished and the audit log holds

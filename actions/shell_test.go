@@ -36,8 +36,8 @@ func TestShellIsGuardedAndRecorded(t *testing.T) {
 		}
 	}
 
-	fails(actions.Options{Audit: audit, ReadOnly: true}, "read-only")
-	fails(actions.Options{Audit: t.TempDir()}, "cannot write the audit log")
+	fails(actions.Options{AuditPath: audit, ReadOnly: true}, "read-only")
+	fails(actions.Options{AuditPath: t.TempDir()}, "cannot write the audit log")
 	if requests.Load() > 0 {
 		t.Fatal("a shell that was refused reached Nomad")
 	}
@@ -45,8 +45,8 @@ func TestShellIsGuardedAndRecorded(t *testing.T) {
 	if err := os.WriteFile(audit, []byte("{\"v\":1,\"cut sh\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	fails(actions.Options{Audit: audit}, "lacks alloc-exec in namespace prod")
-	records, err := actions.NewExecutor(client, actions.Options{Audit: audit}).History()
+	fails(actions.Options{AuditPath: audit}, "lacks alloc-exec in namespace prod")
+	records, err := actions.NewExecutor(client, actions.Options{AuditPath: audit}).History()
 	if err != nil || len(records) != 1 || records[0].Subjects[0] != a.Subject() || records[0].Outcome != actions.Halted {
 		t.Errorf("the history is %+v, %v", records, err)
 	}

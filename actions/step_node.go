@@ -29,7 +29,7 @@ func (m *nodeMemory) remember(allocs []*cluster.Alloc) (vanished []*cluster.Allo
 	isListed := map[string]bool{}
 	for _, a := range allocs {
 		isListed[a.ID] = true
-		if m.seen[a.ID] == nil && a.Gone() {
+		if m.seen[a.ID] == nil && a.HasNoProcesses() {
 			continue
 		}
 		if m.seen[a.ID] == nil {
@@ -37,7 +37,7 @@ func (m *nodeMemory) remember(allocs []*cluster.Alloc) (vanished []*cluster.Allo
 		}
 		m.seen[a.ID] = a
 	}
-	return filter(m.seenAllocs(), func(a *cluster.Alloc) bool { return !isListed[a.ID] && !a.Gone() })
+	return filter(m.seenAllocs(), func(a *cluster.Alloc) bool { return !isListed[a.ID] && !a.HasNoProcesses() })
 }
 
 func (m *nodeMemory) seenAllocs() []*cluster.Alloc {
@@ -51,7 +51,7 @@ func allocsDrainedEarlier(n *cluster.Node, allocs []*cluster.Alloc) []*cluster.A
 		return nil
 	}
 	return filter(allocs, func(a *cluster.Alloc) bool {
-		return a.Gone() && a.Migrate && !a.Modified.Before(n.LastDrain.StartedAt)
+		return a.HasNoProcesses() && a.ShouldMigrate && !a.Modified.Before(n.LastDrain.StartedAt)
 	})
 }
 
@@ -80,12 +80,12 @@ func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, err
 		memory.drainedEarlier = allocsDrainedEarlier(fresh.Node(nodeID), allocs)
 	}
 	for _, a := range memory.remember(allocs) {
-		fresh.AddGhost(cluster.Ghost{Alloc: a})
+		fresh.AddGhostAlloc(cluster.GhostAlloc{Alloc: a})
 	}
 	if mirrored := s.run.executor.latestSnapshot(); mirrored != nil {
-		for _, vanished := range mirrored.Ghosts() {
+		for _, vanished := range mirrored.GhostAllocs() {
 			if vanished.Alloc.NodeID == nodeID {
-				fresh.AddGhost(vanished)
+				fresh.AddGhostAlloc(vanished)
 			}
 		}
 	}
@@ -97,6 +97,6 @@ func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, err
 
 // isIgnoredSystemAlloc reports whether an allocation was left running on purpose.
 func (s *stepRun) isIgnoredSystemAlloc(a *cluster.Alloc) bool {
-	isRunningOn := a.Client == cluster.ClientRunning && !a.MeantToStop() && !a.Migrate
+	isRunningOn := a.ClientStatus == cluster.ClientRunning && !a.IsMeantToStop() && !a.ShouldMigrate
 	return s.Args.IgnoreSystem && a.JobType == cluster.SystemJob && isRunningOn
 }

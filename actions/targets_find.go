@@ -64,7 +64,7 @@ func (t Targets) explainNoMatch(snap *cluster.Snapshot, typed string) string {
 	if isHex && len(typed) < minIDPrefix {
 		problem += fmt.Sprintf(" (an ID prefix needs %d characters)", minIDPrefix)
 	}
-	if hidden := snap.Hidden(); len(hidden) > 0 {
+	if hidden := snap.HiddenByACL(); len(hidden) > 0 {
 		problem += "; drover cannot see " + cluster.Clean(strings.Join(hidden, " or "))
 	}
 	return problem
@@ -117,7 +117,7 @@ func (t Targets) matchAllocs(snap *cluster.Snapshot, typed string) []nameMatch {
 		case hasIDPrefix(a.ID, typed) && snap.InScope(a.Namespace):
 			allocs = append(allocs, a)
 		case matchesName(snap, typed, a.Name, a.Namespace):
-			sameName[a.Job()] = append(sameName[a.Job()], a)
+			sameName[a.JobKey()] = append(sameName[a.JobKey()], a)
 		}
 	}
 	// A name outlives its allocations, so it means the one that fits the
@@ -127,7 +127,7 @@ func (t Targets) matchAllocs(snap *cluster.Snapshot, typed string) []nameMatch {
 	}
 	slices.SortFunc(allocs, func(x, y *cluster.Alloc) int { return strings.Compare(x.ID, y.ID) })
 	return mapSlice(allocs, func(a *cluster.Alloc) nameMatch {
-		description := cleanf("%s  allocation %s on %s, %s/%s", a.ID, allocName(a), a.NodeName, a.Desired, a.Client)
+		description := cleanf("%s  allocation %s on %s, %s/%s", a.ID, allocName(a), a.NodeName, a.DesiredStatus, a.ClientStatus)
 		return nameMatch{subject: a.Subject(), description: description}
 	})
 }

@@ -87,7 +87,7 @@ func TestNames(t *testing.T) {
 
 func TestANameThatTheTokenCannotSeeSaysSo(t *testing.T) {
 	s := newScene()
-	s.Access.Nodes = false
+	s.Access.CanReadNodes = false
 	_, err := drainAction.Targets.Find(s.Snapshot(), "c1\x1b[2J")
 	holds(t, "the error", err.Error(), `no node matches $'c1\x1b[2J'; drover cannot see nodes (the token lacks node:read)`)
 }

@@ -105,7 +105,7 @@ func (b *bench) newFloodProxy(ctx context.Context) (*floodProxy, error) {
 		eventsPerSecond: b.floodEventsPerSecond,
 	}
 	f.reverseProxy.ErrorLog = log.New(io.Discard, "", 0)
-	query := sandbox.Query(ctx, "")
+	query := sandbox.QueryOptions(ctx, "")
 	query.PerPage = maxFloodAllocs
 	stubs, _, err := b.rig.API.Allocations().List(query)
 	if err != nil {
@@ -128,7 +128,7 @@ func (b *bench) frameFormat(ctx context.Context, stub *api.AllocationListStub) (
 		`{"Topic":"Allocation","Type":"AllocationUpdated","Index":%[1]d,"Payload":{"Allocation":%s}}` +
 		"]}\n"
 	var fields map[string]json.RawMessage
-	if _, err := b.rig.API.Raw().Query("/v1/allocation/"+stub.ID, &fields, sandbox.Query(ctx, "")); err != nil {
+	if _, err := b.rig.API.Raw().Query("/v1/allocation/"+stub.ID, &fields, sandbox.QueryOptions(ctx, "")); err != nil {
 		return "", err
 	}
 	delete(fields, "Job")

@@ -60,7 +60,7 @@ func (b *bench) printMemoryTable(ctx context.Context, s *session) error {
 		if err != nil {
 			return err
 		}
-		jobs, _, err := b.rig.API.Jobs().List(sandbox.Query(ctx, ""))
+		jobs, _, err := b.rig.API.Jobs().List(sandbox.QueryOptions(ctx, ""))
 		if err != nil {
 			return err
 		}

@@ -21,12 +21,12 @@ import (
 // actionCommand makes the command of an action from its declaration.
 func actionCommand(action *actions.Action) *command {
 	return &command{
-		name:    action.Name,
-		args:    action.Usage,
-		summary: action.Command.Summary,
-		targets: action.Targets,
-		failed:  reportActionError,
-		define: func(fs *flag.FlagSet) runner {
+		name:        action.Name,
+		argsUsage:   action.Usage,
+		summary:     action.Command.Summary,
+		targets:     action.Targets,
+		reportError: reportActionError,
+		defineOwnFlags: func(fs *flag.FlagSet) runner {
 			r := &actionRunner{onlyWaits: action.Command.OnlyWaits}
 			r.defineSharedFlags(fs, action.Command)
 			r.parseArgs = action.DefineFlags(fs)
@@ -81,7 +81,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	mirror := watch.Start(context.WithoutCancel(ctx), client, in.watchOptions())
 	defer mirror.Close()
 	auditPath := actions.DefaultAuditPath()
-	options := actions.Options{Latest: mirror.Latest, Audit: auditPath, DryRun: r.dryRun, Grace: r.grace}
+	options := actions.Options{LatestSnapshot: mirror.Latest, AuditPath: auditPath, DryRun: r.dryRun, Grace: r.grace}
 	executor := actions.NewExecutor(client, options)
 
 	began := time.Now()
@@ -93,7 +93,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	if *r.timeout > 0 {
 		approval.Timeout = max(*r.timeout-time.Since(began), time.Nanosecond)
 	}
-	out := newActPrinter(in.stdout, r.json)
+	out := newActionPrinter(in.stdout, r.json)
 	if !r.onlyWaits {
 		out.printPlan(plan, client.Address(), r.anyway)
 	}
@@ -113,7 +113,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	}
 	out.printProgress(ctx, run)
 	result := run.Wait()
-	out.result(result, auditPath)
+	out.printResult(result, auditPath)
 	return r.finishRun(in, result), nil
 }
 
@@ -135,7 +135,7 @@ func (r *actionRunner) finish(in *invocation, code int, report actionReport) int
 		return code
 	}
 	if err := report.print(in.stdout); err != nil {
-		in.complain(fmt.Errorf("cannot print the result, which is %s: %w", report.Status, err))
+		in.printError(fmt.Errorf("cannot print the result, which is %s: %w", report.Status, err))
 		return exitFailed
 	}
 	return code
@@ -191,7 +191,7 @@ func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *action
 	case !isTerminal(in.stdin) || !isTerminal(in.stderr):
 		return refused(plan, "there is no terminal to ask on; add -yes to go ahead")
 	case r.json || !isTerminal(in.stdout):
-		newActPrinter(in.stderr, false).printPlan(plan, address, r.anyway)
+		newActionPrinter(in.stderr, false).printPlan(plan, address, r.anyway)
 	}
 	if !askToConfirm(ctx, in, plan) {
 		return &planNotRunError{status: statusDeclined, plan: plan, reason: "not confirmed"}

@@ -42,7 +42,7 @@ type statusKey struct {
 	allocID string
 }
 
-func newActPrinter(to *os.File, isSilent bool) *actionPrinter {
+func newActionPrinter(to *os.File, isSilent bool) *actionPrinter {
 	p := &actionPrinter{out: to, hasBegun: map[int]bool{}, lastText: map[statusKey]string{}}
 	if isSilent {
 		p.out = io.Discard
@@ -54,8 +54,8 @@ func newActPrinter(to *os.File, isSilent bool) *actionPrinter {
 
 func (p *actionPrinter) println(text string) { fmt.Fprintln(p.out, text) }
 
-// hang prints text after a prefix, with later lines aligned under the first.
-func (p *actionPrinter) hang(prefix, text string) {
+// printWrapped prints text after a prefix, with later lines aligned under the first.
+func (p *actionPrinter) printWrapped(prefix, text string) {
 	if p.width > 0 {
 		indent := ansi.StringWidth(prefix)
 		var lines []string
@@ -77,7 +77,7 @@ func (p *actionPrinter) printList(title, bullet string, entries []string) {
 		p.println("\n" + title)
 	}
 	for _, entry := range entries {
-		p.hang("  "+bullet+" ", entry)
+		p.printWrapped("  "+bullet+" ", entry)
 	}
 }
 
@@ -85,15 +85,15 @@ func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway boo
 	if len(plan.Steps)+len(plan.LeftOut) == 0 && plan.Refusal != nil {
 		return
 	}
-	p.hang("", plan.Title+", at "+cluster.Clean(address))
+	p.printWrapped("", plan.Title+", at "+cluster.Clean(address))
 	if len(plan.Steps) > 0 {
 		p.println("\nSteps")
 	}
 	digits := len(strconv.Itoa(len(plan.Steps)))
 	for i := range plan.Steps {
-		p.hang(fmt.Sprintf("  %*d. ", digits, i+1), plan.Steps[i].Summary)
+		p.printWrapped(fmt.Sprintf("  %*d. ", digits, i+1), plan.Steps[i].Summary)
 		if proof := plan.Steps[i].Proof; proof != "" {
-			p.hang(strings.Repeat(" ", digits+4)+"proof: ", proof)
+			p.printWrapped(strings.Repeat(" ", digits+4)+"proof: ", proof)
 		}
 	}
 	if commands := plan.Commands(); len(commands) > 0 {
@@ -125,7 +125,7 @@ func (p *actionPrinter) printProgress(ctx context.Context, run *actions.Run) {
 		for i := range progress.Steps {
 			p.printStepChanges(progress, i)
 		}
-		if progress.Finished() {
+		if progress.IsFinished() {
 			return
 		}
 		if ctx.Err() != nil {
@@ -159,11 +159,11 @@ func (p *actionPrinter) printStepChanges(progress *actions.Progress, i int) {
 	}
 	if !p.hasBegun[i] {
 		p.hasBegun[i] = true
-		p.hang(prefix(), s.Summary)
+		p.printWrapped(prefix(), s.Summary)
 	}
 	for _, alloc := range s.Allocs {
 		if p.updateStatus(statusKey{step: i, allocID: alloc.Target.ID}, alloc.Status) {
-			p.hang(prefix()+"  ", alloc.Target.String()+": "+alloc.Status)
+			p.printWrapped(prefix()+"  ", alloc.Target.String()+": "+alloc.Status)
 		}
 	}
 	text := s.Detail
@@ -172,12 +172,12 @@ func (p *actionPrinter) printStepChanges(progress *actions.Progress, i int) {
 	}
 	hasChanged := p.updateStatus(statusKey{step: i}, text)
 	if hasChanged && text != "" {
-		p.hang(prefix()+"  ", text)
+		p.printWrapped(prefix()+"  ", text)
 	}
 }
 
-// result prints how a run ended.
-func (p *actionPrinter) result(result *actions.Progress, auditPath string) {
+// printResult prints how a run ended.
+func (p *actionPrinter) printResult(result *actions.Progress, auditPath string) {
 	if len(result.Order) > 0 {
 		p.println("\nWhat the tasks did, by their nodes' clocks")
 	}
@@ -188,15 +188,15 @@ func (p *actionPrinter) result(result *actions.Progress, auditPath string) {
 		p.println("\nWhat was and was not done")
 		for i := range result.Steps {
 			s := &result.Steps[i]
-			p.hang(fmt.Sprintf("  %-16s", s.State.Label()), strings.TrimSuffix(s.Summary+": "+s.Detail, ": "))
+			p.printWrapped(fmt.Sprintf("  %-16s", s.State.Label()), strings.TrimSuffix(s.Summary+": "+s.Detail, ": "))
 		}
 	}
 	p.printList("Warnings", "!", result.Warnings)
 	p.println("")
 	for _, verdict := range result.Verdicts {
-		p.hang("", verdict.String())
+		p.printWrapped("", verdict.String())
 	}
-	p.hang("", result.Summary)
+	p.printWrapped("", result.Summary)
 	if result.Outcome != actions.Verified && result.Plan.HasChanges() {
 		if result.Count(actions.NotDone) < len(result.Steps) {
 			p.println("Nothing was undone: what Nomad has begun goes on.")

@@ -56,7 +56,7 @@ func reportActionError(in *invocation, err error) int {
 		report.Matches = nameErr.Matches
 		fmt.Fprintln(in.stderr, "drover:", in.redact(nameErr.Error()))
 	} else {
-		in.complain(err)
+		in.printError(err)
 	}
 	if notRun, ok := errors.AsType[*planNotRunError](err); ok {
 		report.Status = notRun.status

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 	"drover/rules"
 	"drover/watch"
 )
@@ -45,7 +46,7 @@ func checkCommand() *command {
 	return &command{
 		name:    "check",
 		summary: "Print the findings. Exit 0 if all is well, 1 for a warning, 2 if critical, 3 if it cannot tell",
-		define: func(fs *flag.FlagSet) runner {
+		defineOwnFlags: func(fs *flag.FlagSet) runner {
 			ruleFlags(fs, &options.rules)
 			fs.BoolVar(&options.json, "json", false, "print one JSON object; with -watch, one a line")
 			fs.BoolVar(&options.watch, "watch", false, "go on, with a line for each finding that opens, changes severity or clears")
@@ -63,7 +64,7 @@ func checkCommand() *command {
 				return checkOnce(ctx, in, options)
 			}
 		},
-		failed: func(in *invocation, err error) int { return checkFailed(in, options, err) },
+		reportError: func(in *invocation, err error) int { return checkFailed(in, options, err) },
 	}
 }
 
@@ -75,7 +76,7 @@ func ruleFlags(fs *flag.FlagSet, options *rules.Options) {
 
 func graceFlag(fs *flag.FlagSet, grace *rules.Grace, usage string) {
 	fs.Func("grace", usage, func(text string) error {
-		wait, err := parseDuration(text)
+		wait, err := human.ParseDuration(text)
 		*grace = rules.GraceOf(wait)
 		return err
 	})
@@ -84,7 +85,7 @@ func graceFlag(fs *flag.FlagSet, grace *rules.Grace, usage string) {
 // checkFailed reports that nothing could be checked. A script that asked for JSON
 // still gets it.
 func checkFailed(in *invocation, options checkOptions, err error) int {
-	in.complain(err)
+	in.printError(err)
 	gaps := []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
 	// If standard output fails too, the exit code is all that is left.
 	if options.json && options.watch {
@@ -107,7 +108,7 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 	if err != nil {
 		return checkUnknown, err
 	}
-	result := rules.Evaluate(snap, snap.Now(time.Now()), options.rules)
+	result := rules.Evaluate(snap, snap.ServerTime(time.Now()), options.rules)
 	if options.json {
 		err = writeCheckJSON(in.stdout, checkReport{
 			Status:     result.Status(),

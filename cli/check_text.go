@@ -25,7 +25,7 @@ func checkText(snap *cluster.Snapshot, result rules.Result) string {
 		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
 	}
 	if n := len(result.Hidden); n > 0 {
-		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", human.Count(n, "finding"), cluster.IgnoreKey)
+		fmt.Fprintf(&out, "%s hidden by -ignore or %s\n", human.Count(n, "finding"), cluster.IgnoreMetaKey)
 	}
 	for _, f := range result.Findings {
 		writeFinding(&out, f, result.At)
@@ -63,7 +63,7 @@ func checkHeadline(result rules.Result) string {
 		}
 	}
 	tally := strings.Join(counts, ", ")
-	firstWaiting := slices.IndexFunc(result.Findings, func(f *rules.Finding) bool { return f.Waiting })
+	firstWaiting := slices.IndexFunc(result.Findings, func(f *rules.Finding) bool { return f.IsWithinWait })
 	status := result.Status()
 	switch {
 	case status == rules.StatusWarning || status == rules.StatusCritical:
@@ -94,7 +94,7 @@ func describeChecked(snap *cluster.Snapshot) string {
 		}
 	}
 	text := fmt.Sprintf("%s, %s and %s at %s",
-		human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Link.Address)
+		human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Connection.Address)
 	if snap.Scope != "" {
 		text += ", in namespace " + snap.Scope
 	}

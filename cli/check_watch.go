@@ -50,7 +50,7 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	for {
 		report, err := reports.Next(ctx)
 		if ctx.Err() != nil {
-			return exitOK, nil //nolint:nilerr // a signal is the usual way to end
+			return exitOK, nil // a signal is the usual way to end
 		}
 		if err != nil {
 			return checkUnknown, err
@@ -83,9 +83,9 @@ func incompleteLine(now time.Time, gaps []string) watchLine {
 }
 
 func changeLine(change rules.Change) watchLine {
-	line := watchLine{Time: lineTime(change.Time), Event: string(change.Kind), Finding: change.Finding, Was: change.Was}
+	line := watchLine{Time: lineTime(change.Time), Event: string(change.Kind), Finding: change.Finding, Was: change.PreviousSeverity}
 	if change.Kind == rules.Cleared {
-		line.LastedSeconds = new(int64(change.Lasted.Seconds()))
+		line.LastedSeconds = new(int64(change.Duration.Seconds()))
 	}
 	return line
 }

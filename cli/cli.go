@@ -27,18 +27,18 @@ const (
 
 // command is one of drover's commands.
 type command struct {
-	name    string // empty for the dashboard
-	args    string // as the usage line shows them
-	summary string
-	targets actions.Targets // what a shell offers as its arguments
-	hidden  bool            // left out of help and completion
-	offline bool            // takes no connection flags
-	// define declares the command's own flags, and returns what runs once they
+	name      string // empty for the dashboard
+	argsUsage string // as the usage line shows them
+	summary   string
+	targets   actions.Targets // what a shell offers as its arguments
+	isHidden  bool            // left out of help and completion
+	isOffline bool            // takes no connection flags
+	// defineOwnFlags declares the command's own flags, and returns what runs once they
 	// are parsed. It is also called just to list the flags.
-	define func(*flag.FlagSet) runner
-	// failed, if set, reports an error in the command's own way, and picks the
+	defineOwnFlags func(*flag.FlagSet) runner
+	// reportError, if set, reports an error in the command's own way, and picks the
 	// exit code. Flags that could be parsed are set by then.
-	failed func(*invocation, error) int
+	reportError func(*invocation, error) int
 }
 
 // runner returns an exit code, or an error that becomes one line on standard
@@ -72,7 +72,7 @@ func Main(args []string) int {
 	cmd, args := findCommand(args)
 	in := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	defer in.close()
-	run := cmd.declare(in)
+	run := cmd.defineAllFlags(in)
 	var code int
 	var err error
 	in.args, err = parseFlags(in.flags, args)
@@ -85,30 +85,30 @@ func Main(args []string) int {
 	case errors.Is(err, flag.ErrHelp):
 		printHelp(in.stdout, cmd)
 		return exitOK
-	case cmd.failed != nil:
-		return cmd.failed(in, err)
+	case cmd.reportError != nil:
+		return cmd.reportError(in, err)
 	}
-	in.complain(err)
+	in.printError(err)
 	if isUsageError(err) {
 		return exitUsage
 	}
 	return max(code, exitFailed)
 }
 
-// declare gives the invocation every flag that the command takes.
-func (c *command) declare(in *invocation) runner {
+// defineAllFlags gives the invocation every flag that the command takes.
+func (c *command) defineAllFlags(in *invocation) runner {
 	in.flags = flag.NewFlagSet(c.title(), flag.ContinueOnError)
 	in.flags.SetOutput(io.Discard)
-	if !c.offline {
+	if !c.isOffline {
 		in.define(in.flags)
 	}
-	return c.define(in.flags)
+	return c.defineOwnFlags(in.flags)
 }
 
 // flagSet lists every flag that the command takes.
 func (c *command) flagSet() *flag.FlagSet {
 	var in invocation
-	c.declare(&in)
+	c.defineAllFlags(&in)
 	return in.flags
 }
 
@@ -119,12 +119,12 @@ func (c *command) title() string {
 	return "drover " + c.name
 }
 
-// complain prints an error as one line.
-func (in *invocation) complain(err error) {
+// printError prints an error as one line.
+func (in *invocation) printError(err error) {
 	_, _ = fmt.Fprintln(in.stderr, "drover:", cluster.Clean(in.redact(err.Error())))
 }
 
-// interactive reports whether a person can see the output and answer.
-func (in *invocation) interactive() bool { return isTerminal(in.stdin) && isTerminal(in.stdout) }
+// isInteractive reports whether a person can see the output and answer.
+func (in *invocation) isInteractive() bool { return isTerminal(in.stdin) && isTerminal(in.stdout) }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

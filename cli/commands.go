@@ -19,7 +19,7 @@ func commands() []*command {
 
 // namedCommands lists the commands that people type the name of.
 func namedCommands() []*command {
-	return slices.DeleteFunc(commands(), func(c *command) bool { return c.name == "" || c.hidden })
+	return slices.DeleteFunc(commands(), func(c *command) bool { return c.name == "" || c.isHidden })
 }
 
 // commandNamed returns nil if there is none.

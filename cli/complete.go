@@ -29,8 +29,8 @@ var suggestFiles = suggestion{word: ":files"}
 // fails, since an error would land in the middle of the user's line.
 func completeCommand() *command {
 	return &command{
-		name: "__complete", hidden: true, offline: true,
-		define: func(*flag.FlagSet) runner { return runComplete },
+		name: "__complete", isHidden: true, isOffline: true,
+		defineOwnFlags: func(*flag.FlagSet) runner { return runComplete },
 	}
 }
 
@@ -52,7 +52,7 @@ func suggest(ctx context.Context, before []string, typed string) []suggestion {
 	cmd, rest := findCommand(before)
 	var in invocation
 	defer in.close()
-	cmd.declare(&in)
+	cmd.defineAllFlags(&in)
 	in.args, _ = parseFlags(in.flags, rest)
 	in.debugPath = "" // pressing tab must not write a file
 
@@ -147,9 +147,9 @@ func suggestArguments(ctx context.Context, in *invocation, cmd *command) []sugge
 		}
 		return all
 	}
-	if cmd.offline {
+	if cmd.isOffline {
 		// A usage line such as "bash|zsh|fish" lists the choices.
-		if choices := strings.Split(cmd.args, "|"); len(choices) > 1 {
+		if choices := strings.Split(cmd.argsUsage, "|"); len(choices) > 1 {
 			return suggestWords(choices)
 		}
 		return nil

@@ -12,9 +12,9 @@ var completionScripts embed.FS
 
 func completionCommand() *command {
 	return &command{
-		name: "completion", args: "bash|zsh|fish", offline: true,
-		summary: "Print the script that makes a shell complete drover's words",
-		define:  func(*flag.FlagSet) runner { return printCompletionScript },
+		name: "completion", argsUsage: "bash|zsh|fish", isOffline: true,
+		summary:        "Print the script that makes a shell complete drover's words",
+		defineOwnFlags: func(*flag.FlagSet) runner { return printCompletionScript },
 	}
 }
 

@@ -20,8 +20,8 @@ import (
 
 func dashboardCommand() *command {
 	return &command{
-		args: "[QUERY]", summary: "Open the dashboard; with a query, on the allocations that match it",
-		define: func(fs *flag.FlagSet) runner {
+		argsUsage: "[QUERY]", summary: "Open the dashboard; with a query, on the allocations that match it",
+		defineOwnFlags: func(fs *flag.FlagSet) runner {
 			var options rules.Options
 			ruleFlags(fs, &options)
 			poll := pollFlag(fs)
@@ -33,7 +33,7 @@ func dashboardCommand() *command {
 }
 
 func runDashboard(ctx context.Context, in *invocation, options rules.Options, poll bool) (int, error) {
-	canDraw := in.interactive() && os.Getenv("TERM") != "dumb"
+	canDraw := in.isInteractive() && os.Getenv("TERM") != "dumb"
 	switch {
 	case len(in.args) > 1:
 		return exitUsage, usagef("%v (a search of several terms is one quoted argument)", unknownCommand(in.args[0]))
@@ -63,24 +63,23 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		notice = "-grace " + grace + " replaces the usual wait before a warning"
 	}
 	executor := actions.NewExecutor(client, actions.Options{
-		Latest:   mirror.Latest,
-		Audit:    actions.DefaultAuditPath(),
-		ReadOnly: in.config.ReadOnly,
-		Grace:    options.Grace,
+		LatestSnapshot: mirror.Latest,
+		AuditPath:      actions.DefaultAuditPath(),
+		ReadOnly:       in.config.ReadOnly,
+		Grace:          options.Grace,
 	})
 	results, err := tui.Run(ctx, tui.Options{
-		Source:        mirror,
-		Clock:         time.Now,
-		Fetcher:       client,
-		Executor:      executor,
-		Rules:         options,
-		ReadOnly:      in.config.ReadOnly,
-		Query:         strings.Join(in.args, ""),
-		Notice:        notice,
-		ParseDuration: parseDuration,
-		In:            in.stdin,
-		Out:           in.stdout,
-		Terminal:      theme.Detect(os.Getenv),
+		Source:   mirror,
+		Clock:    time.Now,
+		Fetcher:  client,
+		Executor: executor,
+		Rules:    options,
+		ReadOnly: in.config.ReadOnly,
+		Query:    strings.Join(in.args, ""),
+		Notice:   notice,
+		In:       in.stdin,
+		Out:      in.stdout,
+		Terminal: theme.Detect(os.Getenv),
 	})
 	printResults(ctx, in, results)
 	return exitOK, err
@@ -96,7 +95,7 @@ func awaitFirstSnapshot(ctx context.Context, in *invocation, mirror *watch.Mirro
 	if !stillConnecting {
 		return err
 	}
-	fmt.Fprint(in.stdout, "connecting to "+cluster.Clean(mirror.Latest().Link.Address))
+	fmt.Fprint(in.stdout, "connecting to "+cluster.Clean(mirror.Latest().Connection.Address))
 	defer fmt.Fprint(in.stdout, "\r"+ansi.EraseLineRight)
 	_, err = mirror.First(ctx)
 	return err
@@ -109,17 +108,17 @@ func printResults(ctx context.Context, in *invocation, results []*actions.Progre
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
-		printer := newActPrinter(in.stdout, false)
+		printer := newActionPrinter(in.stdout, false)
 		for _, result := range results {
 			if result.Outcome == actions.Verified && len(result.Warnings) == 0 {
-				printer.hang("", result.Plan.Title+". "+result.Summary)
+				printer.printWrapped("", result.Plan.Title+". "+result.Summary)
 				for _, verdict := range result.Verdicts {
-					printer.hang("  ", verdict.String())
+					printer.printWrapped("  ", verdict.String())
 				}
 				continue
 			}
-			printer.hang("", result.Plan.Title)
-			printer.result(result, actions.DefaultAuditPath())
+			printer.printWrapped("", result.Plan.Title)
+			printer.printResult(result, actions.DefaultAuditPath())
 		}
 	}()
 	select {

@@ -27,9 +27,9 @@ const (
 
 func demoCommand() *command {
 	return &command{
-		name: "demo", args: "[-- COMMAND...]", offline: true,
-		summary: "Start a throwaway Nomad cluster with staged incidents, and open the dashboard or run COMMAND on it",
-		define:  func(*flag.FlagSet) runner { return runDemo },
+		name: "demo", argsUsage: "[-- COMMAND...]", isOffline: true,
+		summary:        "Start a throwaway Nomad cluster with staged incidents, and open the dashboard or run COMMAND on it",
+		defineOwnFlags: func(*flag.FlagSet) runner { return runDemo },
 	}
 }
 
@@ -66,21 +66,21 @@ func runDemo(ctx context.Context, in *invocation) (int, error) {
 // startDemo turns ACLs on, because raw_exec on an open port would let any local
 // user run commands as this one.
 func startDemo(ctx context.Context, progress sandbox.Progress) (*sandbox.Cluster, error) {
-	if err := sandbox.Supported(); err != nil {
+	if err := sandbox.CheckSupported(); err != nil {
 		return nil, err
 	}
-	bin, err := sandbox.Source{}.Obtain(ctx, progress)
+	bin, err := sandbox.Source{}.ObtainNomad(ctx, progress)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, demoStartTimeout)
 	defer cancel()
 	c, err := sandbox.Start(ctx, sandbox.Options{
-		Clients:   sandbox.Clients(3),
-		ClientHCL: []string{sandbox.ReportUsage},
-		ACL:       true,
-		Nomad:     sandbox.Source{Path: bin.Path},
-		Progress:  progress,
+		Clients:     sandbox.DefaultClients(3),
+		ClientHCL:   []string{sandbox.ReportUsageHCL},
+		ACL:         true,
+		NomadSource: sandbox.Source{Path: bin.Path},
+		Progress:    progress,
 	})
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, err
 	}
 	inner := &invocation{stdin: in.stdin, stdout: in.stdout, stderr: in.stderr}
 	defer inner.close()
-	run := dashboardCommand().declare(inner)
+	run := dashboardCommand().defineAllFlags(inner)
 	// The variables may describe a real cluster.
 	inner.connection = connection{config: nomad.Config{Address: c.Addr, Token: c.Token, ReadOnly: inner.config.ReadOnly}}
 	if err := inner.flags.Set("grace", demoGrace.String()); err != nil {

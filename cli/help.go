@@ -18,8 +18,8 @@ const (
 
 func helpCommand() *command {
 	return &command{
-		name: "help", args: "[COMMAND]", summary: "Show this text, or a command's flags", offline: true,
-		define: func(*flag.FlagSet) runner { return runHelp },
+		name: "help", argsUsage: "[COMMAND]", summary: "Show this text, or a command's flags", isOffline: true,
+		defineOwnFlags: func(*flag.FlagSet) runner { return runHelp },
 	}
 }
 
@@ -35,7 +35,7 @@ func runHelp(_ context.Context, in *invocation) (int, error) {
 	return exitOK, nil
 }
 
-func (c *command) usage() string { return strings.TrimSpace(c.title() + " " + c.args) }
+func (c *command) usage() string { return strings.TrimSpace(c.title() + " " + c.argsUsage) }
 
 // printHelp describes a command. The dashboard's help is drover's as a whole.
 func printHelp(w io.Writer, cmd *command) {
@@ -43,7 +43,7 @@ func printHelp(w io.Writer, cmd *command) {
 	if cmd.name == "" {
 		out.WriteString("drover says what is wrong in a Nomad cluster, why, and what the safe fix is.\n\nCommands:\n")
 		for _, c := range commands() {
-			if !c.hidden {
+			if !c.isHidden {
 				writeHelpEntry(&out, c.usage(), c.summary)
 			}
 		}
@@ -51,8 +51,8 @@ func printHelp(w io.Writer, cmd *command) {
 		// The summary leaves a column for its full stop.
 		fmt.Fprintf(&out, "Usage: %s\n\n%s.\n", cmd.usage(), ansi.Wordwrap(cmd.summary, helpWidth-1, ""))
 	}
-	writeFlagHelp(&out, "Flags", func(fs *flag.FlagSet) { cmd.define(fs) })
-	if !cmd.offline {
+	writeFlagHelp(&out, "Flags", func(fs *flag.FlagSet) { cmd.defineOwnFlags(fs) })
+	if !cmd.isOffline {
 		writeFlagHelp(&out, "Connection flags", new(connection).define)
 	}
 	_, _ = io.WriteString(w, out.String())

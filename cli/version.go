@@ -16,8 +16,8 @@ var version, commit string
 
 func versionCommand() *command {
 	return &command{
-		name: "version", summary: "Print the version and the commit", offline: true,
-		define: func(*flag.FlagSet) runner {
+		name: "version", summary: "Print the version and the commit", isOffline: true,
+		defineOwnFlags: func(*flag.FlagSet) runner {
 			return func(_ context.Context, in *invocation) (int, error) {
 				if len(in.args) > 0 {
 					return exitUsage, usagef("version takes no arguments")

@@ -57,19 +57,19 @@ type Alloc struct {
 	JobType    JobType
 	JobVersion uint64
 
-	Desired            DesiredStatus
-	Client             ClientStatus
+	DesiredStatus      DesiredStatus
+	ClientStatus       ClientStatus
 	DesiredDescription string
 	ClientDescription  string
 
-	Next         string // the allocation that replaces it
-	Previous     string // lists omit it: use Snapshot.Predecessor
-	FollowupEval string
-	PreemptedBy  string
-	Reschedules  []time.Time // of its whole chain, oldest first
+	NextID         string // the allocation that replaces it
+	PreviousID     string // lists omit it: use Snapshot.Predecessor
+	FollowupEvalID string
+	PreemptedBy    string
+	Reschedules    []time.Time // of its whole chain, oldest first
 
 	NextUnknown     bool // Nomad 1.4 lists no Next; the mirror reads it by ID where it matters
-	Migrate         bool // a drain or an operator has marked it for migration
+	ShouldMigrate   bool // a drain or an operator has marked it for migration
 	NoShutdownDelay bool
 	Canary          bool
 	Health          Health
@@ -84,8 +84,8 @@ type Alloc struct {
 	// No field in Nomad records when a stop was requested. StoppedAt is the
 	// best evidence; unless StopTimeExact, the stop was then or earlier. It is
 	// set whenever the allocation is meant to stop.
-	StopExact bool
-	StoppedAt time.Time
+	StopTimeExact bool
+	StoppedAt     time.Time
 
 	// Spec is the group in the allocation's own version of the job. Only a read
 	// by ID gives it: use Snapshot.SpecOf.
@@ -104,12 +104,12 @@ var AllocTable = &Table[string, Alloc]{
 	Namespace:   func(a *Alloc) string { return a.Namespace },
 	field:       func(s *Snapshot) *tableData[string, Alloc] { return &s.allocs },
 	compare:     compareAllocs,
-	job:         (*Alloc).Job,
+	job:         (*Alloc).JobKey,
 	onWrite:     indexAllocByNode,
 }
 
 func compareAllocs(x, y *Alloc) int {
-	if order := x.Job().Compare(y.Job()); order != 0 {
+	if order := x.JobKey().Compare(y.JobKey()); order != 0 {
 		return order
 	}
 	return cmp.Or(
@@ -131,7 +131,7 @@ func indexAllocByNode(s *Snapshot, old, a *Alloc) {
 }
 
 // JobKey is the key of the allocation's job.
-func (a *Alloc) Job() JobKey { return JobKey{Namespace: a.Namespace, ID: a.JobID} }
+func (a *Alloc) JobKey() JobKey { return JobKey{Namespace: a.Namespace, ID: a.JobID} }
 
 // QualifiedName is its name, with its namespace unless that is the default one.
 func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
@@ -140,7 +140,7 @@ func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
 func (a *Alloc) NodeLabel() string { return cmp.Or(a.NodeName, ShortID(a.NodeID)) }
 
 // NameIndex is the number in the allocation's name, or -1.
-func (a *Alloc) Index() int {
+func (a *Alloc) NameIndex() int {
 	afterBracket := a.Name[strings.LastIndexByte(a.Name, '[')+1:]
 	n, err := strconv.Atoi(strings.TrimSuffix(afterBracket, "]"))
 	if err != nil {
@@ -150,48 +150,52 @@ func (a *Alloc) Index() int {
 }
 
 // IsMeantToStop reports whether the servers want it stopped.
-func (a *Alloc) MeantToStop() bool { return a.Desired == DesiredStop || a.Desired == DesiredEvict }
+func (a *Alloc) IsMeantToStop() bool {
+	return a.DesiredStatus == DesiredStop || a.DesiredStatus == DesiredEvict
+}
 
 // HasEnded reports whether its node has said that it is over. Lost and unknown
 // allocations have not ended: nobody knows what runs there.
-func (a *Alloc) Ended() bool { return a.Client == ClientComplete || a.Client == ClientFailed }
+func (a *Alloc) HasEnded() bool {
+	return a.ClientStatus == ClientComplete || a.ClientStatus == ClientFailed
+}
 
 // HasNoProcesses reports whether no process of it is left or to come. An allocation reads
 // failed as soon as one task has, while its poststop tasks have yet to run.
-func (a *Alloc) Gone() bool {
-	if a.Client != ClientFailed {
-		return a.Client == ClientComplete
+func (a *Alloc) HasNoProcesses() bool {
+	if a.ClientStatus != ClientFailed {
+		return a.ClientStatus == ClientComplete
 	}
 	return !slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.State == TaskPending || t.State == TaskRunning })
 }
 
 // IsTerminal reports whether it has ended or is lost, so that Nomad has freed its resources.
-func (a *Alloc) Terminal() bool { return a.Ended() || a.Client == ClientLost }
+func (a *Alloc) IsTerminal() bool { return a.HasEnded() || a.ClientStatus == ClientLost }
 
 // IsStopping reports whether it is meant to stop and its node has yet to say so.
-func (a *Alloc) Stopping() bool {
-	return a.MeantToStop() && (a.Client == ClientRunning || a.Client == ClientPending)
+func (a *Alloc) IsStopping() bool {
+	return a.IsMeantToStop() && (a.ClientStatus == ClientRunning || a.ClientStatus == ClientPending)
 }
 
 // IsLive reports whether it has started and not ended. An allocation reads
 // pending between restarts and during a task's shutdown_delay.
-func (a *Alloc) Live() bool {
-	return a.Client == ClientRunning ||
-		a.Client == ClientPending && slices.ContainsFunc(a.Tasks, Task.Started)
+func (a *Alloc) IsLive() bool {
+	return a.ClientStatus == ClientRunning ||
+		a.ClientStatus == ClientPending && slices.ContainsFunc(a.Tasks, Task.HasStarted)
 }
 
 // HasStatusMismatch reports whether the desired and the client status disagree.
 // Finished batch work, and a failure that has a replacement, do not count.
-func (a *Alloc) Mismatch() bool {
+func (a *Alloc) HasStatusMismatch() bool {
 	switch {
-	case a.MeantToStop():
-		return !a.Terminal()
-	case a.Client == ClientRunning:
+	case a.IsMeantToStop():
+		return !a.IsTerminal()
+	case a.ClientStatus == ClientRunning:
 		return false
-	case a.Client == ClientComplete:
-		return !a.JobType.Finite() && a.Next == ""
-	case a.Terminal():
-		return a.Next == ""
+	case a.ClientStatus == ClientComplete:
+		return !a.JobType.IsBatch() && a.NextID == ""
+	case a.IsTerminal():
+		return a.NextID == ""
 	}
 	return true
 }
@@ -208,10 +212,10 @@ func (a *Alloc) Task(name string) (Task, bool) {
 
 // GhostAlloc is an allocation that left the server while a process may still
 // have been running.
-type Ghost struct {
-	Alloc    *Alloc // as last seen
-	Vanished time.Time
+type GhostAlloc struct {
+	Alloc      *Alloc // as last seen
+	VanishedAt time.Time
 	// WhileUnwatched means that drover had no event stream when it went, so it may
 	// have ended and been collected in the ordinary way.
-	AcrossGap bool
+	WhileUnwatched bool
 }

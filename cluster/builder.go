@@ -28,9 +28,9 @@ type reindexer interface{ reindex(*Snapshot) }
 // Nomad's default settings.
 func NewBuilder() *Builder {
 	return &Builder{Status: Status{
-		Link:     Link{State: Live},
-		Access:   Access{Namespaces: []string{DefaultNamespace}, AllNamespaces: true, Nodes: true},
-		Settings: DefaultSettings(),
+		Connection: Connection{State: Live},
+		Access:     Access{Namespaces: []string{DefaultNamespace}, AllNamespaces: true, CanReadNodes: true},
+		Settings:   DefaultSettings(),
 	}}
 }
 
@@ -77,13 +77,13 @@ func (b *Builder) RemoveJob(key JobKey) { JobTable.Remove(b, key) }
 func (b *Builder) RemoveService(id string) { ServiceTable.Remove(b, id) }
 
 // AddGhostAlloc remembers an allocation that vanished alive.
-func (b *Builder) AddGhost(ghost Ghost) {
+func (b *Builder) AddGhostAlloc(ghost GhostAlloc) {
 	b.next.ghostAllocs = appendBounded(b.next.ghostAllocs, ghost, maxGhostAllocs)
 	b.hasChanged = true
 }
 
 // ForgetGhostAllocs drops the ghost allocations that match.
-func (b *Builder) ForgetGhostAllocs(matches func(Ghost) bool) {
+func (b *Builder) ForgetGhostAllocs(matches func(GhostAlloc) bool) {
 	if slices.ContainsFunc(b.next.ghostAllocs, matches) {
 		b.next.ghostAllocs = slices.DeleteFunc(slices.Clone(b.next.ghostAllocs), matches)
 		b.hasChanged = true

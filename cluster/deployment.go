@@ -40,11 +40,11 @@ var DeploymentTable = &Table[string, Deployment]{
 	compare: func(x, y *Deployment) int {
 		return cmp.Or(cmp.Compare(y.CreateIndex, x.CreateIndex), cmp.Compare(x.ID, y.ID))
 	},
-	job: (*Deployment).Job,
+	job: (*Deployment).JobKey,
 }
 
 // JobKey is the key of the deployment's job.
-func (d *Deployment) Job() JobKey { return JobKey{Namespace: d.Namespace, ID: d.JobID} }
+func (d *Deployment) JobKey() JobKey { return JobKey{Namespace: d.Namespace, ID: d.JobID} }
 
 // BelongsTo tells a job's deployments from those of a purged job of its name.
 func (d *Deployment) BelongsTo(job *Job) bool {
@@ -52,7 +52,7 @@ func (d *Deployment) BelongsTo(job *Job) bool {
 }
 
 // IsActive reports whether the deployment has yet to end.
-func (d *Deployment) Active() bool {
+func (d *Deployment) IsActive() bool {
 	return d.Status != DeploymentSuccessful && d.Status != DeploymentFailed && d.Status != DeploymentCancelled
 }
 

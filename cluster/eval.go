@@ -26,8 +26,8 @@ type Eval struct {
 	StatusDescription    string
 	NodeID               string
 	DeploymentID         string
-	Previous, Next       string
-	Blocked              string // the evaluation that waits for what this one could not place
+	PreviousID, NextID   string
+	BlockedEvalID        string // the evaluation that waits for what this one could not place
 	WaitUntil            time.Time
 	// Failures is what the scheduler said when it last wrote this evaluation.
 	// Nomad does not refresh it when a retry fails for another reason.
@@ -47,14 +47,14 @@ var EvalTable = &Table[string, Eval]{
 	compare: func(x, y *Eval) int {
 		return cmp.Or(cmp.Compare(y.CreateIndex, x.CreateIndex), cmp.Compare(x.ID, y.ID))
 	},
-	job: (*Eval).Job,
+	job: (*Eval).JobKey,
 }
 
 // JobKey is the key of the evaluation's job.
-func (e *Eval) Job() JobKey { return JobKey{Namespace: e.Namespace, ID: e.JobID} }
+func (e *Eval) JobKey() JobKey { return JobKey{Namespace: e.Namespace, ID: e.JobID} }
 
 // IsOpen reports whether the scheduler has yet to finish with it.
-func (e *Eval) Open() bool { return e.Status == EvalPending || e.Status == EvalBlocked }
+func (e *Eval) IsOpen() bool { return e.Status == EvalPending || e.Status == EvalBlocked }
 
 // FailureOf finds why the scheduler could not place a group.
 func (e *Eval) FailureOf(group string) (PlacementFailure, bool) {
@@ -73,14 +73,14 @@ type PlacementFailure struct {
 	Unplaced       int
 	NodesEvaluated int
 	NodesInPool    int
-	NodesAvailable []Tally // by datacenter
-	Filtered       []Tally // by constraint
-	Exhausted      []Tally // by resource
+	NodesAvailable []NodeCount // by datacenter
+	Filtered       []NodeCount // by constraint
+	Exhausted      []NodeCount // by resource
 	Quotas         []string
 }
 
 // NodeCount is a number of nodes with something in common.
-type Tally struct {
+type NodeCount struct {
 	Name  string
 	Nodes int
 }

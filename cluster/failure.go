@@ -150,7 +150,7 @@ func (f Failure) explainsMoreThan(other Failure) bool {
 
 // IsCurrent reports whether the failure still explains how its task stands: the
 // task has failed for good, waits to restart, or failed within the hour.
-func (f Failure) Current(now time.Time) bool {
+func (f Failure) IsCurrent(now time.Time) bool {
 	return f.Task.Failed || f.Task.State == TaskPending || now.Sub(f.Event.Time) < time.Hour
 }
 

@@ -11,10 +11,10 @@ type Group struct {
 	Tasks         []TaskSpec // in the order they start
 	// Requested is what one allocation needs. Its CPU leaves out tasks that reserve
 	// cores, whose MHz depend on the node.
-	Ask         Resources
+	Requested   Resources
 	NetworkMode string
 	Volumes     []Volume
-	Services    bool // whether the group itself registers any
+	HasServices bool // whether the group itself registers any
 	Update      UpdatePolicy
 	Migrate     MigratePolicy
 	Restart     RestartPolicy
@@ -63,10 +63,10 @@ const (
 )
 
 // IsSidecar reports whether the task runs beside the main ones and stops last.
-func (r Role) Sidecar() bool { return r == RoleSidecar || r == RolePoststartSidecar }
+func (r Role) IsSidecar() bool { return r == RoleSidecar || r == RolePoststartSidecar }
 
 // IsOneShot reports whether the task is expected to exit by itself.
-func (r Role) OneShot() bool { return r == RolePrestart || r == RolePoststart || r == RolePoststop }
+func (r Role) IsOneShot() bool { return r == RolePrestart || r == RolePoststart || r == RolePoststop }
 
 func (r Role) String() string {
 	switch r {

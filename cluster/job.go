@@ -45,10 +45,10 @@ const (
 )
 
 // IsBatch reports whether the work is expected to end by itself.
-func (t JobType) Finite() bool { return t == BatchJob || t == SysbatchJob }
+func (t JobType) IsBatch() bool { return t == BatchJob || t == SysbatchJob }
 
 // RunsOnEveryNode reports whether the job runs one copy on every suitable node.
-func (t JobType) PerNode() bool { return t == SystemJob || t == SysbatchJob }
+func (t JobType) RunsOnEveryNode() bool { return t == SystemJob || t == SysbatchJob }
 
 // JobStatus is Nomad's word for a job. It misleads: a job reads running with
 // nothing started, and dead with a task alive.
@@ -99,7 +99,7 @@ var JobTable = &Table[JobKey, Job]{
 func (j *Job) Key() JobKey { return JobKey{Namespace: j.Namespace, ID: j.ID} }
 
 // IsParent reports whether the job only launches other jobs.
-func (j *Job) Parent() bool { return j.Periodic || j.Parameterized }
+func (j *Job) IsParent() bool { return j.Periodic || j.Parameterized }
 
 // Group finds a group of the current spec, or returns nil. The job may be nil.
 func (j *Job) Group(name string) *Group {
@@ -117,12 +117,12 @@ func (j *Job) Group(name string) *Group {
 // JobSpec is the part of a job that listings omit. It holds no environment,
 // template or driver configuration, since those carry secrets.
 type JobSpec struct {
-	Version     uint64
-	Stable      bool
-	Constraints []Constraint
-	Groups      []*Group
-	Schedule    *Schedule // of a periodic job
-	Ignore      string    // the drover.ignore meta key
+	Version      uint64
+	Stable       bool
+	Constraints  []Constraint
+	Groups       []*Group
+	Schedule     *Schedule // of a periodic job
+	IgnoredRules string    // the drover.ignore meta key
 }
 
 // Schedule says when a periodic job launches.

@@ -7,13 +7,13 @@ type JobVersion struct {
 	Version      uint64
 	Submitted    time.Time
 	Stable, Stop bool
-	Changes      []Change // since the version before, if Nomad still has that
+	Changes      []FieldChange // since the version before, if Nomad still has that
 }
 
 // FieldChange is one difference between two versions of a job.
-type Change struct {
+type FieldChange struct {
 	Field string // such as web.server.Config.image
-	How   string // added, deleted or edited
+	Type  string // added, deleted or edited
 	// Old and New are empty unless the field is known to hold no secret.
 	Old, New string
 }

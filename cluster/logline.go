@@ -1,24 +1,24 @@
 package cluster
 
 // LogStream is one of a task's two logs.
-type Stream string
+type LogStream string
 
 // The streams.
 const (
-	Stdout Stream = "stdout"
-	Stderr Stream = "stderr"
+	Stdout LogStream = "stdout"
+	Stderr LogStream = "stderr"
 )
 
 // LogSource is where a log line came from.
 type LogSource struct {
 	AllocID string
-	Stream  Stream
+	Stream  LogStream
 	Label   string // tells it from the others in a merged log; empty if alone
 }
 
 // LogLine is one line of a log. Unlike other text here, it is clean already.
 type LogLine struct {
-	Source *LogSource
-	Text   string
-	Remark bool // drover's own words, such as where lines are missing
+	Source   *LogSource
+	Text     string
+	IsNotice bool // drover's own words, such as where lines are missing
 }

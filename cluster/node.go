@@ -35,7 +35,7 @@ type Node struct {
 
 	// HasDetails is false until the node has been read by ID. Until then the
 	// fields down to Meta are unknown, not absent.
-	Detailed    bool
+	HasDetails  bool
 	Drain       *Drain // nil unless Draining
 	StatusSince time.Time
 	Events      []NodeEvent // oldest first; Nomad keeps ten
@@ -60,13 +60,13 @@ var NodeTable = &Table[string, Node]{
 type Labels map[string]string
 
 // IgnoreMetaKey is the meta key in which a job or a node lists rules to hide.
-const IgnoreKey = "drover.ignore"
+const IgnoreMetaKey = "drover.ignore"
 
 // IsSchedulable reports whether Nomad may place new work on the node.
-func (n *Node) Schedulable() bool { return n.Status == NodeReady && n.Eligible && !n.Draining }
+func (n *Node) IsSchedulable() bool { return n.Status == NodeReady && n.Eligible && !n.Draining }
 
 // IsDown reports whether the servers no longer hear from the node. It may be nil.
-func (n *Node) Down() bool {
+func (n *Node) IsDown() bool {
 	return n != nil && (n.Status == NodeDown || n.Status == NodeDisconnected)
 }
 

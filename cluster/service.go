@@ -13,9 +13,9 @@ type Service struct {
 	AllocID, NodeID  string
 	Address          string
 	Port             int
-	// AllocMissing is when a read by ID showed that the server does not know
+	// AllocMissingAt is when a read by ID showed that the server does not know
 	// the allocation; zero otherwise.
-	AllocMissing time.Time
+	AllocMissingAt time.Time
 
 	CreateIndex, ModifyIndex uint64
 }
@@ -30,8 +30,8 @@ var ServiceTable = &Table[string, Service]{
 	compare: func(x, y *Service) int {
 		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.ID, y.ID))
 	},
-	job: (*Service).Job,
+	job: (*Service).JobKey,
 }
 
 // JobKey is the key of the job that registered it.
-func (s *Service) Job() JobKey { return JobKey{Namespace: s.Namespace, ID: s.JobID} }
+func (s *Service) JobKey() JobKey { return JobKey{Namespace: s.Namespace, ID: s.JobID} }

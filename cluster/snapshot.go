@@ -28,8 +28,18 @@ type Snapshot struct {
 
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string
-	ghostAllocs     []Ghost
+	ghostAllocs     []GhostAlloc
 	events          []*Event
+}
+
+// WithScope returns the same records narrowed to a namespace, or to none if it is empty.
+func (s *Snapshot) WithScope(namespace string) *Snapshot {
+	if s.Scope == namespace {
+		return s
+	}
+	narrowed := *s
+	narrowed.Scope = namespace
+	return &narrowed
 }
 
 // Alloc finds an allocation by its full ID.
@@ -73,7 +83,7 @@ func (s *Snapshot) NodeAllocs(id string) []*Alloc { return s.allocsByNode.groups
 func (s *Snapshot) Nodes() []*Node { return s.nodes.sorted() }
 
 // DrainingNodeIDs lists the IDs of the nodes that drain, in order.
-func (s *Snapshot) Draining() []string { return s.drainingNodeIDs }
+func (s *Snapshot) DrainingNodeIDs() []string { return s.drainingNodeIDs }
 
 // Jobs lists the jobs by ID and namespace, so children follow their parent.
 func (s *Snapshot) Jobs() []*Job { return s.jobs.sorted() }
@@ -114,18 +124,18 @@ func (s *Snapshot) Services() iter.Seq[*Service] { return s.services.byJob.all()
 func (s *Snapshot) JobServices(key JobKey) []*Service { return s.services.ofJob(key) }
 
 // GhostAllocs lists the allocations that vanished alive, oldest first.
-func (s *Snapshot) Ghosts() []Ghost { return s.ghostAllocs }
+func (s *Snapshot) GhostAllocs() []GhostAlloc { return s.ghostAllocs }
 
 // Events lists the latest changes in the order they were seen.
 func (s *Snapshot) Events() []*Event { return s.events }
 
 // Predecessor finds the allocation that a replaces.
 func (s *Snapshot) Predecessor(a *Alloc) *Alloc {
-	if a.Previous != "" {
-		return s.Alloc(a.Previous)
+	if a.PreviousID != "" {
+		return s.Alloc(a.PreviousID)
 	}
-	siblings := s.JobAllocs(a.Job())
-	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.Next == a.ID }); i >= 0 {
+	siblings := s.JobAllocs(a.JobKey())
+	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.NextID == a.ID }); i >= 0 {
 		return siblings[i]
 	}
 	return nil
@@ -134,11 +144,11 @@ func (s *Snapshot) Predecessor(a *Alloc) *Alloc {
 // Successor finds the allocation that replaces a. It also looks for the link
 // from the other end, because of Alloc.NextUnknown.
 func (s *Snapshot) Successor(a *Alloc) *Alloc {
-	if a.Next != "" {
-		return s.Alloc(a.Next)
+	if a.NextID != "" {
+		return s.Alloc(a.NextID)
 	}
-	siblings := s.JobAllocs(a.Job())
-	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.Previous == a.ID }); i >= 0 {
+	siblings := s.JobAllocs(a.JobKey())
+	if i := slices.IndexFunc(siblings, func(o *Alloc) bool { return o.PreviousID == a.ID }); i >= 0 {
 		return siblings[i]
 	}
 	return nil
@@ -151,17 +161,17 @@ func (s *Snapshot) SpecOf(a *Alloc) (spec *Group, exact bool) {
 	if a.Spec != nil {
 		return a.Spec, true
 	}
-	job := s.Job(a.Job())
+	job := s.Job(a.JobKey())
 	spec = job.Group(a.Group)
 	return spec, spec != nil && job.Spec.Version == a.JobVersion
 }
 
 // ReservedOnNode adds up what the allocations on a node hold. As in Nomad's
 // scheduler, one that is stopping still counts.
-func (s *Snapshot) Reserved(nodeID string) Resources {
+func (s *Snapshot) ReservedOnNode(nodeID string) Resources {
 	var sum Resources
 	for _, a := range s.NodeAllocs(nodeID) {
-		if !a.Terminal() {
+		if !a.IsTerminal() {
 			r := &a.Resources
 			sum.CPU += r.CPU
 			sum.MemoryMB += r.MemoryMB

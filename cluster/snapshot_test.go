@@ -59,7 +59,7 @@ func TestEventsAreBounded(t *testing.T) {
 func TestSafeToPowerOff(t *testing.T) {
 	with := func(client ClientStatus) func(*Builder, *Node) {
 		return func(b *Builder, _ *Node) {
-			b.PutAlloc(&Alloc{ID: "b", NodeID: "n", Desired: DesiredStop, Client: client})
+			b.PutAlloc(&Alloc{ID: "b", NodeID: "n", DesiredStatus: DesiredStop, ClientStatus: client})
 		}
 	}
 	for name, tc := range map[string]struct {
@@ -74,12 +74,12 @@ func TestSafeToPowerOff(t *testing.T) {
 		"eligible":              {func(_ *Builder, n *Node) { n.Eligible = true }, No},
 		"draining":              {func(_ *Builder, n *Node) { n.Draining = true }, No},
 		"down":                  {func(_ *Builder, n *Node) { n.Status = NodeDown }, CannotTell},
-		"stale":                 {func(b *Builder, _ *Node) { b.Link.State = Stale }, CannotTell},
+		"stale":                 {func(b *Builder, _ *Node) { b.Connection.State = Stale }, CannotTell},
 		"a namespace is hidden": {func(b *Builder, _ *Node) { b.Access.AllNamespaces = false }, CannotTell},
-		"one vanished":          {func(b *Builder, _ *Node) { b.AddGhost(Ghost{Alloc: &Alloc{NodeID: "n"}}) }, CannotTell},
+		"one vanished":          {func(b *Builder, _ *Node) { b.AddGhostAlloc(GhostAlloc{Alloc: &Alloc{NodeID: "n"}}) }, CannotTell},
 	} {
 		b, node := NewBuilder(), &Node{ID: "n", Status: NodeReady}
-		b.PutAlloc(&Alloc{ID: "a", NodeID: "n", Client: ClientComplete})
+		b.PutAlloc(&Alloc{ID: "a", NodeID: "n", ClientStatus: ClientComplete})
 		tc.change(b, node)
 		b.PutNode(node)
 		if got := b.Snapshot().SafeToPowerOff("n"); got.Safe != tc.want {
@@ -93,18 +93,18 @@ func TestMismatch(t *testing.T) {
 		alloc Alloc
 		want  bool
 	}{
-		{Alloc{Desired: DesiredRun, Client: ClientRunning}, false},
-		{Alloc{Desired: DesiredRun, Client: ClientPending}, true},
-		{Alloc{Desired: DesiredRun, Client: ClientFailed}, true},
-		{Alloc{Desired: DesiredRun, Client: ClientFailed, Next: "b"}, false},
-		{Alloc{Desired: DesiredRun, Client: ClientComplete, JobType: BatchJob}, false},
-		{Alloc{Desired: DesiredRun, Client: ClientComplete, JobType: ServiceJob}, true},
-		{Alloc{Desired: DesiredStop, Client: ClientRunning}, true},
-		{Alloc{Desired: DesiredEvict, Client: ClientPending}, true},
-		{Alloc{Desired: DesiredStop, Client: ClientLost}, false},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientRunning}, false},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientPending}, true},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientFailed}, true},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientFailed, NextID: "b"}, false},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientComplete, JobType: BatchJob}, false},
+		{Alloc{DesiredStatus: DesiredRun, ClientStatus: ClientComplete, JobType: ServiceJob}, true},
+		{Alloc{DesiredStatus: DesiredStop, ClientStatus: ClientRunning}, true},
+		{Alloc{DesiredStatus: DesiredEvict, ClientStatus: ClientPending}, true},
+		{Alloc{DesiredStatus: DesiredStop, ClientStatus: ClientLost}, false},
 	} {
-		if a := tc.alloc; a.Mismatch() != tc.want {
-			t.Errorf("%s/%s %s: got %t", a.Desired, a.Client, a.JobType, !tc.want)
+		if a := tc.alloc; a.HasStatusMismatch() != tc.want {
+			t.Errorf("%s/%s %s: got %t", a.DesiredStatus, a.ClientStatus, a.JobType, !tc.want)
 		}
 	}
 }

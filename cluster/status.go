@@ -7,19 +7,19 @@ import (
 )
 
 // ConnectionState is how far a snapshot can be trusted to be current.
-type LinkState uint8
+type ConnectionState uint8
 
 // The connection states.
 const (
-	Connecting LinkState = iota // nothing has been read yet
-	Live                        // following the event stream
-	Polling                     // current to within a few seconds, without the stream
-	Stale                       // the last known state; see Connection.Reason
+	Connecting ConnectionState = iota // nothing has been read yet
+	Live                              // following the event stream
+	Polling                           // current to within a few seconds, without the stream
+	Stale                             // the last known state; see Connection.Reason
 )
 
 // Connection describes the connection that a snapshot came through.
-type Link struct {
-	State     LinkState
+type Connection struct {
+	State     ConnectionState
 	Reason    string    // why it is stale or polling
 	LastHeard time.Time // on the local clock: when stale data was last known to be right
 	Address   string    // host and port of the agent in use
@@ -27,23 +27,23 @@ type Link struct {
 	Version   string // Nomad's; empty if the token may not read it
 	// ClockSkew is the servers' clock less the local one. It is zero unless the two
 	// clearly differ.
-	Skew time.Duration
+	ClockSkew time.Duration
 }
 
 // IsCurrent reports whether the data is fit to judge and to act on.
-func (l Link) Current() bool { return l.State == Live || l.State == Polling }
+func (l Connection) IsCurrent() bool { return l.State == Live || l.State == Polling }
 
 // Access is what the token can see.
 type Access struct {
-	ACLs       bool // whether the cluster has them on
-	Management bool
-	TokenName  string
-	Namespaces []string // those whose jobs it can read, sorted
-	Denied     []string // those known to exist whose jobs it cannot
+	ACLsEnabled      bool // whether the cluster has them on
+	IsManagement     bool
+	TokenName        string
+	Namespaces       []string // those whose jobs it can read, sorted
+	DeniedNamespaces []string // those known to exist whose jobs it cannot
 	// AllNamespaces means that no namespace can be hidden from it. Without
 	// that, a node may hold allocations that the snapshot lacks.
 	AllNamespaces bool
-	Nodes         bool
+	CanReadNodes  bool
 	// UnreadableKinds covers the kinds that take a permission other than
 	// read-job and node:read, which the fields above stand for.
 	UnreadableKinds []UnreadableKind
@@ -71,9 +71,9 @@ func DefaultSettings() Settings {
 
 // Status is everything in a snapshot that is not an object in the cluster.
 type Status struct {
-	Link     Link
-	Access   Access
-	Settings Settings
+	Connection Connection
+	Access     Access
+	Settings   Settings
 	// Scope is the one namespace that the operator asked about, or empty. The
 	// snapshot holds every readable namespace regardless, because a node's free
 	// room and its drain depend on all of them.
@@ -81,11 +81,11 @@ type Status struct {
 	// Loading names what is still being read, such as "task states".
 	Loading []string
 	// FailedReads names what could not be read for a reason other than access.
-	Unread []string
+	FailedReads []string
 }
 
 // ServerTime turns a local time into the servers' time, which every age is counted in.
-func (s *Status) Now(local time.Time) time.Time { return local.Add(s.Link.Skew) }
+func (s *Status) ServerTime(local time.Time) time.Time { return local.Add(s.Connection.ClockSkew) }
 
 // InScope reports whether the operator asked about a namespace. Nodes, which
 // have none, are always in scope.
@@ -94,9 +94,9 @@ func (s *Status) InScope(namespace string) bool {
 }
 
 // HiddenByACL names what the token cannot see of what the operator asked about.
-func (s *Status) Hidden() []string {
+func (s *Status) HiddenByACL() []string {
 	var hidden []string
-	if !s.Access.Nodes {
+	if !s.Access.CanReadNodes {
 		hidden = append(hidden, "nodes (the token lacks node:read)")
 	}
 	if namespaces := s.hiddenNamespaces(); namespaces != "" {
@@ -119,8 +119,8 @@ func (s *Status) hiddenNamespaces() string {
 		return "namespace " + s.Scope + " (it is gone, or the token lacks read-job there)"
 	case len(access.Namespaces) == 0:
 		return "jobs and allocations (the token lacks read-job in every namespace)"
-	case len(access.Denied) > 0:
-		return "namespace " + strings.Join(access.Denied, ", ") + lacksReadJob
+	case len(access.DeniedNamespaces) > 0:
+		return "namespace " + strings.Join(access.DeniedNamespaces, ", ") + lacksReadJob
 	}
 	return "any namespace other than " + strings.Join(access.Namespaces, ", ") + lacksReadJob
 }
@@ -129,15 +129,15 @@ func (s *Status) hiddenNamespaces() string {
 // Nothing may say "all clear" unless it is empty.
 func (s *Status) Incomplete() []string {
 	var gaps []string
-	switch s.Link.State {
+	switch s.Connection.State {
 	case Connecting:
 		return []string{"everything (not connected yet)"}
 	case Stale:
-		gaps = append(gaps, "the current state ("+s.Link.Reason+")")
+		gaps = append(gaps, "the current state ("+s.Connection.Reason+")")
 	case Live, Polling:
 	}
 	for _, what := range s.Loading {
 		gaps = append(gaps, what+" (still loading)")
 	}
-	return slices.Concat(gaps, s.Unread, s.Hidden())
+	return slices.Concat(gaps, s.FailedReads, s.HiddenByACL())
 }

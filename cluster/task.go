@@ -26,10 +26,10 @@ type Task struct {
 }
 
 // HasStarted reports whether the task has ever run.
-func (t Task) Started() bool { return !t.StartedAt.IsZero() }
+func (t Task) HasStarted() bool { return !t.StartedAt.IsZero() }
 
 // LastEvent finds the newest event of a type.
-func (t Task) Last(eventType TaskEventType) (TaskEvent, bool) {
+func (t Task) LastEvent(eventType TaskEventType) (TaskEvent, bool) {
 	for i := len(t.Events) - 1; i >= 0; i-- {
 		if t.Events[i].Type == eventType {
 			return t.Events[i], true

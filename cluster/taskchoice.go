@@ -25,11 +25,11 @@ func (s *Snapshot) TaskNames(a *Alloc) []string {
 
 // MostRelevantTask picks the task to look at first: the one that is failing, or
 // else the leader, or else the first main one.
-func (s *Snapshot) TellingTask(a *Alloc) string {
+func (s *Snapshot) MostRelevantTask(a *Alloc) string {
 	failure, ok := a.LastFailure()
 	// A one-off task that succeeded at its second try is no longer of interest.
 	hasRecovered := failure.Task.State == TaskDead && !failure.Task.Failed
-	if ok && failure.Current(a.Modified) && !hasRecovered {
+	if ok && failure.IsCurrent(a.Modified) && !hasRecovered {
 		return failure.Task.Name
 	}
 	names := s.TaskNames(a)
@@ -46,7 +46,7 @@ func (s *Snapshot) TellingTask(a *Alloc) string {
 func taskRelevance(a *Alloc, group *Group, name string) int {
 	task, _ := a.Task(name)
 	spec, _ := group.Task(name)
-	criteria := []bool{task.Started(), spec.Leader, spec.Role == RoleMain, task.State == TaskRunning}
+	criteria := []bool{task.HasStarted(), spec.Leader, spec.Role == RoleMain, task.State == TaskRunning}
 	score := 0
 	for _, isMet := range criteria {
 		score *= 2

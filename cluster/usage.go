@@ -9,4 +9,4 @@ type TaskUsage struct {
 
 // CheckResult is the last result of a health check that Nomad runs itself. Consul's
 // are not visible.
-type Check struct{ Service, Check, Mode, Status, Output string }
+type CheckResult struct{ Service, Check, Mode, Status, Output string }

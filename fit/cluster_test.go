@@ -27,7 +27,7 @@ func newTestCluster() *testCluster {
 func (c *testCluster) addNode(name string) *cluster.Node {
 	node := &cluster.Node{
 		ID: "id-" + name, Name: name, Datacenter: "dc1", Pool: "default",
-		Status: cluster.NodeReady, Eligible: true, Detailed: true,
+		Status: cluster.NodeReady, Eligible: true, HasDetails: true,
 		Capacity: cluster.Resources{CPU: 4000, MemoryMB: 4096, DiskMB: 10000, Cores: 4},
 		Drivers:  []cluster.Driver{{Name: "docker", Detected: true, Healthy: true}, {Name: "qemu"}},
 	}
@@ -37,9 +37,9 @@ func (c *testCluster) addNode(name string) *cluster.Node {
 
 func (c *testCluster) addJob(id string, memoryMB int) *cluster.Job {
 	group := &cluster.Group{
-		Name:  "app",
-		Ask:   cluster.Resources{CPU: 100, MemoryMB: memoryMB},
-		Tasks: []cluster.TaskSpec{{Name: "main", Driver: "docker"}},
+		Name:      "app",
+		Requested: cluster.Resources{CPU: 100, MemoryMB: memoryMB},
+		Tasks:     []cluster.TaskSpec{{Name: "main", Driver: "docker"}},
 	}
 	job := &cluster.Job{
 		Namespace: "default", ID: id, Type: cluster.ServiceJob, Datacenters: []string{"dc*"}, NodePool: "default",
@@ -55,7 +55,7 @@ func (c *testCluster) addAlloc(job *cluster.Job, node *cluster.Node) *cluster.Al
 	a := &cluster.Alloc{
 		ID: job.ID + "-on-" + node.Name, Name: job.ID + ".app[0]",
 		Namespace: job.Namespace, JobID: job.ID, Group: "app", NodeID: node.ID,
-		Desired: cluster.DesiredRun, Client: cluster.ClientRunning, TasksKnown: true, Resources: groupOf(job).Ask,
+		DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientRunning, TasksKnown: true, Resources: groupOf(job).Requested,
 	}
 	c.allocs = append(c.allocs, a)
 	return a

@@ -41,11 +41,11 @@ func resolveTarget(target string, node *cluster.Node) targetValue {
 	}
 	if key, ok := strings.CutPrefix(name, "attr."); ok {
 		text, isSet := node.Attributes[key]
-		return targetValue{text: text, isSet: isSet, isUnread: !node.Detailed}
+		return targetValue{text: text, isSet: isSet, isUnread: !node.HasDetails}
 	}
 	if key, ok := strings.CutPrefix(name, "meta."); ok {
 		text, isSet := node.Meta[key]
-		return targetValue{text: text, isSet: isSet, isUnread: !node.Detailed}
+		return targetValue{text: text, isSet: isSet, isUnread: !node.HasDetails}
 	}
 	return targetValue{}
 }

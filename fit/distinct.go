@@ -67,11 +67,11 @@ func isDistinctConstraint(c cluster.Constraint) bool {
 func (s *Simulator) nodesCountedBy(c cluster.Constraint, job *cluster.Job, appliesTo func(string) bool) []*cluster.Node {
 	var nodes []*cluster.Node
 	for _, a := range s.snap.JobAllocs(job.Key()) {
-		if a.Terminal() || s.released[a.ID] || !appliesTo(a.Group) {
+		if a.IsTerminal() || s.released[a.ID] || !appliesTo(a.Group) {
 			continue
 		}
 		// An allocation that is stopping still occupies its host, but no longer its property.
-		if a.MeantToStop() && c.Operand == operandDistinctProperty {
+		if a.IsMeantToStop() && c.Operand == operandDistinctProperty {
 			continue
 		}
 		if node := s.snap.Node(a.NodeID); node != nil {

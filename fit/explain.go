@@ -143,7 +143,7 @@ func actualValueNote(c cluster.Constraint, node *cluster.Node) string {
 // is empty if nothing in the snapshot does.
 func (s *Simulator) PortHolderNote(node *cluster.Node, port int) string {
 	for _, a := range s.snap.NodeAllocs(node.ID) {
-		if !a.Terminal() && slices.Contains(a.Resources.Ports, port) {
+		if !a.IsTerminal() && slices.Contains(a.Resources.Ports, port) {
 			return " (" + a.QualifiedName() + " holds it on " + node.Name + ")"
 		}
 	}

@@ -50,7 +50,7 @@ func (r *Result) checkRequirements(job *cluster.Job, group *cluster.Group, node 
 			return false
 		}
 	}
-	for _, device := range group.Ask.Devices {
+	for _, device := range group.Requested.Devices {
 		if !r.checkDevice(device.Name, node) {
 			return false
 		}
@@ -134,7 +134,7 @@ func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
 			return true
 		}
 	}
-	if !node.Detailed {
+	if !node.HasDetails {
 		r.Unchecked = "host volumes"
 		return true
 	}
@@ -143,7 +143,7 @@ func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
 }
 
 func (r *Result) checkDevice(name string, node *cluster.Node) bool {
-	if !node.Detailed {
+	if !node.HasDetails {
 		r.Unchecked = "devices"
 		return true
 	}

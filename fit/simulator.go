@@ -59,7 +59,7 @@ func (s *Simulator) Release(a *cluster.Alloc) {
 	if s.released[a.ID] {
 		return
 	}
-	if node := s.snap.Node(a.NodeID); node != nil && !a.Terminal() {
+	if node := s.snap.Node(a.NodeID); node != nil && !a.IsTerminal() {
 		subtractResources(&s.usageOf(node).used, a.Resources)
 	}
 	s.released[a.ID] = true
@@ -69,7 +69,7 @@ func (s *Simulator) Release(a *cluster.Alloc) {
 // Place adds one allocation of a group to a node, whether or not it fits.
 func (s *Simulator) Place(job *cluster.Job, group *cluster.Group, node *cluster.Node) {
 	usage := s.usageOf(node)
-	usage.used = usage.used.Plus(resourcesOn(group.Ask, node))
+	usage.used = usage.used.Plus(resourcesOn(group.Requested, node))
 	s.placed[job.Key()] = append(s.placed[job.Key()], placement{group: group.Name, node: node})
 	clear(s.distinct)
 }
@@ -98,7 +98,7 @@ func (s *Simulator) checkNode(job *cluster.Job, group *cluster.Group, limits *di
 		result.Unchecked = "namespaces that this token cannot read"
 	}
 	if node.Capacity.MemoryMB > 0 {
-		forEachShortage(&group.Ask, &node.Capacity, &usage.used, func(shortage Result) bool {
+		forEachShortage(&group.Requested, &node.Capacity, &usage.used, func(shortage Result) bool {
 			shortage.Unchecked = result.Unchecked
 			result = shortage
 			return false
@@ -122,7 +122,7 @@ func (s *Simulator) BestNode(job *cluster.Job, group *cluster.Group) (*cluster.N
 	if job == nil || group == nil {
 		return nil, s.Check(job, group, nil)
 	}
-	if !s.snap.Access.Nodes {
+	if !s.snap.Access.CanReadNodes {
 		return nil, Result{Fits: cluster.CannotTell, Unchecked: "nodes, which this token cannot read"}
 	}
 	limits := s.distinctLimitsOf(job, group)
@@ -165,9 +165,9 @@ func (s *Simulator) usageOf(node *cluster.Node) *nodeUsage {
 	if usage := s.usage[node]; usage != nil {
 		return usage
 	}
-	isUnread := func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.Terminal() }
+	isUnread := func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.IsTerminal() }
 	usage := &nodeUsage{
-		used:      s.snap.Reserved(node.ID),
+		used:      s.snap.ReservedOnNode(node.ID),
 		isPartial: slices.ContainsFunc(s.snap.NodeAllocs(node.ID), isUnread),
 	}
 	s.usage[node] = usage

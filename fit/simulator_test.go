@@ -11,17 +11,19 @@ func TestCheck(t *testing.T) {
 	gpu := func(name string, n int) []cluster.Device { return []cluster.Device{{Name: name, Count: n}} }
 	for want, setup := range map[string]func(*testCluster, *cluster.Group){
 		"yes: has room": func(*testCluster, *cluster.Group) {},
-		"no: has 3840 MB free, and it needs 4000 MB of memory": func(_ *testCluster, g *cluster.Group) { g.Ask.MemoryMB = 4000 },
-		"no: has 3900 MHz free, and it needs 4000 MHz of cpu":  func(_ *testCluster, g *cluster.Group) { g.Ask.CPU, g.Ask.Cores = 0, 4 },
-		"no: has 4 cores free, and it needs 5 cores":           func(_ *testCluster, g *cluster.Group) { g.Ask.Cores = 5 },
-		"no: has 10000 MB free, and it needs 20000 MB of disk": func(_ *testCluster, g *cluster.Group) { g.Ask.DiskMB = 20000 },
-		"no: has port 80 taken":                                func(c *testCluster, g *cluster.Group) { g.Ask.Ports, c.web0.Resources.Ports = []int{80}, []int{80} },
-		"no: has port 22 taken":                                func(c *testCluster, g *cluster.Group) { g.Ask.Ports, c.c1.Capacity.Ports = []int{22}, []int{22} },
+		"no: has 3840 MB free, and it needs 4000 MB of memory": func(_ *testCluster, g *cluster.Group) { g.Requested.MemoryMB = 4000 },
+		"no: has 3900 MHz free, and it needs 4000 MHz of cpu":  func(_ *testCluster, g *cluster.Group) { g.Requested.CPU, g.Requested.Cores = 0, 4 },
+		"no: has 4 cores free, and it needs 5 cores":           func(_ *testCluster, g *cluster.Group) { g.Requested.Cores = 5 },
+		"no: has 10000 MB free, and it needs 20000 MB of disk": func(_ *testCluster, g *cluster.Group) { g.Requested.DiskMB = 20000 },
+		"no: has port 80 taken": func(c *testCluster, g *cluster.Group) {
+			g.Requested.Ports, c.web0.Resources.Ports = []int{80}, []int{80}
+		},
+		"no: has port 22 taken": func(c *testCluster, g *cluster.Group) { g.Requested.Ports, c.c1.Capacity.Ports = []int{22}, []int{22} },
 		"no: lacks the device amd/gpu": func(c *testCluster, g *cluster.Group) {
-			g.Ask.Devices, c.c1.Capacity.Devices = gpu("amd/gpu", 1), gpu("nvidia/gpu/t4", 2)
+			g.Requested.Devices, c.c1.Capacity.Devices = gpu("amd/gpu", 1), gpu("nvidia/gpu/t4", 2)
 		},
 		"no: has 1 free, and it needs 2 of device gpu": func(c *testCluster, g *cluster.Group) {
-			g.Ask.Devices, c.c1.Capacity.Devices, c.web0.Resources.Devices = gpu("gpu", 2), gpu("nvidia/gpu/t4", 2), gpu("nvidia/gpu/t4", 1)
+			g.Requested.Devices, c.c1.Capacity.Devices, c.web0.Resources.Devices = gpu("gpu", 2), gpu("nvidia/gpu/t4", 2), gpu("nvidia/gpu/t4", 1)
 		},
 		"no: lacks the host volume data": func(c *testCluster, g *cluster.Group) {
 			g.Volumes, c.c1.HostVolumes = []cluster.Volume{{Type: "host", Source: "data"}}, []cluster.HostVolume{{Name: "data", ReadOnly: true}}
@@ -41,7 +43,7 @@ func TestCheck(t *testing.T) {
 		"unknown: may have room (not checked: allocations":    func(c *testCluster, _ *cluster.Group) { c.web0.TasksKnown = false },
 		"unknown: may have room (not checked: namespaces tha": func(c *testCluster, _ *cluster.Group) { c.Access.AllNamespaces = false },
 		"unknown: may have room (not checked: a constraint)": func(c *testCluster, g *cluster.Group) {
-			c.c1.Detailed, g.Constraints = false, []cluster.Constraint{{Left: "${meta.rack}", Operand: "is_set"}}
+			c.c1.HasDetails, g.Constraints = false, []cluster.Constraint{{Left: "${meta.rack}", Operand: "is_set"}}
 		},
 	} {
 		c := newTestCluster()
@@ -54,7 +56,7 @@ func TestCheck(t *testing.T) {
 }
 
 func TestConstraints(t *testing.T) {
-	node := &cluster.Node{Name: "c1", Detailed: true, Attributes: cluster.Labels{"cores": "16", "v": "1.10.0-beta1", "tags": "a, b,c"}}
+	node := &cluster.Node{Name: "c1", HasDetails: true, Attributes: cluster.Labels{"cores": "16", "v": "1.10.0-beta1", "tags": "a, b,c"}}
 	for text, want := range map[string]bool{
 		"${node.unique.name}|=|c1": true, "${attr.none}|=|": false, "${attr.none}|!=|x": true, "${attr.none}|is_not_set|": true,
 		"${attr.cores}|>|8": true, "${attr.cores}|<=|8": false, "${attr.cores}|>=|16": true, "${node.unique.name}|<|c2": true,

@@ -53,7 +53,7 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 			into.add(result, node)
 			continue
 		}
-		forEachShortage(&group.Ask, &node.Capacity, &s.usageOf(node).used, func(shortage Result) bool {
+		forEachShortage(&group.Requested, &node.Capacity, &s.usageOf(node).used, func(shortage Result) bool {
 			into.add(shortage, node)
 			return true
 		})
@@ -68,7 +68,7 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 func (s *Simulator) SurveyKey(job *cluster.Job, group *cluster.Group) string {
 	var key strings.Builder
 	fmt.Fprint(&key, job.Datacenters, job.NodePool, job.Spec.Constraints,
-		group.Constraints, group.Ask, group.Volumes, group.NetworkMode)
+		group.Constraints, group.Requested, group.Volumes, group.NetworkMode)
 	for _, task := range group.Tasks {
 		fmt.Fprint(&key, task.Driver, task.Constraints)
 	}

@@ -21,7 +21,7 @@ type Choice struct {
 	// task is read, or with AllTasks every one.
 	Task     string
 	AllTasks bool
-	Streams  []cluster.Stream
+	Streams  []cluster.LogStream
 	// FullHistory loads as much of the past as the buffer holds.
 	FullHistory bool
 }
@@ -66,7 +66,7 @@ func (c Choice) Allocs(snap *cluster.Snapshot) []*cluster.Alloc {
 
 // failingFirst is a sort key: lower for an allocation that has failed and has no replacement.
 func failingFirst(a *cluster.Alloc) int {
-	if _, failed := a.LastFailure(); failed && a.Next == "" {
+	if _, failed := a.LastFailure(); failed && a.NextID == "" {
 		return 0
 	}
 	return 1
@@ -75,7 +75,7 @@ func failingFirst(a *cluster.Alloc) int {
 // jobAllocs lists a job's allocations that are worth reading. For a job that only
 // launches others, those are the ones that still run, and the latest launch's.
 func jobAllocs(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
-	if job := snap.Job(key); job == nil || !job.Parent() {
+	if job := snap.Job(key); job == nil || !job.IsParent() {
 		return worthReading(snap.JobAllocs(key))
 	}
 	var allocs []*cluster.Alloc
@@ -85,7 +85,7 @@ func jobAllocs(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
 			continue
 		}
 		for _, a := range snap.JobAllocs(child.Key()) {
-			if !a.Terminal() {
+			if !a.IsTerminal() {
 				allocs = append(allocs, a)
 			}
 		}
@@ -103,16 +103,16 @@ func jobAllocs(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
 // kept if it is the newest of its name to have started, and either it failed or
 // nothing runs any more. The allocations come by name, newest first.
 func worthReading(allocs []*cluster.Alloc) []*cluster.Alloc {
-	nothingRuns := !slices.ContainsFunc(allocs, (*cluster.Alloc).Live)
+	nothingRuns := !slices.ContainsFunc(allocs, (*cluster.Alloc).IsLive)
 	var kept []*cluster.Alloc
 	var lastStartedName string
 	for _, a := range allocs {
 		newestOfName := a.Name != lastStartedName
-		keepIfEnded := newestOfName && (nothingRuns || a.Client == cluster.ClientFailed)
-		if !a.Terminal() || keepIfEnded {
+		keepIfEnded := newestOfName && (nothingRuns || a.ClientStatus == cluster.ClientFailed)
+		if !a.IsTerminal() || keepIfEnded {
 			kept = append(kept, a)
 		}
-		if a.Terminal() || a.Live() {
+		if a.IsTerminal() || a.IsLive() {
 			lastStartedName = a.Name
 		}
 	}
@@ -125,7 +125,7 @@ func (c Choice) tasks(snap *cluster.Snapshot, a *cluster.Alloc) []string {
 	if c.AllTasks {
 		return names
 	}
-	want := cmp.Or(c.Task, snap.TellingTask(a))
+	want := cmp.Or(c.Task, snap.MostRelevantTask(a))
 	return slices.DeleteFunc(names, func(name string) bool { return name != want })
 }
 

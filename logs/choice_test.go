@@ -12,7 +12,7 @@ func TestWhoseLogsAreRead(t *testing.T) {
 	var index uint64
 	add := func(id, job, slot string, status cluster.ClientStatus, next string) {
 		index++
-		a := &cluster.Alloc{ID: id, JobID: job, Name: job + ".app[" + slot + "]", NodeID: "n-" + slot, Client: status, Next: next, CreateIndex: index}
+		a := &cluster.Alloc{ID: id, JobID: job, Name: job + ".app[" + slot + "]", NodeID: "n-" + slot, ClientStatus: status, NextID: next, CreateIndex: index}
 		if status == cluster.ClientFailed {
 			a.Tasks = []cluster.Task{{Events: []cluster.TaskEvent{{Type: cluster.TaskTerminated, ExitCode: 1}}}}
 		}

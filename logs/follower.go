@@ -175,7 +175,7 @@ func (f *Follower) countHistoryRead() {
 	severalSources := slices.ContainsFunc(lines, func(l cluster.LogLine) bool { return l.Source != lines[0].Source })
 	if severalSources {
 		const remark = "the history above is log by log, not in time order"
-		f.buffer.add(cluster.LogLine{Source: &cluster.LogSource{}, Text: remark, Remark: true})
+		f.buffer.add(cluster.LogLine{Source: &cluster.LogSource{}, Text: remark, IsNotice: true})
 	}
 }
 
@@ -197,7 +197,7 @@ func (f *Follower) findTasks(snap *cluster.Snapshot) chosenTasks {
 		}
 		for _, name := range f.tasksToRead(snap, a) {
 			label := f.choice.label(snap, a, name)
-			if task, _ := a.Task(name); task.Started() {
+			if task, _ := a.Task(name); task.HasStarted() {
 				found.started = append(found.started, &taskReader{follower: f, alloc: a, task: name, label: label})
 				continue
 			}

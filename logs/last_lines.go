@@ -10,13 +10,13 @@ import (
 )
 
 // LastLines reads the last n lines of a log that are not blank.
-func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string, stream cluster.Stream, n int) ([]string, error) {
+func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string, stream cluster.LogStream, n int) ([]string, error) {
 	const tailBytes = 8 << 10
 	var splitter lineSplitter
 	var lines []string
 	request := nomad.LogRequest{Alloc: a, Task: task, Stream: stream, Tail: tailBytes}
 	err := source.Logs(ctx, request, func(chunk nomad.LogChunk) error {
-		if chunk.MidFile {
+		if chunk.StartsMidFile {
 			splitter.midLine = true
 		}
 		lines = append(lines, splitter.write(chunk.Data)...)

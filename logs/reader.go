@@ -64,7 +64,7 @@ func (t *taskReader) start(ctx context.Context, joinsLate bool) {
 			f.pendingHistories++
 		} else if i == 0 && t.label != "" {
 			text := cluster.Clean("joined, on " + t.alloc.NodeName)
-			f.buffer.add(cluster.LogLine{Source: r.source, Text: text, Remark: true})
+			f.buffer.add(cluster.LogLine{Source: r.source, Text: text, IsNotice: true})
 		}
 		t.openStreams++
 		f.state.OpenStreams++
@@ -80,7 +80,7 @@ func (t *taskReader) start(ctx context.Context, joinsLate bool) {
 // allocHasEnded reports whether the task will write no more.
 func (t *taskReader) allocHasEnded() bool {
 	a := t.follower.snapshot().Alloc(t.alloc.ID)
-	return a == nil || a.Terminal()
+	return a == nil || a.IsTerminal()
 }
 
 // A streamReader reads one stream, and again when it breaks.
@@ -144,7 +144,7 @@ func (r *streamReader) receive(ctx context.Context, chunk nomad.LogChunk) error 
 	if !r.connected {
 		r.beginConnection(ctx)
 	}
-	if chunk.MidFile {
+	if chunk.StartsMidFile {
 		r.splitter.midLine = true
 		if !r.follower.choice.FullHistory && r.label == "" && !r.everReceived {
 			r.addRemark("earlier " + string(r.source.Stream) + " is not loaded: press H")
@@ -153,7 +153,7 @@ func (r *streamReader) receive(ctx context.Context, chunk nomad.LogChunk) error 
 	r.addLines(r.splitter.write(chunk.Data))
 	r.everReceived = true
 	r.markAnswered()
-	if !chunk.Full {
+	if !chunk.HasMore {
 		r.markHistoryRead()
 	}
 	if len(chunk.Data) > 0 {
@@ -201,6 +201,6 @@ func (r *streamReader) addLines(lines []string) {
 // addRemark puts drover's own words among the task's lines.
 func (r *streamReader) addRemark(text string) {
 	r.follower.update(func() {
-		r.follower.buffer.add(cluster.LogLine{Source: r.source, Text: text, Remark: true})
+		r.follower.buffer.add(cluster.LogLine{Source: r.source, Text: text, IsNotice: true})
 	})
 }

@@ -18,7 +18,7 @@ func WhyUnreadable(snap *cluster.Snapshot, a *cluster.Alloc, what string, err er
 		return "This token may not read logs: it lacks read-logs in namespace " + a.Namespace + "."
 	case errors.Is(err, nomad.ErrCollected):
 		return "Nomad has garbage-collected this allocation, so its " + what + " are gone."
-	case node.Down():
+	case node.IsDown():
 		return "Node " + a.NodeName + " is " + string(node.Status) + ", and only it has the " + what + "."
 	case errors.Is(err, nomad.ErrNodeUnreachable):
 		return "The servers cannot reach node " + a.NodeName + ", and only it has the " + what + "."
@@ -32,7 +32,7 @@ func whyNotStarted(a *cluster.Alloc, name string) string {
 		return "drover is still loading its tasks."
 	}
 	task, _ := a.Task(name)
-	if a.Terminal() {
+	if a.IsTerminal() {
 		return "Task " + name + " never started, so it has no logs." + quoteLastEvent(task)
 	}
 	return "Task " + name + " has not started, so it has no logs yet." + quoteLastEvent(task)

@@ -28,7 +28,7 @@ func (t *incompleteTracker) update(gaps []string, now time.Time) bool {
 	if t.differsSince.IsZero() {
 		t.differsSince = now
 	}
-	if !first && len(gaps) > 0 && now.Sub(t.differsSince) < rules.Hold {
+	if !first && len(gaps) > 0 && now.Sub(t.differsSince) < rules.RecoveryDelay {
 		return false
 	}
 	t.announced = gaps

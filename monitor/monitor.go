@@ -130,7 +130,7 @@ func (m *Monitor) evaluateOrWait(ctx context.Context) (report Report, evaluated 
 	m.mu.Unlock()
 
 	latest := m.source.Latest()
-	snap := WithScope(latest, settings.namespace)
+	snap := latest.WithScope(settings.namespace)
 	due := m.last.nextDue(snap, settings)
 	if !time.Now().Before(due) {
 		return m.evaluate(snap, settings), true, nil
@@ -146,7 +146,7 @@ func (m *Monitor) evaluateOrWait(ctx context.Context) (report Report, evaluated 
 
 func (m *Monitor) evaluate(snap *cluster.Snapshot, settings settings) Report {
 	began := time.Now()
-	now := snap.Now(m.clock())
+	now := snap.ServerTime(m.clock())
 	result := rules.Evaluate(snap, now, settings.options)
 	report := Report{
 		Snapshot:          snap,

@@ -39,12 +39,12 @@ func (c *Client) Access(ctx context.Context) (cluster.Access, error) {
 	}
 	if token.isUnrestricted() {
 		access := cluster.Access{
-			ACLs:          token.aclsEnabled,
-			Management:    token.isManagement,
+			ACLsEnabled:   token.aclsEnabled,
+			IsManagement:  token.isManagement,
 			TokenName:     token.name,
 			Namespaces:    namespaces,
 			AllNamespaces: true,
-			Nodes:         true,
+			CanReadNodes:  true,
 		}
 		// Even for such a token, an older Nomad may lack a kind.
 		access.UnreadableKinds, err = c.findUnreadableKinds(ctx, []string{cluster.DefaultNamespace})
@@ -111,7 +111,7 @@ func (c *Client) explainNoAccess(token tokenIdentity) error {
 // probeAccess tries each kind of read, because lists over every namespace leave
 // out what the token cannot see instead of refusing.
 func (c *Client) probeAccess(ctx context.Context, token tokenIdentity, namespaces []string) (cluster.Access, error) {
-	access := cluster.Access{ACLs: true, TokenName: token.name}
+	access := cluster.Access{ACLsEnabled: true, TokenName: token.name}
 	probed := append(slices.Clone(namespaces), nonexistentNamespace)
 	isReadable := make([]bool, len(probed))
 	var permissions Permissions
@@ -124,7 +124,7 @@ func (c *Client) probeAccess(ctx context.Context, token tokenIdentity, namespace
 	})
 	probes.Go(func() (err error) {
 		defer crash.Guard()
-		access.Nodes, err = c.canList(probeCtx, "", &NodeKind.KindSpec)
+		access.CanReadNodes, err = c.canList(probeCtx, "", &NodeKind.KindSpec)
 		return err
 	})
 	for i, namespace := range probed {
@@ -143,20 +143,20 @@ func (c *Client) probeAccess(ctx context.Context, token tokenIdentity, namespace
 		if isReadable[i] {
 			access.Namespaces = append(access.Namespaces, namespace)
 		} else {
-			access.Denied = append(access.Denied, namespace)
+			access.DeniedNamespaces = append(access.DeniedNamespaces, namespace)
 		}
 	}
-	if len(access.Namespaces) == 0 && !access.Nodes {
+	if len(access.Namespaces) == 0 && !access.CanReadNodes {
 		return cluster.Access{}, c.explainNoAccess(token)
 	}
 	hasWildcardRule := isReadable[len(namespaces)]
 	if hasWildcardRule {
 		// A namespace that a rule denies outright is not even listed.
-		access.Denied = append(access.Denied, permissions.deniedNamespaces()...)
-		slices.Sort(access.Denied)
-		access.Denied = slices.Compact(access.Denied)
+		access.DeniedNamespaces = append(access.DeniedNamespaces, permissions.deniedNamespaces()...)
+		slices.Sort(access.DeniedNamespaces)
+		access.DeniedNamespaces = slices.Compact(access.DeniedNamespaces)
 	}
-	access.AllNamespaces = hasWildcardRule && permissions.policiesKnown && len(access.Denied) == 0
+	access.AllNamespaces = hasWildcardRule && permissions.policiesKnown && len(access.DeniedNamespaces) == 0
 	access.UnreadableKinds, err = c.findUnreadableKinds(ctx, access.Namespaces)
 	return access, err
 }

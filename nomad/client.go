@@ -85,7 +85,7 @@ func (c *Client) AgentCount() int { return len(c.agents) }
 func (c *Client) Region() string { return c.config.Region }
 
 // IsReadOnly reports whether Change refuses.
-func (c *Client) ReadOnly() bool { return c.config.ReadOnly }
+func (c *Client) IsReadOnly() bool { return c.config.ReadOnly }
 
 // Log is the debug log. It is never nil.
 func (c *Client) Log() *slog.Logger { return c.log }
@@ -95,7 +95,7 @@ func (c *Client) Log() *slog.Logger { return c.log }
 func (c *Client) ClockSkew() time.Duration { return time.Duration(c.clockSkew.Load()) }
 
 // ServerTime is the time by the servers' clock.
-func (c *Client) Now() time.Time { return time.Now().Add(c.ClockSkew()) }
+func (c *Client) ServerTime() time.Time { return time.Now().Add(c.ClockSkew()) }
 
 // Get reads path, such as "/v1/job/"+url.PathEscape(id), and decodes its JSON
 // into out. The read is consistent: it fails without a leader.
@@ -104,7 +104,7 @@ func (c *Client) Get(ctx context.Context, path string, query url.Values, out any
 }
 
 // DryRun sends a PUT that stores nothing, such as a job plan.
-func (c *Client) Ask(ctx context.Context, path string, query url.Values, body, out any) error {
+func (c *Client) DryRun(ctx context.Context, path string, query url.Values, body, out any) error {
 	return c.call(ctx, request{method: http.MethodPut, path: path, query: query}, body, out)
 }
 

@@ -13,7 +13,7 @@ import (
 
 // ObjectJSON reads an object as Nomad has it, and returns the lines of its
 // indented JSON. They are clean, and hold none of Nomad's own credentials.
-func (c *Client) Document(ctx context.Context, s cluster.Subject) ([]string, error) {
+func (c *Client) ObjectJSON(ctx context.Context, s cluster.Subject) ([]string, error) {
 	kind := findKind(s.Kind)
 	if kind == nil {
 		return nil, c.errorf(NotFound, nil, "Nomad has no JSON for a %s", s.Kind)

@@ -25,7 +25,7 @@ func TestDocumentHidesCredentials(t *testing.T) {
 	}
 	defer client.Close()
 
-	lines, err := client.Document(t.Context(), cluster.Subject{Kind: cluster.KindNode, ID: "n1"})
+	lines, err := client.ObjectJSON(t.Context(), cluster.Subject{Kind: cluster.KindNode, ID: "n1"})
 	const want = `{
   "SecretID": "[hidden]",
   "SignedIdentities": {

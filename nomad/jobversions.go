@@ -52,10 +52,10 @@ var nonSecretFields = []string{
 }
 
 // changes lists the differences in d, whose own place in the job is path.
-func (d *wireDiff) changes(path []string) []cluster.Change {
-	var list []cluster.Change
+func (d *wireDiff) changes(path []string) []cluster.FieldChange {
+	var list []cluster.FieldChange
 	for _, f := range d.Fields {
-		change := cluster.Change{Field: strings.Join(append(path, f.Name), "."), How: strings.ToLower(f.Type)}
+		change := cluster.FieldChange{Field: strings.Join(append(path, f.Name), "."), Type: strings.ToLower(f.Type)}
 		if slices.Contains(nonSecretFields, f.Name) {
 			change.Old = f.Old
 			change.New = f.New
@@ -67,9 +67,9 @@ func (d *wireDiff) changes(path []string) []cluster.Change {
 	for _, part := range slices.Concat(d.Objects, d.TaskGroups, d.Tasks) {
 		partPath := append(slices.Clip(path), part.Name)
 		if part.Type == "Added" || part.Type == "Deleted" {
-			list = append(list, cluster.Change{
+			list = append(list, cluster.FieldChange{
 				Field: strings.Join(partPath, "."),
-				How:   strings.ToLower(part.Type),
+				Type:  strings.ToLower(part.Type),
 			})
 		} else {
 			list = append(list, part.changes(partPath)...)

@@ -25,7 +25,7 @@ func TestAPITypesAreCodedAsEncodingJSONDoes(t *testing.T) {
 	if err := json.Unmarshal([]byte(reply), &want); err != nil {
 		t.Fatal(err)
 	}
-	if err := c.Ask(t.Context(), "/v1/x", nil, &want, &got); err != nil || !reflect.DeepEqual(got, want) {
+	if err := c.DryRun(t.Context(), "/v1/x", nil, &want, &got); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v and %v, want %+v", got, err, want)
 	}
 	if wantSent, _ := json.Marshal(&want); string(sent) != string(wantSent) {

@@ -132,14 +132,14 @@ func (k *KindSpec) IsReadable(access cluster.Access) bool {
 		return false
 	}
 	if k.permission == nodePermission {
-		return access.Nodes
+		return access.CanReadNodes
 	}
 	return !slices.ContainsFunc(access.UnreadableKinds, func(u cluster.UnreadableKind) bool { return u.Kind == k.name })
 }
 
 // IsStreamable reports whether a token that can read the kind can also subscribe to it.
 func (k *KindSpec) IsStreamable(access cluster.Access) bool {
-	isRefused := k.topicNeedsManagement && access.ACLs && !access.Management
+	isRefused := k.topicNeedsManagement && access.ACLsEnabled && !access.IsManagement
 	return k.topic != "" && !isRefused
 }
 

@@ -65,9 +65,9 @@ func (w *wireEval) ToRecord(names *interner) *cluster.Eval {
 		StatusDescription: intern(names, w.StatusDescription),
 		NodeID:            intern(names, w.NodeID),
 		DeploymentID:      w.DeploymentID,
-		Previous:          w.PreviousEval,
-		Next:              w.NextEval,
-		Blocked:           w.BlockedEval,
+		PreviousID:        w.PreviousEval,
+		NextID:            w.NextEval,
+		BlockedEvalID:     w.BlockedEval,
 		WaitUntil:         localTime(w.WaitUntil),
 		Failures:          sortedByKey(w.FailedTGAllocs, toFailure),
 		Created:           w.CreateTime.time(),
@@ -78,8 +78,8 @@ func (w *wireEval) ToRecord(names *interner) *cluster.Eval {
 }
 
 func (w wirePlacementFailure) ToRecord(group string, names *interner) cluster.PlacementFailure {
-	toCount := func(name string, nodes int) cluster.Tally {
-		return cluster.Tally{Name: intern(names, name), Nodes: nodes}
+	toCount := func(name string, nodes int) cluster.NodeCount {
+		return cluster.NodeCount{Name: intern(names, name), Nodes: nodes}
 	}
 	return cluster.PlacementFailure{
 		Group:          group,

@@ -50,7 +50,7 @@ func TestAKindThatCannotBeListedIsNamedWithItsReason(t *testing.T) {
 			}
 		})})
 		access, err := c.Access(t.Context())
-		got := (&cluster.Status{Link: cluster.Link{State: cluster.Live}, Access: access}).Incomplete()
+		got := (&cluster.Status{Connection: cluster.Connection{State: cluster.Live}, Access: access}).Incomplete()
 		if err != nil || !slices.Equal(got, want) || kind.IsReadable(access) != (want == nil) {
 			t.Errorf("status %d: got %q and %v, want %q", status, got, err, want)
 		}
@@ -76,7 +76,7 @@ func TestTopicsMayShareAPayloadField(t *testing.T) {
 }
 
 func TestAnUnknownKindHasNoDocument(t *testing.T) {
-	_, err := clientAnswering(t, "{}").Document(t.Context(), cluster.Subject{Kind: "qubit", ID: "q"})
+	_, err := clientAnswering(t, "{}").ObjectJSON(t.Context(), cluster.Subject{Kind: "qubit", ID: "q"})
 	if err == nil || !strings.Contains(err.Error(), "no JSON for a qubit") {
 		t.Errorf("got %v", err)
 	}

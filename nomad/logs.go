@@ -22,16 +22,16 @@ const (
 type LogRequest struct {
 	Alloc  *cluster.Alloc
 	Task   string
-	Stream cluster.Stream
+	Stream cluster.LogStream
 	Tail   int64 // bytes before the end to start at
 	Follow bool
 }
 
 // LogChunk is the next bytes of a log, cut anywhere. A heartbeat has none.
 type LogChunk struct {
-	Data    []byte
-	MidFile bool // they are the first, and the log has earlier ones
-	Full    bool // more are on their way
+	Data          []byte
+	StartsMidFile bool // they are the first, and the log has earlier ones
+	HasMore       bool // more are on their way
 }
 
 // Logs reads a log through the agent in use, never from the node directly. It
@@ -75,8 +75,8 @@ func (c *Client) Logs(ctx context.Context, req LogRequest, deliver func(LogChunk
 			Data: frame.Data,
 			// The first frame's offset is where the node's first read ended. If that is
 			// more than the frame holds, the read began after the start of the file.
-			MidFile: !hasHadData && frame.Offset > int64(len(frame.Data)),
-			Full:    len(frame.Data) >= maxLogFrameBytes,
+			StartsMidFile: !hasHadData && frame.Offset > int64(len(frame.Data)),
+			HasMore:       len(frame.Data) >= maxLogFrameBytes,
 		}
 		hasHadData = hasHadData || len(frame.Data) > 0
 		if err := deliver(chunk); err != nil {

@@ -44,7 +44,7 @@ func capabilitiesOfPolicy(policy string) []string {
 }
 
 // HasCapability says whether the token has a capability in a namespace, such as "alloc-lifecycle".
-func (p Permissions) Namespace(namespace, capability string) cluster.Answer {
+func (p Permissions) HasCapability(namespace, capability string) cluster.Answer {
 	switch {
 	case p.Management == cluster.Yes:
 		return cluster.Yes

@@ -14,11 +14,11 @@ func TestTheClosestRuleDecides(t *testing.T) {
 		"vault":     append(capabilitiesOfPolicy("write"), "deny"),
 	}}
 	for namespace, want := range map[string]cluster.Answer{"dev": cluster.Yes, "prod-eu": cluster.No, "prod-lab2": cluster.Yes, "vault": cluster.No} {
-		if got := p.Namespace(namespace, "alloc-lifecycle"); got != want {
+		if got := p.HasCapability(namespace, "alloc-lifecycle"); got != want {
 			t.Errorf("%s: got %s, want %s", namespace, got, want)
 		}
 	}
-	if got := (Permissions{}).Namespace("dev", "read-job"); got != cluster.CannotTell {
+	if got := (Permissions{}).HasCapability("dev", "read-job"); got != cluster.CannotTell {
 		t.Errorf("without policies: got %s", got)
 	}
 }

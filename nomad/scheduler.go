@@ -41,7 +41,7 @@ func (c *Client) SchedulerConfig(ctx context.Context) (SchedulerConfig, error) {
 
 // IsBrokerPaused reports whether scheduling is known to be paused. Without
 // operator:read the answer is false.
-func (c *Client) BrokerPaused(ctx context.Context) (bool, error) {
+func (c *Client) IsBrokerPaused(ctx context.Context) (bool, error) {
 	config, err := c.SchedulerConfig(ctx)
 	if err != nil && !isDeclined(err) {
 		return false, err

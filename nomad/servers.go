@@ -42,7 +42,7 @@ func (c *Client) ServerInfo(ctx context.Context) (ServerInfo, error) {
 	if err := c.Get(ctx, "/v1/agent/members", nil, &members); err != nil && !isDeclined(err) {
 		return ServerInfo{}, err
 	}
-	isPaused, err := c.BrokerPaused(ctx)
+	isPaused, err := c.IsBrokerPaused(ctx)
 	if err != nil {
 		return ServerInfo{}, err
 	}

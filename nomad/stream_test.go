@@ -111,7 +111,7 @@ func TestANewerNomadIsTolerated(t *testing.T) {
 	if len(events) != 2 || !strings.Contains(err.Error(), "closed the event stream") {
 		t.Fatalf("got %+v, %v", events, err)
 	}
-	if a := events[1].Record.(*cluster.Alloc); a.Desired != "hibernate" || a.Client != "asleep" || a.Ended() || a.Tasks[0].Events[0].Type != "Dozed" {
+	if a := events[1].Record.(*cluster.Alloc); a.DesiredStatus != "hibernate" || a.ClientStatus != "asleep" || a.HasEnded() || a.Tasks[0].Events[0].Type != "Dozed" {
 		t.Errorf("got %+v", a)
 	}
 }
@@ -134,7 +134,7 @@ func TestAGroupAsksForItsBusiestPhase(t *testing.T) {
 		t.Fatal(err)
 	}
 	g := job.Group("g")
-	if ask := g.Ask; ask.CPU != 950 || ask.MemoryMB != 560 || ask.Cores != 2 || ask.DiskMB != 300 || !slices.Equal(ask.Ports, []int{80}) {
+	if ask := g.Requested; ask.CPU != 950 || ask.MemoryMB != 560 || ask.Cores != 2 || ask.DiskMB != 300 || !slices.Equal(ask.Ports, []int{80}) {
 		t.Errorf("asks for %+v", ask)
 	}
 	if g.Tasks[0].Name != "init" || g.Tasks[1].Name != "proxy" || job.Periodic || !job.Parameterized {

@@ -42,10 +42,10 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 }
 
 // Checks reads the results of an allocation's health checks.
-func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.Check, error) {
-	var byID map[string]cluster.Check
+func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckResult, error) {
+	var byID map[string]cluster.CheckResult
 	err := c.readAllocEndpoint(ctx, a, "checks", &byID)
-	checks := slices.SortedFunc(maps.Values(byID), func(x, y cluster.Check) int {
+	checks := slices.SortedFunc(maps.Values(byID), func(x, y cluster.CheckResult) int {
 		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check))
 	})
 	return checks, err

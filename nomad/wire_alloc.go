@@ -84,14 +84,14 @@ func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 		EvalID:             intern(names, w.EvalID),
 		JobType:            intern(names, w.JobType),
 		JobVersion:         w.JobVersion,
-		Desired:            intern(names, w.DesiredStatus),
-		Client:             intern(names, w.ClientStatus),
+		DesiredStatus:      intern(names, w.DesiredStatus),
+		ClientStatus:       intern(names, w.ClientStatus),
 		DesiredDescription: intern(names, w.DesiredDescription),
 		ClientDescription:  intern(names, w.ClientDescription),
-		Previous:           w.PreviousAllocation,
-		FollowupEval:       w.FollowupEvalID,
+		PreviousID:         w.PreviousAllocation,
+		FollowupEvalID:     w.FollowupEvalID,
 		PreemptedBy:        w.PreemptedByAllocation,
-		Migrate:            w.DesiredTransition.Migrate,
+		ShouldMigrate:      w.DesiredTransition.Migrate,
 		NoShutdownDelay:    w.DesiredTransition.NoShutdownDelay,
 		Canary:             w.DeploymentStatus.Canary,
 		Health:             w.health(),
@@ -105,7 +105,7 @@ func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 		AllocModifyIndex: w.AllocModifyIndex,
 	}
 	if w.NextAllocation != nil {
-		a.Next = *w.NextAllocation
+		a.NextID = *w.NextAllocation
 	} else {
 		// Only stubs have a JobType. The whole object leaves out what is empty.
 		a.NextUnknown = w.JobType != ""
@@ -127,7 +127,7 @@ func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 		a.JobVersion = w.Job.Version
 		a.Spec = w.Job.ToRecord(names).Group(w.TaskGroup)
 	}
-	if a.MeantToStop() {
+	if a.IsMeantToStop() {
 		a.StoppedAt = estimateStopTime(a)
 	}
 	return a
@@ -149,7 +149,7 @@ func estimateStopTime(a *cluster.Alloc) time.Time {
 	earliest := a.Modified
 	for _, t := range a.Tasks {
 		// A Killing event from before the task last started belongs to an earlier run.
-		killing, ok := t.Last(cluster.TaskKilling)
+		killing, ok := t.LastEvent(cluster.TaskKilling)
 		if ok && killing.Time.Before(earliest) && killing.Time.After(t.StartedAt) {
 			earliest = killing.Time
 		}

@@ -91,7 +91,7 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		Count:         w.Count,
 		Constraints:   w.Constraints.ToRecords(names),
 		ShutdownDelay: w.ShutdownDelay.duration(),
-		Services:      len(w.Services) > 0,
+		HasServices:   len(w.Services) > 0,
 		Restart:       w.RestartPolicy.ToRecord(names),
 		Update: cluster.UpdatePolicy{
 			MaxParallel:      w.Update.MaxParallel,
@@ -121,11 +121,11 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		g.Tasks = append(g.Tasks, task.ToRecord(names))
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
-	g.Ask = peak.Total()
-	g.Ask.DiskMB = w.EphemeralDisk.SizeMB
+	g.Requested = peak.Total()
+	g.Requested.DiskMB = w.EphemeralDisk.SizeMB
 	for _, n := range w.Networks {
 		g.NetworkMode = intern(names, n.Mode)
-		g.Ask.Ports = appendPorts(g.Ask.Ports, n.ReservedPorts)
+		g.Requested.Ports = appendPorts(g.Requested.Ports, n.ReservedPorts)
 	}
 	g.Volumes = sortedByKey(w.Volumes, func(_ string, v cluster.Volume) cluster.Volume { return v })
 	return g

@@ -69,10 +69,10 @@ func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 		return j
 	}
 	j.Spec = &cluster.JobSpec{
-		Version:     w.Version,
-		Stable:      w.Stable,
-		Constraints: w.Constraints.ToRecords(names),
-		Ignore:      w.Meta.Ignore,
+		Version:      w.Version,
+		Stable:       w.Stable,
+		Constraints:  w.Constraints.ToRecords(names),
+		IgnoredRules: w.Meta.Ignore,
 	}
 	for i := range w.TaskGroups {
 		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].ToRecord(names))

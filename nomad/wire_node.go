@@ -79,7 +79,7 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 		Draining:          w.Drain || w.DrainStrategy != nil,
 		LastDrain:         w.LastDrain,
 		Capacity:          w.capacity(),
-		Detailed:          w.StatusUpdatedAt != nil,
+		HasDetails:        w.StatusUpdatedAt != nil,
 		Attributes:        internLabels(w.Attributes, names),
 		Meta:              internLabels(w.Meta, names),
 		CreateIndex:       w.CreateIndex,
@@ -87,7 +87,7 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 	}
 	n.LastDrain.StartedAt = localTime(w.LastDrain.StartedAt)
 	n.LastDrain.UpdatedAt = localTime(w.LastDrain.UpdatedAt)
-	if n.Detailed {
+	if n.HasDetails {
 		n.StatusSince = unixNanos(*w.StatusUpdatedAt * int64(time.Second)).time()
 	}
 	if d := w.DrainStrategy; d != nil {

@@ -22,17 +22,17 @@ const (
 
 // isActive reports whether the client status is running or pending.
 func isActive(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientRunning || a.Client == cluster.ClientPending
+	return a.ClientStatus == cluster.ClientRunning || a.ClientStatus == cluster.ClientPending
 }
 
 // isLostOrUnknown reports whether the allocation's node went down or disconnected.
 func isLostOrUnknown(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown
+	return a.ClientStatus == cluster.ClientLost || a.ClientStatus == cluster.ClientUnknown
 }
 
 // countsAsRunning reports whether an allocation is one of its group's running copies.
 func (d *diagnosis) countsAsRunning(a *cluster.Alloc) bool {
-	return !a.MeantToStop() && isActive(a) && !d.hasUnstartedMainTask(a)
+	return !a.IsMeantToStop() && isActive(a) && !d.hasUnstartedMainTask(a)
 }
 
 // hasUnstartedMainTask reports whether a main task is known never to have started.
@@ -41,7 +41,7 @@ func (d *diagnosis) hasUnstartedMainTask(a *cluster.Alloc) bool {
 	if !a.TasksKnown {
 		return false
 	}
-	if !a.Live() {
+	if !a.IsLive() {
 		return true
 	}
 	for i := range a.Tasks {
@@ -58,7 +58,7 @@ func (d *diagnosis) hasUnstartedMainTask(a *cluster.Alloc) bool {
 }
 
 func failedSoonAfterPlacement(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientFailed && endedAt(a).Sub(a.Created) < shortLifetime
+	return a.ClientStatus == cluster.ClientFailed && endedAt(a).Sub(a.Created) < shortLifetime
 }
 
 // startedAt is when an allocation's first task started, as far as restarts have
@@ -76,7 +76,7 @@ func startedAt(a *cluster.Alloc) time.Time {
 // endedAt is when a terminal allocation ended. Its ModifyTime may be much later.
 func endedAt(a *cluster.Alloc) time.Time {
 	var end time.Time
-	if a.Ended() {
+	if a.HasEnded() {
 		for i := range a.Tasks {
 			end = later(end, a.Tasks[i].FinishedAt)
 		}
@@ -101,12 +101,12 @@ func (d *diagnosis) describeEnd(a *cluster.Alloc) string {
 	switch {
 	case isLostOrUnknown(a):
 		return "was lost" + whereAndWhen
-	case a.Client == cluster.ClientFailed:
+	case a.ClientStatus == cluster.ClientFailed:
 		if failure, ok := a.LastFailure(); ok {
 			return "failed" + whereAndWhen + ", task " + failure.Task.Name + ": " + failure.Detail()
 		}
 		return "failed" + whereAndWhen + ": " + human.Truncate(a.ClientDescription, 160)
-	case a.MeantToStop():
+	case a.IsMeantToStop():
 		return "was stopped" + whereAndWhen + ": " + d.stopReason(a)
 	}
 	return "ended by itself" + whereAndWhen
@@ -114,12 +114,12 @@ func (d *diagnosis) describeEnd(a *cluster.Alloc) string {
 
 // describeHealth says why an allocation does not count as healthy.
 func (d *diagnosis) describeHealth(a *cluster.Alloc, minHealthyTime time.Duration) string {
-	if a.Client == cluster.ClientFailed || a.Client == cluster.ClientLost {
+	if a.ClientStatus == cluster.ClientFailed || a.ClientStatus == cluster.ClientLost {
 		return d.describeEnd(a)
 	}
 	node := a.NodeLabel()
 	for _, t := range a.Tasks {
-		if verdict, ok := t.Last(cluster.TaskUnhealthy); ok {
+		if verdict, ok := t.LastEvent(cluster.TaskUnhealthy); ok {
 			return "is unhealthy on " + node + ": " + human.Truncate(verdict.Message, 160)
 		}
 		if restarts := d.restartHistoryOf(&t); restarts.failures > 0 {
@@ -131,7 +131,7 @@ func (d *diagnosis) describeHealth(a *cluster.Alloc, minHealthyTime time.Duratio
 	if a.Health == cluster.Unhealthy {
 		return "is unhealthy on " + node
 	}
-	if !a.Live() {
+	if !a.IsLive() {
 		return "has not started on " + node
 	}
 	uptime := d.age(startedAt(a))

@@ -38,7 +38,7 @@ func (d *diagnosis) lastGoodVersion(job *cluster.Job) (version uint64, found boo
 	// Nomad collects a deployment an hour after its allocations have gone.
 	for _, a := range d.snap.JobAllocs(job.Key()) {
 		isEarlier := a.CreateIndex > job.CreateIndex && a.JobVersion < job.Spec.Version
-		if isEarlier && a.Health == cluster.Healthy && a.Client != cluster.ClientFailed {
+		if isEarlier && a.Health == cluster.Healthy && a.ClientStatus != cluster.ClientFailed {
 			version = max(version, a.JobVersion)
 			found = true
 		}
@@ -89,7 +89,7 @@ func (j *jobState) deploymentProgressedAt() time.Time {
 func (j *jobState) deploymentTaskStartedAt() time.Time {
 	var at time.Time
 	for _, a := range j.allocs {
-		if a.JobVersion != j.deployment.JobVersion || len(a.Reschedules) > 0 || a.Terminal() || a.MeantToStop() {
+		if a.JobVersion != j.deployment.JobVersion || len(a.Reschedules) > 0 || a.IsTerminal() || a.IsMeantToStop() {
 			continue
 		}
 		for i := range a.Tasks {
@@ -103,7 +103,7 @@ func (j *jobState) deploymentTaskStartedAt() time.Time {
 
 func deploymentName(deployment *cluster.Deployment) string {
 	return fmt.Sprintf("the deployment of %s version %d (%s)",
-		deployment.Job(), deployment.JobVersion, cluster.ShortID(deployment.ID))
+		deployment.JobKey(), deployment.JobVersion, cluster.ShortID(deployment.ID))
 }
 
 // healthyCountText writes a deployment's progress: "1 of 3 healthy".

@@ -12,13 +12,13 @@ type DrainStep uint8
 
 // The steps.
 const (
-	DrainHeld      DrainStep = iota + 1 // the drainer has not marked it for migration
-	DrainMoving                         // marked for migration or meant to stop, and not yet ended
-	DrainAwaited                        // batch work, which is never migrated
-	DrainStopsLast                      // a system job or CSI plugin
-	DrainStays                          // a system job that the drain ignores
-	DrainLost                           // its node is down or disconnected, so its state is unknown
-	DrainMoved                          // it has ended here
+	DrainHeld        DrainStep = iota + 1 // the drainer has not marked it for migration
+	DrainMoving                           // marked for migration or meant to stop, and not yet ended
+	DrainAwaitsBatch                      // batch work, which is never migrated
+	DrainStopsLast                        // a system job or CSI plugin
+	DrainStays                            // a system job that the drain ignores
+	DrainLost                             // its node is down or disconnected, so its state is unknown
+	DrainMoved                            // it has ended here
 )
 
 func (s DrainStep) String() string {
@@ -27,7 +27,7 @@ func (s DrainStep) String() string {
 		return "held"
 	case DrainMoving:
 		return "moving"
-	case DrainAwaited:
+	case DrainAwaitsBatch:
 		return "awaited"
 	case DrainStopsLast:
 		return "stops last"
@@ -74,7 +74,7 @@ func DrainOf(snap *cluster.Snapshot, node *cluster.Node) DrainProgress {
 	}
 	p.LastProgress = p.StartedAt
 	for _, a := range snap.NodeAllocs(node.ID) {
-		if a.Terminal() && endedAt(a).Before(p.StartedAt) {
+		if a.IsTerminal() && endedAt(a).Before(p.StartedAt) {
 			continue
 		}
 		if !node.Draining && wasPlacedAfterDrain(a, node) {
@@ -88,7 +88,7 @@ func DrainOf(snap *cluster.Snapshot, node *cluster.Node) DrainProgress {
 		if step == DrainMoved {
 			p.Done++
 			p.LastProgress = later(p.LastProgress, endedAt(a))
-		} else if step == DrainMoving && a.MeantToStop() {
+		} else if step == DrainMoving && a.IsMeantToStop() {
 			p.LastProgress = later(p.LastProgress, a.StoppedAt)
 		}
 	}
@@ -104,11 +104,11 @@ func wasPlacedAfterDrain(a *cluster.Alloc, node *cluster.Node) bool {
 
 func drainStepOf(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) DrainStep {
 	switch {
-	case a.Ended():
+	case a.HasEnded():
 		return DrainMoved
 	case isLostOrUnknown(a):
 		return DrainLost
-	case a.MeantToStop() || a.Migrate:
+	case a.IsMeantToStop() || a.ShouldMigrate:
 		return DrainMoving
 	case !node.Draining:
 		return DrainStays
@@ -116,8 +116,8 @@ func drainStepOf(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) D
 		return DrainStays
 	case isStoppedLastByDrain(snap, a):
 		return DrainStopsLast
-	case a.JobType.Finite():
-		return DrainAwaited
+	case a.JobType.IsBatch():
+		return DrainAwaitsBatch
 	}
 	return DrainHeld
 }
@@ -135,14 +135,14 @@ func isStoppedLastByDrain(snap *cluster.Snapshot, a *cluster.Alloc) bool {
 // replacementOf finds the copy that takes over from a. One that was placed from a
 // blocked evaluation has no link to it, only the same name.
 func replacementOf(snap *cluster.Snapshot, a *cluster.Alloc) *cluster.Alloc {
-	isLeaving := a.MeantToStop() || a.Terminal()
-	if a.JobType.PerNode() || !isLeaving {
+	isLeaving := a.IsMeantToStop() || a.IsTerminal()
+	if a.JobType.RunsOnEveryNode() || !isLeaving {
 		return nil
 	}
-	siblings := snap.JobAllocs(a.Job())
+	siblings := snap.JobAllocs(a.JobKey())
 	newest, found := slices.BinarySearchFunc(siblings, a, compareGroupAndName)
 	if found && siblings[newest].CreateIndex > a.CreateIndex {
 		return siblings[newest]
 	}
-	return snap.Alloc(a.Next)
+	return snap.Alloc(a.NextID)
 }

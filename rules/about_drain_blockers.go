@@ -28,7 +28,7 @@ const (
 
 func (b *drainBlocker) kind() drainBlockerKind {
 	switch {
-	case b.Step == DrainAwaited:
+	case b.Step == DrainAwaitsBatch:
 		return blockerBatch
 	case b.found.blocked != nil:
 		return blockerNoRoom
@@ -46,7 +46,7 @@ func (d *diagnosis) drainBlockersOf(progress DrainProgress) []*drainBlocker {
 	var blockers []*drainBlocker
 	var current *drainBlocker
 	for _, drained := range progress.Allocs {
-		delaysDrain := drained.Step == DrainHeld || drained.Step == DrainMoving || drained.Step == DrainAwaited
+		delaysDrain := drained.Step == DrainHeld || drained.Step == DrainMoving || drained.Step == DrainAwaitsBatch
 		if !delaysDrain || isStoppedLastByDrain(d.snap, drained.Alloc) {
 			continue
 		}
@@ -85,9 +85,9 @@ func newGroupMigration(snap *cluster.Snapshot, key groupKey) groupMigration {
 			continue
 		}
 		switch {
-		case a.Migrate:
+		case a.ShouldMigrate:
 			m.lastStoppedAt = later(m.lastStoppedAt, a.StoppedAt)
-		case a.Terminal() || a.MeantToStop():
+		case a.IsTerminal() || a.IsMeantToStop():
 			continue
 		case a.Health != cluster.HealthUnset:
 			m.healthy++

@@ -12,7 +12,7 @@ import (
 func (d *diagnosis) downNodes() []*cluster.Node {
 	var down []*cluster.Node
 	for _, node := range d.snap.Nodes() {
-		if node.Down() {
+		if node.IsDown() {
 			down = append(down, node)
 		}
 	}
@@ -23,8 +23,8 @@ func (d *diagnosis) downNodes() []*cluster.Node {
 // foldUnderNodeFault folds a finding about an allocation under its node being
 // down, or under a driver of its tasks being unhealthy there.
 func (d *diagnosis) foldUnderNodeFault(f *Finding, a *cluster.Alloc) {
-	if d.snap.Node(a.NodeID).Down() {
-		if a.Client != cluster.ClientFailed {
+	if d.snap.Node(a.NodeID).IsDown() {
+		if a.ClientStatus != cluster.ClientFailed {
 			f.foldUnder(findingID(NodeDown, a.NodeID))
 			d.downNodeSymptoms[a.NodeID] = append(d.downNodeSymptoms[a.NodeID], f)
 		}

@@ -65,7 +65,7 @@ func (d *diagnosis) simulator() *fit.Simulator {
 // Groups that ask for the same, such as the children of one job, share the result.
 func (d *diagnosis) surveyNodes(g *groupState) *fit.Survey {
 	nodesMayBeUnread := len(d.snap.Nodes()) == 0 && len(d.snap.Incomplete()) > 0
-	if g.spec == nil || !d.snap.Access.Nodes || nodesMayBeUnread {
+	if g.spec == nil || !d.snap.Access.CanReadNodes || nodesMayBeUnread {
 		return nil
 	}
 	p := &d.placements
@@ -104,7 +104,7 @@ func (d *diagnosis) spareNode(survey *fit.Survey) *cluster.Node {
 // adviseOnBlocked sums up why a group is blocked, and finds the easiest way out.
 func (d *diagnosis) adviseOnBlocked(g *groupState, b *blockedGroup, failure cluster.PlacementFailure) (summary string, fix Fix) {
 	evalStatusFix := func(summary string) Fix {
-		return Fix{Summary: summary, Command: Command("eval status", g.key.Namespace, b.eval.ID)}
+		return Fix{Summary: summary, Command: NomadCommand("eval status", g.key.Namespace, b.eval.ID)}
 	}
 	nomadsSummary := func() string { return human.Truncate(placementFailureText(b.eval, failure), 60) }
 	if len(failure.Quotas) > 0 {

@@ -41,23 +41,23 @@ type Stop struct {
 	KillAt time.Time
 	// EndsBy is when the last task is killed if all use their full time. It leaves
 	// out poststop tasks, and is zero if unknown.
-	EndsBy      time.Time
-	KillTimeout time.Duration // of the task that KillAt is about
-	Delay       time.Duration // the shutdown_delay that is running
-	// Overdue means that PhaseEnds has passed. It is never set on a guess.
-	Overdue bool
+	EndsBy        time.Time
+	KillTimeout   time.Duration // of the task that KillAt is about
+	ShutdownDelay time.Duration // the shutdown_delay that is running
+	// IsOverdue means that PhaseEnds has passed. It is never set on a guess.
+	IsOverdue bool
 }
 
-// Countdown says in a few words how the stop stands: "Nomad kills it in 59m".
-func (s Stop) Countdown(now time.Time) string {
+// StatusText says in a few words how the stop stands: "Nomad kills it in 59m".
+func (s Stop) StatusText(now time.Time) string {
 	switch {
 	case s.Phase == NotStopping:
 		return ""
 	case s.Phase == StopPoststop:
 		return "its poststop task still runs"
-	case s.Overdue && s.Phase == StopUnreported:
+	case s.IsOverdue && s.Phase == StopUnreported:
 		return "no word from its client for " + human.Duration(now.Sub(s.PhaseEnds))
-	case s.Overdue:
+	case s.IsOverdue:
 		return human.Duration(now.Sub(s.PhaseEnds)) + " past its kill_timeout"
 	case s.KillAt.IsZero():
 		return "waiting for it to exit"
@@ -71,7 +71,7 @@ func (s Stop) Countdown(now time.Time) string {
 // group's shutdown_delay; then for each killStage in turn a Killing event, the
 // task's shutdown_delay, the signal and kill_timeout.
 func StopOf(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) Stop {
-	if !a.Stopping() {
+	if !a.IsStopping() {
 		return Stop{}
 	}
 	stop := Stop{Phase: StopUnreported, Since: firstNonZero(a.StoppedAt, a.Modified)}
@@ -86,7 +86,7 @@ func StopOf(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) Stop {
 	if stop.Phase == StopUnreported && spec != nil {
 		stop.setFromSpec(a, spec, now)
 	}
-	stop.Overdue = isExactSpec && !stop.PhaseEnds.IsZero() && now.Sub(stop.PhaseEnds) > reportLag
+	stop.IsOverdue = isExactSpec && !stop.PhaseEnds.IsZero() && now.Sub(stop.PhaseEnds) > reportLag
 	return stop
 }
 
@@ -97,7 +97,7 @@ func (s *Stop) setSignalled(task string, killAt time.Time, killTimeout time.Dura
 	s.PhaseEnds = killAt
 	s.KillAt = killAt
 	s.KillTimeout = killTimeout
-	s.Delay = 0
+	s.ShutdownDelay = 0
 }
 
 // setFromKills makes the stop wait for the task whose kill ends last. It changes
@@ -124,7 +124,7 @@ func (s *Stop) setFromKills(a *cluster.Alloc, spec *cluster.Group, now time.Time
 		if now.Before(signalAt) {
 			s.Phase = StopTaskDelay
 			s.PhaseEnds = signalAt
-			s.Delay = task.ShutdownDelay
+			s.ShutdownDelay = task.ShutdownDelay
 		}
 	}
 	if !s.KillAt.IsZero() {
@@ -138,7 +138,7 @@ func (s *Stop) setFromKills(a *cluster.Alloc, spec *cluster.Group, now time.Time
 func (s *Stop) addStagesAfter(stage killStage, a *cluster.Alloc, spec *cluster.Group, now time.Time) {
 	s.EndsBy = s.KillAt
 	awaited, _ := a.Task(s.Task)
-	exit, hasExited := awaited.Last(cluster.TaskTerminated)
+	exit, hasExited := awaited.LastEvent(cluster.TaskTerminated)
 	if hasExited && exit.Time.After(awaited.StartedAt) && exit.Time.Before(s.KillAt) {
 		s.EndsBy = exit.Time
 	}
@@ -158,7 +158,7 @@ func killingEventOf(t cluster.Task, stoppedAt time.Time) (cluster.TaskEvent, boo
 	if t.State == cluster.TaskDead {
 		return cluster.TaskEvent{}, false
 	}
-	if killing, ok := t.Last(cluster.TaskKilling); ok && !killing.Time.Before(t.StartedAt) {
+	if killing, ok := t.LastEvent(cluster.TaskKilling); ok && !killing.Time.Before(t.StartedAt) {
 		return killing, true
 	}
 	// Later events may have pushed the Killing event out. It was then no later than
@@ -197,13 +197,13 @@ func (s *Stop) setFromPoststop(a *cluster.Alloc, spec *cluster.Group) {
 func (s *Stop) setFromSpec(a *cluster.Alloc, spec *cluster.Group, now time.Time) {
 	s.PhaseEnds = shutdownDelayEnd(a, s.Since, spec.ShutdownDelay)
 	for _, t := range a.Tasks {
-		if killing, ok := t.Last(cluster.TaskKilling); ok && !killing.Time.Before(s.Since) {
+		if killing, ok := t.LastEvent(cluster.TaskKilling); ok && !killing.Time.Before(s.Since) {
 			s.PhaseEnds = later(killing.Time, t.FinishedAt)
 		}
 	}
 	if now.Before(s.PhaseEnds) && spec.ShutdownDelay > 0 {
 		s.Phase = StopGroupDelay
-		s.Delay = spec.ShutdownDelay
+		s.ShutdownDelay = spec.ShutdownDelay
 	}
 	s.EndsBy = s.PhaseEnds
 	for _, task := range slowestTaskByStage(spec, a) {
@@ -240,7 +240,7 @@ func killStageOf(task cluster.TaskSpec) killStage {
 	switch {
 	case task.Leader:
 		return killLeader
-	case task.Role.Sidecar():
+	case task.Role.IsSidecar():
 		return killSidecars
 	}
 	return killMainTasks

@@ -11,7 +11,7 @@ import (
 // stoppingPredecessor returns the stopping copy that a was to replace, if a never
 // started. a cannot end before that copy does. It returns nil otherwise.
 func (g *groupState) stoppingPredecessor(a *cluster.Alloc) *cluster.Alloc {
-	if a.Live() {
+	if a.IsLive() {
 		return nil
 	}
 	return g.stoppingByNextID[a.ID]
@@ -19,7 +19,7 @@ func (g *groupState) stoppingPredecessor(a *cluster.Alloc) *cluster.Alloc {
 
 // isStopOverdue decides whether a stop is reported as stop-overdue or as stopping.
 func (g *groupState) isStopOverdue(s stoppingAlloc) bool {
-	return s.stop.Overdue && g.stoppingPredecessor(s.alloc) == nil
+	return s.stop.IsOverdue && g.stoppingPredecessor(s.alloc) == nil
 }
 
 // addStopRequestCause says when and why an allocation was told to stop.
@@ -34,10 +34,10 @@ func (d *diagnosis) describeStopPhase(stop Stop) string {
 	switch stop.Phase {
 	case StopGroupDelay:
 		return fmt.Sprintf("the group's shutdown_delay of %s has %s left; then it gets its signal and a kill_timeout of %s",
-			human.Duration(stop.Delay), left, killTimeout)
+			human.Duration(stop.ShutdownDelay), left, killTimeout)
 	case StopTaskDelay:
 		return fmt.Sprintf("the shutdown_delay of %s on task %s has %s left; then it gets its signal and a kill_timeout of %s",
-			human.Duration(stop.Delay), stop.Task, left, killTimeout)
+			human.Duration(stop.ShutdownDelay), stop.Task, left, killTimeout)
 	case StopSignalled:
 		text := fmt.Sprintf("task %s has not exited on its signal; its kill_timeout of %s has %s left",
 			stop.Task, killTimeout, left)
@@ -55,21 +55,21 @@ func (d *diagnosis) describeStopPhase(stop Stop) string {
 // stopReason says why an allocation was stopped. Nomad says "job update" for a
 // plain stop and for scaling down too.
 func (d *diagnosis) stopReason(a *cluster.Alloc) string {
-	job := d.snap.Job(a.Job())
+	job := d.snap.Job(a.JobKey())
 	group := job.Group(a.Group)
 	switch {
 	case job == nil && len(d.snap.Loading) == 0:
 		return "its job was purged"
 	case job != nil && job.Stop:
 		return "its job was stopped"
-	case a.PreemptedBy != "" || a.Desired == cluster.DesiredEvict:
+	case a.PreemptedBy != "" || a.DesiredStatus == cluster.DesiredEvict:
 		if by := d.snap.Alloc(a.PreemptedBy); by != nil {
 			return "it was preempted by " + by.QualifiedName()
 		}
 		return "it was preempted"
-	case a.Migrate:
+	case a.ShouldMigrate:
 		return migrationReason(a, d.snap.Node(a.NodeID))
-	case group != nil && !a.JobType.PerNode() && a.Index() >= group.Count:
+	case group != nil && !a.JobType.RunsOnEveryNode() && a.NameIndex() >= group.Count:
 		return "its group was scaled down"
 	case strings.Contains(a.DesiredDescription, "job update"):
 		return "its job was updated"
@@ -98,7 +98,7 @@ func migrationReason(a *cluster.Alloc, node *cluster.Node) string {
 // whatWaitsForStop names what cannot go on until a stopping allocation ends. It
 // is empty if nothing waits.
 func (d *diagnosis) whatWaitsForStop(a *cluster.Alloc) string {
-	if next := d.snap.Alloc(a.Next); next != nil && next.Client == cluster.ClientPending && !next.Live() {
+	if next := d.snap.Alloc(a.NextID); next != nil && next.ClientStatus == cluster.ClientPending && !next.IsLive() {
 		return "its replacement on " + next.NodeLabel()
 	}
 	if node := d.snap.Node(a.NodeID); node != nil && node.Draining && a.JobType != cluster.SystemJob {

@@ -59,8 +59,8 @@ func TestStopOf(t *testing.T) {
 			c.setup(w)
 			got := StopOf(w.snapshot(), w.web0, now)
 			if got.Phase != c.phase || got.Task != c.task || got.KillAt.Sub(now) != c.killIn || got.EndsBy.Sub(now) != c.endsIn ||
-				got.Overdue || got.Countdown(now) != c.countdown {
-				t.Errorf("got %+v (%s), want %+v", got, got.Countdown(now), c)
+				got.IsOverdue || got.StatusText(now) != c.countdown {
+				t.Errorf("got %+v (%s), want %+v", got, got.StatusText(now), c)
 			}
 		})
 	}

@@ -6,9 +6,9 @@ import (
 	"drover/cluster"
 )
 
-// Command writes a nomad command as fixes show one. The verb and its flags are
+// NomadCommand writes a nomad command as fixes show one. The verb and its flags are
 // drover's own words; the namespace and the arguments are quoted for a shell.
-func Command(verb, namespace string, args ...string) string {
+func NomadCommand(verb, namespace string, args ...string) string {
 	words := []string{"nomad", verb}
 	if namespace != "" {
 		words = append(words, "-namespace", cluster.ShellQuote(namespace))
@@ -22,9 +22,9 @@ func Command(verb, namespace string, args ...string) string {
 	return strings.Join(words, " ")
 }
 
-// SkipDelayCommand cuts an allocation's shutdown_delay short. It calls the API,
+// SkipShutdownDelayCommand cuts an allocation's shutdown_delay short. It calls the API,
 // because the nomad command of 1.6 and 1.9 accepts alloc stop -no-shutdown-delay
 // and drops it.
-func SkipDelayCommand(a *cluster.Alloc) string {
-	return Command("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
+func SkipShutdownDelayCommand(a *cluster.Alloc) string {
+	return NomadCommand("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
 }

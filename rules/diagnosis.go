@@ -63,9 +63,9 @@ func (d *diagnosis) report(rule Rule, key string, subject cluster.Subject, since
 
 func (d *diagnosis) reportAlloc(rule Rule, a *cluster.Alloc, since time.Time) *Finding {
 	f := d.report(rule, a.ID, a.Subject(), since)
-	f.Job = a.Job()
+	f.Job = a.JobKey()
 	f.NodeID = a.NodeID
-	f.Allocs = []string{a.ID}
+	f.AllocIDs = []string{a.ID}
 	return f
 }
 
@@ -135,11 +135,11 @@ func (d *diagnosis) setSeverityAfterWait(f *Finding, severity Severity) {
 func (d *diagnosis) setSeverityAfter(f *Finding, severity Severity, wait time.Duration) {
 	if d.age(f.Since) < wait {
 		f.Severity = Info
-		f.Waiting = severity > Info
+		f.IsWithinWait = severity > Info
 		return
 	}
 	f.Severity = severity
-	f.Waiting = false
+	f.IsWithinWait = false
 }
 
 // foldWithSameKey folds a finding that nothing else explains under the first of

@@ -10,8 +10,8 @@ import (
 // Evaluate diagnoses a snapshot. The time is the servers', not this machine's.
 func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 	// Stale data must not age into findings about things that have since ended.
-	if snap.Link.State == cluster.Stale && !snap.Link.LastHeard.IsZero() {
-		now = earlier(now, snap.Now(snap.Link.LastHeard))
+	if snap.Connection.State == cluster.Stale && !snap.Connection.LastHeard.IsZero() {
+		now = earlier(now, snap.ServerTime(snap.Connection.LastHeard))
 	}
 	status := snap.Status
 	if opts.Scope != "" {

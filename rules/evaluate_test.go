@@ -49,8 +49,8 @@ func TestHiding(t *testing.T) {
 		"a cause takes its own symptom":              {ignore("placement-blocked:led*"), "drain-stalled c1", "placement-blocked ledger (below-count ledger)"},
 		"by job and namespace, or by node ID":        {ignore("placement-blocked:ledger@default,drain-stalled:00000001"), "", whole},
 		"another name, or one in another namespace":  {ignore("drain-stalled:c2,placement-blocked:ledger@staging"), whole, ""},
-		"a job's meta key, despite an unknown rule":  {func(w *world) { w.jobs[1].Spec.Ignore = "nope, below-count" }, "drain-stalled c1 (placement-blocked ledger)", "below-count ledger"},
-		"a node's meta key":                          {func(w *world) { w.c1.Meta[cluster.IgnoreKey] = "drain-stalled" }, "placement-blocked ledger (below-count ledger)", "drain-stalled c1"},
+		"a job's meta key, despite an unknown rule":  {func(w *world) { w.jobs[1].Spec.IgnoredRules = "nope, below-count" }, "drain-stalled c1 (placement-blocked ledger)", "below-count ledger"},
+		"a node's meta key":                          {func(w *world) { w.c1.Meta[cluster.IgnoreMetaKey] = "drain-stalled" }, "placement-blocked ledger (below-count ledger)", "drain-stalled c1"},
 		"muting takes the row":                       {func(w *world) { w.opts.Muted = Muted{}.With(w.evaluate().Findings[0]) }, "", whole},
 		"another scope keeps only what is of a node": {func(w *world) { w.opts.Scope = "staging" }, "drain-stalled c1", ""},
 		"what is muted returns when it gets worse": {func(w *world) {

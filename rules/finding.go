@@ -64,11 +64,11 @@ type Finding struct {
 	// have no Related of their own.
 	Related []*Finding `json:"related"`
 
-	Job    cluster.JobKey `json:"-"` // zero unless it is about one job
-	NodeID string         `json:"-"` // empty unless it is about one node, or an allocation on it
-	Allocs []string       `json:"-"` // the allocations to look at, the most relevant first
-	// Waiting means that it is info only because its waiting time has not passed.
-	Waiting bool `json:"-"`
+	Job      cluster.JobKey `json:"-"` // zero unless it is about one job
+	NodeID   string         `json:"-"` // empty unless it is about one node, or an allocation on it
+	AllocIDs []string       `json:"-"` // the allocations to look at, the most relevant first
+	// IsWithinWait means that it is info only because its waiting time has not passed.
+	IsWithinWait bool `json:"-"`
 	// HiddenBy says what hides it: "muted", "-ignore RULE" or the meta key.
 	HiddenBy string `json:"-"`
 
@@ -162,8 +162,8 @@ const maxAllocs = 50
 
 // addAlloc adds an allocation to those to look at.
 func (f *Finding) addAlloc(a *cluster.Alloc) {
-	if len(f.Allocs) < maxAllocs && !slices.Contains(f.Allocs, a.ID) {
-		f.Allocs = append(f.Allocs, a.ID)
+	if len(f.AllocIDs) < maxAllocs && !slices.Contains(f.AllocIDs, a.ID) {
+		f.AllocIDs = append(f.AllocIDs, a.ID)
 	}
 }
 

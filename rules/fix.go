@@ -26,22 +26,22 @@ type RemedyKind uint8
 
 // The remedies, each with the fields of Remedy that it sets.
 const (
-	NoRemedy           RemedyKind = iota
-	MakeEligible                  // NodeID
-	KillAlloc                     // AllocID, Job: it is already meant to stop
-	StopDuplicate                 // AllocID, Job, KeepAllocID: both are desired run
-	NudgeDrain                    // NodeID: a new deadline makes the drainer look at the node again
-	EvaluateJob                   // Job
-	ForceReschedule               // Job
-	PromoteDeployment             // DeploymentID, Job
-	ResumeDeployment              // DeploymentID, Job
-	FailDeployment                // DeploymentID, Job
-	RevertJob                     // Job, Version, FromVersion
-	ResumeBroker                  // none
-	DeleteRegistration            // ServiceName, ServiceID, AllocID, Job
-	StopChildJob                  // Job: the child of a periodic job
-	PurgeNode                     // NodeID
-	SystemGC                      // none
+	NoRemedy            RemedyKind = iota
+	MakeEligible                   // NodeID
+	KillAlloc                      // AllocID, Job: it is already meant to stop
+	StopDuplicate                  // AllocID, Job, KeepAllocID: both are desired run
+	ResendDrainDeadline            // NodeID: a new deadline makes the drainer look at the node again
+	EvaluateJob                    // Job
+	ForceReschedule                // Job
+	PromoteDeployment              // DeploymentID, Job
+	ResumeDeployment               // DeploymentID, Job
+	FailDeployment                 // DeploymentID, Job
+	RevertJob                      // Job, Version, FromVersion
+	ResumeBroker                   // none
+	DeleteRegistration             // ServiceName, ServiceID, AllocID, Job
+	StopChildJob                   // Job: the child of a periodic job
+	PurgeNode                      // NodeID
+	SystemGC                       // none
 )
 
 // Remedy is a change and its target. IDs are full ones.
@@ -56,23 +56,23 @@ type Remedy struct {
 }
 
 func allocStatusFix(a *cluster.Alloc, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("alloc status", a.Namespace, a.ID)}
+	return Fix{Summary: summary, Command: NomadCommand("alloc status", a.Namespace, a.ID)}
 }
 
 func jobStatusFix(key cluster.JobKey, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("job status", key.Namespace, key.ID)}
+	return Fix{Summary: summary, Command: NomadCommand("job status", key.Namespace, key.ID)}
 }
 
 func nodeStatusFix(nodeID, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("node status -verbose", "", nodeID)}
+	return Fix{Summary: summary, Command: NomadCommand("node status -verbose", "", nodeID)}
 }
 
 func readLogsFix(a *cluster.Alloc, task, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("alloc logs -stderr", a.Namespace, a.ID, task)}
+	return Fix{Summary: summary, Command: NomadCommand("alloc logs -stderr", a.Namespace, a.ID, task)}
 }
 
 func cancelDrainFix(node *cluster.Node, summary string) Fix {
-	return Fix{Summary: summary, Command: Command("node drain -disable", "", node.ID)}
+	return Fix{Summary: summary, Command: NomadCommand("node drain -disable", "", node.ID)}
 }
 
 func makeEligibleFix(node *cluster.Node) Fix {
@@ -85,7 +85,7 @@ func makeEligibleFix(node *cluster.Node) Fix {
 	}
 	return Fix{
 		Summary: summary,
-		Command: Command("node eligibility -enable", "", node.ID),
+		Command: NomadCommand("node eligibility -enable", "", node.ID),
 		Remedy:  Remedy{Kind: MakeEligible, NodeID: node.ID},
 	}
 }
@@ -93,7 +93,7 @@ func makeEligibleFix(node *cluster.Node) Fix {
 func evaluateJobFix(key cluster.JobKey, summary string) Fix {
 	return Fix{
 		Summary: summary,
-		Command: Command("job eval", key.Namespace, key.ID),
+		Command: NomadCommand("job eval", key.Namespace, key.ID),
 		Remedy:  Remedy{Kind: EvaluateJob, Job: key},
 	}
 }
@@ -102,7 +102,7 @@ func revertJobFix(job *cluster.Job, to uint64) Fix {
 	version := strconv.FormatUint(to, 10)
 	return Fix{
 		Summary: "revert " + job.Key().String() + " to version " + version,
-		Command: Command("job revert", job.Namespace, job.ID, version),
+		Command: NomadCommand("job revert", job.Namespace, job.ID, version),
 		Remedy:  Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
 	}
 }
@@ -111,19 +111,19 @@ func revertJobFix(job *cluster.Job, to uint64) Fix {
 func deploymentFix(kind RemedyKind, verb string, deployment *cluster.Deployment) Fix {
 	return Fix{
 		Summary: verb + " the deployment",
-		Command: Command("deployment "+verb, deployment.Namespace, deployment.ID),
-		Remedy:  Remedy{Kind: kind, Job: deployment.Job(), DeploymentID: deployment.ID},
+		Command: NomadCommand("deployment "+verb, deployment.Namespace, deployment.ID),
+		Remedy:  Remedy{Kind: kind, Job: deployment.JobKey(), DeploymentID: deployment.ID},
 	}
 }
 
 // killAllocFix ends an allocation that is already meant to stop. A SIGKILL does
 // not end a shutdown_delay, and must name its task.
 func killAllocFix(a *cluster.Alloc, stop Stop, summary string) Fix {
-	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.Job(), AllocID: a.ID}}
+	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.JobKey(), AllocID: a.ID}}
 	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
-		fix.Command = Command("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
+		fix.Command = NomadCommand("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)
 	} else {
-		fix.Command = SkipDelayCommand(a)
+		fix.Command = SkipShutdownDelayCommand(a)
 	}
 	return fix
 }

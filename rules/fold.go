@@ -21,7 +21,7 @@ func fold(findings []*Finding) []*Finding {
 		row.Related = append(row.Related, f)
 		row.Severity = max(row.Severity, f.ownSeverity)
 		row.harm = max(row.harm, f.harm)
-		row.Waiting = row.Waiting && row.Severity == Info
+		row.IsWithinWait = row.IsWithinWait && row.Severity == Info
 	}
 	for _, row := range rows {
 		slices.SortFunc(row.Related, compareWorstFirst)

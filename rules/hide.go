@@ -66,11 +66,11 @@ func (o *Options) hiddenBy(snap *cluster.Snapshot, f *Finding) string {
 			return "-ignore " + cluster.Clean(ignore.String())
 		}
 	}
-	if job := snap.Job(f.Job); job != nil && job.Spec != nil && listContainsRule(job.Spec.Ignore, f.Rule) {
-		return cluster.IgnoreKey + " in job " + cluster.Clean(f.Job.String())
+	if job := snap.Job(f.Job); job != nil && job.Spec != nil && listContainsRule(job.Spec.IgnoredRules, f.Rule) {
+		return cluster.IgnoreMetaKey + " in job " + cluster.Clean(f.Job.String())
 	}
-	if node := snap.Node(f.NodeID); node != nil && listContainsRule(node.Meta[cluster.IgnoreKey], f.Rule) {
-		return cluster.IgnoreKey + " on node " + cluster.Clean(node.Name)
+	if node := snap.Node(f.NodeID); node != nil && listContainsRule(node.Meta[cluster.IgnoreMetaKey], f.Rule) {
+		return cluster.IgnoreMetaKey + " on node " + cluster.Clean(node.Name)
 	}
 	if o.Muted[f.ID] >= f.ownSeverity {
 		return MutedByOperator

@@ -46,17 +46,17 @@ func changeAtRandom(t *rapid.T, w *world) {
 		func() { makeIneligible(node, someAge(t)) },
 		func() { w.down(node, someAge(t)) },
 		func() {
-			node.Detailed, node.Drain, node.StatusSince, node.Capacity = false, nil, time.Time{}, oneOf(t, node.Capacity, cluster.Resources{})
+			node.HasDetails, node.Drain, node.StatusSince, node.Capacity = false, nil, time.Time{}, oneOf(t, node.Capacity, cluster.Resources{})
 		},
 		func() {
 			node.Drivers = []cluster.Driver{{Name: "docker", Detected: oneOf(t, true, false), Description: someText(t)}}
 		},
-		func() { stop(a, someAge(t)).Migrate = oneOf(t, true, false) },
+		func() { stop(a, someAge(t)).ShouldMigrate = oneOf(t, true, false) },
 		func() { end(a, someAge(t)) },
 		func() {
-			a.Client = oneOf(t, cluster.ClientPending, cluster.ClientRunning, cluster.ClientFailed, cluster.ClientLost, cluster.ClientUnknown, "new")
+			a.ClientStatus = oneOf(t, cluster.ClientPending, cluster.ClientRunning, cluster.ClientFailed, cluster.ClientLost, cluster.ClientUnknown, "new")
 		},
-		func() { a.Next, a.Previous = oneOf(t, w.allocs...).ID, oneOf(t, "", oneOf(t, w.allocs...).ID) },
+		func() { a.NextID, a.PreviousID = oneOf(t, w.allocs...).ID, oneOf(t, "", oneOf(t, w.allocs...).ID) },
 		func() {
 			a.Name, a.Group, a.JobType = oneOf(t, a.Name, someText(t)), oneOf(t, a.Group, someText(t)), kind
 		},
@@ -75,17 +75,17 @@ func changeAtRandom(t *rapid.T, w *world) {
 			group(job).Constraints = []cluster.Constraint{{Left: someText(t), Operand: operand, Right: someText(t)}}
 		},
 		func() {
-			group(job).Ask = cluster.Resources{Cores: 1, Ports: []int{80}, Devices: []cluster.Device{{Name: someText(t)}}}
+			group(job).Requested = cluster.Resources{Cores: 1, Ports: []int{80}, Devices: []cluster.Device{{Name: someText(t)}}}
 		},
 		func() {
 			job.Periodic, job.Spec.Schedule = true, &cluster.Schedule{Enabled: true, ProhibitOverlap: true, Crons: []string{oneOf(t, "@daily", "*/0 * * * *", someText(t))}}
 			w.job(job.ID+"/periodic-"+oneOf(t, "1767570000", "x", "-9223372036854775808"), kind, 1, 1).ParentID = job.ID
 		},
 		func() {
-			w.services = append(w.services, &cluster.Service{ID: w.id(), Name: someText(t), Namespace: a.Namespace, JobID: a.JobID, AllocID: oneOf(t, a.ID, ""), AllocMissing: someTime(t)})
+			w.services = append(w.services, &cluster.Service{ID: w.id(), Name: someText(t), Namespace: a.Namespace, JobID: a.JobID, AllocID: oneOf(t, a.ID, ""), AllocMissingAt: someTime(t)})
 		},
 		func() {
-			w.ghosts = append(w.ghosts, cluster.Ghost{Alloc: &cluster.Alloc{ID: w.id(), Desired: a.Desired, Client: a.Client}, Vanished: someTime(t)})
+			w.ghosts = append(w.ghosts, cluster.GhostAlloc{Alloc: &cluster.Alloc{ID: w.id(), DesiredStatus: a.DesiredStatus, ClientStatus: a.ClientStatus}, VanishedAt: someTime(t)})
 		},
 		func() { w.Settings.BrokerPaused, w.Access.AllNamespaces = oneOf(t, true, false), oneOf(t, true, false) },
 	)()

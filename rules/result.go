@@ -83,14 +83,14 @@ func (r Result) Find(id string) *Finding { return r.byID[id] }
 // nodes still has the data for a job.
 func (r Result) hasDataFor(f *Finding) bool {
 	status := r.snapStatus
-	if !status.Link.Current() || len(status.Loading) > 0 || len(status.Unread) > 0 {
+	if !status.Connection.IsCurrent() || len(status.Loading) > 0 || len(status.FailedReads) > 0 {
 		return false
 	}
 	access := status.Access
 	readsSomeNamespace := access.AllNamespaces || len(access.Namespaces) > 0
 	switch {
 	case f.Subject.Kind == cluster.KindNode || f.Rule.definition().needsNodes:
-		return access.Nodes && readsSomeNamespace
+		return access.CanReadNodes && readsSomeNamespace
 	case f.Subject.Namespace == "":
 		return readsSomeNamespace
 	default:

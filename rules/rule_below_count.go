@@ -80,7 +80,7 @@ func (d *diagnosis) findMissingCopies(g *groupState) (since time.Time, gone []*c
 	indexesSeen := 0
 	for sameName := range g.allocsByName {
 		newest := sameName[0]
-		if newest.Index() >= g.spec.Count {
+		if newest.NameIndex() >= g.spec.Count {
 			continue
 		}
 		indexesSeen++
@@ -88,9 +88,9 @@ func (d *diagnosis) findMissingCopies(g *groupState) (since time.Time, gone []*c
 			continue
 		}
 		switch {
-		case !newest.MeantToStop() && isActive(newest): // it has yet to start
+		case !newest.IsMeantToStop() && isActive(newest): // it has yet to start
 			since = earlier(since, newest.Created)
-		case newest.MeantToStop() && (newest.Client == cluster.ClientComplete || !newest.Terminal()):
+		case newest.IsMeantToStop() && (newest.ClientStatus == cluster.ClientComplete || !newest.IsTerminal()):
 			since = earlier(since, later(newest.StoppedAt, changedAt))
 			if newest.StoppedAt.After(changedAt) {
 				gone = append(gone, newest)
@@ -111,7 +111,7 @@ func (d *diagnosis) findMissingCopies(g *groupState) (since time.Time, gone []*c
 func lastWorkedAt(newestFirst []*cluster.Alloc) time.Time {
 	a := newestFirst[0]
 	for _, previous := range newestFirst[1:] {
-		replacesFailure := previous.Next == a.ID && previous.Client == cluster.ClientFailed
+		replacesFailure := previous.NextID == a.ID && previous.ClientStatus == cluster.ClientFailed
 		if !replacesFailure || !failedSoonAfterPlacement(a) {
 			break
 		}
@@ -159,24 +159,24 @@ func (d *diagnosis) explainGoneCopies(f *Finding, g *groupState, gone []*cluster
 		if isLostOrUnknown(a) {
 			d.foldUnderNodeFault(f, a)
 		}
-		if a.Client != cluster.ClientFailed {
+		if a.ClientStatus != cluster.ClientFailed {
 			continue
 		}
-		if example.Client != cluster.ClientFailed || endedAt(a).After(endedAt(example)) {
+		if example.ClientStatus != cluster.ClientFailed || endedAt(a).After(endedAt(example)) {
 			example = a
 		}
 	}
-	if example.Stopping() {
+	if example.IsStopping() {
 		return ""
 	}
 	f.addCause(1, "%s %s", example.QualifiedName(), d.describeEnd(example))
 	switch {
 	case g.found.cause != nil:
 		return ""
-	case example.Client == cluster.ClientUnknown:
+	case example.ClientStatus == cluster.ClientUnknown:
 		f.Fix = nodeStatusFix(example.NodeID, "reconnect "+example.NodeLabel())
 		return example.NodeLabel() + " is disconnected"
-	case example.Client == cluster.ClientFailed:
+	case example.ClientStatus == cluster.ClientFailed:
 		return d.explainNotRescheduled(f, g, example)
 	}
 	return ""
@@ -188,7 +188,7 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 	d.foldUnderNodeFault(f, failed)
 	f.Fix = Fix{
 		Summary: "cure the crash, then force a reschedule",
-		Command: Command("job eval -force-reschedule", g.key.Namespace, g.key.ID),
+		Command: NomadCommand("job eval -force-reschedule", g.key.Namespace, g.key.ID),
 		Remedy:  Remedy{Kind: ForceReschedule, Job: g.key},
 	}
 	policy := g.spec.Reschedule
@@ -198,7 +198,7 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 			attemptsUsed++
 		}
 	}
-	followup := d.snap.Eval(failed.FollowupEval)
+	followup := d.snap.Eval(failed.FollowupEvalID)
 	failure, hasFailure := failed.LastFailure()
 	switch {
 	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):

@@ -17,7 +17,7 @@ func reschedule(w *world, ages ...time.Duration) {
 			crash(old, now.Sub(old.Created)-10*second, 78)
 		}
 		w.web0 = start(w.place(w.web, 0, w.c1, age))
-		old.Next, w.web0.Reschedules = w.web0.ID, append(slices.Clone(old.Reschedules), ago(age))
+		old.NextID, w.web0.Reschedules = w.web0.ID, append(slices.Clone(old.Reschedules), ago(age))
 	}
 }
 
@@ -38,7 +38,7 @@ func TestBelowCount(t *testing.T) {
 			setup: func(w *world) {
 				group(w.web).Count = 2
 				followup := w.eval(w.web, cluster.EvalPending, 5*minute)
-				followup.WaitUntil, crash(w.run(w.web, 1, w.c2), 5*minute, 1).FollowupEval = now.Add(20*minute), followup.ID
+				followup.WaitUntil, crash(w.run(w.web, 1, w.c2), 5*minute, 1).FollowupEvalID = now.Add(20*minute), followup.ID
 			},
 			rows: "below-count web",
 		},
@@ -93,6 +93,8 @@ func TestBelowCount(t *testing.T) {
 		{name: "not a count of zero", setup: func(w *world) { group(w.web).Count, w.allocs = 0, nil }},
 		{name: "not finished batch work", setup: func(w *world) { end(w.run(w.job("etl", cluster.BatchJob, 1, 64), 0, w.c1), hour) }},
 		{name: "not before its spec is read", setup: func(w *world) { w.web.Spec, w.allocs = nil, nil }},
-		{name: "not before its tasks are read", setup: func(w *world) { w.web0.Client, w.web0.Tasks, w.web0.TasksKnown = cluster.ClientPending, nil, false }},
+		{name: "not before its tasks are read", setup: func(w *world) {
+			w.web0.ClientStatus, w.web0.Tasks, w.web0.TasksKnown = cluster.ClientPending, nil, false
+		}},
 	})
 }

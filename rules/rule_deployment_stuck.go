@@ -111,7 +111,7 @@ func (d *diagnosis) explainRunningDeployment(f *Finding, j *jobState, cause *Fin
 	if a == nil {
 		return
 	}
-	if failure, ok := a.LastFailure(); ok && failure.Current(d.now) {
+	if failure, ok := a.LastFailure(); ok && failure.IsCurrent(d.now) {
 		f.Summary = progress + ": " + failure.Summary()
 	}
 	advice := "see why " + a.Name + " is not healthy"
@@ -145,7 +145,7 @@ func (d *diagnosis) checkFailedDeployment(j *jobState) {
 	for _, group := range j.job.Spec.Groups {
 		wanted += group.Count
 	}
-	if j.job.Type.PerNode() {
+	if j.job.Type.RunsOnEveryNode() {
 		wanted = desiredCount(deployment)
 	}
 	running := 0
@@ -178,7 +178,7 @@ func (d *diagnosis) explainFailedDeployment(f *Finding, j *jobState) {
 	if cause := d.deploymentCause(j); cause != nil && cause.Rule != BelowCount {
 		f.makeSymptomOf(cause)
 	} else if a := d.explainUnhealthyCopy(f, j); a != nil {
-		if failure, ok := a.LastFailure(); ok && a.Client == cluster.ClientFailed {
+		if failure, ok := a.LastFailure(); ok && a.ClientStatus == cluster.ClientFailed {
 			f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, failure.Summary())
 		}
 		fallback = allocStatusFix(a, "see why "+a.Name+" was not healthy, then submit a corrected job")
@@ -209,7 +209,7 @@ func (d *diagnosis) explainUnhealthyCopy(f *Finding, j *jobState) *cluster.Alloc
 		if a.JobVersion != j.deployment.JobVersion || a.Health == cluster.Healthy {
 			continue
 		}
-		if a.MeantToStop() && a.Health != cluster.Unhealthy {
+		if a.IsMeantToStop() && a.Health != cluster.Unhealthy {
 			continue
 		}
 		f.addAlloc(a)

@@ -52,7 +52,7 @@ func TestDeploymentStuck(t *testing.T) {
 			name: "a canary has no place", want: Warning, contains: words("canary", "9000 MB"), lacks: words("promot"), rows: "placement-blocked web (deployment-stuck web)",
 			setup: func(w *world) {
 				canary(w, 0).StatusDescription = "Deployment is running but requires manual promotion"
-				group(w.web).Ask.MemoryMB = 9000
+				group(w.web).Requested.MemoryMB = 9000
 				w.block(w.web, hour)
 			},
 		},

@@ -65,7 +65,7 @@ func (c *drainEndedEarlyCheck) checkNode(node *cluster.Node) {
 
 	f := c.reportNode(DrainEndedEarly, node, completedAt)
 	c.setSeverityAfterWait(f, Warning)
-	f.Summary = reported[0].Job().String() + " still runs here"
+	f.Summary = reported[0].JobKey().String() + " still runs here"
 	if len(reported) > 1 {
 		f.Summary = human.Count(len(reported), "allocation") + " still run here"
 	}
@@ -88,18 +88,18 @@ func lastDrainHitDeadline(node *cluster.Node) bool {
 // outlivesDrain reports whether an allocation that the drain stopped still runs.
 // One that was stopped later, on a node that is back in service, does not count.
 func (c *drainEndedEarlyCheck) outlivesDrain(a *cluster.Alloc, node *cluster.Node) bool {
-	isLeaving := a.Migrate || a.MeantToStop()
-	if !isLeaving || !a.Live() || wasPlacedAfterDrain(a, node) {
+	isLeaving := a.ShouldMigrate || a.IsMeantToStop()
+	if !isLeaving || !a.IsLive() || wasPlacedAfterDrain(a, node) {
 		return false
 	}
-	if a.Migrate && !node.Eligible {
+	if a.ShouldMigrate && !node.Eligible {
 		return true
 	}
 	tolerance := reportLag
-	if spec, _ := c.snap.SpecOf(a); spec != nil && !a.StopExact {
+	if spec, _ := c.snap.SpecOf(a); spec != nil && !a.StopTimeExact {
 		tolerance += spec.ShutdownDelay
 	}
-	return a.MeantToStop() && !a.StoppedAt.After(lastDrainEndedAt(node).Add(tolerance))
+	return a.IsMeantToStop() && !a.StoppedAt.After(lastDrainEndedAt(node).Add(tolerance))
 }
 
 func (c *drainEndedEarlyCheck) explainStillRunning(f *Finding, allocs []*cluster.Alloc) {
@@ -109,8 +109,8 @@ func (c *drainEndedEarlyCheck) explainStillRunning(f *Finding, allocs []*cluster
 		case stop.Phase == NotStopping:
 			f.addCause(1, "%s still runs: no scheduler has stopped it yet", a.QualifiedName())
 			f.foldUnderSchedulerBacklog()
-		case stop.Overdue:
-			f.addCause(1, "%s still runs: %s", a.QualifiedName(), stop.Countdown(c.now))
+		case stop.IsOverdue:
+			f.addCause(1, "%s still runs: %s", a.QualifiedName(), stop.StatusText(c.now))
 		default:
 			f.addCause(1, "%s still runs: %s", a.QualifiedName(), c.describeStopPhase(stop))
 		}
@@ -127,7 +127,7 @@ func (c *drainEndedEarlyCheck) adviseWaiting(f *Finding, node *cluster.Node, all
 	isEndKnown := true
 	for _, a := range allocs {
 		c.foldWithStop(f, a)
-		if pending := c.find(StuckPending, a.Next); pending != nil {
+		if pending := c.find(StuckPending, a.NextID); pending != nil {
 			pending.foldUnder(f.ID)
 		}
 		endsBy := StopOf(c.snap, a, c.now).EndsBy
@@ -138,7 +138,7 @@ func (c *drainEndedEarlyCheck) adviseWaiting(f *Finding, node *cluster.Node, all
 	if isEndKnown {
 		advice = "keep " + node.Name + " on for up to " + c.untilText(safeAt) + " more"
 	}
-	if a := allocs[0]; a.Stopping() && len(f.Allocs) == 1 {
+	if a := allocs[0]; a.IsStopping() && len(f.AllocIDs) == 1 {
 		f.Fix = killAllocFix(a, StopOf(c.snap, a, c.now), advice+", or kill "+a.QualifiedName())
 	} else {
 		f.Fix = nodeStatusFix(node.ID, advice)

@@ -11,7 +11,7 @@ func TestDrainEndedEarly(t *testing.T) {
 	early := func(w *world) {
 		drained(w.c1, minute)
 		w.c1.Events = []cluster.NodeEvent{{Time: ago(minute), DeadlineReached: true}}
-		w.web.Stop, kill(w.web0, 2*minute, 30*minute).Migrate = true, true
+		w.web.Stop, kill(w.web0, 2*minute, 30*minute).ShouldMigrate = true, true
 	}
 	system := func(w *world, age time.Duration) *cluster.Alloc {
 		w.allocs, w.jobs, w.nodes, w.opts.Grace = nil, nil, w.nodes[:1], GraceOf(0)
@@ -26,9 +26,9 @@ func TestDrainEndedEarly(t *testing.T) {
 		},
 		{
 			name: "a system job that lingers", want: Warning, remedy: KillAlloc, lacks: words("deadline"),
-			setup: func(w *world) { kill(system(w, minute), minute, hour).Migrate = true },
+			setup: func(w *world) { kill(system(w, minute), minute, hour).ShouldMigrate = true },
 		},
-		{name: "not a system job that has just begun to stop", setup: func(w *world) { kill(system(w, second), second, hour).Migrate = true }},
+		{name: "not a system job that has just begun to stop", setup: func(w *world) { kill(system(w, second), second, hour).ShouldMigrate = true }},
 		{name: "not a system job that was to stay", setup: func(w *world) { system(w, hour) }},
 		{name: "not a later stop on a node back in service", setup: func(w *world) {
 			drained(w.c1, hour)

@@ -105,7 +105,7 @@ func (c *drainStalledCheck) foldWithBlocker(f *Finding, b *drainBlocker) {
 func (c *drainStalledCheck) foldMovedWork(f *Finding, progress DrainProgress) {
 	for _, drained := range progress.Allocs {
 		a := drained.Alloc
-		if a.Migrate {
+		if a.ShouldMigrate {
 			if blocked := c.groupFindings[groupKeyOf(a)].blocked; blocked != nil {
 				blocked.finding.foldUnder(f.ID)
 			}
@@ -116,7 +116,7 @@ func (c *drainStalledCheck) foldMovedWork(f *Finding, progress DrainProgress) {
 		if stop := c.find(Stopping, a.ID); stop != nil {
 			stop.foldUnder(f.ID)
 		}
-		if pending := c.find(StuckPending, a.Next); pending != nil {
+		if pending := c.find(StuckPending, a.NextID); pending != nil {
 			pending.foldUnder(f.ID)
 		}
 	}
@@ -135,22 +135,22 @@ func (c *drainStalledCheck) describeDeadline(progress DrainProgress) string {
 // explainBlocker adds why a group has not left the node, down to the root cause.
 func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *drainBlocker) drainAdvice {
 	a := b.Alloc
-	job := a.Job().String()
+	job := a.JobKey().String()
 	switch {
-	case b.Step == DrainAwaited:
+	case b.Step == DrainAwaitsBatch:
 		f.addCause(1, "%s is batch work that has run for %s: Nomad never migrates it, and waits for it to finish",
 			a.QualifiedName(), c.ageText(startedAt(a)))
 		return drainAdvice{summary: "waits for batch job " + job, fix: Fix{
 			Summary:   "wait for " + job + ", or shorten the deadline, which kills it",
-			Command:   Command("node drain -enable -deadline 1m", "", node.ID),
+			Command:   NomadCommand("node drain -enable -deadline 1m", "", node.ID),
 			LosesWork: true,
 		}}
 	case b.Step == DrainHeld:
 		return c.explainHeld(f, node, b)
-	case !a.MeantToStop():
+	case !a.IsMeantToStop():
 		f.addCause(1, "%s is released, but no scheduler has stopped it yet", a.QualifiedName())
 		f.foldUnderSchedulerBacklog()
-		return drainAdvice{summary: job + " waits for the scheduler", fix: evaluateJobFix(a.Job(), "have Nomad move "+job)}
+		return drainAdvice{summary: job + " waits for the scheduler", fix: evaluateJobFix(a.JobKey(), "have Nomad move "+job)}
 	}
 	c.explainByStop(f, a, 1)
 	if b.kind() == blockerNoRoom {
@@ -161,7 +161,7 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 
 func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *drainBlocker, depth int) drainAdvice {
 	blocked := b.found.blocked
-	job := b.Alloc.Job().String()
+	job := b.Alloc.JobKey().String()
 	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)",
 		job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
 	blocked.explainIn(f, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
@@ -177,12 +177,12 @@ func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *dra
 // one only while more than count less max_parallel have a health verdict.
 func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drainBlocker) drainAdvice {
 	a := b.Alloc
-	job := a.Job().String()
+	job := a.JobKey().String()
 	unexplained := func(extraWait time.Duration) drainAdvice {
-		fix := jobStatusFix(a.Job(), "look at the health of "+job)
+		fix := jobStatusFix(a.JobKey(), "look at the health of "+job)
 		return drainAdvice{summary: job + " has not moved", fix: fix, extraWait: extraWait}
 	}
-	spec := c.snap.Job(a.Job()).Group(a.Group)
+	spec := c.snap.Job(a.JobKey()).Group(a.Group)
 	if spec == nil {
 		f.addCause(1, "%s has not been released", a.QualifiedName())
 		return unexplained(0)
@@ -193,7 +193,7 @@ func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drain
 		policy.MaxParallel, migration.healthy, spec.Count, human.Plural(migration.healthy, "is", "are"))
 	switch {
 	case policy.MaxParallel == 0:
-		fix := jobStatusFix(a.Job(), "raise migrate.max_parallel in "+job+", or wait for the deadline")
+		fix := jobStatusFix(a.JobKey(), "raise migrate.max_parallel in "+job+", or wait for the deadline")
 		return drainAdvice{summary: job + " may never migrate", fix: fix}
 	case b.kind() == blockerNoRoom:
 		return c.explainNoRoom(f, node, b, 2)
@@ -247,7 +247,7 @@ func newDrainDeadlineFix(node *cluster.Node) Fix {
 	}
 	return Fix{
 		Summary: "send a new deadline, which completes the drain",
-		Command: Command(verb, "", node.ID),
-		Remedy:  Remedy{Kind: NudgeDrain, NodeID: node.ID},
+		Command: NomadCommand(verb, "", node.ID),
+		Remedy:  Remedy{Kind: ResendDrainDeadline, NodeID: node.ID},
 	}
 }

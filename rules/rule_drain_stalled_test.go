@@ -12,7 +12,7 @@ func ledgerCannotMove(w *world) *cluster.Job {
 	w.allocs, w.jobs = nil, nil
 	w.fill(w.c2)
 	ledger := w.job("ledger", cluster.ServiceJob, 2, 1500)
-	end(kill(w.run(ledger, 0, w.c1), 14*minute, second), 14*minute).Migrate = true
+	end(kill(w.run(ledger, 0, w.c1), 14*minute, second), 14*minute).ShouldMigrate = true
 	w.run(ledger, 1, w.c1)
 	w.block(ledger, 14*minute)
 	drain(w.c1, 14*minute)
@@ -33,7 +33,7 @@ func TestDrainStalled(t *testing.T) {
 		w.run(w.web, 1, w.c1)
 		drain(w.c1, age)
 		fresh := start(w.place(w.web, 0, w.c2, age))
-		end(kill(w.web0, age, second), age).Migrate, w.web0.Next, fresh.Health = true, fresh.ID, cluster.HealthUnset
+		end(kill(w.web0, age, second), age).ShouldMigrate, w.web0.NextID, fresh.Health = true, fresh.ID, cluster.HealthUnset
 		return fresh
 	}
 	runRuleCases(t, DrainStalled, []ruleCase{
@@ -62,7 +62,7 @@ func TestDrainStalled(t *testing.T) {
 			rows: "drain-stalled c1 (below-count web, stopping web.app[0], stuck-pending web.app[0])",
 			setup: func(w *world) {
 				slowUpdate(w)
-				w.web0.Migrate = true
+				w.web0.ShouldMigrate = true
 				drain(w.c1, 5*minute)
 			},
 		},
@@ -85,11 +85,11 @@ func TestDrainStalled(t *testing.T) {
 			name: "its turn comes after another node's", want: Info,
 			setup: func(w *world) {
 				moved(w, 30*minute)
-				end(stop(w.run(w.web, 2, w.node("c3")), minute), minute).Migrate = true
+				end(stop(w.run(w.web, 2, w.node("c3")), minute), minute).ShouldMigrate = true
 			},
 		},
 		{
-			name: "nothing is left", want: Warning, remedy: NudgeDrain, contains: words("nothing left", "-deadline 1h1m -ignore-system"),
+			name: "nothing is left", want: Warning, remedy: ResendDrainDeadline, contains: words("nothing left", "-deadline 1h1m -ignore-system"),
 			setup: func(w *world) {
 				batch(w)
 				end(w.allocs[0], 4*minute)

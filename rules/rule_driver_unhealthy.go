@@ -35,7 +35,7 @@ func (c *driverUnhealthyCheck) noteNeededDrivers(g *groupState) {
 	if g.spec == nil || !g.wantsAllocs() || g.spec.Count == 0 {
 		return
 	}
-	if g.job.Type.Finite() && g.job.Status == cluster.JobDead {
+	if g.job.Type.IsBatch() && g.job.Status == cluster.JobDead {
 		return
 	}
 	for i := range g.spec.Tasks {
@@ -97,7 +97,7 @@ func (c *driverUnhealthyCheck) allocsUsingDriver(node *cluster.Node, driver stri
 	usesDriver := func(t cluster.TaskSpec) bool { return t.Driver == driver }
 	var users []*cluster.Alloc
 	for _, a := range c.snap.NodeAllocs(node.ID) {
-		if a.Terminal() {
+		if a.IsTerminal() {
 			continue
 		}
 		if spec, isExact := c.snap.SpecOf(a); isExact && slices.ContainsFunc(spec.Tasks, usesDriver) {

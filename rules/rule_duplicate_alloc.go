@@ -19,7 +19,7 @@ var duplicateAllocRule = Definition{
 
 // duplicateKey is the key of a finding. It is the same for all the copies of one allocation.
 func duplicateKey(a *cluster.Alloc) string {
-	if a.JobType.PerNode() {
+	if a.JobType.RunsOnEveryNode() {
 		return a.Namespace + "/" + a.Name + "/" + a.NodeID
 	}
 	return a.Namespace + "/" + a.Name
@@ -30,7 +30,7 @@ func (d *diagnosis) checkDuplicateAlloc(g *groupState) {
 		return
 	}
 	// System jobs give all their allocations one name, so only a node's own count.
-	if g.allocs[0].JobType.PerNode() {
+	if g.allocs[0].JobType.RunsOnEveryNode() {
 		for _, stopping := range g.stopping {
 			d.checkDuplicateOnNode(g, stopping.alloc)
 		}
@@ -46,7 +46,7 @@ func (d *diagnosis) checkDuplicateAlloc(g *groupState) {
 
 func (d *diagnosis) checkDuplicateOnNode(g *groupState, older *cluster.Alloc) {
 	for _, a := range d.snap.NodeAllocs(older.NodeID) {
-		isNewerCopy := a.CreateIndex > older.CreateIndex && a.Name == older.Name && a.Job() == g.key
+		isNewerCopy := a.CreateIndex > older.CreateIndex && a.Name == older.Name && a.JobKey() == g.key
 		if isNewerCopy && d.hasLongRunningProcess(older) && d.hasLongRunningProcess(a) {
 			d.reportDuplicate(g, older, a)
 			return
@@ -89,27 +89,27 @@ func (d *diagnosis) canaryIDsOf(job cluster.JobKey) map[string]bool {
 // hasLongRunningProcess reports whether a task other than a prestart or poststop
 // one may have a process.
 func (d *diagnosis) hasLongRunningProcess(a *cluster.Alloc) bool {
-	if !a.Live() || !a.TasksKnown {
+	if !a.IsLive() || !a.TasksKnown {
 		return false
 	}
 	spec, _ := d.snap.SpecOf(a)
 	return len(a.Tasks) == 0 || slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
 		task, _ := spec.Task(t.Name)
-		return t.Started() && t.State != cluster.TaskDead && !task.Role.OneShot()
+		return t.HasStarted() && t.State != cluster.TaskDead && !task.Role.IsOneShot()
 	})
 }
 
 func (d *diagnosis) reportDuplicate(g *groupState, older, newer *cluster.Alloc) {
 	extra := older
 	kept := newer
-	if newer.MeantToStop() && !older.MeantToStop() {
+	if newer.IsMeantToStop() && !older.IsMeantToStop() {
 		extra = newer
 		kept = older
 	}
 	f := d.report(DuplicateAlloc, duplicateKey(extra), extra.Subject(), later(startedAt(extra), startedAt(kept)))
 	f.Job = g.key
 	f.NodeID = extra.NodeID
-	f.Allocs = []string{extra.ID, kept.ID}
+	f.AllocIDs = []string{extra.ID, kept.ID}
 	f.Summary = "runs on both " + extra.NodeLabel() + " and " + kept.NodeLabel()
 	if extra.NodeID == kept.NodeID {
 		f.Summary = "runs twice on " + extra.NodeLabel()
@@ -130,11 +130,11 @@ func (d *diagnosis) reportDuplicate(g *groupState, older, newer *cluster.Alloc) 
 
 // explainDuplicate adds why the extra copy still runs, and the fix that ends it.
 func (d *diagnosis) explainDuplicate(f *Finding, extra, kept *cluster.Alloc) {
-	if !extra.MeantToStop() {
+	if !extra.IsMeantToStop() {
 		f.addCause(1, "Nomad wants both to run: a node came back after its work was replaced, or the index was given out twice")
 		f.Fix = Fix{
 			Summary:   "stop the older copy on " + extra.NodeLabel(),
-			Command:   Command("alloc stop", extra.Namespace, extra.ID),
+			Command:   NomadCommand("alloc stop", extra.Namespace, extra.ID),
 			LosesWork: true,
 			Remedy:    Remedy{Kind: StopDuplicate, Job: f.Job, AllocID: extra.ID, KeepAllocID: kept.ID},
 		}
@@ -142,8 +142,8 @@ func (d *diagnosis) explainDuplicate(f *Finding, extra, kept *cluster.Alloc) {
 	}
 	stop := StopOf(d.snap, extra, d.now)
 	f.addCause(1, "the copy on %s was told to stop %s (%s); %s",
-		extra.NodeLabel(), d.agoText(stop.Since), d.stopReason(extra), stop.Countdown(d.now))
-	if extra.Next != kept.ID {
+		extra.NodeLabel(), d.agoText(stop.Since), d.stopReason(extra), stop.StatusText(d.now))
+	if extra.NextID != kept.ID {
 		f.addCause(1, "the copy on %s did not wait for it: "+
 			"Nomad links no copy that it places later, such as from a blocked evaluation", kept.NodeLabel())
 	}

@@ -37,7 +37,7 @@ func (c *gcBacklogCheck) overdueBefore(threshold time.Duration) time.Time {
 }
 
 func (c *gcBacklogCheck) countGarbage(j *jobState) {
-	isBatch := j.job != nil && j.job.Type.Finite()
+	isBatch := j.job != nil && j.job.Type.IsBatch()
 	threshold := c.snap.Settings.EvalGC
 	// An evaluation stays for as long as one of its allocations must, so each such
 	// allocation may excuse one.
@@ -50,7 +50,7 @@ func (c *gcBacklogCheck) countGarbage(j *jobState) {
 	count := -excused
 	var oldest time.Time
 	for _, e := range j.evals {
-		if !e.Open() && e.Modified.Before(cutoff) {
+		if !e.IsOpen() && e.Modified.Before(cutoff) {
 			count++
 			oldest = earlier(oldest, e.Modified)
 		}
@@ -78,7 +78,7 @@ func isCollectableJob(j *jobState) bool {
 	if j.job == nil || j.job.Status != cluster.JobDead || j.terminalCount < len(j.allocs) {
 		return false
 	}
-	return j.job.Stop || j.job.Type.Finite()
+	return j.job.Stop || j.job.Type.IsBatch()
 }
 
 // lastModified is the latest change to a job, its evaluations or its allocations.
@@ -111,7 +111,7 @@ func (c *gcBacklogCheck) checkTotal() {
 	}
 	f.Fix = Fix{
 		Summary:   "collect garbage; this erases the history of all finished work",
-		Command:   Command("system gc", ""),
+		Command:   NomadCommand("system gc", ""),
 		LosesWork: true,
 		Remedy:    Remedy{Kind: SystemGC},
 	}
@@ -126,7 +126,7 @@ func (c *gcBacklogCheck) whyGCIsUnsafe() string {
 		return "it would erase the record of " + down[0].Name + ", which is down"
 	}
 	for a := range c.snap.Allocs() {
-		if a.Stopping() && a.Client == cluster.ClientPending {
+		if a.IsStopping() && a.ClientStatus == cluster.ClientPending {
 			return "it would erase " + a.QualifiedName() + ", which may still have a process"
 		}
 	}

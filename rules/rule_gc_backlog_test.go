@@ -32,7 +32,7 @@ func TestGCBacklog(t *testing.T) {
 			name: "no collection while a process may hide", want: Info, contains: words("do not collect", "web.app[0]"),
 			setup: func(w *world) {
 				litter(w, 1200, 3*hour)
-				kill(w.web0, second, hour).Client = cluster.ClientPending
+				kill(w.web0, second, hour).ClientStatus = cluster.ClientPending
 			},
 		},
 		{name: "not a few", setup: func(w *world) { litter(w, 900, 3*hour) }},

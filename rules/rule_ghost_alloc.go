@@ -27,20 +27,20 @@ const (
 )
 
 func (d *diagnosis) checkGhostAllocs() {
-	for _, ghost := range d.snap.Ghosts() {
+	for _, ghost := range d.snap.GhostAllocs() {
 		a := ghost.Alloc
 		endsBy, isEndKnown := d.ghostEndsBy(ghost)
 		if d.age(endsBy) > ghostExtraListingTime || d.snap.Alloc(a.ID) != nil {
 			continue
 		}
 		node := a.NodeLabel()
-		f := d.reportAlloc(GhostAlloc, a, ghost.Vanished)
+		f := d.reportAlloc(GhostAlloc, a, ghost.VanishedAt)
 		f.Summary = "may still run on " + node
 		f.addCause(0, "%s was %s/%s on %s when it left the server %s: its job was purged, or it was collected",
-			a.QualifiedName(), a.Desired, a.Client, node, d.agoText(ghost.Vanished))
+			a.QualifiedName(), a.DesiredStatus, a.ClientStatus, node, d.agoText(ghost.VanishedAt))
 		f.Fix = Fix{Summary: "look for its process on " + node + " before you start another copy"}
 		switch {
-		case ghost.AcrossGap:
+		case ghost.WhileUnwatched:
 			f.addCause(1, "drover was not connected then, so it may have ended in the ordinary way")
 		case isEndKnown && d.now.After(endsBy):
 			f.Summary = "vanished; should have ended by now"
@@ -52,19 +52,19 @@ func (d *diagnosis) checkGhostAllocs() {
 			f.addCause(1, "its process may still run, and Nomad can no longer show or signal it")
 			d.setSeverityAfterWait(f, Warning)
 		}
-		d.foldWithSameKey(f, a.Job().Path())
+		d.foldWithSameKey(f, a.JobKey().Path())
 	}
 }
 
 // ghostEndsBy is when the allocation's client must have killed it, or else a guess.
-func (d *diagnosis) ghostEndsBy(ghost cluster.Ghost) (endsBy time.Time, isKnown bool) {
+func (d *diagnosis) ghostEndsBy(ghost cluster.GhostAlloc) (endsBy time.Time, isKnown bool) {
 	spec, _ := d.snap.SpecOf(ghost.Alloc)
-	stop := StopOf(d.snap, ghost.Alloc, ghost.Vanished)
-	if !stop.Overdue && !stop.EndsBy.IsZero() {
+	stop := StopOf(d.snap, ghost.Alloc, ghost.VanishedAt)
+	if !stop.IsOverdue && !stop.EndsBy.IsZero() {
 		return stop.EndsBy, true
 	}
-	if !stop.Overdue && spec != nil {
-		return ghost.Vanished.Add(LongestStop(spec)), true
+	if !stop.IsOverdue && spec != nil {
+		return ghost.VanishedAt.Add(LongestStop(spec)), true
 	}
-	return ghost.Vanished.Add(ghostAssumedLifetime), false
+	return ghost.VanishedAt.Add(ghostAssumedLifetime), false
 }

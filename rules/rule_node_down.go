@@ -100,7 +100,7 @@ func (d *diagnosis) reportDownNode(node *cluster.Node, readyNames map[string]boo
 	if node.Status == cluster.NodeDown && (isRetired || d.age(node.StatusSince) >= suggestPurgeAfter) {
 		f.Fix = Fix{
 			Summary:   "check the agent on " + node.Name + "; purge the node only if it is gone for good",
-			Command:   Command("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"),
+			Command:   NomadCommand("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"),
 			LosesWork: true,
 			Remedy:    Remedy{Kind: PurgeNode, NodeID: node.ID},
 		}
@@ -113,7 +113,7 @@ func (d *diagnosis) allocsLostWith(node *cluster.Node) []*cluster.Alloc {
 	outageBegan := node.StatusSince.Add(-sameOutageWindow)
 	var lost []*cluster.Alloc
 	for _, a := range d.snap.NodeAllocs(node.ID) {
-		if !a.Ended() && a.JobType != cluster.SystemJob && !a.Modified.Before(outageBegan) {
+		if !a.HasEnded() && a.JobType != cluster.SystemJob && !a.Modified.Before(outageBegan) {
 			lost = append(lost, a)
 		}
 	}

@@ -30,7 +30,7 @@ func TestNodeDown(t *testing.T) {
 			name: "disconnected", want: Critical, contains: words("disconnected"), rows: "node-down c1 (below-count web)",
 			setup: func(w *world) {
 				w.c1.Status, w.c1.StatusSince = cluster.NodeDisconnected, ago(5*minute)
-				w.web0.Client, w.web0.Modified = cluster.ClientUnknown, ago(5*minute)
+				w.web0.ClientStatus, w.web0.Modified = cluster.ClientUnknown, ago(5*minute)
 			},
 		},
 		{

@@ -92,14 +92,14 @@ func (c *nodeIneligibleCheck) explainNeeded(f *Finding, wouldFit []*blockedGroup
 		f.addCause(0, "%s would fit on it", jobs)
 	}
 	f.quoteCauses(0, first.finding.Causes)
-	f.Waiting = true
+	f.IsWithinWait = true
 	for _, b := range wouldFit {
 		// Batch work that merely waits its turn is no reason to end maintenance.
-		isUrgent := b.finding.Severity > Info || b.finding.Waiting
+		isUrgent := b.finding.Severity > Info || b.finding.IsWithinWait
 		neededSince := later(f.Since, b.finding.Since)
 		if isUrgent && c.age(neededSince) >= c.grace.Or(neededNodeWait) {
 			f.Severity = Warning
-			f.Waiting = false
+			f.IsWithinWait = false
 		}
 	}
 	if spare := c.spareNode(first.survey); spare.ID != f.NodeID {

@@ -38,7 +38,7 @@ func (c *orphanServiceCheck) checkEndedAllocs(j *jobState) {
 	}
 	clear(c.terminalByID)
 	for _, a := range j.allocs {
-		if a.Terminal() {
+		if a.IsTerminal() {
 			c.terminalByID[a.ID] = a
 		}
 	}
@@ -51,7 +51,7 @@ func (c *orphanServiceCheck) checkEndedAllocs(j *jobState) {
 		f.addCause(1, "its allocation %s %s", a.QualifiedName(), c.describeEnd(a))
 		f.addAlloc(a)
 		c.setSeverityAfterWait(f, Warning)
-		if a.Client == cluster.ClientLost {
+		if a.ClientStatus == cluster.ClientLost {
 			f.foldUnder(findingID(NodeDown, a.NodeID))
 		}
 	}
@@ -60,13 +60,13 @@ func (c *orphanServiceCheck) checkEndedAllocs(j *jobState) {
 // checkMissingAllocs reports the registrations whose allocation the servers do not know.
 func (c *orphanServiceCheck) checkMissingAllocs() {
 	for service := range c.snap.Services() {
-		if service.AllocMissing.IsZero() || c.snap.Alloc(service.AllocID) != nil {
+		if service.AllocMissingAt.IsZero() || c.snap.Alloc(service.AllocID) != nil {
 			continue
 		}
-		f := c.reportService(service, service.AllocMissing)
+		f := c.reportService(service, service.AllocMissingAt)
 		f.addCause(1, "its allocation %s no longer exists", cluster.ShortID(service.AllocID))
-		isItsAlloc := func(ghost cluster.Ghost) bool { return ghost.Alloc.ID == service.AllocID }
-		if slices.ContainsFunc(c.snap.Ghosts(), isItsAlloc) {
+		isItsAlloc := func(ghost cluster.GhostAlloc) bool { return ghost.Alloc.ID == service.AllocID }
+		if slices.ContainsFunc(c.snap.GhostAllocs(), isItsAlloc) {
 			c.setSeverityAfterWait(f, Warning)
 			f.foldUnder(findingID(GhostAlloc, service.AllocID))
 		} else {
@@ -80,14 +80,14 @@ func (c *orphanServiceCheck) checkMissingAllocs() {
 func (c *orphanServiceCheck) reportService(service *cluster.Service, since time.Time) *Finding {
 	address := net.JoinHostPort(service.Address, strconv.Itoa(service.Port))
 	f := c.report(OrphanService, service.ID, service.Subject(), since)
-	f.Job = service.Job()
+	f.Job = service.JobKey()
 	f.NodeID = service.NodeID
 	f.Summary = "points at dead " + address
 	f.addCause(0, "the service %s of %s is still registered at %s, so clients are still sent there",
 		service.Name, f.Job, address)
 	f.Fix = Fix{
 		Summary: "delete the registration",
-		Command: Command("service delete", service.Namespace, service.Name, service.ID),
+		Command: NomadCommand("service delete", service.Namespace, service.Name, service.ID),
 		Remedy: Remedy{
 			Kind:        DeleteRegistration,
 			Job:         f.Job,

@@ -18,7 +18,7 @@ func TestOrphanService(t *testing.T) {
 			setup: func(w *world) { register(w, crash(w.web0, hour, 1).ID) }, cure: func(w *world) { w.services = nil },
 			contains: words("[::1]:80", "failed on c1 1h ago", "nomad service delete -namespace default http _nomad-task-1"),
 		},
-		{name: "its allocation is gone", setup: func(w *world) { register(w, "gone").AllocMissing = now }, want: Warning, remedy: DeleteRegistration},
+		{name: "its allocation is gone", setup: func(w *world) { register(w, "gone").AllocMissingAt = now }, want: Warning, remedy: DeleteRegistration},
 		{name: "info within its wait", setup: func(w *world) { register(w, end(w.web0, minute).ID) }, want: Info, remedy: DeleteRegistration},
 		{name: "not before a read by ID has confirmed it", setup: func(w *world) { register(w, "just-placed") }},
 		{name: "not while it runs", setup: func(w *world) { register(w, kill(w.web0, minute, hour).ID) }},

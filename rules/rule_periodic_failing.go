@@ -67,6 +67,6 @@ func (d *diagnosis) latestFailedLaunches(parent *cluster.Job) []*cluster.Alloc {
 }
 
 func hasFailedForGood(a *cluster.Alloc) bool {
-	mayBeReplaced := a.Next != "" || a.NextUnknown || a.FollowupEval != ""
-	return a.Client == cluster.ClientFailed && !mayBeReplaced && !a.MeantToStop()
+	mayBeReplaced := a.NextID != "" || a.NextUnknown || a.FollowupEvalID != ""
+	return a.ClientStatus == cluster.ClientFailed && !mayBeReplaced && !a.IsMeantToStop()
 }

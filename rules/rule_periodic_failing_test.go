@@ -29,7 +29,7 @@ func TestPeriodicFailing(t *testing.T) {
 		{
 			name: "three in a row", setup: func(w *world) { launches(w, 0, 1, 1, 7) }, want: Warning,
 			contains: words("the last 3 launches failed: exit 7", "backup/periodic-", "nomad alloc logs -stderr"),
-			cure:     func(w *world) { w.allocs[len(w.allocs)-1].Client = cluster.ClientComplete },
+			cure:     func(w *world) { w.allocs[len(w.allocs)-1].ClientStatus = cluster.ClientComplete },
 		},
 		{name: "only the last", setup: func(w *world) { launches(w, 1, 1, 0, 1) }, want: Info, contains: words("the last launch failed")},
 		{name: "not after a success", setup: func(w *world) { launches(w, 1, 1, 1, 0) }},

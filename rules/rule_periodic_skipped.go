@@ -55,14 +55,14 @@ func (d *diagnosis) checkMissedLaunches(job *cluster.Job) {
 	f.addCause(0, "%s has missed %s, the first %s: prohibit_overlap is set", job.Key(), missed, d.agoText(due))
 	f.Fix = Fix{
 		Summary:   "cure or stop the child " + unfinished.ID,
-		Command:   Command("job stop", unfinished.Namespace, unfinished.ID),
+		Command:   NomadCommand("job stop", unfinished.Namespace, unfinished.ID),
 		LosesWork: true,
 		Remedy:    Remedy{Kind: StopChildJob, Job: unfinished.Key()},
 	}
 	state := "is still pending"
 	for _, a := range d.snap.JobAllocs(unfinished.Key()) {
 		f.addAlloc(a)
-		if a.Live() {
+		if a.IsLive() {
 			state = "is still running"
 		}
 	}

@@ -28,7 +28,7 @@ func TestPeriodicSkipped(t *testing.T) {
 			rows: "placement-blocked report/periodic-1767574800 (periodic-skipped report)",
 			setup: func(w *world) {
 				_, child := periodic(w, 2*hour, "@hourly")
-				group(child).Ask.MemoryMB, w.allocs = 9000, w.allocs[:1]
+				group(child).Requested.MemoryMB, w.allocs = 9000, w.allocs[:1]
 				w.block(child, 2*hour)
 			},
 		},

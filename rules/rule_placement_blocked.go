@@ -29,7 +29,7 @@ type placementBlockedCheck struct {
 }
 
 func (c *placementBlockedCheck) checkGroup(g *groupState) {
-	if g.blockedEval == nil || !g.wantsAllocs() || g.job.Type.PerNode() {
+	if g.blockedEval == nil || !g.wantsAllocs() || g.job.Type.RunsOnEveryNode() {
 		return
 	}
 	if g.job.Spec != nil && g.spec == nil {
@@ -83,17 +83,17 @@ func countUnplaced(g *groupState, failure cluster.PlacementFailure) (missing, ou
 	}
 	placed := 0
 	for _, a := range g.allocs {
-		if a.MeantToStop() || a.Client == cluster.ClientUnknown {
+		if a.IsMeantToStop() || a.ClientStatus == cluster.ClientUnknown {
 			continue
 		}
 		isCurrent := a.JobVersion == g.job.Spec.Version
 		switch {
-		case !a.Terminal() && !isCurrent:
+		case !a.IsTerminal() && !isCurrent:
 			outdated++
 			placed++
-		case !a.Terminal() && !a.Canary:
+		case !a.IsTerminal() && !a.Canary:
 			placed++
-		case a.Client == cluster.ClientComplete && g.job.Type.Finite() && isCurrent:
+		case a.ClientStatus == cluster.ClientComplete && g.job.Type.IsBatch() && isCurrent:
 			placed++
 		}
 	}
@@ -150,7 +150,7 @@ func (c *placementBlockedCheck) noteRoomHolder(g *groupState, b *blockedGroup) {
 	}
 	for _, node := range b.survey.Sets[0].Nodes {
 		for _, a := range c.snap.NodeAllocs(node.ID) {
-			if !a.Stopping() || !node.Schedulable() {
+			if !a.IsStopping() || !node.IsSchedulable() {
 				continue
 			}
 			afterStop := fit.NewSimulator(c.snap)
@@ -158,7 +158,7 @@ func (c *placementBlockedCheck) noteRoomHolder(g *groupState, b *blockedGroup) {
 			if afterStop.Check(g.job, g.spec, node).Fits == cluster.No {
 				continue
 			}
-			countdown := StopOf(c.snap, a, c.now).Countdown(c.now)
+			countdown := StopOf(c.snap, a, c.now).StatusText(c.now)
 			b.roomHolder = a
 			b.notes = append(b.notes, a.QualifiedName()+" holds that room on "+node.Name+" while it stops: "+countdown)
 			return
@@ -167,7 +167,7 @@ func (c *placementBlockedCheck) noteRoomHolder(g *groupState, b *blockedGroup) {
 }
 
 func (c *placementBlockedCheck) setSeverity(f *Finding, g *groupState, survey *fit.Survey) {
-	isBatch := g.job.Type.Finite()
+	isBatch := g.job.Type.IsBatch()
 	if isBatch && c.isWaitingItsTurn(g, survey) {
 		f.addCause(0, "other work of this job is advancing, so it may only be waiting its turn")
 		return // it stays info
@@ -182,16 +182,16 @@ func (c *placementBlockedCheck) setSeverity(f *Finding, g *groupState, survey *f
 func (c *placementBlockedCheck) explainOldCopies(f *Finding, g *groupState) {
 	for sameName := range g.allocsByName {
 		a := sameName[0]
-		runsUnreplaced := a.Stopping() && a.Live() && a.Next == ""
+		runsUnreplaced := a.IsStopping() && a.IsLive() && a.NextID == ""
 		switch {
 		case isLostOrUnknown(a):
 			c.foldUnderNodeFault(f, a)
-		case len(f.Allocs) > 0:
+		case len(f.AllocIDs) > 0:
 			continue // one example is enough
 		case a.PreemptedBy != "":
 			f.addAlloc(a)
 			f.addCause(0, "%s lost its place on %s: %s", a.QualifiedName(), a.NodeLabel(), c.stopReason(a))
-		case runsUnreplaced && g.spec != nil && a.Index() < g.spec.Count:
+		case runsUnreplaced && g.spec != nil && a.NameIndex() < g.spec.Count:
 			f.addAlloc(a)
 			f.addCause(0, "the old copy still runs on %s: if room appears before it ends, two run at once", a.NodeLabel())
 		}
@@ -242,9 +242,9 @@ type batchProgress struct {
 
 func (p *batchProgress) add(allocs []*cluster.Alloc) {
 	for _, a := range allocs {
-		if a.Client == cluster.ClientComplete && !a.MeantToStop() {
+		if a.ClientStatus == cluster.ClientComplete && !a.IsMeantToStop() {
 			p.lastFinished = later(p.lastFinished, endedAt(a))
-		} else if !a.Terminal() {
+		} else if !a.IsTerminal() {
 			p.lastPlaced = later(p.lastPlaced, a.Created)
 		}
 	}

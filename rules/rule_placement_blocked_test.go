@@ -73,7 +73,7 @@ func TestPlacementBlocked(t *testing.T) {
 			name: "it was preempted", want: Critical, contains: words("db.app[0] lost its place on c2: it was preempted by filler-c2.app[0]"),
 			setup: func(w *world) {
 				evicted := end(stop(w.run(full(w), 0, w.c2), 5*minute), 5*minute)
-				evicted.Desired, evicted.PreemptedBy = cluster.DesiredEvict, w.allocs[2].ID
+				evicted.DesiredStatus, evicted.PreemptedBy = cluster.DesiredEvict, w.allocs[2].ID
 			},
 		},
 		{name: "it would fit now", setup: func(w *world) { w.blockedJob("db", 64) }, want: Critical, remedy: EvaluateJob, contains: words("room now", "last word")},
@@ -88,7 +88,7 @@ func TestPlacementBlocked(t *testing.T) {
 			name: "without nodes, only Nomad's word", want: Critical, contains: words("Nomad's last word, 5m ago: memory exhausted on 2 nodes"),
 			setup: func(w *world) {
 				full(w)
-				w.nodes, w.Access.Nodes = nil, false
+				w.nodes, w.Access.CanReadNodes = nil, false
 			},
 		},
 		{

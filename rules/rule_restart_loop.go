@@ -49,12 +49,12 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 		f.Since = earlier(f.Since, loop.since)
 		f.addAlloc(loop.alloc)
 		isOnOneNode = isOnOneNode && loop.alloc.NodeID == first.alloc.NodeID
-		if !loop.alloc.Terminal() {
+		if !loop.alloc.IsTerminal() {
 			otherCopies--
 		}
 	}
 	switch {
-	case first.alloc.JobType.Finite():
+	case first.alloc.JobType.IsBatch():
 		f.Severity = Warning
 	case otherCopies == 0:
 		f.Severity = Critical
@@ -118,7 +118,7 @@ func (d *diagnosis) explainLoop(f *Finding, loop failureLoop) {
 // rescheduleLoopOf reports whether a is the newest of a chain of replacements that
 // keep failing. A chain that Nomad has given up is left to below-count.
 func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLoop, bool) {
-	if len(a.Reschedules) < loopMinFailures || a.Next != "" || isLostOrUnknown(a) {
+	if len(a.Reschedules) < loopMinFailures || a.NextID != "" || isLostOrUnknown(a) {
 		return failureLoop{}, false
 	}
 	loop := failureLoop{alloc: a}
@@ -128,12 +128,12 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLo
 			loop.since = firstNonZero(loop.since, at)
 		}
 	}
-	isGivenUp := a.Client == cluster.ClientFailed && a.FollowupEval == "" && !g.isBeingScheduled
+	isGivenUp := a.ClientStatus == cluster.ClientFailed && a.FollowupEvalID == "" && !g.isBeingScheduled
 	if loop.reschedules == 0 || isGivenUp {
 		return failureLoop{}, false
 	}
 	failed := a
-	if a.Client != cluster.ClientFailed {
+	if a.ClientStatus != cluster.ClientFailed {
 		failed = previousAllocOf(g, a)
 	}
 	if failed == nil {
@@ -142,7 +142,7 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLo
 	// As the delay between reschedules grows, fewer fall within the window. A new
 	// try after a quick failure is then still the loop, and not a recovery.
 	if loop.reschedules < loopMinFailures {
-		isUnprovenTry := a != failed && a.Health != cluster.Healthy && !a.JobType.Finite()
+		isUnprovenTry := a != failed && a.Health != cluster.Healthy && !a.JobType.IsBatch()
 		if !isUnprovenTry || !failedSoonAfterPlacement(failed) {
 			return failureLoop{}, false
 		}
@@ -161,7 +161,7 @@ func previousAllocOf(g *groupState, a *cluster.Alloc) *cluster.Alloc {
 		if other.Name != a.Name {
 			break
 		}
-		if other.Next == a.ID || other.ID == a.Previous {
+		if other.NextID == a.ID || other.ID == a.PreviousID {
 			return other
 		}
 	}

@@ -42,7 +42,7 @@ func TestRestartLoop(t *testing.T) {
 			setup: func(w *world) {
 				restart(w.web0, exit3, 20*minute)
 				task := &w.web0.Tasks[0]
-				task.Events, task.State, w.web0.Client = task.Events[:3], cluster.TaskPending, cluster.ClientPending
+				task.Events, task.State, w.web0.ClientStatus = task.Events[:3], cluster.TaskPending, cluster.ClientPending
 				task.Events[2].Delay = hour
 			},
 		},

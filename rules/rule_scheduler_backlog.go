@@ -57,7 +57,7 @@ func (c *schedulerBacklogCheck) checkTotal() {
 		f.addCause(0, "the evaluation broker is paused, so nothing is scheduled, moved or replaced")
 		f.Fix = Fix{
 			Summary: "resume the broker",
-			Command: Command("operator scheduler set-config -pause-eval-broker=false", ""),
+			Command: NomadCommand("operator scheduler set-config -pause-eval-broker=false", ""),
 			Remedy:  Remedy{Kind: ResumeBroker},
 		}
 	} else {
@@ -65,7 +65,7 @@ func (c *schedulerBacklogCheck) checkTotal() {
 		f.Summary = waiting + ", up to " + c.ageText(c.oldest)
 		f.Fix = Fix{
 			Summary: "calm what floods the scheduler, and check the servers' load",
-			Command: Command("eval list -status pending", "*"),
+			Command: NomadCommand("eval list -status pending", "*"),
 		}
 	}
 	if c.count > 0 {

@@ -26,7 +26,7 @@ func (d *diagnosis) checkStopOverdue(g *groupState) {
 		f := d.reportAlloc(StopOverdue, a, s.stop.PhaseEnds)
 		d.addStopRequestCause(f, a, s.stop)
 		d.explainOverdue(f, a, s.stop)
-		if !a.Live() {
+		if !a.IsLive() {
 			f.addCause(1, "none of its tasks ever started")
 		}
 		severity := Warning
@@ -58,7 +58,7 @@ func (d *diagnosis) explainOverdue(f *Finding, a *cluster.Alloc, stop Stop) {
 		f.Fix = nodeStatusFix(a.NodeID, "read the Nomad client's log on "+node+", and restart the client if it hangs")
 		d.foldByUnresponsiveClient(f)
 	default:
-		f.Summary = stop.Countdown(d.now) + " on " + node
+		f.Summary = stop.StatusText(d.now) + " on " + node
 		f.addCause(1, "task %s is %s past its kill_timeout of %s: the kill had no effect, so its executor or driver may hang",
 			stop.Task, human.Duration(overrun), human.Duration(stop.KillTimeout))
 		advice := "kill it; if that hangs, inspect the task and its executor on " + node + " and restart the client"

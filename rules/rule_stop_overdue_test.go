@@ -47,7 +47,7 @@ func TestStopOverdue(t *testing.T) {
 			name: "a poststop task never ends", want: Warning, remedy: KillAlloc, contains: words("poststop task flush has run for 20m"),
 			setup: func(w *world) {
 				group(w.web).Tasks = append(group(w.web).Tasks, cluster.TaskSpec{Name: "flush", Role: cluster.RolePoststop})
-				end(kill(w.web0, 20*minute, second), 20*minute).Client = cluster.ClientRunning
+				end(kill(w.web0, 20*minute, second), 20*minute).ClientStatus = cluster.ClientRunning
 				w.web0.Tasks = append(w.web0.Tasks, cluster.Task{Name: "flush", State: cluster.TaskRunning, StartedAt: ago(20 * minute)})
 			},
 		},
@@ -70,7 +70,7 @@ func TestStopOverdue(t *testing.T) {
 		}},
 		{name: "not because stale data has aged", setup: func(w *world) {
 			kill(w.web0, hour, 5*second)
-			w.Link = cluster.Link{State: cluster.Stale, LastHeard: ago(hour)}
+			w.Connection = cluster.Connection{State: cluster.Stale, LastHeard: ago(hour)}
 		}},
 	})
 }

@@ -36,7 +36,7 @@ func (d *diagnosis) checkStopping(g *groupState) {
 }
 
 func (d *diagnosis) explainStopInProgress(f *Finding, a *cluster.Alloc, stop Stop) {
-	f.Summary = stop.Countdown(d.now)
+	f.Summary = stop.StatusText(d.now)
 	f.addCause(1, "%s", d.describeStopPhase(stop))
 	f.Fix = Fix{Summary: "wait: " + f.Summary}
 	if waiter := d.whatWaitsForStop(a); waiter != "" {

@@ -16,7 +16,7 @@ func slowStop(w *world) {
 func slowUpdate(w *world) *cluster.Alloc {
 	w.update(w.web, 5*minute)
 	fresh := w.place(w.web, 0, w.c2, 5*minute)
-	kill(w.web0, 5*minute, 30*minute).Next = fresh.ID
+	kill(w.web0, 5*minute, 30*minute).NextID = fresh.ID
 	return fresh
 }
 
@@ -42,7 +42,7 @@ func TestStopping(t *testing.T) {
 			name: "a task delay reads pending", want: Info, contains: words("shutdown_delay of 10m on task main"),
 			setup: func(w *world) {
 				group(w.web).Tasks[0].ShutdownDelay = 10 * minute
-				kill(w.web0, minute, 5*second).Client = cluster.ClientPending
+				kill(w.web0, minute, 5*second).ClientStatus = cluster.ClientPending
 			},
 		},
 		{

@@ -70,14 +70,14 @@ func (d *diagnosis) checkPendingAlloc(g *groupState, a *cluster.Alloc) *Finding 
 // that never ran.
 func (d *diagnosis) blockingPredecessor(g *groupState, a *cluster.Alloc) *cluster.Alloc {
 	const maxChainLength = 100 // in case the links form a cycle
-	if a.Live() {
+	if a.IsLive() {
 		return nil
 	}
 	blocking := g.stoppingPredecessor(a)
 	if blocking == nil {
-		blocking = d.snap.Alloc(a.Previous)
+		blocking = d.snap.Alloc(a.PreviousID)
 	}
-	if blocking == nil || !blocking.Stopping() {
+	if blocking == nil || !blocking.IsStopping() {
 		return nil
 	}
 	for range maxChainLength {
@@ -93,7 +93,7 @@ func (d *diagnosis) blockingPredecessor(g *groupState, a *cluster.Alloc) *cluste
 func (d *diagnosis) explainBlockingPredecessor(f *Finding, old *cluster.Alloc) {
 	stop := StopOf(d.snap, old, d.now)
 	switch {
-	case stop.Overdue:
+	case stop.IsOverdue:
 		f.Summary = "waits for an old copy that won't stop"
 	case stop.EndsBy.After(d.now):
 		f.Summary = "waits up to " + d.untilText(stop.EndsBy) + " for the old copy"
@@ -123,12 +123,12 @@ func (d *diagnosis) blockingTask(a *cluster.Alloc) (task cluster.Task, event clu
 		taskSpec, _ := spec.Task(t.Name)
 		startsAfterMain := taskSpec.Role > cluster.RoleMain
 		// A prestart task holds the others up until it ends, any other until it starts.
-		isOutOfTheWay := t.State == cluster.TaskDead || (t.Started() && taskSpec.Role != cluster.RolePrestart)
+		isOutOfTheWay := t.State == cluster.TaskDead || (t.HasStarted() && taskSpec.Role != cluster.RolePrestart)
 		if startsAfterMain || isOutOfTheWay {
 			continue
 		}
 		newest, progress := startProgressOf(t)
-		if t.Started() {
+		if t.HasStarted() {
 			progress = startUnderWay
 		}
 		if progress > furthest {
@@ -166,7 +166,7 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 	case event.Type == cluster.TaskTemplate:
 		f.addCause(1, "a template of task %s cannot render: %s", t.Name, message)
 		f.Summary, f.Fix = adviseOnTemplate(a, event.Message)
-	case t.Started() && t.Restarts > 0:
+	case t.HasStarted() && t.Restarts > 0:
 		f.Summary = "prestart task " + t.Name + " keeps failing"
 		f.addCause(1, "its prestart task %s has been restarted %s", t.Name, human.Count(t.Restarts, "time"))
 		if hasFailed {
@@ -174,7 +174,7 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 			f.addCause(2, "it last failed %s with %s", d.agoText(failure.Event.Time), failure.Detail())
 		}
 		f.Fix = readLogsFix(a, t.Name, "read the log of task "+t.Name)
-	case t.Started():
+	case t.HasStarted():
 		f.Summary = "prestart task " + t.Name + " has not ended"
 		f.addCause(1, "its prestart task %s started %s and has not finished", t.Name, d.agoText(t.StartedAt))
 		f.Fix = readLogsFix(a, t.Name, "read the log of task "+t.Name)
@@ -211,6 +211,6 @@ func adviseOnTemplate(a *cluster.Alloc, message string) (summary string, fix Fix
 		namespace, _, _ = strings.Cut(path[at+1:], ".")
 		path = path[:at]
 	}
-	fix = Fix{Summary: "write the variable " + path, Command: Command("var put", namespace, path) + " KEY=VALUE"}
+	fix = Fix{Summary: "write the variable " + path, Command: NomadCommand("var put", namespace, path) + " KEY=VALUE"}
 	return "template lacks " + path, fix
 }

@@ -44,7 +44,7 @@ func TestStuckPending(t *testing.T) {
 			setup: func(w *world) {
 				group(w.web).Tasks = append(group(w.web).Tasks, cluster.TaskSpec{Name: "migrate", Role: cluster.RolePrestart})
 				a := waiting(w, cluster.TaskEvent{Type: cluster.TaskReceived})
-				a.Client, a.Tasks = cluster.ClientRunning, append(a.Tasks, cluster.Task{Name: "migrate", State: cluster.TaskRunning, StartedAt: a.Created})
+				a.ClientStatus, a.Tasks = cluster.ClientRunning, append(a.Tasks, cluster.Task{Name: "migrate", State: cluster.TaskRunning, StartedAt: a.Created})
 			},
 		},
 		{
@@ -62,12 +62,14 @@ func TestStuckPending(t *testing.T) {
 		},
 		{
 			name: "behind a copy that never ran", want: Warning, remedy: KillAlloc, contains: words("kill_timeout of 30m", "old copy on c1"),
-			setup: func(w *world) { stop(slowUpdate(w), 4*minute).Next = w.place(w.web, 0, w.c2, 4*minute).ID },
+			setup: func(w *world) { stop(slowUpdate(w), 4*minute).NextID = w.place(w.web, 0, w.c2, 4*minute).ID },
 		},
 		{name: "the client is silent", setup: func(w *world) { waiting(w).Tasks = nil }, want: Warning, contains: words("has not picked it up", "c1")},
 		{name: "an obstacle shows at once", setup: func(w *world) { waiting(w, template).Created = now }, want: Info, rows: "stuck-pending web.app[0]"},
 		{name: "not an ordinary start", setup: func(w *world) { waiting(w).Created = ago(2 * second) }},
-		{name: "not between restarts", setup: func(w *world) { w.web0.Client, w.web0.Tasks[0].State = cluster.ClientPending, cluster.TaskPending }},
+		{name: "not between restarts", setup: func(w *world) {
+			w.web0.ClientStatus, w.web0.Tasks[0].State = cluster.ClientPending, cluster.TaskPending
+		}},
 		{name: "not a poststop task", setup: func(w *world) {
 			group(w.web).Tasks = append(group(w.web).Tasks, cluster.TaskSpec{Name: "flush", Role: cluster.RolePoststop})
 			w.web0.Tasks = append(w.web0.Tasks, cluster.Task{Name: "flush", State: cluster.TaskPending})

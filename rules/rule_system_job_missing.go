@@ -38,10 +38,10 @@ type uncoveredNode struct {
 }
 
 func (c *systemJobMissingCheck) checkGroup(g *groupState) {
-	if g.spec == nil || !g.wantsAllocs() || !g.job.Type.PerNode() || g.spec.Count == 0 {
+	if g.spec == nil || !g.wantsAllocs() || !g.job.Type.RunsOnEveryNode() || g.spec.Count == 0 {
 		return
 	}
-	isSysbatch := g.job.Type.Finite()
+	isSysbatch := g.job.Type.IsBatch()
 	if isSysbatch && g.blockedEval == nil {
 		return
 	}
@@ -88,7 +88,7 @@ func (c *systemJobMissingCheck) findUncoveredNodes(g *groupState) []uncoveredNod
 	var blockedEvals map[string]*cluster.Eval
 	var uncovered []uncoveredNode
 	for _, node := range c.snap.Nodes() {
-		if c.coveredNodeIDs[node.ID] || !node.Schedulable() {
+		if c.coveredNodeIDs[node.ID] || !node.IsSchedulable() {
 			continue
 		}
 		meetsRequirements := fit.CheckRequirements(g.job, g.spec, node).Fits
@@ -123,8 +123,8 @@ func (c *systemJobMissingCheck) markCoveredNodes(g *groupState) {
 	}
 	clear(c.coveredNodeIDs)
 	for _, a := range g.allocs {
-		hasRunOnce := g.job.Type.Finite() && a.JobVersion == g.job.Spec.Version
-		if hasRunOnce || (!a.Terminal() && !a.MeantToStop()) {
+		hasRunOnce := g.job.Type.IsBatch() && a.JobVersion == g.job.Spec.Version
+		if hasRunOnce || (!a.IsTerminal() && !a.IsMeantToStop()) {
 			c.coveredNodeIDs[a.NodeID] = true
 		}
 	}
@@ -133,12 +133,12 @@ func (c *systemJobMissingCheck) markCoveredNodes(g *groupState) {
 // isMeantToRunOn is false where Nomad may have left the node out on purpose.
 func (c *systemJobMissingCheck) isMeantToRunOn(g *groupState, u uncoveredNode, meetsRequirements cluster.Answer) bool {
 	if last := u.lastAlloc; last != nil {
-		wasDrainedOff := last.Migrate && last.JobVersion == g.job.Spec.Version
-		if last.Client == cluster.ClientFailed || wasDrainedOff {
+		wasDrainedOff := last.ShouldMigrate && last.JobVersion == g.job.Spec.Version
+		if last.ClientStatus == cluster.ClientFailed || wasDrainedOff {
 			return true
 		}
 	}
-	if meetsRequirements != cluster.Yes || !u.node.Detailed || g.job.Type.Finite() {
+	if meetsRequirements != cluster.Yes || !u.node.HasDetails || g.job.Type.IsBatch() {
 		return false
 	}
 	awaitsPromotion := g.deploymentIs(cluster.DeploymentRunning) && awaitsManualPromotion(g.deployment)
@@ -154,7 +154,7 @@ func (c *systemJobMissingCheck) mayBePlacedSoon(g *groupState, u uncoveredNode) 
 func lastStoppedAllocByNodeID(allocs []*cluster.Alloc) map[string]*cluster.Alloc {
 	newest := map[string]*cluster.Alloc{}
 	for _, a := range allocs {
-		if !a.Terminal() && !a.MeantToStop() {
+		if !a.IsTerminal() && !a.IsMeantToStop() {
 			continue
 		}
 		if other := newest[a.NodeID]; other == nil || a.CreateIndex > other.CreateIndex {
@@ -192,7 +192,7 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 	fix = evaluateJobFix(g.key, "have Nomad place it again")
 	last := u.lastAlloc
 	switch {
-	case last != nil && last.Client == cluster.ClientFailed:
+	case last != nil && last.ClientStatus == cluster.ClientFailed:
 		f.addAlloc(last)
 		f.addCause(1, "its copy %s; Nomad never reschedules a system job", c.describeEnd(last))
 		fix.Summary = "cure the crash, then " + fix.Summary
@@ -205,7 +205,7 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 		failure, _ := eval.FailureOf(g.name)
 		f.addCause(1, "%s", c.describeRecordedFailure(eval, failure))
 		return "its placement is blocked", fix
-	case last != nil && last.Terminal():
+	case last != nil && last.IsTerminal():
 		f.addAlloc(last)
 		f.addCause(1, "its copy %s, and nothing has placed another", c.describeEnd(last))
 		return "it was not replaced", fix

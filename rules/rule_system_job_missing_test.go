@@ -52,6 +52,6 @@ func TestSystemJobMissing(t *testing.T) {
 		{name: "not in another pool", setup: func(w *world) { _, w.c2.Pool = onlyOnC1(w), "gpu" }},
 		{name: "not in another datacenter", setup: func(w *world) { _, w.c2.Datacenter = onlyOnC1(w), "eu" }},
 		{name: "not on an ineligible node", setup: func(w *world) { _, w.c2.Eligible = onlyOnC1(w), false }},
-		{name: "not before the node is read", setup: func(w *world) { _, w.c2.Detailed = onlyOnC1(w), false }},
+		{name: "not before the node is read", setup: func(w *world) { _, w.c2.HasDetails = onlyOnC1(w), false }},
 	})
 }

@@ -24,13 +24,13 @@ type Change struct {
 	Time time.Time
 	// Finding is as it stands now. One that has cleared is as last reported, since
 	// its last state describes the recovery and not the problem.
-	Finding *Finding
-	Was     Severity      // the severity before, unless it has just opened
-	Lasted  time.Duration // of one that has cleared
+	Finding          *Finding
+	PreviousSeverity Severity      // the severity before, unless it has just opened
+	Duration         time.Duration // of one that has cleared
 }
 
 // BecameCritical reports whether something has just become critical.
-func (c Change) Alarming() bool { return c.Kind != Cleared && c.Finding.Severity == Critical }
+func (c Change) BecameCritical() bool { return c.Kind != Cleared && c.Finding.Severity == Critical }
 
 // Text writes the change in a line that is safe for a terminal. It leaves out the
 // subject's name.
@@ -38,9 +38,9 @@ func (c Change) Text() string {
 	f := c.Finding
 	switch c.Kind {
 	case Cleared:
-		return f.Title() + " cleared after " + human.Duration(c.Lasted) + ": " + f.Summary
+		return f.Title() + " cleared after " + human.Duration(c.Duration) + ": " + f.Summary
 	case Changed:
-		return f.Title() + " is now " + f.Severity.String() + ", was " + c.Was.String() + ": " + f.Summary
+		return f.Title() + " is now " + f.Severity.String() + ", was " + c.PreviousSeverity.String() + ": " + f.Summary
 	default:
 		return f.Title() + " opened as " + f.Severity.String() + ": " + f.Summary
 	}
@@ -49,7 +49,7 @@ func (c Change) Text() string {
 // RecoveryDelay is how long a finding must stay absent, or stay milder, before a
 // Tracker reports that. Nomad replaces evaluations and allocations in several
 // writes, and a problem can be missing between two of them.
-const Hold = 5 * time.Second
+const RecoveryDelay = 5 * time.Second
 
 // Tracker turns successive results into changes. It reports root causes only:
 // their symptoms are in Related. The zero value is ready for one goroutine's use.
@@ -71,7 +71,7 @@ type openFinding struct {
 func (t *Tracker) Update(r Result) []Change {
 	if t.open == nil {
 		// Until the first load is over, symptoms would open without their causes.
-		if !r.snapStatus.Link.Current() || len(r.snapStatus.Loading) > 0 {
+		if !r.snapStatus.Connection.IsCurrent() || len(r.snapStatus.Loading) > 0 {
 			return nil
 		}
 		t.open = map[string]*openFinding{}
@@ -102,13 +102,13 @@ func (t *Tracker) updatePresent(r Result, f *Finding) (Change, bool) {
 			return Change{}, false
 		}
 		open.milderSince = firstNonZero(open.milderSince, r.At)
-		if r.At.Sub(open.milderSince) < Hold {
+		if r.At.Sub(open.milderSince) < RecoveryDelay {
 			return Change{}, false
 		}
 	}
 	open.reported = f
 	open.milderSince = time.Time{}
-	return Change{Kind: Changed, Time: r.At, Finding: f, Was: was}, true
+	return Change{Kind: Changed, Time: r.At, Finding: f, PreviousSeverity: was}, true
 }
 
 // clearAbsent forgets the findings that have been absent for long enough, and
@@ -124,16 +124,16 @@ func (t *Tracker) clearAbsent(r Result) []Change {
 			continue
 		}
 		open.absentSince = firstNonZero(open.absentSince, r.At)
-		if r.At.Sub(open.absentSince) < Hold {
+		if r.At.Sub(open.absentSince) < RecoveryDelay {
 			continue
 		}
 		delete(t.open, id)
 		cleared = append(cleared, Change{
-			Kind:    Cleared,
-			Time:    r.At,
-			Finding: open.reported,
-			Was:     open.reported.Severity,
-			Lasted:  max(0, open.absentSince.Sub(open.began)),
+			Kind:             Cleared,
+			Time:             r.At,
+			Finding:          open.reported,
+			PreviousSeverity: open.reported.Severity,
+			Duration:         max(0, open.absentSince.Sub(open.began)),
 		})
 	}
 	slices.SortFunc(cleared, func(a, b Change) int { return cmp.Compare(a.Finding.ID, b.Finding.ID) })

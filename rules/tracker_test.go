@@ -17,7 +17,7 @@ func trackChanges(t *testing.T, w *world) func(after time.Duration, want string)
 		var got []string
 		for _, change := range tracker.Update(w.evaluate()) {
 			text, _, _ := strings.Cut(change.Text(), ":")
-			if change.Alarming() {
+			if change.BecameCritical() {
 				text += "!"
 			}
 			got = append(got, text)
@@ -43,18 +43,18 @@ func TestTrackerFollowsAFindingWithoutFlapping(t *testing.T) {
 	step(second, "")
 	w.opts.Grace = GraceOf(hour)
 	step(second, "")
-	step(Hold, "placement blocked is now info, was critical")
+	step(RecoveryDelay, "placement blocked is now info, was critical")
 	db.Stop = true
 	step(second, "")
-	step(Hold, "placement blocked cleared after 1m9s")
+	step(RecoveryDelay, "placement blocked cleared after 1m9s")
 	step(hour, "")
 }
 
 func TestTrackerClearsOnlyWhatItCanSeeToBeOver(t *testing.T) {
 	for name, blind := range map[string]func(*world){
-		"stale":          func(w *world) { w.jobs, w.Link.State = nil, cluster.Stale },
+		"stale":          func(w *world) { w.jobs, w.Connection.State = nil, cluster.Stale },
 		"loading":        func(w *world) { w.jobs, w.Loading = nil, []string{"job specs"} },
-		"unread":         func(w *world) { w.jobs, w.Unread = nil, []string{"evaluations"} },
+		"unread":         func(w *world) { w.jobs, w.FailedReads = nil, []string{"evaluations"} },
 		"denied":         func(w *world) { w.jobs, w.Access = nil, cluster.Access{Namespaces: []string{"staging"}} },
 		"muted":          func(w *world) { w.opts.Muted = Muted{}.With(w.evaluate().Findings[0]) },
 		"in other scope": func(w *world) { w.opts.Scope = "staging" },
@@ -83,10 +83,10 @@ func TestTrackerWaitsForTheFirstLoad(t *testing.T) {
 
 func TestTrackerClearsAJobForATokenThatNeverSeesNodes(t *testing.T) {
 	w := newWorld()
-	w.nodes, w.Access.Nodes = nil, false
+	w.nodes, w.Access.CanReadNodes = nil, false
 	db, step := w.blockedJob("db", 9000), trackChanges(t, w)
 	step(0, "placement blocked opened as critical!")
 	db.Stop = true
 	step(0, "")
-	step(Hold, "placement blocked cleared after 5m")
+	step(RecoveryDelay, "placement blocked cleared after 5m")
 }

@@ -24,7 +24,7 @@ func (d *diagnosis) forEachJob(visit func(*jobState)) {
 	var previous cluster.JobKey
 	if allocsSeen < d.snap.AllocCount() {
 		for a := range d.snap.Allocs() {
-			key := a.Job()
+			key := a.JobKey()
 			if key != previous && d.snap.Job(key) == nil {
 				visitJob(key, nil)
 			}
@@ -33,7 +33,7 @@ func (d *diagnosis) forEachJob(visit func(*jobState)) {
 	}
 	if evalsSeen < d.snap.EvalCount() {
 		for e := range d.snap.Evals() {
-			key := e.Job()
+			key := e.JobKey()
 			if key != previous && d.snap.Job(key) == nil && len(d.snap.JobAllocs(key)) == 0 {
 				visitJob(key, nil)
 			}
@@ -75,7 +75,7 @@ func (d *diagnosis) loadDeployment(j *jobState) {
 
 	// Nomad 1.11 cancels the blocked evaluation when the progress deadline fails the
 	// deployment, though the work has no more room than before.
-	if j.blockedEval != nil || latest.Status != cluster.DeploymentFailed || j.job.Type.PerNode() {
+	if j.blockedEval != nil || latest.Status != cluster.DeploymentFailed || j.job.Type.RunsOnEveryNode() {
 		return
 	}
 	for _, e := range j.evals {
@@ -149,12 +149,12 @@ func (d *diagnosis) loadGroup(j *jobState, name string, allocs []*cluster.Alloc)
 				g.hasRepeatedName = true
 			}
 			lastActiveName = a.Name
-		} else if a.Terminal() {
+		} else if a.IsTerminal() {
 			j.terminalCount++
 		}
-		if a.Desired == cluster.DesiredRun {
+		if a.DesiredStatus == cluster.DesiredRun {
 			d.addDesiredAlloc(g, a)
-		} else if a.Stopping() {
+		} else if a.IsStopping() {
 			d.addStoppingAlloc(g, a)
 		}
 	}
@@ -163,7 +163,7 @@ func (d *diagnosis) loadGroup(j *jobState, name string, allocs []*cluster.Alloc)
 }
 
 func (d *diagnosis) addDesiredAlloc(g *groupState, a *cluster.Alloc) {
-	if a.Client == cluster.ClientComplete {
+	if a.ClientStatus == cluster.ClientComplete {
 		return
 	}
 	hasRestarted := len(a.Reschedules) > 0
@@ -188,11 +188,11 @@ func (d *diagnosis) addDesiredAlloc(g *groupState, a *cluster.Alloc) {
 
 func (d *diagnosis) addStoppingAlloc(g *groupState, a *cluster.Alloc) {
 	g.stopping = append(g.stopping, stoppingAlloc{alloc: a, stop: StopOf(d.snap, a, d.now)})
-	if a.Next == "" {
+	if a.NextID == "" {
 		return
 	}
 	if g.stoppingByNextID == nil {
 		g.stoppingByNextID = map[string]*cluster.Alloc{}
 	}
-	g.stoppingByNextID[a.Next] = a
+	g.stoppingByNextID[a.NextID] = a
 }

@@ -28,7 +28,7 @@ type jobState struct {
 
 // wantsAllocs reports whether the job exists, is not stopped, and runs work of its
 // own instead of launching children.
-func (j *jobState) wantsAllocs() bool { return j.job != nil && !j.job.Stop && !j.job.Parent() }
+func (j *jobState) wantsAllocs() bool { return j.job != nil && !j.job.Stop && !j.job.IsParent() }
 
 // isDeploymentHalted reports whether a failed or paused deployment keeps Nomad
 // from placing the job's version.
@@ -80,7 +80,7 @@ type groupKey struct {
 	group string
 }
 
-func groupKeyOf(a *cluster.Alloc) groupKey { return groupKey{job: a.Job(), group: a.Group} }
+func groupKeyOf(a *cluster.Alloc) groupKey { return groupKey{job: a.JobKey(), group: a.Group} }
 
 // groupFindings is what the rules have found in a group, for later rules to read.
 type groupFindings struct {

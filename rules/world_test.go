@@ -31,7 +31,7 @@ type world struct {
 	evals       []*cluster.Eval
 	deployments []*cluster.Deployment
 	services    []*cluster.Service
-	ghosts      []cluster.Ghost
+	ghosts      []cluster.GhostAlloc
 	events      []cluster.Event
 	index       uint64
 
@@ -57,7 +57,7 @@ func (w *world) id() string { return fmt.Sprintf("%08x-0000-4000-8000-0000000000
 
 func (w *world) node(name string) *cluster.Node {
 	n := &cluster.Node{
-		ID: w.id(), Name: name, Datacenter: "dc1", Pool: "default", Status: cluster.NodeReady, Eligible: true, Detailed: true,
+		ID: w.id(), Name: name, Datacenter: "dc1", Pool: "default", Status: cluster.NodeReady, Eligible: true, HasDetails: true,
 		StatusSince: ago(30 * day), Capacity: cluster.Resources{CPU: 4000, MemoryMB: 4096, DiskMB: 10000, Cores: 4},
 		Drivers:    []cluster.Driver{{Name: "docker", Detected: true, Healthy: true}, {Name: "qemu"}},
 		Attributes: cluster.Labels{"kernel.name": "linux"}, Meta: cluster.Labels{},
@@ -71,7 +71,7 @@ func (w *world) job(id string, kind cluster.JobType, count, memoryMB int) *clust
 		Namespace: "default", ID: id, Type: kind, Status: cluster.JobRunning, Datacenters: []string{"dc*"}, NodePool: "default",
 		Submitted: ago(day), CreateIndex: w.next(),
 		Spec: &cluster.JobSpec{Groups: []*cluster.Group{{
-			Name: "app", Count: count, Ask: cluster.Resources{CPU: 100, MemoryMB: memoryMB},
+			Name: "app", Count: count, Requested: cluster.Resources{CPU: 100, MemoryMB: memoryMB},
 			Tasks:      []cluster.TaskSpec{{Name: "main", Driver: "docker", Role: cluster.RoleMain, KillTimeout: 5 * second, MemoryMB: memoryMB}},
 			Update:     cluster.UpdatePolicy{MaxParallel: 1, MinHealthyTime: 10 * second},
 			Migrate:    cluster.MigratePolicy{MaxParallel: 1, MinHealthyTime: 10 * second},
@@ -89,7 +89,7 @@ func (w *world) place(j *cluster.Job, index int, n *cluster.Node, age time.Durat
 	a := &cluster.Alloc{
 		ID: w.id(), Name: fmt.Sprintf("%s.app[%d]", j.ID, index), Namespace: j.Namespace, JobID: j.ID, Group: "app",
 		NodeID: n.ID, NodeName: n.Name, JobType: j.Type, JobVersion: j.Spec.Version,
-		Desired: cluster.DesiredRun, Client: cluster.ClientPending, TasksKnown: true, Resources: group(j).Ask,
+		DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientPending, TasksKnown: true, Resources: group(j).Requested,
 		Created: ago(age), Modified: ago(age), CreateIndex: w.index,
 	}
 	w.allocs = append(w.allocs, a)
@@ -102,13 +102,13 @@ func (w *world) run(j *cluster.Job, index int, n *cluster.Node) *cluster.Alloc {
 }
 
 func start(a *cluster.Alloc) *cluster.Alloc {
-	a.Client, a.Health, a.HealthAt = cluster.ClientRunning, cluster.Healthy, a.Created
+	a.ClientStatus, a.Health, a.HealthAt = cluster.ClientRunning, cluster.Healthy, a.Created
 	a.Tasks = []cluster.Task{{Name: "main", State: cluster.TaskRunning, StartedAt: a.Created, Events: []cluster.TaskEvent{{Type: cluster.TaskStarted, Time: a.Created}}}}
 	return a
 }
 
 func stop(a *cluster.Alloc, age time.Duration) *cluster.Alloc {
-	a.Desired, a.StoppedAt, a.StopExact, a.Modified = cluster.DesiredStop, ago(age), true, ago(age)
+	a.DesiredStatus, a.StoppedAt, a.StopTimeExact, a.Modified = cluster.DesiredStop, ago(age), true, ago(age)
 	a.DesiredDescription = "alloc not needed due to job update"
 	return a
 }
@@ -125,7 +125,7 @@ func addEvents(t *cluster.Task, events ...cluster.TaskEvent) {
 }
 
 func end(a *cluster.Alloc, age time.Duration) *cluster.Alloc {
-	a.Client, a.Modified = cluster.ClientComplete, ago(age)
+	a.ClientStatus, a.Modified = cluster.ClientComplete, ago(age)
 	for i := range a.Tasks {
 		a.Tasks[i].State, a.Tasks[i].FinishedAt = cluster.TaskDead, ago(age)
 	}
@@ -134,7 +134,7 @@ func end(a *cluster.Alloc, age time.Duration) *cluster.Alloc {
 
 func crash(a *cluster.Alloc, age time.Duration, code int32) *cluster.Alloc {
 	addEvents(&a.Tasks[0], cluster.TaskEvent{Type: cluster.TaskTerminated, Time: ago(age), ExitCode: code}, cluster.TaskEvent{Type: cluster.TaskNotRestarting, Time: ago(age)})
-	end(a, age).Client, a.Tasks[0].Failed = cluster.ClientFailed, true
+	end(a, age).ClientStatus, a.Tasks[0].Failed = cluster.ClientFailed, true
 	return a
 }
 
@@ -155,7 +155,7 @@ var exit3 = []cluster.TaskEvent{{Type: cluster.TaskTerminated, ExitCode: 3}}
 // update gives a job a new version. Its allocations keep the old spec.
 func (w *world) update(j *cluster.Job, age time.Duration) {
 	for _, a := range w.allocs {
-		if a.Job() == j.Key() && a.Spec == nil {
+		if a.JobKey() == j.Key() && a.Spec == nil {
 			a.Spec = new(*group(j))
 		}
 	}
@@ -173,8 +173,8 @@ func (w *world) eval(j *cluster.Job, status cluster.EvalStatus, age time.Duratio
 // block adds the pair of evaluations that a failure to place leaves.
 func (w *world) block(j *cluster.Job, age time.Duration) *cluster.Eval {
 	first, blocked := w.eval(j, cluster.EvalComplete, age), w.eval(j, cluster.EvalBlocked, age)
-	first.Failures = []cluster.PlacementFailure{{Group: "app", Unplaced: 1, Exhausted: []cluster.Tally{{Name: "memory", Nodes: 2}}}}
-	first.ModifyIndex, blocked.Failures, blocked.Previous = w.next(), first.Failures, first.ID
+	first.Failures = []cluster.PlacementFailure{{Group: "app", Unplaced: 1, Exhausted: []cluster.NodeCount{{Name: "memory", Nodes: 2}}}}
+	first.ModifyIndex, blocked.Failures, blocked.PreviousID = w.next(), first.Failures, first.ID
 	return blocked
 }
 
@@ -219,8 +219,8 @@ func makeIneligible(n *cluster.Node, age time.Duration) {
 func (w *world) down(n *cluster.Node, age time.Duration) {
 	n.Status, n.StatusSince = cluster.NodeDown, ago(age)
 	for _, a := range w.allocs {
-		if a.NodeID == n.ID && !a.Terminal() {
-			stop(a, age).Client = cluster.ClientLost
+		if a.NodeID == n.ID && !a.IsTerminal() {
+			stop(a, age).ClientStatus = cluster.ClientLost
 		}
 	}
 }
@@ -234,7 +234,7 @@ func (w *world) snapshot() *cluster.Snapshot {
 	each(w.evals, b.PutEval)
 	each(w.deployments, b.PutDeployment)
 	each(w.services, b.PutService)
-	each(w.ghosts, b.AddGhost)
+	each(w.ghosts, b.AddGhostAlloc)
 	each(w.events, b.AddEvent)
 	return b.Snapshot()
 }

@@ -151,7 +151,7 @@ func (a *Agent) ping(ctx context.Context) error {
 		return a.ReadConsul(ctx, "/v1/agent/self", &struct{}{})
 	}
 	var regions []string
-	_, err := a.API.Raw().Query("/v1/regions", &regions, Query(ctx, ""))
+	_, err := a.API.Raw().Query("/v1/regions", &regions, QueryOptions(ctx, ""))
 	if errors.As(err, new(api.UnexpectedResponseError)) {
 		return nil
 	}
@@ -173,7 +173,7 @@ func (a *Agent) Thaw() error {
 func (a *Agent) logPath() string { return a.cluster.path(a.Name + ".log") }
 
 // LogTail returns the last lines that the agent wrote.
-func (a *Agent) Log(lines int) string {
+func (a *Agent) LogTail(lines int) string {
 	text, err := os.ReadFile(a.logPath())
 	if err != nil {
 		return err.Error()
@@ -192,7 +192,7 @@ func (a *Agent) await(ctx context.Context, what string, condition func() (bool, 
 		return condition()
 	})
 	if hasExited {
-		return fmt.Errorf("agent %s exited: %s", a.Name, a.Log(5))
+		return fmt.Errorf("agent %s exited: %s", a.Name, a.LogTail(5))
 	}
 	return err
 }
@@ -200,7 +200,7 @@ func (a *Agent) await(ctx context.Context, what string, condition func() (bool, 
 // leaderAddr returns the RPC address of the Nomad server that this one takes for the leader, or "".
 func (a *Agent) leaderAddr(ctx context.Context) (string, error) {
 	// A stale read answers at once. Any other is held for 5 s while there is no leader.
-	query := Query(ctx, "")
+	query := QueryOptions(ctx, "")
 	query.AllowStale = true
 	var addr string
 	_, err := a.API.Raw().Query("/v1/status/leader", &addr, query)

@@ -17,17 +17,17 @@ func (l Allocs) Where(keep func(*api.AllocationListStub) bool) Allocs {
 }
 
 // WithStatus keeps those with a desired and a client status. "" matches any.
-func (l Allocs) Status(desired, client string) Allocs {
+func (l Allocs) WithStatus(desired, client string) Allocs {
 	return l.Where(func(a *api.AllocationListStub) bool {
 		return (desired == "" || a.DesiredStatus == desired) && (client == "" || a.ClientStatus == client)
 	})
 }
 
 // Running keeps those that run and are meant to.
-func (l Allocs) Running() Allocs { return l.Status("run", "running") }
+func (l Allocs) Running() Allocs { return l.WithStatus("run", "running") }
 
 // OnNode keeps those on a client.
-func (l Allocs) On(node string) Allocs {
+func (l Allocs) OnNode(node string) Allocs {
 	return l.Where(func(a *api.AllocationListStub) bool { return a.NodeName == node })
 }
 

@@ -61,8 +61,8 @@ func (c *Cluster) AwaitDeployed(ctx context.Context, job Job) error {
 
 // isDeployed is a condition for Await. Its error also describes a job that is not deployed yet.
 func (c *Cluster) isDeployed(ctx context.Context, job Job) (bool, error) {
-	jobs := c.Live().Jobs()
-	query := Query(ctx, job.Namespace)
+	jobs := c.LiveAPI().Jobs()
+	query := QueryOptions(ctx, job.Namespace)
 	current, _, err := jobs.Info(job.Name, query)
 	if err != nil {
 		return false, err
@@ -84,7 +84,7 @@ func (c *Cluster) isDeployed(ctx context.Context, job Job) (bool, error) {
 		return deployment.Status == api.DeploymentStatusSuccessful, notYet
 	}
 	placed := allocs.Where(func(a *api.AllocationListStub) bool { return a.JobVersion == *current.Version })
-	return len(placed) > 0 && len(placed.Status("", "pending")) == 0, notYet
+	return len(placed) > 0 && len(placed.WithStatus("", "pending")) == 0, notYet
 }
 
 // deploysVersion also compares the create index, since a job that is purged and
@@ -103,7 +103,7 @@ func isBlocked(eval *api.Evaluation) bool { return eval.Status == api.EvalStatus
 // AwaitBlocked waits until a job has a blocked evaluation.
 func (c *Cluster) AwaitBlocked(ctx context.Context, job Job) error {
 	return Await(ctx, job.Name+" to be blocked", func() (bool, error) {
-		evals, _, err := c.Live().Jobs().Evaluations(job.Name, Query(ctx, job.Namespace))
+		evals, _, err := c.LiveAPI().Jobs().Evaluations(job.Name, QueryOptions(ctx, job.Namespace))
 		return slices.ContainsFunc(evals, isBlocked), err
 	})
 }

@@ -67,8 +67,8 @@ func TestConsulSeesACheckPassAndThenFail(t *testing.T) {
 
 func TestNomadSeesItsOwnCheckPassAndThenFail(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
-	if !c.AtLeast("1.4") {
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
+	if !c.NomadIsAtLeast("1.4") {
 		t.Skip("Nomad has checks of its own since 1.4")
 	}
 	web := sandbox.Job{Name: "web", Service: "web", HTTPCheckPath: "/ready", Script: sandbox.HTTPServerScript}
@@ -77,7 +77,7 @@ func TestNomadSeesItsOwnCheckPassAndThenFail(t *testing.T) {
 	awaitStatus := func(status string) {
 		t.Helper()
 		harness.Await(t, "the check's "+status, func() bool {
-			checks, err := c.API.Allocations().Checks(allocID, sandbox.Query(c.Context(), ""))
+			checks, err := c.API.Allocations().Checks(allocID, sandbox.QueryOptions(c.Context(), ""))
 			harness.Must(t, err)
 			for _, check := range checks {
 				if check.Status == status {

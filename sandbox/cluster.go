@@ -113,7 +113,7 @@ func (c *Cluster) newAPIClient(addr, token string) (*api.Client, error) {
 }
 
 // NomadIsAtLeast reports whether Nomad is of the given version, such as "1.6", or newer.
-func (c *Cluster) AtLeast(version string) bool { return c.Nomad.isAtLeast(version) }
+func (c *Cluster) NomadIsAtLeast(version string) bool { return c.Nomad.isAtLeast(version) }
 
 // Agents lists Nomad's servers, its clients and Consul's agents.
 func (c *Cluster) Agents() []*Agent { return slices.Concat(c.Servers, c.Clients, c.ConsulAgents) }
@@ -162,7 +162,7 @@ func (c *Cluster) liveServers() []*Agent {
 }
 
 // LiveAPI returns a client of a server that is neither killed nor frozen, if there is one.
-func (c *Cluster) Live() *api.Client {
+func (c *Cluster) LiveAPI() *api.Client {
 	if live := c.liveServers(); len(live) > 0 {
 		return live[0].API
 	}
@@ -170,11 +170,11 @@ func (c *Cluster) Live() *api.Client {
 }
 
 // QueryOptions returns options for a read in a namespace, where "" is the default one.
-func Query(ctx context.Context, namespace string) *api.QueryOptions {
+func QueryOptions(ctx context.Context, namespace string) *api.QueryOptions {
 	return (&api.QueryOptions{Namespace: namespace}).WithContext(ctx)
 }
 
 // WriteOptions returns options for a write in a namespace, where "" is the default one.
-func Write(ctx context.Context, namespace string) *api.WriteOptions {
+func WriteOptions(ctx context.Context, namespace string) *api.WriteOptions {
 	return (&api.WriteOptions{Namespace: namespace}).WithContext(ctx)
 }

@@ -37,7 +37,7 @@ func TestCloseEndsOrphanedAndFrozenProcesses(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{})
 	// This task leaves its session, as a daemon does, and suspends its executor.
-	wild := sandbox.Job{Name: "wild", Node: "c1", Script: `(setsid sleep 86400 &); sleep 2; kill -STOP $PPID; touch "$SHARED/frozen"; ` + sandbox.Deaf}
+	wild := sandbox.Job{Name: "wild", Node: "c1", Script: `(setsid sleep 86400 &); sleep 2; kill -STOP $PPID; touch "$SHARED/frozen"; ` + sandbox.IgnoreSignalsScript}
 	c.Deploy(wild)
 	harness.Await(t, "the executor to freeze", func() bool { _, err := os.Stat(c.SharedDir + "/frozen"); return err == nil })
 	before, err := c.PIDs()
@@ -63,11 +63,11 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), harness.WaitTimeout)
 	defer cancel()
-	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.Clients(1)})
+	c, err := sandbox.Start(ctx, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	if err == nil {
-		err = c.Deploy(ctx, sandbox.Job{Name: "deaf", Script: sandbox.Deaf})
+		err = c.Deploy(ctx, sandbox.Job{Name: "deaf", Script: sandbox.IgnoreSignalsScript})
 	}
 	if err != nil {
 		panic(err)
@@ -122,7 +122,7 @@ func TestFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
 
 func TestThreeServersWithTLSAndACLsSurviveTheirLeader(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.Clients(0), TLS: true, ACL: true, Region: "west"})
+	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.DefaultClients(0), TLS: true, ACL: true, Region: "west"})
 
 	anonymous, err := c.APIWithToken("")
 	harness.Must(t, err)
@@ -169,7 +169,7 @@ func consulAddressOf(t *testing.T, agent *sandbox.Agent) string {
 func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{
-		ServerHCL: []string{sandbox.QuickHeartbeats, sandbox.EventBuffer(10)},
+		ServerHCL: []string{sandbox.QuickHeartbeatsHCL, sandbox.EventBufferHCL(10)},
 		Clients:   []sandbox.Client{{}, {MemoryMB: 512, Datacenter: "edge", Meta: map[string]string{"drover.ignore": "x", "rack": "7"}, HostVolumes: []string{"data"}}},
 	})
 	n := c.Node("c2")
@@ -183,7 +183,7 @@ func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 	}
 	c.Freeze("c2")
 
-	job := sandbox.Lifecycle("ordered", 0, 100*time.Millisecond)
+	job := sandbox.LifecycleJob("ordered", 0, 100*time.Millisecond)
 	c.Deploy(job)
 	c.Stop(job)
 	var got []string
@@ -208,7 +208,7 @@ func TestClientsAreAsDescribedAndTasksAreTraced(t *testing.T) {
 
 func TestStagingSaysWhyTasksCannotRun(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	// A file stands where the client keeps its allocations.
 	harness.Must(t, os.RemoveAll(c.Dir+"/c1/data/alloc"))
 	harness.Must(t, os.WriteFile(c.Dir+"/c1/data/alloc", nil, 0o644))

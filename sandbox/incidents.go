@@ -89,9 +89,9 @@ func (c *Cluster) stageUnlessTaskFails(ctx context.Context, incident Incident) e
 // awaitTaskFailure returns why an allocation of the job failed, or nil if the context ends first.
 func (c *Cluster) awaitTaskFailure(ctx context.Context, job Job) error {
 	allocs, _ := c.AwaitAllocs(ctx, job, "a failure", func(allocs Allocs) bool {
-		return len(allocs.Status("", "failed")) > 0
+		return len(allocs.WithStatus("", "failed")) > 0
 	})
-	failed := allocs.Status("", "failed")
+	failed := allocs.WithStatus("", "failed")
 	if len(failed) == 0 {
 		return nil
 	}
@@ -148,7 +148,7 @@ func stageDrain(ctx context.Context, c *Cluster, ledger Job) error {
 	ledger.Group = "db"
 	ledger.Count = 2
 	ledger.MemoryMB = 1500
-	ledger.Script = `echo "ledger $NOMAD_ALLOC_INDEX is accepting writes"; ` + Idle
+	ledger.Script = `echo "ledger $NOMAD_ALLOC_INDEX is accepting writes"; ` + IdleScript
 	if err := c.Submit(ctx, ledger); err != nil {
 		return err
 	}
@@ -161,7 +161,7 @@ func stageDrain(ctx context.Context, c *Cluster, ledger Job) error {
 		return err
 	}
 	isStalled := func(allocs Allocs) bool {
-		return len(allocs.Status("stop", "complete")) == 1 && len(allocs.Running().On("c1")) == 1
+		return len(allocs.WithStatus("stop", "complete")) == 1 && len(allocs.Running().OnNode("c1")) == 1
 	}
 	if _, err := c.AwaitAllocs(ctx, ledger, "one copy stopped and one held", isStalled); err != nil {
 		return err
@@ -190,14 +190,14 @@ while true; do sleep 86400 & wait $!; done`
 	if err := c.Deploy(ctx, job); err != nil {
 		return err
 	}
-	job.Script = `echo "archiver $RELEASE is up"; ` + Idle
+	job.Script = `echo "archiver $RELEASE is up"; ` + IdleScript
 	job.Env = map[string]string{"RELEASE": "4.2"}
 	if err := c.Submit(ctx, job); err != nil {
 		return err
 	}
 	_, err := c.AwaitAllocs(ctx, job, "the new allocation to wait for the old", func(allocs Allocs) bool {
-		stopping := allocs.Status("stop", "running").WithEvent("Killing")
-		return len(stopping) == 1 && len(allocs.Status("run", "pending")) == 1
+		stopping := allocs.WithStatus("stop", "running").WithEvent("Killing")
+		return len(stopping) == 1 && len(allocs.WithStatus("run", "pending")) == 1
 	})
 	return err
 }

@@ -81,7 +81,7 @@ func NoRescheduling() *api.ReschedulePolicy {
 }
 
 // ToAPI returns the job as Nomad takes it.
-func (j Job) API() *api.Job {
+func (j Job) ToAPI() *api.Job {
 	job := &api.Job{
 		ID:          &j.Name,
 		Name:        &j.Name,
@@ -126,7 +126,7 @@ func (j Job) taskGroup(jobType string) *api.TaskGroup {
 		j.addService(group)
 	}
 	for _, task := range j.tasksOrDefault() {
-		group.AddTask(task.API())
+		group.AddTask(task.ToAPI())
 	}
 	return group
 }
@@ -167,10 +167,10 @@ func (j Job) tasksOrDefault() []Task {
 }
 
 // ToAPI returns the task as Nomad takes it.
-func (t Task) API() *api.Task {
+func (t Task) ToAPI() *api.Task {
 	task := api.NewTask(cmp.Or(t.Name, "main"), "raw_exec").
 		SetConfig("command", "/bin/sh").
-		SetConfig("args", []string{"-c", cmp.Or(t.Script, Idle)})
+		SetConfig("args", []string{"-c", cmp.Or(t.Script, IdleScript)})
 	task.Resources = &api.Resources{CPU: new(cmp.Or(t.CPU, 20)), MemoryMB: new(cmp.Or(t.MemoryMB, 32))}
 	task.LogConfig = &api.LogConfig{MaxFiles: new(3), MaxFileSizeMB: new(5)}
 	task.Env = t.Env

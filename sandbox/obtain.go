@@ -44,7 +44,7 @@ func (p Progress) printf(format string, args ...any) {
 }
 
 // ObtainNomad finds Nomad or fetches it.
-func (s Source) Obtain(ctx context.Context, progress Progress) (Binary, error) {
+func (s Source) ObtainNomad(ctx context.Context, progress Progress) (Binary, error) {
 	return s.findOrFetch(ctx, nomadProgram, progress)
 }
 

@@ -118,7 +118,7 @@ func TestSignedReleaseIsFetchedOnceForManyCallers(t *testing.T) {
 	var callers sync.WaitGroup
 	for range 4 {
 		callers.Go(func() {
-			bin, err := site.source.Obtain(t.Context(), func(step string) { said.Store(&step) })
+			bin, err := site.source.ObtainNomad(t.Context(), func(step string) { said.Store(&step) })
 			if err != nil || bin.Version.String() != sandbox.DefaultNomadVersion {
 				t.Errorf("got %v, %v", bin, err)
 			}
@@ -141,7 +141,7 @@ func TestUntrustedReleaseIsNotKept(t *testing.T) {
 		clearEnvironment(t)
 		site := newReleaseSite(t, "Nomad", sandbox.DefaultNomadVersion)
 		spoil(site)
-		if _, err := site.source.Obtain(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := site.source.ObtainNomad(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want an error about the %s, got %v", want, err)
 		}
 		if kept, _ := filepath.Glob(site.source.CacheDir + "/*/*"); len(kept) > 0 {
@@ -155,7 +155,7 @@ func TestSourcesAreTriedInOrder(t *testing.T) {
 	site := newReleaseSite(t, "Nomad", sandbox.DefaultNomadVersion)
 	expect := func(version, dir string) {
 		t.Helper()
-		got, err := site.source.Obtain(t.Context(), nil)
+		got, err := site.source.ObtainNomad(t.Context(), nil)
 		if err != nil || got.Version.String() != version || !strings.HasPrefix(got.Path, dir) {
 			t.Fatalf("want %s in %s, got %v, %v", version, dir, got, err)
 		}
@@ -191,7 +191,7 @@ func TestBadSourceIsNamed(t *testing.T) {
 		"is not Nomad":     {Path: bin + "/other"},
 		"not a version":    {Version: "../latest"},
 	} {
-		if _, err := source.Obtain(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := source.ObtainNomad(t.Context(), nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}

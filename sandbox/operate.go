@@ -11,7 +11,7 @@ import (
 
 // Submit registers a job and does not wait.
 func (c *Cluster) Submit(ctx context.Context, job Job) error {
-	if _, _, err := c.Live().Jobs().Register(job.API(), Write(ctx, job.Namespace)); err != nil {
+	if _, _, err := c.LiveAPI().Jobs().Register(job.ToAPI(), WriteOptions(ctx, job.Namespace)); err != nil {
 		return fmt.Errorf("cannot submit %s: %w", job.Name, err)
 	}
 	return nil
@@ -29,13 +29,13 @@ func (c *Cluster) Deploy(ctx context.Context, job Job) error {
 // Stop stops a job and does not wait.
 func (c *Cluster) Stop(ctx context.Context, job Job) error {
 	const purge = false
-	_, _, err := c.Live().Jobs().Deregister(job.Name, purge, Write(ctx, job.Namespace))
+	_, _, err := c.LiveAPI().Jobs().Deregister(job.Name, purge, WriteOptions(ctx, job.Namespace))
 	return err
 }
 
 // Allocs lists a job's allocations, oldest first.
 func (c *Cluster) Allocs(ctx context.Context, job Job) (Allocs, error) {
-	allocs, _, err := c.Live().Jobs().Allocations(job.Name, false, Query(ctx, job.Namespace))
+	allocs, _, err := c.LiveAPI().Jobs().Allocations(job.Name, false, QueryOptions(ctx, job.Namespace))
 	slices.Reverse(allocs)
 	return allocs, err
 }
@@ -53,7 +53,7 @@ func (c *Cluster) Node(ctx context.Context, name string) (*api.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, _, err := c.Live().Nodes().Info(id, Query(ctx, ""))
+	node, _, err := c.LiveAPI().Nodes().Info(id, QueryOptions(ctx, ""))
 	return node, err
 }
 
@@ -72,7 +72,7 @@ func (c *Cluster) updateDrain(ctx context.Context, name string, options *api.Dra
 	if err != nil {
 		return err
 	}
-	_, err = c.Live().Nodes().UpdateDrainOpts(id, options, Write(ctx, ""))
+	_, err = c.LiveAPI().Nodes().UpdateDrainOpts(id, options, WriteOptions(ctx, ""))
 	return err
 }
 
@@ -82,6 +82,6 @@ func (c *Cluster) SetEligible(ctx context.Context, name string, eligible bool) e
 	if err != nil {
 		return err
 	}
-	_, err = c.Live().Nodes().ToggleEligibility(id, eligible, Write(ctx, ""))
+	_, err = c.LiveAPI().Nodes().ToggleEligibility(id, eligible, WriteOptions(ctx, ""))
 	return err
 }

@@ -21,7 +21,7 @@ type Options struct {
 	// over the sandbox's own.
 	ServerHCL, ClientHCL []string
 
-	Nomad Source
+	NomadSource Source
 	// ConsulSource is used only with Consul.
 	ConsulSource Source
 	Progress     Progress
@@ -42,22 +42,22 @@ type Client struct {
 }
 
 // DefaultClients returns n default clients.
-func Clients(n int) []Client { return make([]Client, n) }
+func DefaultClients(n int) []Client { return make([]Client, n) }
 
 // Files for Options.ServerHCL.
 const (
 	// QuickHeartbeatsHCL makes the servers mark a silent node as down in about 5 s instead of 30.
-	QuickHeartbeats = `server {
+	QuickHeartbeatsHCL = `server {
   min_heartbeat_ttl      = "1s"
   heartbeat_grace        = "4s"
   failover_heartbeat_ttl = "15s"
 }`
 	// NoEventStreamHCL makes the servers refuse /v1/event/stream.
-	NoEventStream = `server { enable_event_broker = false }`
+	NoEventStreamHCL = `server { enable_event_broker = false }`
 )
 
 // ReportUsageHCL is a file for a client. Without it, Nomad 1.11 does not measure tasks.
-const ReportUsage = `telemetry { publish_allocation_metrics = true }`
+const ReportUsageHCL = `telemetry { publish_allocation_metrics = true }`
 
 // EventBufferHCL is a file for Options.ServerHCL that keeps only n entries for the event stream.
-func EventBuffer(n int) string { return fmt.Sprintf("server { event_buffer_size = %d }", n) }
+func EventBufferHCL(n int) string { return fmt.Sprintf("server { event_buffer_size = %d }", n) }

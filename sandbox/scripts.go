@@ -13,16 +13,16 @@ import (
 // which Nomad would try to fill in.
 const (
 	// IdleScript runs until it is told to stop.
-	Idle = "exec sleep 86400"
+	IdleScript = "exec sleep 86400"
 	// IgnoreSignalsScript ignores its stop signal, so that only kill_timeout or SIGKILL ends it.
 	// A signal that comes within moments of its start may still end it.
-	Deaf = "trap '' INT TERM; exec sleep 86400"
+	IgnoreSignalsScript = "trap '' INT TERM; exec sleep 86400"
 	// SucceedScript succeeds at once.
-	Done = "true"
+	SucceedScript = "true"
 )
 
 // CrashScript runs for a while, writes message to stderr and exits with code.
-func Crash(after time.Duration, code int, message string) string {
+func CrashScript(after time.Duration, code int, message string) string {
 	return fmt.Sprintf("sleep %.3f; cat >&2 <<'END'\n%s\nEND\nexit %d", after.Seconds(), message, code)
 }
 

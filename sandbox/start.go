@@ -16,11 +16,11 @@ import (
 // Start returns a cluster whose servers have a leader and whose clients are
 // ready for work. The context bounds only the start. After a failure nothing is left.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
-	if err := Supported(); err != nil {
+	if err := CheckSupported(); err != nil {
 		return nil, err
 	}
 	if options.Clients == nil {
-		options.Clients = Clients(2)
+		options.Clients = DefaultClients(2)
 	}
 	c := &Cluster{Region: cmp.Or(options.Region, "global"), options: options}
 	if err := c.obtainBinaries(ctx); err != nil {
@@ -35,7 +35,7 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 
 func (c *Cluster) obtainBinaries(ctx context.Context) error {
 	var err error
-	c.Nomad, err = c.options.Nomad.Obtain(ctx, c.options.Progress)
+	c.Nomad, err = c.options.NomadSource.ObtainNomad(ctx, c.options.Progress)
 	if err != nil || !c.options.Consul {
 		return err
 	}
@@ -127,7 +127,7 @@ func (a *Agent) awaitLeader(ctx context.Context) error {
 
 func (c *Cluster) bootstrapACL(ctx context.Context) error {
 	return c.Servers[0].await(ctx, "to bootstrap ACLs", func() (bool, error) {
-		token, _, err := c.API.ACLTokens().Bootstrap(Write(ctx, ""))
+		token, _, err := c.API.ACLTokens().Bootstrap(WriteOptions(ctx, ""))
 		if err != nil {
 			return false, err
 		}
@@ -144,8 +144,8 @@ func (c *Cluster) bootstrapACL(ctx context.Context) error {
 func (c *Cluster) awaitKeyring(ctx context.Context) error {
 	return c.Servers[0].await(ctx, "to make its keyring", func() (bool, error) {
 		var keys []struct{ KeyID string }
-		_, err := c.API.Raw().Query("/v1/operator/keyring/keys", &keys, Query(ctx, ""))
-		return len(keys) > 0 || !c.AtLeast("1.4"), err
+		_, err := c.API.Raw().Query("/v1/operator/keyring/keys", &keys, QueryOptions(ctx, ""))
+		return len(keys) > 0 || !c.NomadIsAtLeast("1.4"), err
 	})
 }
 
@@ -186,7 +186,7 @@ func (c *Cluster) startClient(ctx context.Context, name string, client Client) e
 // awaitClientReady waits until a client can run raw_exec tasks, and sets its NodeID.
 func (c *Cluster) awaitClientReady(ctx context.Context, a *Agent) error {
 	return a.await(ctx, "to be ready", func() (bool, error) {
-		nodes, _, err := c.API.Nodes().List(Query(ctx, ""))
+		nodes, _, err := c.API.Nodes().List(QueryOptions(ctx, ""))
 		for _, node := range nodes {
 			driver := node.Drivers["raw_exec"]
 			canRunTasks := node.Status == api.NodeStatusReady && driver != nil && driver.Healthy

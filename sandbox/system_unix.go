@@ -14,7 +14,7 @@ import (
 )
 
 // CheckSupported returns an error if this system cannot run a sandbox.
-func Supported() error { return nil }
+func CheckSupported() error { return nil }
 
 // detachFromTerminal keeps the terminal's ctrl-c and hang-up away from cmd.
 func detachFromTerminal(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }

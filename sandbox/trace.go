@@ -13,9 +13,9 @@ import (
 
 // The events that a traced task records.
 const (
-	Started   = "start"
-	Signalled = "signal"
-	Exited    = "exit"
+	TraceStart  = "start"
+	TraceSignal = "signal"
+	TraceExit   = "exit"
 )
 
 // recordFunction defines the shell function "record EVENT". It appends to one file
@@ -26,11 +26,11 @@ const recordFunction = `record() {
 `
 
 // TracedOnceScript records its start, and soon after its exit.
-const TracedOnce = recordFunction + "record start; sleep 0.3; record exit"
+const TracedOnceScript = recordFunction + "record start; sleep 0.3; record exit"
 
 // TracedScript runs until it is told to stop, and exits after exitDelay. It
 // records its start, the signal and its exit. See Cluster.Trace.
-func Traced(exitDelay time.Duration) string {
+func TracedScript(exitDelay time.Duration) string {
 	return recordFunction + fmt.Sprintf(`on_signal() {
   trap '' INT TERM; record signal; kill -9 "$sleep_pid"; sleep %.3f; record exit; exit 0
 }
@@ -42,36 +42,36 @@ while true; do sleep 86400 & sleep_pid=$!; wait "$sleep_pid"; done`, exitDelay.S
 // LifecycleJob is a service with a traced task of each kind, named "leader",
 // "regular", "sidecar", "prestart", "poststart" and "poststop". The leader has the
 // shutdown delay. The long-running tasks take exitDelay to exit, so that overlaps show.
-func Lifecycle(name string, shutdownDelay, exitDelay time.Duration) Job {
+func LifecycleJob(name string, shutdownDelay, exitDelay time.Duration) Job {
 	const killTimeout = 2 * time.Minute
-	script := Traced(exitDelay)
+	script := TracedScript(exitDelay)
 	return Job{Name: name, Service: name, Tasks: []Task{
 		{Name: "leader", Script: script, KillTimeout: killTimeout, Leader: true, ShutdownDelay: shutdownDelay},
 		{Name: "regular", Script: script, KillTimeout: killTimeout},
 		{Name: "sidecar", Script: script, KillTimeout: killTimeout, Hook: "prestart", Sidecar: true},
-		{Name: "prestart", Script: TracedOnce, Hook: "prestart"},
-		{Name: "poststart", Script: TracedOnce, Hook: "poststart"},
-		{Name: "poststop", Script: TracedOnce, Hook: "poststop"},
+		{Name: "prestart", Script: TracedOnceScript, Hook: "prestart"},
+		{Name: "poststart", Script: TracedOnceScript, Hook: "poststart"},
+		{Name: "poststop", Script: TracedOnceScript, Hook: "poststop"},
 	}}
 }
 
 // TraceEntry is one thing that a traced task recorded, by its own clock.
-type Mark struct {
+type TraceEntry struct {
 	Time time.Time
 	// Event is TraceStart, TraceSignal or TraceExit.
 	Event, AllocID, Task string
 }
 
 // String is the task and the event, such as "leader signal".
-func (entry Mark) String() string { return entry.Task + " " + entry.Event }
+func (entry TraceEntry) String() string { return entry.Task + " " + entry.Event }
 
 // Trace returns what the traced tasks of a job have recorded, oldest first.
-func (c *Cluster) Trace(job string) ([]Mark, error) {
+func (c *Cluster) Trace(job string) ([]TraceEntry, error) {
 	text, err := os.ReadFile(filepath.Join(c.SharedDir, "trace"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	var entries []Mark
+	var entries []TraceEntry
 	for line := range strings.Lines(string(text)) {
 		// The job's name is the last field, and may hold spaces. A line without its
 		// newline is still being written.
@@ -80,7 +80,7 @@ func (c *Cluster) Trace(job string) ([]Mark, error) {
 		if len(fields) < fieldCount || fields[fieldCount-1] != job+"\n" {
 			continue
 		}
-		var entry Mark
+		var entry TraceEntry
 		var nanos int64
 		if _, err := fmt.Sscan(line, &nanos, &entry.Event, &entry.AllocID, &entry.Task); err != nil {
 			return nil, fmt.Errorf("cannot read the trace line %q: %w", line, err)
@@ -88,6 +88,6 @@ func (c *Cluster) Trace(job string) ([]Mark, error) {
 		entry.Time = time.Unix(0, nanos)
 		entries = append(entries, entry)
 	}
-	slices.SortStableFunc(entries, func(a, b Mark) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(entries, func(a, b TraceEntry) int { return a.Time.Compare(b.Time) })
 	return entries, nil
 }

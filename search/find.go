@@ -13,8 +13,8 @@ import (
 
 // Result is what a query found.
 type Result[T any] struct {
-	Rows   []T // best first; equals keep their order
-	Hidden int // how many finished rows match but were not asked for
+	Rows        []T // best first; equals keep their order
+	HiddenCount int // how many finished rows match but were not asked for
 }
 
 // Find searches a short list once.
@@ -28,7 +28,7 @@ func Find[T any](q Query, rows []T, toRow func(T) Row) Result[T] {
 	var index Index[int]
 	index.Load(slices.Values(positions), rowAt, nil)
 	found, _ := index.Find(context.Background(), q, rowAt)
-	result := Result[T]{Hidden: found.Hidden}
+	result := Result[T]{HiddenCount: found.HiddenCount}
 	for _, i := range found.Rows {
 		result.Rows = append(result.Rows, rows[i])
 	}
@@ -51,7 +51,7 @@ func (x *Index[T]) Find(ctx context.Context, q Query, toRow func(T) Row) (Result
 			continue
 		}
 		if entry.summary.states&Finished != 0 && !q.includesFinished && !entry.isRequested {
-			result.Hidden++
+			result.HiddenCount++
 			continue
 		}
 		matchCount++

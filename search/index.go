@@ -39,8 +39,8 @@ func (r *indexedRows[T]) reset() {
 	r.entries = r.entries[:0]
 }
 
-// Forget empties the index, so that the next Load converts every row again.
-func (x *Index[T]) Forget() { x.current.reset() }
+// Reset empties the index, so that the next Load converts every row again.
+func (x *Index[T]) Reset() { x.current.reset() }
 
 // Load replaces the rows, and calls toRow only for those that are new.
 //

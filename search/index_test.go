@@ -37,9 +37,9 @@ func findByBruteForce(q Query, rows []*Row, first func(*Row) bool) (want Result[
 		m := matcher{query: q}
 		scores[row] = m.scoreRow(row)
 		switch {
-		case scores[row] == 0 && !q.Empty():
+		case scores[row] == 0 && !q.IsEmpty():
 		case row.States&Finished != 0 && !q.includesFinished && !m.isRowRequested:
-			want.Hidden++
+			want.HiddenCount++
 		default:
 			want.Rows = append(want.Rows, row)
 		}
@@ -80,12 +80,12 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 			},
 			"reorder":       func(t *rapid.T) { rows = rapid.Permutation(rows).Draw(t, "rows") },
 			"drop priority": func(*rapid.T) { clear(picked) },
-			"forget":        func(*rapid.T) { x.Forget() },
+			"forget":        func(*rapid.T) { x.Reset() },
 			"type":          func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
 			"": func(t *rapid.T) {
 				x.Load(slices.Values(rows), dereference, first)
 				got, err := x.Find(t.Context(), q, dereference)
-				if want := findByBruteForce(q, rows, first); err != nil || got.Hidden != want.Hidden || !slices.Equal(got.Rows, want.Rows) {
+				if want := findByBruteForce(q, rows, first); err != nil || got.HiddenCount != want.HiddenCount || !slices.Equal(got.Rows, want.Rows) {
 					t.Fatalf("%q found %+v (%v), want %+v", q.text, got, err, want)
 				}
 			},

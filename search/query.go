@@ -59,12 +59,12 @@ func parse(text string, fields map[string]Field) Query {
 	return q
 }
 
-// Empty reports whether the query has no terms.
-func (q Query) Empty() bool { return len(q.clauses) == 0 }
+// IsEmpty reports whether the query has no terms.
+func (q Query) IsEmpty() bool { return len(q.clauses) == 0 }
 
-// Hint says what is probably wrong with the query, or is empty. It quotes the
+// SyntaxHint says what is probably wrong with the query, or is empty. It quotes the
 // query as typed.
-func (q Query) Hint() string { return q.hint }
+func (q Query) SyntaxHint() string { return q.hint }
 
 // splitWords splits at white space, except at a space after a backslash.
 func splitWords(text string) []string {

@@ -81,8 +81,8 @@ func TestFind(t *testing.T) {
 		numbers := []int{0, 1, 2, 3, 4, 5, 6}
 		result := search.Find(search.Parse(c.query), numbers, func(i int) search.Row { return rows[i] })
 		got := strings.NewReplacer("[", "", "]", "", " ", "").Replace(fmt.Sprint(result.Rows))
-		if got != c.want || result.Hidden != c.hidden {
-			t.Errorf("%q found %q and hid %d, want %q and %d", c.query, got, result.Hidden, c.want, c.hidden)
+		if got != c.want || result.HiddenCount != c.hidden {
+			t.Errorf("%q found %q and hid %d, want %q and %d", c.query, got, result.HiddenCount, c.want, c.hidden)
 		}
 	}
 }
@@ -93,7 +93,7 @@ func TestHint(t *testing.T) {
 		"nod:c1":                          "no field nod: (use node: job: ns: status: id: is:)",
 		"is:broken":                       "no is:broken (use all, draining, finished, mismatch, stopping)",
 	} {
-		if got := search.Parse(query).Hint(); got != want {
+		if got := search.Parse(query).SyntaxHint(); got != want {
 			t.Errorf("%q: hint %q, want %q", query, got, want)
 		}
 	}
@@ -138,11 +138,11 @@ func TestWords(t *testing.T) {
 		"": true, "error refused": true, "status:500": true, "web[3] pay": true, "warn | error": true, "^GET": true,
 		"ERROR": false, "pyr": false, "pay !500": false, "!web[3]": false, "^pay": false,
 	} {
-		if got := search.ParseWords(query).Match("web[3]", line); got != want {
+		if got := search.ParseTextQuery(query).Matches("web[3]", line); got != want {
 			t.Errorf("%q matches: %v, want %v", query, got, want)
 		}
 	}
-	if got, want := search.ParseWords("pay !GET").Highlight(line), []int{5, 6, 7, 27, 28, 29}; !slices.Equal(got, want) {
+	if got, want := search.ParseTextQuery("pay !GET").Highlight(line), []int{5, 6, 7, 27, 28, 29}; !slices.Equal(got, want) {
 		t.Errorf("highlights %v, want %v", got, want)
 	}
 }
@@ -154,7 +154,7 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, name string) {
 		q := search.Parse(text)
 		one := []search.Row{{Name: name, ID: name, Node: name, Job: name, Status: name}}
-		if found := search.Find(q, one, identity); len(found.Rows) > 1 || found.Hidden > 0 {
+		if found := search.Find(q, one, identity); len(found.Rows) > 1 || found.HiddenCount > 0 {
 			t.Fatalf("found %+v in one row that is not finished", found)
 		}
 		for field := search.Name; field <= search.Text; field++ {

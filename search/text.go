@@ -2,19 +2,19 @@ package search
 
 import "slices"
 
-// Words is a query over lines of text, such as a log. It has the syntax of
+// TextQuery is a query over lines of text, such as a log. It has the syntax of
 // Query without the fields, since "status:500" is common in logs, and it never
 // matches fuzzily. The zero value matches every line.
-type Words struct{ query Query }
+type TextQuery struct{ query Query }
 
-// ParseWords reads a query over text.
-func ParseWords(text string) Words { return Words{query: parse(text, nil)} }
+// ParseTextQuery reads a query over text.
+func ParseTextQuery(text string) TextQuery { return TextQuery{query: parse(text, nil)} }
 
-// Empty reports whether the query has no terms.
-func (w Words) Empty() bool { return w.query.Empty() }
+// IsEmpty reports whether the query has no terms.
+func (w TextQuery) IsEmpty() bool { return w.query.IsEmpty() }
 
-// Match reports whether a line, with the label in front of it, matches.
-func (w Words) Match(label, line string) bool {
+// Matches reports whether a line, with the label in front of it, matches.
+func (w TextQuery) Matches(label, line string) bool {
 	matches := func(t term) bool {
 		p := &t.patterns[0]
 		isFound := p.isSubstringOf(line) || p.isSubstringOf(label)
@@ -30,7 +30,7 @@ func (w Words) Match(label, line string) bool {
 
 // Highlight lists the characters of every occurrence of every term, as rising
 // byte offsets.
-func (w Words) Highlight(line string) []int {
+func (w TextQuery) Highlight(line string) []int {
 	var offsets []int
 	for _, t := range slices.Concat(w.query.clauses...) {
 		if t.isNegated {

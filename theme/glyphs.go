@@ -11,7 +11,7 @@ type Glyphs struct {
 	TreeBranch                   string
 	BarFull, BarEmpty            string
 	Ellipsis, Dot, Arrow         string
-	Crumb                        string // between the titles of nested panes
+	BreadcrumbSeparator          string // between the titles of nested panes
 	Up, Down                     string
 }
 
@@ -23,8 +23,8 @@ func unicodeGlyphs(border lipgloss.Border) Glyphs {
 		HorizontalLine: border.Top, VerticalLine: border.Left, TreeBranch: border.BottomLeft,
 		BarFull: "█", BarEmpty: "░",
 		Ellipsis: "…", Dot: "·", Arrow: "→",
-		Crumb: "›",
-		Up:    "↑", Down: "↓",
+		BreadcrumbSeparator: "›",
+		Up:                  "↑", Down: "↓",
 	}
 }
 
@@ -37,7 +37,7 @@ func asciiGlyphs(border lipgloss.Border) Glyphs {
 		HorizontalLine: border.Top, VerticalLine: border.Left, TreeBranch: "`",
 		BarFull: "#", BarEmpty: ".",
 		Ellipsis: "~", Dot: "-", Arrow: "->",
-		Crumb: ">",
-		Up:    "^", Down: "v",
+		BreadcrumbSeparator: ">",
+		Up:                  "^", Down: "v",
 	}
 }

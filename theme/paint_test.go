@@ -25,9 +25,9 @@ func firstCell(text string) *uv.Cell {
 }
 
 func TestPaintLooksLikeLipGlossAndIsNoLonger(t *testing.T) {
-	for _, colours := range []Colours{Colours256, Colours16, NoColour} {
+	for _, colours := range []ColourDepth{Colours256, Colours16, NoColour} {
 		for _, isLight := range []bool{false, true} {
-			term := Terminal{Colours: colours, Light: isLight}
+			term := Terminal{Colours: colours, HasLightBackground: isLight}
 			theme := New(term)
 			for s := range Style(styleCount) {
 				var out strings.Builder

@@ -25,11 +25,11 @@ func paletteFor(term Terminal) *palette {
 	switch {
 	case term.Colours == NoColour:
 		return noColourPalette()
-	case term.Colours == Colours16 && term.Light:
+	case term.Colours == Colours16 && term.HasLightBackground:
 		return light16Palette()
 	case term.Colours == Colours16:
 		return dark16Palette()
-	case term.Light:
+	case term.HasLightBackground:
 		return light256Palette()
 	}
 	return dark256Palette()

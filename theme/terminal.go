@@ -6,21 +6,21 @@ import (
 	"strings"
 )
 
-// Colours is how many colours a terminal has.
-type Colours uint8
+// ColourDepth is how many colours a terminal has.
+type ColourDepth uint8
 
 // The colour depths.
 const (
-	Colours256 Colours = iota // or more
+	Colours256 ColourDepth = iota // or more
 	Colours16
 	NoColour
 )
 
 // Terminal is what a terminal can show.
 type Terminal struct {
-	Colours Colours
-	Light   bool // its background is light
-	ASCII   bool // its locale is not UTF-8
+	Colours            ColourDepth
+	HasLightBackground bool // its background is light
+	IsASCIIOnly        bool // its locale is not UTF-8
 }
 
 // Detect describes the terminal from the environment alone, without querying it.
@@ -31,13 +31,13 @@ func Detect(getenv func(string) string) Terminal {
 	// COLORFGBG ends in the background's number: 7 is white and 15 bright white.
 	colours := getenv("COLORFGBG")
 	return Terminal{
-		Colours: detectColours(getenv),
-		Light:   strings.HasSuffix(colours, ";15") || strings.HasSuffix(colours, ";7"),
-		ASCII:   !hasUTF8,
+		Colours:            detectColours(getenv),
+		HasLightBackground: strings.HasSuffix(colours, ";15") || strings.HasSuffix(colours, ";7"),
+		IsASCIIOnly:        !hasUTF8,
 	}
 }
 
-func detectColours(getenv func(string) string) Colours {
+func detectColours(getenv func(string) string) ColourDepth {
 	term := getenv("TERM")
 	switch {
 	case getenv("NO_COLOR") != "" || strings.HasPrefix(term, "vt"):

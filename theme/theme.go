@@ -24,7 +24,7 @@ type Theme struct {
 func New(term Terminal) *Theme {
 	border := lipgloss.NormalBorder()
 	glyphs := unicodeGlyphs(border)
-	if term.ASCII {
+	if term.IsASCIIOnly {
 		border = lipgloss.ASCIIBorder()
 		glyphs = asciiGlyphs(border)
 	}

@@ -13,9 +13,9 @@ func TestDetect(t *testing.T) {
 		"TERM=screen LANG=C.UTF-8":                       {Colours: Colours16},
 		"TERM=xterm-256color LANG=C.UTF-8 NO_COLOR=0":    {Colours: NoColour},
 		"TERM=xterm-256color LANG=C.UTF-8 NO_COLOR=":     {},
-		"TERM=xterm-256color LANG=en_US.UTF-8 LC_ALL=C":  {ASCII: true},
-		"TERM=vt100": {Colours: NoColour, ASCII: true},
-		"TERM=tmux-256color LANG=C.UTF-8 COLORFGBG=0;15": {Light: true},
+		"TERM=xterm-256color LANG=en_US.UTF-8 LC_ALL=C":  {IsASCIIOnly: true},
+		"TERM=vt100": {Colours: NoColour, IsASCIIOnly: true},
+		"TERM=tmux-256color LANG=C.UTF-8 COLORFGBG=0;15": {HasLightBackground: true},
 	} {
 		getenv := func(name string) string {
 			for pair := range strings.FieldsSeq(env) {
@@ -32,12 +32,12 @@ func TestDetect(t *testing.T) {
 }
 
 func TestStylesStayWithinTheTerminalsColours(t *testing.T) {
-	for colours, allowed := range map[Colours]*regexp.Regexp{
+	for colours, allowed := range map[ColourDepth]*regexp.Regexp{
 		NoColour:  regexp.MustCompile(`^(\x1b\[([1247];?)+m)?$`),
 		Colours16: regexp.MustCompile(`^(\x1b\[(([1247]|3[0-7]);?)+m)?$`),
 	} {
 		for _, light := range []bool{false, true} {
-			theme := New(Terminal{Colours: colours, Light: light})
+			theme := New(Terminal{Colours: colours, HasLightBackground: light})
 			for style, sequence := range theme.sequences {
 				if !allowed.MatchString(sequence) {
 					t.Errorf("depth %d, style %d: %q", colours, style, sequence)

@@ -10,7 +10,7 @@ import (
 	"drover/views"
 )
 
-const scopeAction scope = "To act (each key only opens a plan)"
+const scopeAction keyScope = "To act (each key only opens a plan)"
 
 // A requestMaker turns what is selected into a request, or says why it cannot. The
 // request names its targets by ID, so nothing that moves afterwards changes them.
@@ -32,7 +32,7 @@ func actionKeys() []binding {
 		b := openPlanKey(*action.Key, func(m *model) (actions.Request, string) {
 			return action.FromSelection(m.actionSelection(viewNames))
 		})
-		b.relevant = func(m *model) bool { return m.showsInFooter(action) }
+		b.isRelevant = func(m *model) bool { return m.showsInFooter(action) }
 		bindings = append(bindings, b)
 	}
 	return bindings
@@ -42,8 +42,8 @@ func tabNameAndNumber(name string) string { return fmt.Sprintf("%s (%d)", name, 
 
 func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
 	return binding{
-		keys: keys(key.Name), label: key.Label, help: key.Help, changes: true,
-		disabled: func(m *model) string {
+		keys: keys(key.Name), footerLabel: key.Label, help: key.Help, changesCluster: true,
+		whyDisabled: func(m *model) string {
 			_, whyOff := makeRequest(m)
 			return whyOff
 		},
@@ -57,7 +57,7 @@ func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
 func (m *model) actionSelection(viewNames map[cluster.Kind]string) actions.Selection {
 	rows := m.targets()
 	return actions.Selection{
-		Snapshot: m.snap, Rows: rows, Job: jobOf(m.snap, rows[0]), Finding: m.finding(), ViewNames: viewNames,
+		Snapshot: m.snap, Rows: rows, Job: jobOf(m.snap, rows[0]), Finding: m.selectedFinding(), ViewNames: viewNames,
 	}
 }
 
@@ -66,24 +66,24 @@ func (m *model) showsInFooter(action *actions.Action) bool {
 	case actions.ShowAlways:
 		return true
 	case actions.ShowOnTargetKinds:
-		return m.finding() == nil && action.Targets.Takes(m.top().subject().Kind)
+		return m.selectedFinding() == nil && action.Targets.Takes(m.topPane().subject().Kind)
 	default:
-		return m.finding() == nil
+		return m.selectedFinding() == nil
 	}
 }
 
 // fixRequest is the fix of the selected problem, or of a problem of the selected row.
 func (m *model) fixRequest() (req actions.Request, whyOff string) {
-	finding := m.finding()
+	finding := m.selectedFinding()
 	if finding == nil {
-		if list := m.table(); list != nil && len(list.marked()) > 0 {
+		if list := m.topList(); list != nil && len(list.markedSubjects()) > 0 {
 			return nil, "F fixes one problem at a time. Press esc to clear the marks."
 		}
-		subject := m.top().subject()
+		subject := m.topPane().subject()
 		if e := m.snap.Eval(subject.ID); e != nil && e.Status == cluster.EvalBlocked {
-			subject = e.Job().Subject()
+			subject = e.JobKey().Subject()
 		}
-		finding = views.Fixable(views.About(m.diagnosis.result, subject))
+		finding = views.FirstFixable(views.FindingsAbout(m.diagnosis.result, subject))
 	}
 	if finding == nil {
 		return nil, "There is no fix on offer for this row."

@@ -36,8 +36,8 @@ func large(troubled int) *cluster.Builder {
 
 // rebuild does what a new snapshot or search costs the list in view.
 func rebuild(m *model) {
-	if cmd := m.table().refresh(m, false); cmd != nil {
-		m.top().update(m, cmd())
+	if cmd := m.topList().refresh(m, false); cmd != nil {
+		m.topPane().update(m, cmd())
 	}
 }
 
@@ -84,23 +84,23 @@ func BenchmarkScreen(b *testing.B) {
 		})
 		for m.currentTab = range 4 {
 			rebuild(m)
-			run(m.top().title()+"/cursor", func() { m.top().move(m, 1); m.draw() })
-			run(m.top().title()+"/snapshot", snapshot)
+			run(m.topPane().title()+"/cursor", func() { m.topPane().move(m, 1); m.draw() })
+			run(m.topPane().title()+"/snapshot", snapshot)
 		}
 		m.currentTab = tabIndex(allocsTab)
 		// A third of the rows match the first pair, and all of them the second.
 		for _, queries := range [][2]string{{"payre", "payrec"}, {"o", "r"}} {
 			run("Allocs/key/"+queries[1], func() {
 				queries[0], queries[1] = queries[1], queries[0]
-				m.table().setSearch(queries[0])
+				m.topList().setSearch(queries[0])
 				rebuild(m)
 				m.draw()
 			})
 		}
-		m.table().setSearch("payrec")
+		m.topList().setSearch("payrec")
 		run("Allocs/search", snapshot)
-		m.table().setSearch("")
-		m.table().setSortOrder(views.Order{Title: m.table().sortableColumns()[2]})
+		m.topList().setSearch("")
+		m.topList().setSortOrder(views.SortOrder{ColumnTitle: m.topList().sortableColumns()[2]})
 		run("Allocs/sorted", snapshot)
 	}
 }

@@ -10,82 +10,82 @@ import (
 	"drover/views"
 )
 
-// A scope is a place where keys mean something. Its value is its heading in
+// A keyScope is a place where keys mean something. Its value is its heading in
 // help and in the manual.
-type scope string
+type keyScope string
 
 // A binding is one row of the key table, which drives dispatch, the footer,
 // help and docs/keys.md.
 type binding struct {
-	keys  []string // as Bubble Tea names them
-	shown string   // in help, where the keys themselves would be too many
-	label string   // one word for the footer; without it the key is only in help
-	help  string
-	run   func(m *model) tea.Cmd
-	// disabled says why the key does nothing now, or is empty. The footer then
+	keys        []string // as Bubble Tea names them
+	keysInHelp  string   // in help, where the keys themselves would be too many
+	footerLabel string   // one word for the footer; without it the key is only in help
+	help        string
+	run         func(m *model) tea.Cmd
+	// whyDisabled says why the key does nothing now, or is empty. The footer then
 	// leaves the key out, and pressing it shows the reason.
-	disabled func(m *model) string
-	// changes marks a key that can change the cluster. It is off when drover is
+	whyDisabled func(m *model) string
+	// changesCluster marks a key that can change the cluster. It is off when drover is
 	// read-only or its data is stale.
-	changes bool
-	// relevant, if set, says whether the key deserves its place in the footer now.
-	relevant func(m *model) bool
-	pinned   bool // stays in the footer when others must give way
+	changesCluster bool
+	// isRelevant, if set, says whether the key deserves its place in the footer now.
+	isRelevant func(m *model) bool
+	isPinned   bool // stays in the footer when others must give way
 }
 
 // A keySection is the bindings of one scope.
 type keySection struct {
-	scope    scope
+	keyScope keyScope
 	bindings []binding
 }
 
 func keys(names ...string) []string { return names }
 
-// on makes a binding's handler from a method of the pane that its scope belongs to.
-func on[P pane, R any](method func(p P, m *model) R) func(*model) R {
+// onTopPane makes a binding's handler from a method of the pane that its scope belongs to.
+func onTopPane[P pane, R any](method func(p P, m *model) R) func(*model) R {
 	return func(m *model) (result R) {
-		if p, ok := m.top().(P); ok {
+		if p, ok := m.topPane().(P); ok {
 			result = method(p, m)
 		}
 		return result
 	}
 }
 
-// unless gives a reason why a key is disabled, unless it is allowed.
-func unless(allowed bool, reason string) string {
+// reasonUnless gives a reason why a key is disabled, unless it is allowed.
+func reasonUnless(allowed bool, reason string) string {
 	if allowed {
 		return ""
 	}
 	return reason
 }
 
-// activeScopes lists the sections of the key table that apply now, the innermost first.
-func (m *model) activeScopes() []scope {
-	top := m.top()
+// activeKeyScopes lists the sections of the key table that apply now, the innermost first.
+func (m *model) activeKeyScopes() []keyScope {
+	top := m.topPane()
 	_, hasPager := top.(pagerPane)
 	switch {
 	case hasPager && m.hasSelection():
 		// While reading, the other ways to look come before the ways to act.
-		return []scope{top.scope(), scopeText, scopeSubject, scopeAction, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeText, scopeSubject, scopeAction, scopeEverywhere}
 	case hasPager:
-		return []scope{top.scope(), scopeText, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeText, scopeEverywhere}
 	case m.hasSelection():
-		return []scope{top.scope(), scopeAction, scopeSubject, scopeEverywhere}
-	case m.table() != nil:
-		return []scope{top.scope(), scopeAction, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeAction, scopeSubject, scopeEverywhere}
+	case m.topList() != nil:
+		return []keyScope{top.keyScope(), scopeAction, scopeEverywhere}
 	}
-	return []scope{top.scope(), scopeEverywhere}
+	return []keyScope{top.keyScope(), scopeEverywhere}
 }
 
 // hasSelection reports whether the top pane is about some object.
-func (m *model) hasSelection() bool { return m.top().subject().Kind != "" }
+func (m *model) hasSelection() bool { return m.topPane().subject().Kind != "" }
 
 // activeBindings lists the keys that apply now. Of two for one key, the first wins.
 func (m *model) activeBindings() []binding {
 	var active []binding
-	for _, scope := range m.activeScopes() {
-		for _, section := range m.keys {
-			if section.scope == scope {
+	for _, scope := range m.activeKeyScopes() {
+		for _, section := range m.keyTable {
+			if section.keyScope == scope {
 				active = append(active, section.bindings...)
 			}
 		}
@@ -94,11 +94,11 @@ func (m *model) activeBindings() []binding {
 }
 
 func (m *model) whyDisabled(b binding) string {
-	if why := m.whyNoChanges(); b.changes && why != "" {
+	if why := m.whyNoChanges(); b.changesCluster && why != "" {
 		return why
 	}
-	if b.disabled != nil {
-		return b.disabled(m)
+	if b.whyDisabled != nil {
+		return b.whyDisabled(m)
 	}
 	return ""
 }
@@ -107,7 +107,7 @@ func (m *model) whyNoChanges() string {
 	switch {
 	case m.readOnly:
 		return "drover is read-only, so actions are off."
-	case !m.snap.Link.Current():
+	case !m.snap.Connection.IsCurrent():
 		return "The data is stale, so actions are off."
 	}
 	return ""
@@ -151,7 +151,7 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 			continue
 		}
 		if why := m.whyDisabled(b); why != "" {
-			m.warn(why)
+			m.showWarning(why)
 			return nil
 		}
 		return b.run(m)

@@ -18,7 +18,7 @@ type detailSection interface {
 
 // detailSubject is the subject whose detail is in view, or zero.
 func (m *model) detailSubject() cluster.Subject {
-	switch top := m.top().(type) {
+	switch top := m.topPane().(type) {
 	case listPane, *detailPane:
 		return top.subject()
 	}
@@ -33,11 +33,11 @@ type detailPane struct {
 }
 
 func (m *model) openDetail() tea.Cmd {
-	m.push(&detailPane{list: m.table(), openedOn: m.top().subject()})
+	m.pushPane(&detailPane{list: m.topList(), openedOn: m.topPane().subject()})
 	return nil
 }
 
-func (d *detailPane) scope() scope                   { return scopeNone }
+func (d *detailPane) keyScope() keyScope             { return scopeNone }
 func (d *detailPane) title() string                  { return d.openedOn.Name }
 func (d *detailPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
@@ -55,9 +55,10 @@ func (d *detailPane) refresh(m *model, _ bool) tea.Cmd { return d.list.refresh(m
 
 func (d *detailPane) view(m *model, f views.Frame) []views.Line {
 	if d.rowHasLeft() {
-		return f.Empty(d.openedOn.Name + " has left the list. Press esc to go back.")
+		return f.EmptyListMessage(d.openedOn.Name + " has left the list. Press esc to go back.")
 	}
-	detail := d.list.detail(m, f.Sized(f.Width-2, f.Height))
-	lines := append([]views.Line{detail.Title, nil}, detail.All()...)
-	return d.window(views.Indent(1, lines), f.Height)
+	box := f.Theme.Boxes.Inset
+	detail := d.list.detail(m, f.Inside(box))
+	lines := append([]views.Line{detail.Title, nil}, detail.AllLines()...)
+	return d.visibleLines(views.Boxed(box, lines), f.Height)
 }

@@ -21,10 +21,10 @@ const (
 
 // failureSection shows how the selected allocation last failed, with its last output.
 type failureSection struct {
-	output lookup[failureKey, views.Output]
+	output lookup[failureKey, views.LogTail]
 	// previousOutput stands in while the output of the same task's next failure is
 	// read, so that a restart loop does not flicker.
-	previousOutput *views.Output
+	previousOutput *views.LogTail
 }
 
 type failureKey struct {
@@ -42,17 +42,17 @@ func latestFailure(snap *cluster.Snapshot, s cluster.Subject, now time.Time) (*c
 	} else if s.Kind == cluster.KindJob {
 		allocs = snap.JobAllocs(s.JobKey())
 	} else if d := snap.Deployment(s.ID); d != nil {
-		allocs = snap.JobAllocs(d.Job())
+		allocs = snap.JobAllocs(d.JobKey())
 	}
 	var found *cluster.Alloc
 	var latest cluster.Failure
 	for _, a := range allocs {
-		replacedOrComplete := a.Next != "" || a.Client == cluster.ClientComplete
+		replacedOrComplete := a.NextID != "" || a.ClientStatus == cluster.ClientComplete
 		if replacedOrComplete && s.Kind != cluster.KindAlloc {
 			continue
 		}
 		failure, failed := a.LastFailure()
-		if !failed || !failure.Current(now) {
+		if !failed || !failure.IsCurrent(now) {
 			continue
 		}
 		if found == nil || failure.Event.Time.After(latest.Event.Time) {
@@ -82,27 +82,27 @@ func (s *failureSection) isFor(allocID, task string) bool {
 }
 
 // fetchLastOutput reads the end of a failed task's stderr, or else of its stdout.
-func (m *model) fetchLastOutput(a *cluster.Alloc, key failureKey) fetchFunc[views.Output] {
+func (m *model) fetchLastOutput(a *cluster.Alloc, key failureKey) fetchFunc[views.LogTail] {
 	fetcher := m.fetcher
 	source := m.source
 	clock := m.clock
-	return func(ctx context.Context) (views.Output, time.Duration) {
-		output := views.Output{Missing: "It wrote nothing to stderr or stdout."}
-		for _, stream := range []cluster.Stream{cluster.Stderr, cluster.Stdout} {
+	return func(ctx context.Context) (views.LogTail, time.Duration) {
+		output := views.LogTail{WhyMissing: "It wrote nothing to stderr or stdout."}
+		for _, stream := range []cluster.LogStream{cluster.Stderr, cluster.Stdout} {
 			lines, err := logs.LastLines(ctx, fetcher, a, key.task, stream, failureOutputLines)
 			if err != nil {
-				output.Missing = logs.WhyUnreadable(source.Latest(), a, "logs", err)
+				output.WhyMissing = logs.WhyUnreadable(source.Latest(), a, "logs", err)
 				if nomad.IsDenied(err) {
 					return output, 0
 				}
 				return output, lookupRetryInterval
 			}
 			if len(lines) > 0 {
-				output = views.Output{Stream: stream, Lines: lines}
+				output = views.LogTail{Stream: stream, Lines: lines}
 				break
 			}
 		}
-		sinceFailure := source.Latest().Now(clock()).Sub(key.failedAt).Abs()
+		sinceFailure := source.Latest().ServerTime(clock()).Sub(key.failedAt).Abs()
 		if sinceFailure < logFlushDelay {
 			return output, logFlushDelay
 		}
@@ -115,7 +115,7 @@ func (s *failureSection) lines(f views.Frame, subject cluster.Subject) []views.L
 	if a == nil {
 		return nil
 	}
-	var output *views.Output
+	var output *views.LogTail
 	if s.isFor(a.ID, failure.Task.Name) {
 		output = cmp.Or(s.output.value, s.previousOutput)
 	}
@@ -123,5 +123,5 @@ func (s *failureSection) lines(f views.Frame, subject cluster.Subject) []views.L
 	if subject.ID != a.ID {
 		allocName = a.Name
 	}
-	return f.Evidence(failure, allocName, output)
+	return f.TaskFailure(failure, allocName, output)
 }

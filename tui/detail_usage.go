@@ -19,35 +19,35 @@ const (
 
 // usageSection shows what the selected allocation consumes, and the checks that it fails.
 type usageSection struct {
-	byAllocID lookup[string, views.Vitals]
+	byAllocID lookup[string, views.UsageAndChecks]
 }
 
 func (s *usageSection) update(m *model, msg tea.Msg) tea.Cmd {
 	var allocID string
 	a := m.snap.Alloc(m.detailSubject().ID)
-	if a != nil && a.Live() && m.snap.Link.Current() {
+	if a != nil && a.IsLive() && m.snap.Connection.IsCurrent() {
 		allocID = a.ID
 	}
 	return s.byAllocID.update(m, msg, allocID, m.fetchUsage(a))
 }
 
-func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.Vitals] {
+func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.UsageAndChecks] {
 	fetcher := m.fetcher
 	source := m.source
-	return func(ctx context.Context) (views.Vitals, time.Duration) {
+	return func(ctx context.Context) (views.UsageAndChecks, time.Duration) {
 		ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 		defer cancel()
 		usage, err := fetcher.Usage(ctx, a)
 		if err != nil {
 			why := logs.WhyUnreadable(source.Latest(), a, "usage figures", err)
-			return views.Vitals{Missing: why}, lookupRetryInterval
+			return views.UsageAndChecks{WhyMissing: why}, lookupRetryInterval
 		}
 		checks, err := fetcher.Checks(ctx, a)
 		if err != nil {
 			why := logs.WhyUnreadable(source.Latest(), a, "check results", err)
-			return views.Vitals{Usage: usage, Missing: why}, usageInterval
+			return views.UsageAndChecks{Usage: usage, WhyMissing: why}, usageInterval
 		}
-		return views.Vitals{Usage: usage, Checks: checks}, usageInterval
+		return views.UsageAndChecks{Usage: usage, Checks: checks}, usageInterval
 	}
 }
 
@@ -56,5 +56,5 @@ func (s *usageSection) lines(f views.Frame, subject cluster.Subject) []views.Lin
 	if a == nil || s.byAllocID.key != a.ID || s.byAllocID.value == nil {
 		return nil
 	}
-	return f.Vitals(a, *s.byAllocID.value)
+	return f.UsageAndChecks(a, *s.byAllocID.value)
 }

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,13 +45,6 @@ func offline(t tester, snap *cluster.Snapshot) Options {
 		Clock:    func() time.Time { return time.Now().UTC() },
 		Executor: actions.NewExecutor(client, actions.Options{}),
 		Rules:    rules.Options{Grace: rules.GraceOf(0)},
-		ParseDuration: func(text string) (time.Duration, error) {
-			d, err := time.ParseDuration(text)
-			if err != nil {
-				err = errors.New("it needs a unit")
-			}
-			return d, err
-		},
 	}
 }
 
@@ -64,7 +56,7 @@ func drive(t tester, opts Options, width, height int) *driver {
 		time.Sleep(time.Minute) // lets the last timers run out
 	})
 	d.m.detailSections = nil
-	d.m.prepare = func(_ context.Context, snap *cluster.Snapshot, req actions.Request) *actions.Plan {
+	d.m.preparePlan = func(_ context.Context, snap *cluster.Snapshot, req actions.Request) *actions.Plan {
 		plan := actions.Draft(snap, req, time.Now())
 		plan.Prepared = true
 		return plan
@@ -159,7 +151,7 @@ func (d *driver) lacks(texts ...string) {
 
 func (d *driver) selects(name string) {
 	d.t.Helper()
-	if got := d.m.top().subject().Name; got != name {
+	if got := d.m.topPane().subject().Name; got != name {
 		d.t.Fatalf("%q is selected, want %q:\n%s", got, name, d.screen())
 	}
 }

@@ -11,10 +11,10 @@ import (
 // is one. A pane shows an error in place of the data, or says that it is missing.
 type Fetcher interface {
 	logs.Source
-	// Document is an object's JSON, in indented lines.
-	Document(ctx context.Context, subject cluster.Subject) ([]string, error)
+	// ObjectJSON is an object's JSON, in indented lines.
+	ObjectJSON(ctx context.Context, subject cluster.Subject) ([]string, error)
 	Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsage, error)
-	Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.Check, error)
+	Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckResult, error)
 	// Alloc and Node read one record with all its details.
 	Alloc(ctx context.Context, id string) (*cluster.Alloc, error)
 	Node(ctx context.Context, id string) (*cluster.Node, error)

@@ -20,13 +20,13 @@ const (
 
 // diagnosis is what the dashboard keeps of the monitor's reports.
 type diagnosis struct {
-	result    rules.Result
-	counts    views.Counts
-	namespace string // that result and counts are about
-	revision  uint64 // of the snapshot that they come from
-	reports   uint64 // how many have come
-	// loaded is set once a report has come from fully loaded data.
-	loaded bool
+	result      rules.Result
+	counts      views.Counts
+	namespace   string // that result and counts are about
+	revision    uint64 // of the snapshot that they come from
+	reportCount uint64 // how many have come
+	// hasLoaded is set once a report has come from fully loaded data.
+	hasLoaded bool
 	// recentlyCleared is the latest few findings that cleared, newest first.
 	recentlyCleared []rules.Change
 }
@@ -48,7 +48,7 @@ func (m *model) awaitReport() tea.Cmd {
 			return nil
 		}
 		snap := report.Snapshot
-		if previous.reports > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope {
+		if previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope {
 			return reportMsg{Report: report, counts: previous.counts}
 		}
 		return reportMsg{Report: report, counts: views.Count(snap)}
@@ -57,7 +57,7 @@ func (m *model) awaitReport() tea.Cmd {
 
 // monitorPace gives the rules more time while their findings are the list in view.
 func (m *model) monitorPace() monitor.Pace {
-	if _, inView := m.top().(*list[*rules.Finding]); inView {
+	if _, inView := m.topPane().(*list[*rules.Finding]); inView {
 		return monitor.Foreground
 	}
 	return monitor.Background
@@ -69,19 +69,19 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 	snap := report.Snapshot
 	var bell tea.Cmd
 	// What was wrong before drover started is on its first screen anyway.
-	if d.loaded && slices.ContainsFunc(report.Changes, rules.Change.Alarming) {
+	if d.hasLoaded && slices.ContainsFunc(report.Changes, rules.Change.BecameCritical) {
 		bell = tea.Raw("\a")
 	}
 	for _, change := range report.Changes {
-		m.history.addChange(snap, change)
+		m.ownEvents.addChange(snap, change)
 	}
 	d.result = report.Result
 	d.counts = report.counts
 	d.namespace = snap.Scope
 	d.revision = snap.Revision
-	d.reports++
-	if snap.Link.State != cluster.Connecting && len(snap.Loading) == 0 {
-		d.loaded = true
+	d.reportCount++
+	if snap.Connection.State != cluster.Connecting && len(snap.Loading) == 0 {
+		d.hasLoaded = true
 	}
 	d.updateCleared(report.Changes)
 	return bell
@@ -89,7 +89,7 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 
 func (d *diagnosis) updateCleared(changes []rules.Change) {
 	for _, change := range changes {
-		noteworthy := change.Was > rules.Info || change.Finding.Subject.Kind == cluster.KindNode
+		noteworthy := change.PreviousSeverity > rules.Info || change.Finding.Subject.Kind == cluster.KindNode
 		if change.Kind == rules.Cleared && noteworthy {
 			older := d.recentlyCleared[:min(len(d.recentlyCleared), maxClearedShown-1)]
 			d.recentlyCleared = append([]rules.Change{change}, older...)
@@ -101,9 +101,9 @@ func (d *diagnosis) updateCleared(changes []rules.Change) {
 	})
 }
 
-// finding is the selected row of a list of problems, or nil.
-func (m *model) finding() *rules.Finding {
-	p := m.top()
+// selectedFinding is the selected row of a list of problems, or nil.
+func (m *model) selectedFinding() *rules.Finding {
+	p := m.topPane()
 	if detail, ok := p.(*detailPane); ok {
 		p = detail.list
 	}
@@ -115,7 +115,7 @@ func (m *model) finding() *rules.Finding {
 }
 
 func (m *model) whyNoMute() string {
-	f := m.finding()
+	f := m.selectedFinding()
 	switch {
 	case f == nil:
 		return "Only a problem can be muted."
@@ -126,14 +126,14 @@ func (m *model) whyNoMute() string {
 }
 
 func (m *model) toggleMute() tea.Cmd {
-	f := m.finding()
+	f := m.selectedFinding()
 	name := f.Title() + " " + f.Name()
 	if f.HiddenBy == "" {
 		m.ruleOptions.Muted = m.ruleOptions.Muted.With(f)
-		m.say("Muted " + name + " until it gets worse. Press a to show what is hidden, and m there to unmute.")
+		m.showMessage("Muted " + name + " until it gets worse. Press a to show what is hidden, and m there to unmute.")
 	} else {
 		m.ruleOptions.Muted = m.ruleOptions.Muted.Without(f)
-		m.say("Unmuted " + name + ".")
+		m.showMessage("Unmuted " + name + ".")
 	}
 	m.monitor.SetOptions(m.ruleOptions)
 	return nil

@@ -16,11 +16,11 @@ func TestAllClearOnlyWhenEverythingWasSeen(t *testing.T) {
 	}{
 		"loading": {func(s *cluster.Status) { s.Loading = []string{"task states"} }, "loading task states"},
 		"stale": {func(s *cluster.Status) {
-			s.Link.State, s.Link.Reason, s.Link.LastHeard = cluster.Stale, "no leader", time.Now().Add(-42*time.Second)
+			s.Connection.State, s.Connection.Reason, s.Connection.LastHeard = cluster.Stale, "no leader", time.Now().Add(-42*time.Second)
 		}, "stale 42s"},
-		"no nodes":  {func(s *cluster.Status) { s.Access.Nodes = false }, "Cannot see nodes"},
-		"namespace": {func(s *cluster.Status) { s.Access.AllNamespaces, s.Access.Denied = false, []string{"hr"} }, "Cannot see namespace hr"},
-		"unread":    {func(s *cluster.Status) { s.Unread = []string{"services (500)"} }, "Cannot see services"},
+		"no nodes":  {func(s *cluster.Status) { s.Access.CanReadNodes = false }, "Cannot see nodes"},
+		"namespace": {func(s *cluster.Status) { s.Access.AllNamespaces, s.Access.DeniedNamespaces = false, []string{"hr"} }, "Cannot see namespace hr"},
+		"unread":    {func(s *cluster.Status) { s.FailedReads = []string{"services (500)"} }, "Cannot see services"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -49,7 +49,7 @@ func TestNoAllClearBetweenLoadingAndJudging(t *testing.T) {
 
 func TestHeaderNamesPollingAndSkew(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
-		b.Link.State, b.Link.Reason, b.Link.Skew = cluster.Polling, "the stream is refused", 5*time.Minute
+		b.Connection.State, b.Connection.Reason, b.Connection.ClockSkew = cluster.Polling, "the stream is refused", 5*time.Minute
 		d.show(b.Snapshot())
 		d.wait(time.Second)
 		d.shows("● polling", "the stream is refused", "clock is 5m behind", "19m")

@@ -17,7 +17,7 @@ func idOf(name string) string {
 func addNode(b *cluster.Builder, name string) *cluster.Node {
 	n := &cluster.Node{
 		ID: idOf(name), Name: name, Address: "10.0.0.1", Datacenter: "dc1", Pool: "default", Version: "1.11.3",
-		Status: cluster.NodeReady, Eligible: true, Detailed: true,
+		Status: cluster.NodeReady, Eligible: true, HasDetails: true,
 		Capacity: cluster.Resources{CPU: 4000, MemoryMB: 4096, DiskMB: 100000},
 		Drivers:  []cluster.Driver{{Name: "exec", Detected: true, Healthy: true}},
 	}
@@ -30,7 +30,7 @@ func addJob(b *cluster.Builder, namespace, id string, count, memoryMB int, at ti
 		Namespace: namespace, ID: id, Type: cluster.ServiceJob, Status: cluster.JobRunning, Priority: 50,
 		Datacenters: []string{"dc1"}, NodePool: "default", Submitted: at,
 		Spec: &cluster.JobSpec{Version: 3, Groups: []*cluster.Group{{
-			Name: "app", Count: count, Ask: cluster.Resources{CPU: 500, MemoryMB: memoryMB},
+			Name: "app", Count: count, Requested: cluster.Resources{CPU: 500, MemoryMB: memoryMB},
 			Migrate: cluster.MigratePolicy{MaxParallel: 1},
 			Tasks:   []cluster.TaskSpec{{Name: "main", Driver: "exec", Role: cluster.RoleMain, KillTimeout: time.Hour, MemoryMB: memoryMB}},
 		}}},
@@ -45,8 +45,8 @@ func addAlloc(b *cluster.Builder, j *cluster.Job, index int, node string, edits 
 	a := &cluster.Alloc{
 		ID: idOf(j.Namespace + name + node), Name: name, Namespace: j.Namespace, JobID: j.ID, Group: "app",
 		NodeID: idOf(node), NodeName: node, JobType: j.Type, JobVersion: 3,
-		Desired: cluster.DesiredRun, Client: cluster.ClientRunning, Health: cluster.Healthy, HealthAt: j.Submitted,
-		TasksKnown: true, Resources: j.Spec.Groups[0].Ask, Created: j.Submitted, Modified: j.Submitted,
+		DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientRunning, Health: cluster.Healthy, HealthAt: j.Submitted,
+		TasksKnown: true, Resources: j.Spec.Groups[0].Requested, Created: j.Submitted, Modified: j.Submitted,
 		Tasks: []cluster.Task{{Name: "main", State: cluster.TaskRunning, StartedAt: j.Submitted, Events: []cluster.TaskEvent{
 			{Type: cluster.TaskStarted, Time: j.Submitted, Message: "Task started by client"},
 		}}},
@@ -60,14 +60,14 @@ func addAlloc(b *cluster.Builder, j *cluster.Job, index int, node string, edits 
 
 func ended(at time.Time) func(*cluster.Alloc) {
 	return func(a *cluster.Alloc) {
-		a.Desired, a.Client, a.Migrate, a.StoppedAt, a.Modified = cluster.DesiredStop, cluster.ClientComplete, true, at, at
+		a.DesiredStatus, a.ClientStatus, a.ShouldMigrate, a.StoppedAt, a.Modified = cluster.DesiredStop, cluster.ClientComplete, true, at, at
 		a.Tasks[0].State, a.Tasks[0].FinishedAt = cluster.TaskDead, at
 	}
 }
 
 func stopping(at time.Time) func(*cluster.Alloc) {
 	return func(a *cluster.Alloc) {
-		a.Desired, a.StoppedAt, a.StopExact, a.Modified = cluster.DesiredStop, at, true, at
+		a.DesiredStatus, a.StoppedAt, a.StopTimeExact, a.Modified = cluster.DesiredStop, at, true, at
 		a.DesiredDescription = "alloc not needed due to job update"
 		a.Tasks[0].Events = append(a.Tasks[0].Events, cluster.TaskEvent{Type: cluster.TaskKilling, Time: at, Delay: time.Hour, Message: "Sent interrupt"})
 	}
@@ -78,7 +78,7 @@ const longName = "customer-notifications-delivery-pipeline-for-the-european-regi
 // healthy is a small cluster with nothing wrong, and with awkward names.
 func healthy(now time.Time) *cluster.Builder {
 	b := cluster.NewBuilder()
-	b.Link = cluster.Link{State: cluster.Live, Address: "nomad.example:4646", Region: "global", Version: "1.11.3"}
+	b.Connection = cluster.Connection{State: cluster.Live, Address: "nomad.example:4646", Region: "global", Version: "1.11.3"}
 	b.Access.Namespaces = []string{"default", "prod"}
 	old := now.Add(-50 * time.Hour)
 	addNode(b, "c2")
@@ -105,7 +105,7 @@ func troubled(now time.Time) *cluster.Builder {
 	b.PutEval(&cluster.Eval{
 		ID: idOf("blocked"), Namespace: "default", JobID: "ledger", Type: cluster.ServiceJob, TriggeredBy: "queued-allocs",
 		Status: cluster.EvalBlocked, Created: began, Modified: began, CreateIndex: 9,
-		Failures: []cluster.PlacementFailure{{Group: "app", Unplaced: 1, NodesEvaluated: 1, Exhausted: []cluster.Tally{{Name: "memory", Nodes: 1}}}},
+		Failures: []cluster.PlacementFailure{{Group: "app", Unplaced: 1, NodesEvaluated: 1, Exhausted: []cluster.NodeCount{{Name: "memory", Nodes: 1}}}},
 	})
 	gateway := addJob(b, "default", "gateway", 1, 100, old)
 	addAlloc(b, gateway, 0, "c2")
@@ -115,6 +115,6 @@ func troubled(now time.Time) *cluster.Builder {
 		Groups: []cluster.DeploymentGroup{{Name: "app", Desired: 1, Placed: 1, Healthy: 1}},
 	})
 	b.AddEvent(cluster.Event{Time: began, Subject: c1.Subject(), NodeID: c1.ID, NodeName: "c1", Text: "drain started"})
-	b.AddEvent(cluster.Event{Time: slow.StoppedAt, Subject: slow.Subject(), Job: slow.Job(), NodeName: "c2", Text: "told to stop"})
+	b.AddEvent(cluster.Event{Time: slow.StoppedAt, Subject: slow.Subject(), Job: slow.JobKey(), NodeName: "c2", Text: "told to stop"})
 	return b
 }

@@ -38,11 +38,11 @@ func TestScreens(t *testing.T) {
 func TestColourModes(t *testing.T) {
 	for name, term := range map[string]theme.Terminal{
 		"dark":     {},
-		"light":    {Light: true},
+		"light":    {HasLightBackground: true},
 		"16":       {Colours: theme.Colours16},
-		"16-light": {Colours: theme.Colours16, Light: true},
+		"16-light": {Colours: theme.Colours16, HasLightBackground: true},
 		"no-color": {Colours: theme.NoColour},
-		"ascii":    {Colours: theme.NoColour, ASCII: true},
+		"ascii":    {Colours: theme.NoColour, IsASCIIOnly: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var out string
@@ -55,7 +55,7 @@ func TestColourModes(t *testing.T) {
 					out += d.m.View().Content + "\n"
 				}
 			})
-			if term.ASCII && strings.ContainsFunc(out, func(r rune) bool { return r > unicode.MaxASCII }) {
+			if term.IsASCIIOnly && strings.ContainsFunc(out, func(r rune) bool { return r > unicode.MaxASCII }) {
 				t.Errorf("more than ASCII:\n%s", out)
 			}
 			golden.RequireEqual(t, strings.ReplaceAll(out, "\x1b", "^"))

@@ -18,27 +18,27 @@ type helpPane struct {
 }
 
 func (m *model) toggleHelp() tea.Cmd {
-	if _, open := m.top().(*helpPane); open {
-		m.pop()
+	if _, open := m.topPane().(*helpPane); open {
+		m.popPane()
 		return nil
 	}
-	active := m.activeScopes()
-	sections := helpSections(m.keys)
+	active := m.activeKeyScopes()
+	sections := helpSections(m.keyTable)
 	// The innermost scope gets the highest index, and one that does not apply gets -1.
 	slices.Reverse(active)
 	slices.SortStableFunc(sections, func(a, b views.HelpSection) int {
-		return slices.Index(active, scope(b.Heading)) - slices.Index(active, scope(a.Heading))
+		return slices.Index(active, keyScope(b.Heading)) - slices.Index(active, keyScope(a.Heading))
 	})
-	m.push(&helpPane{sections: sections})
+	m.pushPane(&helpPane{sections: sections})
 	return nil
 }
 
 func helpSections(table []keySection) []views.HelpSection {
 	var sections []views.HelpSection
 	for _, s := range table {
-		help := views.HelpSection{Heading: string(s.scope)}
+		help := views.HelpSection{Heading: string(s.keyScope)}
 		for _, b := range s.bindings {
-			input := cmp.Or(b.shown, strings.Join(b.keys, " "))
+			input := cmp.Or(b.keysInHelp, strings.Join(b.keys, " "))
 			help.Entries = append(help.Entries, views.HelpEntry{Input: input, Meaning: b.help})
 		}
 		sections = append(sections, help)
@@ -52,11 +52,11 @@ func helpSections(table []keySection) []views.HelpSection {
 	}})
 }
 
-func (h *helpPane) scope() scope                   { return scopeNone }
+func (h *helpPane) keyScope() keyScope             { return scopeNone }
 func (h *helpPane) title() string                  { return "Help" }
 func (h *helpPane) subject() cluster.Subject       { return cluster.Subject{} }
 func (h *helpPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 func (h *helpPane) view(_ *model, f views.Frame) []views.Line {
-	return h.window(f.Help(h.sections), f.Height)
+	return h.visibleLines(f.Help(h.sections), f.Height)
 }

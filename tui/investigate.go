@@ -10,27 +10,27 @@ import (
 func investigateKeys() []binding {
 	return []binding{
 		{
-			keys: keys("l"), label: "logs", help: "Follow its logs, or those of the marked rows merged",
-			run: (*model).openLogs, disabled: alreadyIn(scopeLogs),
+			keys: keys("l"), footerLabel: "logs", help: "Follow its logs, or those of the marked rows merged",
+			run: (*model).openLogs, whyDisabled: alreadyIn(scopeLogs),
 		},
 		{
-			keys: keys("t"), label: "timeline", help: "Show its timeline",
-			run: (*model).openTimeline, disabled: alreadyIn(scopeTimeline),
+			keys: keys("t"), footerLabel: "timeline", help: "Show its timeline",
+			run: (*model).openTimeline, whyDisabled: alreadyIn(scopeTimeline),
 		},
 		{
-			keys: keys("v"), label: "JSON", help: "Show its JSON",
-			run: (*model).openJSON, disabled: alreadyIn(scopeJSON),
+			keys: keys("v"), footerLabel: "JSON", help: "Show its JSON",
+			run: (*model).openJSON, whyDisabled: alreadyIn(scopeJSON),
 		},
 		{
-			keys: keys("s"), label: "shell", help: "Open a shell in one of its tasks", changes: true,
-			run: (*model).openShell, disabled: (*model).whyNoShell,
+			keys: keys("s"), footerLabel: "shell", help: "Open a shell in one of its tasks", changesCluster: true,
+			run: (*model).openShell, whyDisabled: (*model).whyNoShell,
 		},
 	}
 }
 
-func alreadyIn(s scope) func(*model) string {
+func alreadyIn(s keyScope) func(*model) string {
 	return func(m *model) string {
-		return unless(m.top().scope() != s, "This is it. Press esc to go back.")
+		return reasonUnless(m.topPane().keyScope() != s, "This is it. Press esc to go back.")
 	}
 }
 
@@ -64,12 +64,12 @@ func replacementKey(key, which string, find func(*cluster.Snapshot, *cluster.All
 	return binding{
 		keys: keys(key),
 		help: "Turn to the " + which + " allocation in its chain of replacements",
-		run: on(func(p allocPane, m *model) tea.Cmd {
+		run: onTopPane(func(p allocPane, m *model) tea.Cmd {
 			return p.switchToAlloc(m, find(m.snap, p.alloc(m)))
 		}),
-		disabled: on(func(p allocPane, m *model) string {
+		whyDisabled: onTopPane(func(p allocPane, m *model) string {
 			a := p.alloc(m)
-			return unless(a != nil && find(m.snap, a) != nil, "Nomad knows no "+which+" allocation.")
+			return reasonUnless(a != nil && find(m.snap, a) != nil, "Nomad knows no "+which+" allocation.")
 		}),
 	}
 }

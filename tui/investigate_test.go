@@ -47,7 +47,7 @@ func outOfMemory(b *cluster.Builder, now time.Time) *cluster.Alloc {
 	failed := moved.Add(-30 * time.Second)
 	addAlloc(b, job, 0, "c1", life(born, failed, cluster.TaskEvent{Type: cluster.TaskNotRestarting, Time: failed, Message: "Exceeded allowed attempts 2"}),
 		func(a *cluster.Alloc) {
-			a.Client, a.Next = cluster.ClientFailed, second.ID
+			a.ClientStatus, a.NextID = cluster.ClientFailed, second.ID
 			a.Tasks[0].State, a.Tasks[0].Failed, a.Tasks[1].State = cluster.TaskDead, true, cluster.TaskDead
 		})
 	return second
@@ -69,23 +69,23 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		e, u := &failureSection{}, &usageSection{}
 		d.m.detailSections = []detailSection{e, u}
 		d.send(tickMsg{})
-		d.send(lookupMsg[views.Output]{ctx: e.output.ctx, value: views.Output{Stream: cluster.Stderr, Lines: []string{"cache grew to 190 MB", "fatal: 注文 cannot allocate memory"}}},
-			lookupMsg[views.Vitals]{ctx: u.byAllocID.ctx, value: views.Vitals{
+		d.send(lookupMsg[views.LogTail]{ctx: e.output.ctx, value: views.LogTail{Stream: cluster.Stderr, Lines: []string{"cache grew to 190 MB", "fatal: 注文 cannot allocate memory"}}},
+			lookupMsg[views.UsageAndChecks]{ctx: u.byAllocID.ctx, value: views.UsageAndChecks{
 				Usage:  []cluster.TaskUsage{{Task: "api", CPU: 180, MemoryMB: 181}, {Task: "proxy", CPU: 20, MemoryMB: 12}},
-				Checks: []cluster.Check{{Check: "ready", Status: "failure", Output: "503 warming up"}, {Check: "alive", Status: "success"}},
+				Checks: []cluster.CheckResult{{Check: "ready", Status: "failure", Output: "503 warming up"}, {Check: "alive", Status: "success"}},
 			}})
 		shot("evidence", d)
 
 		past := timelineDetails{
-			versions: []cluster.JobVersion{{Version: 3, Submitted: now.Add(-26 * time.Hour), Changes: []cluster.Change{{Field: "app.api.Resources.MemoryMB", Old: "512", New: "192"}}}},
-			auditRecords: []actions.Deed{{
+			versions: []cluster.JobVersion{{Version: 3, Submitted: now.Add(-26 * time.Hour), Changes: []cluster.FieldChange{{Field: "app.api.Resources.MemoryMB", Old: "512", New: "192"}}}},
+			auditRecords: []actions.AuditRecord{{
 				User: "ana", Title: "Restart shop.app[0]", Message: "leak?", Subjects: []cluster.Subject{a.Subject()},
 				Started: now.Add(-9 * time.Minute), Ended: now.Add(-8 * time.Minute), Outcome: actions.Stopped, Summary: "Stopped: 0 of 2 steps done.",
 			}},
 		}
 		for _, script := range []string{"enter", "[", "4 /shop enter t", "3 t"} {
 			d.press(script)
-			if p, ok := d.m.top().(*timelinePane); ok && p.object.Kind != cluster.KindNode {
+			if p, ok := d.m.topPane().(*timelinePane); ok && p.object.Kind != cluster.KindNode {
 				d.send(timelineDetailsMsg{p, p.object, past})
 			}
 			shot("timeline after "+script, d)
@@ -96,16 +96,16 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		if err != nil {
 			t.Fatal(err)
 		}
-		p, _ := d.m.top().(*jsonPane)
+		p, _ := d.m.topPane().(*jsonPane)
 		d.send(jsonMsg{pane: p, lines: strings.Split(string(raw), "\n")})
 		d.press("/started enter n")
 		shot("JSON", d)
 
 		d.press("4 l")
-		pane, _ := d.m.top().(*logPane)
+		pane, _ := d.m.topPane().(*logPane)
 		out, errs := &cluster.LogSource{Label: "app[0] 5f2c81d0", Stream: cluster.Stdout}, &cluster.LogSource{Label: "app[12] 9b1e44aa", Stream: cluster.Stderr}
 		d.send(logsMsg{pane.follower, &logs.State{Tasks: 9, TasksLeftOut: 3, OpenStreams: 12, TaskNames: []string{"proxy", "api"}, Lines: []cluster.LogLine{
-			{Source: out, Text: "GET /cart 200"}, {Source: errs, Text: "joined, on c2", Remark: true},
+			{Source: out, Text: "GET /cart 200"}, {Source: errs, Text: "joined, on c2", IsNotice: true},
 			{Source: errs, Text: "timeout: " + strings.Repeat("注文 is slow ", 9)}, {Source: out, Text: `\x00\xff timeout`},
 		}}})
 		shot("logs", d)
@@ -129,7 +129,7 @@ func TestInvestigatingScreens(t *testing.T) {
 			golden.RequireEqual(t, out.String())
 		})
 	}
-	for name, term := range map[string]theme.Terminal{"colour": {}, "ascii": {Colours: theme.NoColour, ASCII: true}} {
+	for name, term := range map[string]theme.Terminal{"colour": {}, "ascii": {Colours: theme.NoColour, IsASCIIOnly: true}} {
 		t.Run(name, func(t *testing.T) {
 			var out strings.Builder
 			investigate(t, term, 80, 24, func(_ string, d *driver) { out.WriteString(d.m.View().Content + "\n") })
@@ -165,10 +165,10 @@ func TestEvidenceWaitsForTheCursorAndKeepsToItsRow(t *testing.T) {
 func TestOnlyOneLogPaneIsOpen(t *testing.T) {
 	story(t, func(t *testing.T, d *driver, _ *cluster.Builder) {
 		d.press("2 l")
-		first, _ := d.m.top().(*logPane)
+		first, _ := d.m.topPane().(*logPane)
 		d.press("t l")
-		if first.follower.Wait(); len(d.m.stack) != 2 {
-			t.Errorf("%d panes are open", len(d.m.stack))
+		if first.follower.Wait(); len(d.m.openPanes) != 2 {
+			t.Errorf("%d panes are open", len(d.m.openPanes))
 		}
 	})
 }
@@ -176,7 +176,7 @@ func TestOnlyOneLogPaneIsOpen(t *testing.T) {
 func TestTimelineOutlivesItsAllocation(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("2 enter")
-		b.RemoveAlloc(d.m.top().subject().ID)
+		b.RemoveAlloc(d.m.topPane().subject().ID)
 		d.show(b.Snapshot())
 		d.shows("no longer has this alloc", "was told to stop, with 1h to exit")
 	})
@@ -192,6 +192,6 @@ func BenchmarkTimelineOfALargeJob(b *testing.B) {
 	f := pagerFrame(160, 45)
 	f.Snap, f.Now = builder.Snapshot(), now
 	for b.Loop() {
-		f.Timeline(views.Story{Job: job.Key()})
+		f.Timeline(views.TimelineSource{Job: job.Key()})
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"drover/views"
 )
 
-const scopeJSON scope = "In JSON"
+const scopeJSON keyScope = "In JSON"
 
 // jsonPane shows an object as Nomad had it at one moment.
 type jsonPane struct {
@@ -37,17 +37,17 @@ type jsonDocument []string
 
 func (d jsonDocument) bounds() (first, end int) { return 0, len(d) }
 
-func (d jsonDocument) matches(n int, words search.Words) bool { return words.Match("", d[n]) }
+func (d jsonDocument) matches(n int, words search.TextQuery) bool { return words.Matches("", d[n]) }
 
-func (d jsonDocument) passage(_ views.Frame, n int) views.Passage { return views.JSONLine(d[n]) }
+func (d jsonDocument) passage(_ views.Frame, n int) views.PagerLine { return views.JSONLine(d[n]) }
 
 func jsonKeys() []binding {
-	return []binding{{keys: keys("r"), label: "reload", help: "Read it again", run: on((*jsonPane).read)}}
+	return []binding{{keys: keys("r"), footerLabel: "reload", help: "Read it again", run: onTopPane((*jsonPane).read)}}
 }
 
 func (m *model) openJSON() tea.Cmd {
-	p := &jsonPane{pager: newPager(m, false), object: m.top().subject(), cancel: func() {}}
-	m.push(p)
+	p := &jsonPane{pager: newPager(m, false), object: m.topPane().subject(), cancel: func() {}}
+	m.pushPane(p)
 	return p.read(m)
 }
 
@@ -57,7 +57,7 @@ func (p *jsonPane) read(m *model) tea.Cmd {
 	p.cancel = cancel
 	fetcher := m.fetcher
 	return func() tea.Msg {
-		lines, err := fetcher.Document(ctx, p.object)
+		lines, err := fetcher.ObjectJSON(ctx, p.object)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -66,7 +66,7 @@ func (p *jsonPane) read(m *model) tea.Cmd {
 }
 
 func (p *jsonPane) close()                   { p.cancel() }
-func (p *jsonPane) scope() scope             { return scopeJSON }
+func (p *jsonPane) keyScope() keyScope       { return scopeJSON }
 func (p *jsonPane) subject() cluster.Subject { return p.object }
 func (p *jsonPane) title() string            { return "JSON of " + string(p.object.Kind) + " " + p.object.Name }
 
@@ -89,7 +89,7 @@ func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
 }
 
 func (p *jsonPane) caption(m *model) views.Line {
-	if caption := p.searchCaption(m.frame()); caption != nil || p.readAt.IsZero() {
+	if caption := p.searchCaption(m.paneFrame()); caption != nil || p.readAt.IsZero() {
 		return caption
 	}
 	return views.Text(theme.Dim, "as of "+p.readAt.Format(time.TimeOnly))
@@ -102,7 +102,7 @@ func (p *jsonPane) view(_ *model, f views.Frame) []views.Line {
 	case p.err != nil:
 		return p.draw(f, f.Notice(theme.Warning, "Cannot read it: "+p.err.Error()), "")
 	case p.readAt.IsZero():
-		return f.Empty("Reading it" + f.Theme.Ellipsis)
+		return f.EmptyListMessage("Reading it" + f.Theme.Ellipsis)
 	}
 	// The first row gives the path to the current match, or else to the top line.
 	// Which that is, is known only after drawing.
@@ -111,6 +111,6 @@ func (p *jsonPane) view(_ *model, f views.Frame) []views.Line {
 	if pathTo < p.top.line || pathTo >= p.top.line+f.Height {
 		pathTo = p.top.line
 	}
-	lines[0] = views.Join(views.Spaces(1), f.CutMiddle(views.JSONPath(p.lines, pathTo), f.Width-2))
+	lines[0] = views.Join(views.Spaces(1), f.TruncateMiddle(views.JSONPath(p.lines, pathTo), f.Width-2))
 	return lines
 }

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	scopeEverywhere scope = "Everywhere"
-	scopeSubject    scope = "On the selected row"
+	scopeEverywhere keyScope = "Everywhere"
+	scopeSubject    keyScope = "On the selected row"
 )
 
 // keyTable is every key there is. A, B and C stay unbound, since a slow link
@@ -35,7 +35,7 @@ func movementKeys() []binding {
 	return []binding{
 		{keys: keys("j", "down"), help: "Move down", run: moveLines(1)},
 		{keys: keys("k", "up"), help: "Move up", run: moveLines(-1)},
-		{keys: keys("pgdown", "ctrl+d", "ctrl+f"), shown: "pgdn ctrl+d", help: "Page down", run: movePages(1)},
+		{keys: keys("pgdown", "ctrl+d", "ctrl+f"), keysInHelp: "pgdn ctrl+d", help: "Page down", run: movePages(1)},
 		{keys: keys("pgup", "ctrl+u"), help: "Page up", run: movePages(-1)},
 		{keys: keys("g", "home"), help: "Go to the top", run: moveLines(-toEnd)},
 		{keys: keys("G", "end"), help: "Go to the bottom", run: moveLines(toEnd)},
@@ -44,18 +44,18 @@ func movementKeys() []binding {
 
 func moveLines(n int) func(*model) tea.Cmd {
 	return func(m *model) tea.Cmd {
-		m.top().move(m, n)
+		m.topPane().move(m, n)
 		return nil
 	}
 }
 
 func movePages(n int) func(*model) tea.Cmd {
 	return func(m *model) tea.Cmd {
-		pageSize := m.frame().Height - 1
-		if l := m.table(); l != nil {
+		pageSize := m.paneFrame().Height - 1
+		if l := m.topList(); l != nil {
 			pageSize = l.pageSize()
 		}
-		m.top().move(m, n*pageSize)
+		m.topPane().move(m, n*pageSize)
 		return nil
 	}
 }
@@ -64,18 +64,18 @@ func globalKeys() []binding {
 	return []binding{
 		{
 			keys: keys("p"), help: "Show the progress of actions, and how they ended",
-			run: (*model).openProgress, disabled: (*model).whyNoProgress,
+			run: (*model).openProgress, whyDisabled: (*model).whyNoProgress,
 		},
 		{
-			keys: keys("esc"), label: "back", pinned: true, help: "Clear the search, then the marks, then go back",
-			run: (*model).back, relevant: func(m *model) bool { return len(m.stack) > 0 },
+			keys: keys("esc"), footerLabel: "back", isPinned: true, help: "Clear the search, then the marks, then go back",
+			run: (*model).goBack, isRelevant: func(m *model) bool { return len(m.openPanes) > 0 },
 		},
 		{
-			keys: keys("?"), label: "help", pinned: true, help: "Show or close help",
+			keys: keys("?"), footerLabel: "help", isPinned: true, help: "Show or close help",
 			run: (*model).toggleHelp,
 		},
 		{
-			keys: keys("q", "ctrl+c"), label: "quit", pinned: true, help: "Quit; asks first while an action runs",
+			keys: keys("q", "ctrl+c"), footerLabel: "quit", isPinned: true, help: "Quit; asks first while an action runs",
 			run: (*model).quit,
 		},
 	}
@@ -84,24 +84,24 @@ func globalKeys() []binding {
 func subjectKeys() []binding {
 	return []binding{
 		{
-			keys: keys("y"), label: "copy", help: "Copy the ID, or a problem's fix command",
-			run: (*model).copySubject, relevant: (*model).hasFixCommand,
+			keys: keys("y"), footerLabel: "copy", help: "Copy the ID, or a problem's fix command",
+			run: (*model).copySubject, isRelevant: (*model).hasFixCommand,
 		},
 		{
-			keys: keys("m"), label: "mute", help: "Mute a problem until it gets worse, or unmute it",
-			run: (*model).toggleMute, disabled: (*model).whyNoMute,
+			keys: keys("m"), footerLabel: "mute", help: "Mute a problem until it gets worse, or unmute it",
+			run: (*model).toggleMute, whyDisabled: (*model).whyNoMute,
 		},
 	}
 }
 
 func (m *model) hasFixCommand() bool {
-	f := m.finding()
+	f := m.selectedFinding()
 	return f != nil && f.Fix.Command != ""
 }
 
 func (m *model) copySubject() tea.Cmd {
 	if m.hasFixCommand() {
-		return m.copyText(m.finding().Fix.Command)
+		return m.copyText(m.selectedFinding().Fix.Command)
 	}
 	var ids []string
 	for _, target := range m.targets() {

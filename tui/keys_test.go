@@ -35,20 +35,20 @@ func TestKeysPage(t *testing.T) {
 
 func TestKeyTable(t *testing.T) {
 	reserved := strings.Fields("A B C ctrl+a ctrl+b ctrl+h ctrl+j ctrl+k ctrl+l")
-	taken := map[scope][]string{}
+	taken := map[keyScope][]string{}
 	for _, s := range keyTable() {
 		// These apply together, so one must not hide another's key.
-		group := s.scope
-		if slices.Contains([]scope{scopeAction, scopeSubject, scopeEverywhere}, group) {
+		group := s.keyScope
+		if slices.Contains([]keyScope{scopeAction, scopeSubject, scopeEverywhere}, group) {
 			group = scopeList
 		}
 		for _, b := range s.bindings {
-			if b.help == "" || b.run == nil || s.scope == scopeAction && !b.changes {
-				t.Errorf("%q in %q lacks help, a handler or the mark of a change", b.keys, s.scope)
+			if b.help == "" || b.run == nil || s.keyScope == scopeAction && !b.changesCluster {
+				t.Errorf("%q in %q lacks help, a handler or the mark of a change", b.keys, s.keyScope)
 			}
 			for _, key := range b.keys {
 				if slices.Contains(reserved, key) || slices.Contains(taken[group], key) {
-					t.Errorf("%q in %q is reserved or bound twice", key, s.scope)
+					t.Errorf("%q in %q is reserved or bound twice", key, s.keyScope)
 				}
 				taken[group] = append(taken[group], key)
 			}

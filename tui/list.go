@@ -25,21 +25,21 @@ type listPane interface {
 	setSearch(text string)
 	toggleHidden(m *model) tea.Cmd
 	sortableColumns() []string
-	sortOrder() views.Order
-	setSortOrder(views.Order)
+	sortOrder() views.SortOrder
+	setSortOrder(views.SortOrder)
 
 	whyNoMark(m *model) string
 	toggleMark(m *model) tea.Cmd
-	marked() []cluster.Subject
+	markedSubjects() []cluster.Subject
 	unlistedMarks() int
 	clearMarks()
 
 	detail(m *model, f views.Frame) views.Detail
 }
 
-// table is the top pane if that is a list, or else nil.
-func (m *model) table() listPane {
-	l, _ := m.top().(listPane)
+// topList is the top pane if that is a list, or else nil.
+func (m *model) topList() listPane {
+	l, _ := m.topPane().(listPane)
 	return l
 }
 
@@ -61,7 +61,7 @@ type listSpec[T comparable] struct {
 	hiddenAs      string // the word for rows that are left out until asked for
 	detailPercent int    // of the height
 	followsTop    bool   // whether a cursor on the first row stays there
-	markable      bool
+	isMarkable    bool
 
 	// warnWhenRowLeaves tells the operator when the row that they chose is gone.
 	warnWhenRowLeaves bool
@@ -73,7 +73,7 @@ type listSpec[T comparable] struct {
 type listOptions struct {
 	search     string
 	showHidden bool
-	order      views.Order
+	order      views.SortOrder
 	namespace  string
 }
 
@@ -84,16 +84,16 @@ type list[T comparable] struct {
 	listOptions
 	query search.Query // the search, parsed
 
-	rows        []T
-	hiddenCount int
-	cache       rowCache[T]
-	builtFor    buildKey   // what rows were built from
-	building    *rowsBuild // nil unless one is under way
-	pausedUntil time.Time  // before which a change in the cluster starts no build
-	outdated    bool       // the rows are from before the list was last out of view
+	rows         []T
+	hiddenCount  int
+	cache        rowCache[T]
+	builtFor     buildKey   // what rows were built from
+	currentBuild *rowsBuild // nil unless one is under way
+	pausedUntil  time.Time  // before which a change in the cluster starts no build
+	isOutdated   bool       // the rows are from before the list was last out of view
 
 	lastInView   time.Time
-	trimmed      bool // only the rows that were on screen are kept
+	isTrimmed    bool // only the rows that were on screen are kept
 	trimmedAbove int  // how many were dropped before the first of them
 
 	cursor       int
@@ -101,7 +101,7 @@ type list[T comparable] struct {
 	startAtID    string // the row to put the cursor on once there are rows
 	cursorPlaced bool   // the cursor follows its row, even from the top while loading
 	cursorChosen bool   // the operator has put the cursor where it is
-	layout       views.Layout
+	layout       views.ColumnWidths
 	layoutWidth  int
 	height       int // in rows, as last drawn
 
@@ -109,8 +109,8 @@ type list[T comparable] struct {
 	unlistedMarkCount int // marks whose rows are not in the list
 }
 
-func (l *list[T]) scope() scope  { return scopeList }
-func (l *list[T]) title() string { return l.name }
+func (l *list[T]) keyScope() keyScope { return scopeList }
+func (l *list[T]) title() string      { return l.name }
 
 func (l *list[T]) selectedRow() (row T, ok bool) {
 	if l.cursor < len(l.rows) {
@@ -131,7 +131,7 @@ func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {
 	case tickMsg:
 		l.trimIfOutOfView(m)
 	case rowsMsg[T]:
-		if msg.build == l.building {
+		if msg.build == l.currentBuild {
 			l.setRows(m, msg)
 			return l.pauseAfterBuild(m, msg.took)
 		}
@@ -152,13 +152,13 @@ func (l *list[T]) toggleHidden(*model) tea.Cmd {
 	return nil
 }
 
-func (l *list[T]) sortOrder() views.Order         { return l.order }
-func (l *list[T]) setSortOrder(order views.Order) { l.order = order }
+func (l *list[T]) sortOrder() views.SortOrder         { return l.order }
+func (l *list[T]) setSortOrder(order views.SortOrder) { l.order = order }
 
 func (l *list[T]) sortableColumns() []string {
 	var titles []string
-	for _, field := range l.listing.Fields {
-		if field.Key != nil {
+	for _, field := range l.listing.Columns {
+		if field.SortKey != nil {
 			titles = append(titles, field.Title)
 		}
 	}

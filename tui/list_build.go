@@ -62,28 +62,28 @@ type pauseEndedMsg struct{}
 // rowCache is what one build of a list leaves for the next, so that a key gathers
 // nothing and a snapshot costs only the rows that it changed.
 type rowCache[T comparable] struct {
-	mu        sync.Mutex // a build that was cancelled may still be running
-	index     search.Index[T]
-	loadedFor buildKey // of its options, only the namespace is set
-	basis     []string // the listing's, when the rows were described
+	mu                 sync.Mutex // a build that was cancelled may still be running
+	index              search.Index[T]
+	loadedFor          buildKey // of its options, only the namespace is set
+	searchDependencies []string // the listing's, when the rows were described
 }
 
-func (l *list[T]) rowsPending() bool { return l.outdated || l.builtFor.listOptions != l.listOptions }
-func (l *list[T]) isBuilding() bool  { return l.building != nil }
+func (l *list[T]) rowsPending() bool { return l.isOutdated || l.builtFor.listOptions != l.listOptions }
+func (l *list[T]) isBuilding() bool  { return l.currentBuild != nil }
 
 // refresh starts a build if the rows no longer follow the cluster or the options.
 func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	l.namespace = m.snap.Scope
 	l.lastInView = m.clock()
-	l.trimmed = false
-	key := buildKey{listOptions: l.listOptions, valid: true, revision: m.snap.Revision, loaded: m.diagnosis.loaded}
+	l.isTrimmed = false
+	key := buildKey{listOptions: l.listOptions, valid: true, revision: m.snap.Revision, loaded: m.diagnosis.hasLoaded}
 	if l.inputVersion != nil {
 		key.inputVersion = l.inputVersion(m)
 	}
 	upToDate := key == l.builtFor
-	l.outdated = (l.outdated || revealed) && !upToDate
-	if l.building != nil {
-		if l.building.key.listOptions == l.listOptions {
+	l.isOutdated = (l.isOutdated || revealed) && !upToDate
+	if l.currentBuild != nil {
+		if l.currentBuild.key.listOptions == l.listOptions {
 			return nil // a busy cluster must not keep a build from ever ending
 		}
 		l.close()
@@ -98,8 +98,8 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	build := &rowsBuild{key: key, cancel: cancel}
-	l.building = build
-	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.history.events, now: m.now()}
+	l.currentBuild = build
+	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.ownEvents.events, now: m.now()}
 	query := l.query
 	if l.showHidden {
 		query = search.Parse("is:all " + l.search)
@@ -118,9 +118,9 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 
 // close cancels the build under way.
 func (l *list[T]) close() {
-	if l.building != nil {
-		l.building.cancel()
-		l.building = nil
+	if l.currentBuild != nil {
+		l.currentBuild.cancel()
+		l.currentBuild = nil
 	}
 }
 
@@ -132,7 +132,7 @@ func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, quer
 	if ctx.Err() != nil {
 		return search.Result[T]{}, ctx.Err()
 	}
-	describe := func(row T) search.Row { return l.listing.Describe(in.snap, row) }
+	describe := func(row T) search.Row { return l.listing.SearchRow(in.snap, row) }
 	sortsFirst := func(row T) bool { return l.sortsFirst != nil && l.sortsFirst(in, row) }
 	// The other options leave the gathered rows as they are.
 	key.listOptions = listOptions{namespace: key.namespace}
@@ -147,13 +147,13 @@ func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, quer
 // forgetOldDescriptions makes the next load describe unchanged records again,
 // unless the listing can tell that their descriptions still hold.
 func (l *list[T]) forgetOldDescriptions(snap *cluster.Snapshot) {
-	if l.listing.Basis == nil {
-		l.cache.index.Forget()
+	if l.listing.SearchDependencies == nil {
+		l.cache.index.Reset()
 		return
 	}
-	if basis := l.listing.Basis(snap); !slices.Equal(basis, l.cache.basis) {
-		l.cache.index.Forget()
-		l.cache.basis = basis
+	if basis := l.listing.SearchDependencies(snap); !slices.Equal(basis, l.cache.searchDependencies) {
+		l.cache.index.Reset()
+		l.cache.searchDependencies = basis
 	}
 }
 
@@ -170,7 +170,7 @@ func (l *list[T]) pauseAfterBuild(m *model, took time.Duration) tea.Cmd {
 // screen. On a busy cluster the others would keep a replaced copy of every record
 // in memory.
 func (l *list[T]) trimIfOutOfView(m *model) {
-	if l.trimmed || l.building != nil || l.builtFor.isFor(m.snap) || m.clock().Sub(l.lastInView) < trimAfter {
+	if l.isTrimmed || l.currentBuild != nil || l.builtFor.isFor(m.snap) || m.clock().Sub(l.lastInView) < trimAfter {
 		return
 	}
 	first := max(min(l.offset, l.cursor), l.cursor-l.pageSize()+1)
@@ -178,7 +178,7 @@ func (l *list[T]) trimIfOutOfView(m *model) {
 	l.rows = slices.Clone(l.rows[first:end])
 	l.cursor -= first
 	l.offset = 0
-	l.trimmed = true
+	l.isTrimmed = true
 	l.trimmedAbove += first
 
 	l.cache.mu.Lock()

@@ -22,10 +22,10 @@ func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
 	l.trimmedAbove = 0
 
 	l.rows = built.Rows
-	l.hiddenCount = built.Hidden
+	l.hiddenCount = built.HiddenCount
 	l.builtFor = after
-	l.building = nil
-	l.outdated = false
+	l.currentBuild = nil
+	l.isOutdated = false
 	l.countUnlistedMarks()
 	sameOptions := before.listOptions == after.listOptions
 	if !sameOptions {
@@ -59,7 +59,7 @@ func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
 // cursorStaysAtTop reports whether the cursor keeps to the first row, and does not
 // follow the record that was there.
 func (l *list[T]) cursorStaysAtTop(m *model, before buildKey) bool {
-	if m.top() != pane(l) || l.cursor != 0 || l.startAtID != "" {
+	if m.topPane() != pane(l) || l.cursor != 0 || l.startAtID != "" {
 		return false
 	}
 	// Until the first load is over, the order of the rows means little.
@@ -90,8 +90,8 @@ func (l *list[T]) handleChosenRowLeaving(m *model, gone T) (cursor int) {
 		nowOn = "another row"
 		l.cursorChosen = false
 	}
-	if m.top() == pane(l) && len(l.rows) > 0 {
-		m.warn(l.listing.Subject(gone).Name + " has left the list. Now on " + nowOn + ".")
+	if m.topPane() == pane(l) && len(l.rows) > 0 {
+		m.showWarning(l.listing.Subject(gone).Name + " has left the list. Now on " + nowOn + ".")
 	}
 	return cursor
 }
@@ -105,9 +105,9 @@ func (l *list[T]) move(_ *model, n int) {
 // clampIndex is the nearest valid index in a slice of some length, or 0 if it is empty.
 func clampIndex(index, length int) int { return max(min(index, length-1), 0) }
 
-// marked includes marks whose rows have gone. Were they dropped with them, an
+// markedSubjects includes marks whose rows have gone. Were they dropped with them, an
 // action meant for marked rows could fall on the row under the cursor.
-func (l *list[T]) marked() []cluster.Subject { return l.marks }
+func (l *list[T]) markedSubjects() []cluster.Subject { return l.marks }
 
 func (l *list[T]) unlistedMarks() int { return l.unlistedMarkCount }
 
@@ -123,7 +123,7 @@ func (l *list[T]) markIndex(s cluster.Subject) int {
 }
 
 func (l *list[T]) whyNoMark(m *model) string {
-	if !l.markable {
+	if !l.isMarkable {
 		return "Allocations, nodes and jobs can be marked, in their own views."
 	}
 	return m.whyNoRow()

@@ -38,7 +38,7 @@ func TestActionOnAVanishedMarkDoesNotFallOnTheCursor(t *testing.T) {
 		b.RemoveAlloc(marked)
 		d.show(b.Snapshot())
 		d.press("R")
-		if p := d.m.top().(*planPane); !slices.Equal(p.request.(actions.Restart).Allocs, []string{marked}) || len(p.plan.Steps) > 0 {
+		if p := d.m.topPane().(*planPane); !slices.Equal(p.request.(actions.Restart).Allocs, []string{marked}) || len(p.plan.Steps) > 0 {
 			t.Fatalf("the plan is for another allocation:\n%s", d.screen())
 		}
 	})
@@ -114,7 +114,7 @@ func TestTooSmallATerminalTakesNoKeys(t *testing.T) {
 func TestNothingIsRedoneWhileNothingChanges(t *testing.T) {
 	story(t, func(t *testing.T, d *driver, b *cluster.Builder) {
 		d.press("2")
-		allocs := d.m.top().(*list[*cluster.Alloc])
+		allocs := d.m.topPane().(*list[*cluster.Alloc])
 		before := &allocs.rows[0]
 		d.show(b.Snapshot())
 		d.wait(5 * time.Second)
@@ -184,9 +184,9 @@ func TestASearchFollowsANodeThoughItsAllocationsAreUnchanged(t *testing.T) {
 func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
 		d.press("3 /")
-		nodes := d.m.top().(*list[*cluster.Node])
-		describe, release := nodes.listing.Describe, make(chan struct{})
-		nodes.listing.Describe = func(snap *cluster.Snapshot, n *cluster.Node) search.Row {
+		nodes := d.m.topPane().(*list[*cluster.Node])
+		describe, release := nodes.listing.SearchRow, make(chan struct{})
+		nodes.listing.SearchRow = func(snap *cluster.Snapshot, n *cluster.Node) search.Row {
 			<-release
 			return describe(snap, n)
 		}
@@ -215,7 +215,7 @@ func TestAListOutOfViewLetsGoOfOldRecordsAndKeepsItsPlace(t *testing.T) {
 		d.press("2")
 		d.press("pgdown pgdown pgdown")
 		d.press("k k")
-		name, before := d.m.top().subject().Name, d.screen()
+		name, before := d.m.topPane().subject().Name, d.screen()
 		d.press("1")
 		rewrite()
 		d.wait(trimAfter + 2*time.Second)
@@ -254,10 +254,10 @@ func TestAChosenRowThatLeavesIsPointedOut(t *testing.T) {
 		addAlloc(b, payments, 2, "c2")
 		b.RemoveAlloc(addAlloc(b, payments, 0, "c2").ID)
 		next := addAlloc(b, payments, 1, "c3")
-		addAlloc(b, payments, 1, "c2", ended(time.Now()), func(a *cluster.Alloc) { a.Next = next.ID })
+		addAlloc(b, payments, 1, "c2", ended(time.Now()), func(a *cluster.Alloc) { a.NextID = next.ID })
 		d.show(b.Snapshot())
 		d.shows("payments-reconciler.app[1] has left the list. Now on its replacement")
-		if got := d.m.top().subject().ID; got != next.ID {
+		if got := d.m.topPane().subject().ID; got != next.ID {
 			t.Errorf("the cursor is on %s", got)
 		}
 
@@ -274,7 +274,7 @@ func TestAChosenRowThatLeavesIsPointedOut(t *testing.T) {
 func TestARowThatNobodyChoseLeavesQuietly(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("2")
-		b.RemoveAlloc(d.m.top().subject().ID)
+		b.RemoveAlloc(d.m.topPane().subject().ID)
 		d.show(b.Snapshot())
 		d.lacks("has left", "gateway.app[1]")
 	})

@@ -20,7 +20,7 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 		return slices.Concat(l.emptyView(m, f), []views.Line{nil}, below)
 	}
 	const titleRow = 1
-	split := f.Split(titleRow+len(l.rows)+len(below), l.detailPercent)
+	split := f.SplitListAndDetail(titleRow+len(l.rows)+len(below), l.detailPercent)
 	f = split.List
 	l.height = max(f.Height-titleRow, 1)
 	l.scrollToCursor()
@@ -30,10 +30,10 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 		l.layout = nil
 		l.layoutWidth = f.Width
 	}
-	columns := l.listing.Columns(f, l.order)
-	l.layout = f.Arrange(columns, rows, l.layout)
+	columns := l.listing.TableColumns(f, l.order)
+	l.layout = f.SizeColumns(columns, rows, l.layout)
 	lines := append(f.Table(columns, rows, l.layout), below...)
-	return split.Compose(lines, l.detail(m, split.Detail))
+	return split.Draw(lines, l.detail(m, split.Detail))
 }
 
 // scrollToCursor scrolls as little as it can to show the cursor and fill the screen.
@@ -47,9 +47,9 @@ func (l *list[T]) visibleRows(f views.Frame) []views.Row {
 	for i := range rows {
 		row := l.rows[l.offset+i]
 		rows[i] = views.Row{
-			Cells:   l.listing.Cells(f, row, l.query),
-			Current: l.offset+i == l.cursor,
-			Marked:  len(l.marks) > 0 && l.markIndex(l.listing.Subject(row)) >= 0,
+			Cells:     l.listing.Cells(f, row, l.query),
+			IsCurrent: l.offset+i == l.cursor,
+			IsMarked:  len(l.marks) > 0 && l.markIndex(l.listing.Subject(row)) >= 0,
 		}
 	}
 	return rows
@@ -62,7 +62,7 @@ func (l *list[T]) detail(m *model, f views.Frame) views.Detail {
 	}
 	detail := l.listing.Detail(f, row, m.diagnosis.result)
 	for _, section := range m.detailSections {
-		detail.Fetched = append(detail.Fetched, section.lines(f, l.subject())...)
+		detail.FromNode = append(detail.FromNode, section.lines(f, l.subject())...)
 	}
 	return detail
 }
@@ -74,18 +74,18 @@ func (l *list[T]) emptyView(m *model, f views.Frame) []views.Line {
 		hidden = fmt.Sprintf(" Press a to show %d that %s %s.", n, human.Plural(n, "is", "are"), l.hiddenAs)
 	}
 	switch {
-	case m.snap.Link.State == cluster.Connecting:
-		return f.Empty("Connecting to " + m.snap.Link.Address + f.Theme.Ellipsis)
+	case m.snap.Connection.State == cluster.Connecting:
+		return f.EmptyListMessage("Connecting to " + m.snap.Connection.Address + f.Theme.Ellipsis)
 	case !l.builtFor.isFor(m.snap) && l.rowsPending():
 		return nil
 	case l.builtFor.search != "":
 		why := "No " + noun + " matches " + l.builtFor.search + "."
-		if hint := l.query.Hint(); hint != "" {
+		if hint := l.query.SyntaxHint(); hint != "" {
 			why += " There is " + hint + "."
 		}
-		return f.Empty(why + hidden + " Press esc to clear the search.")
+		return f.EmptyListMessage(why + hidden + " Press esc to clear the search.")
 	case l.hiddenCount > 0 && l.hiddenAs == hiddenAsFinished:
-		return f.Empty("No " + noun + " is current." + hidden)
+		return f.EmptyListMessage("No " + noun + " is current." + hidden)
 	}
 	return l.whyEmpty(m, f)
 }
@@ -94,7 +94,7 @@ func (l *list[T]) caption(m *model) views.Line {
 	f := m.screenFrame()
 	var query, marks, hidden, position views.Line
 	if l.search != "" {
-		query = f.Cut(views.Text(theme.Accent, "/"+l.search), f.Width/4)
+		query = f.Truncate(views.Text(theme.Accent, "/"+l.search), f.Width/4)
 	}
 	if len(l.marks) > 0 {
 		marks = views.Text(theme.Accent|theme.Bold, strconv.Itoa(len(l.marks))+" marked")
@@ -103,12 +103,12 @@ func (l *list[T]) caption(m *model) views.Line {
 		marks = marks.Add(theme.Warning|theme.Bold, fmt.Sprintf(", %d not listed", l.unlistedMarkCount))
 	}
 	if l.showHidden && l.hiddenAs != "" {
-		hidden = views.Hint("a", "hides the "+l.hiddenAs)
+		hidden = views.KeyHint("a", "hides the "+l.hiddenAs)
 	} else if l.hiddenCount > 0 {
-		hidden = views.Hint("a", fmt.Sprintf("shows %d %s", l.hiddenCount, l.hiddenAs))
+		hidden = views.KeyHint("a", fmt.Sprintf("shows %d %s", l.hiddenCount, l.hiddenAs))
 	}
 	if len(l.rows) > 0 {
 		position = views.Text(theme.Dim, fmt.Sprintf("%d of %d", l.cursor+1, len(l.rows)))
 	}
-	return f.Dotted(query, marks, hidden, position)
+	return f.JoinWithDots(query, marks, hidden, position)
 }

@@ -15,12 +15,12 @@ import (
 	"drover/views"
 )
 
-const scopeLogs scope = "In logs"
+const scopeLogs keyScope = "In logs"
 
 // logRedrawInterval spaces out redraws, however fast a task writes.
 const logRedrawInterval = 100 * time.Millisecond
 
-var streamChoices = [][]cluster.Stream{{cluster.Stdout, cluster.Stderr}, {cluster.Stderr}, {cluster.Stdout}}
+var streamChoices = [][]cluster.LogStream{{cluster.Stdout, cluster.Stderr}, {cluster.Stderr}, {cluster.Stdout}}
 
 // logPane follows the logs of an allocation, or the merged logs of several.
 type logPane struct {
@@ -51,30 +51,30 @@ type logDocument struct {
 
 func (d logDocument) bounds() (first, end int) { return d.dropped, d.dropped + len(d.lines) }
 
-func (d logDocument) matches(n int, words search.Words) bool {
+func (d logDocument) matches(n int, words search.TextQuery) bool {
 	line := d.lines[n-d.dropped]
-	return words.Match(line.Source.Label, line.Text)
+	return words.Matches(line.Source.Label, line.Text)
 }
 
-func (d logDocument) passage(f views.Frame, n int) views.Passage {
+func (d logDocument) passage(f views.Frame, n int) views.PagerLine {
 	return f.LogLine(d.lines[n-d.dropped], d.labelWidth, d.bothStreams)
 }
 
 func logKeys() []binding {
 	return append([]binding{
 		{
-			keys: keys("e"), label: "stream", help: "Show stdout and stderr, only stderr, or only stdout",
-			run: on((*logPane).nextStreams),
+			keys: keys("e"), footerLabel: "stream", help: "Show stdout and stderr, only stderr, or only stdout",
+			run: onTopPane((*logPane).nextStreams),
 		},
 		{
-			keys: keys("T"), label: "task", help: "Show the next task, and then all of them",
-			run: on((*logPane).nextTask), disabled: on((*logPane).whyNoTasks),
+			keys: keys("T"), footerLabel: "task", help: "Show the next task, and then all of them",
+			run: onTopPane((*logPane).nextTask), whyDisabled: onTopPane((*logPane).whyNoTasks),
 		},
 		{
-			keys: keys("S"), label: "save", help: "Save the lines that pass the filter to a new file",
-			run: on((*logPane).promptSave),
+			keys: keys("S"), footerLabel: "save", help: "Save the lines that pass the filter to a new file",
+			run: onTopPane((*logPane).promptSave),
 		},
-		{keys: keys("H"), help: "Load again, with all the history that fits", run: on((*logPane).loadHistory)},
+		{keys: keys("H"), help: "Load again, with all the history that fits", run: onTopPane((*logPane).loadHistory)},
 	}, replacementKeys()...)
 }
 
@@ -87,11 +87,11 @@ func (m *model) openLogs() tea.Cmd {
 		}
 	}
 	if len(subjects) == 0 {
-		m.warn("Only allocations, jobs and nodes have logs.")
+		m.showWarning("Only allocations, jobs and nodes have logs.")
 		return nil
 	}
 	// Only one at a time, or a way through other panes would multiply the connections.
-	m.stack = slices.DeleteFunc(m.stack, func(p pane) bool {
+	m.openPanes = slices.DeleteFunc(m.openPanes, func(p pane) bool {
 		old, ok := p.(*logPane)
 		if ok {
 			old.close()
@@ -99,7 +99,7 @@ func (m *model) openLogs() tea.Cmd {
 		return ok
 	})
 	p := &logPane{pager: newPager(m, true), choice: logs.Choice{Subjects: subjects, Streams: streamChoices[0]}}
-	m.push(p)
+	m.pushPane(p)
 	return p.restart(m)
 }
 
@@ -107,7 +107,7 @@ func (m *model) openLogs() tea.Cmd {
 func (p *logPane) restart(m *model) tea.Cmd {
 	p.close()
 	if a := p.alloc(m); a != nil && !p.taskChosenByOperator {
-		p.choice.Task = m.snap.TellingTask(a)
+		p.choice.Task = m.snap.MostRelevantTask(a)
 	}
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
 	p.follower = logs.Follow(p.ctx, m.fetcher, m.snap, p.choice)
@@ -140,7 +140,7 @@ func (p *logPane) close() {
 	}
 }
 
-func (p *logPane) scope() scope { return scopeLogs }
+func (p *logPane) keyScope() keyScope { return scopeLogs }
 
 func (p *logPane) title() string {
 	if n := len(p.choice.Subjects); n > 1 {
@@ -176,7 +176,7 @@ func (p *logPane) update(m *model, msg tea.Msg) tea.Cmd {
 		// A prestart task is the most telling only until the main one has started.
 		a := p.alloc(m)
 		maySwitchTask := a != nil && !p.taskChosenByOperator && len(p.shown.lines) == 0
-		if maySwitchTask && p.choice.Task != m.snap.TellingTask(a) {
+		if maySwitchTask && p.choice.Task != m.snap.MostRelevantTask(a) {
 			return p.restart(m)
 		}
 		p.follower.SetSnapshot(m.snap)
@@ -193,7 +193,7 @@ func (p *logPane) update(m *model, msg tea.Msg) tea.Cmd {
 // showLatest shows the latest lines, unless the reader has paused: at thousands of
 // lines a second, the buffer would soon drop the ones in view.
 func (p *logPane) showLatest() {
-	if p.latest == nil || !p.following {
+	if p.latest == nil || !p.isFollowing {
 		return
 	}
 	_, end := p.shown.bounds()
@@ -215,7 +215,7 @@ func (p *logPane) move(m *model, n int) {
 }
 
 func (p *logPane) nextStreams(m *model) tea.Cmd {
-	current := slices.IndexFunc(streamChoices, func(streams []cluster.Stream) bool {
+	current := slices.IndexFunc(streamChoices, func(streams []cluster.LogStream) bool {
 		return slices.Equal(streams, p.choice.Streams)
 	})
 	p.choice.Streams = streamChoices[(current+1)%len(streamChoices)]

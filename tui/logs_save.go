@@ -26,13 +26,13 @@ func (m *model) showSaveResult(s logsSavedMsg) {
 	pathErr, isPathErr := errors.AsType[*fs.PathError](s.err)
 	switch {
 	case s.err == nil:
-		m.say(fmt.Sprintf("Saved %s to %s", human.Count(s.lines, "line"), s.path))
+		m.showMessage(fmt.Sprintf("Saved %s to %s", human.Count(s.lines, "line"), s.path))
 	case errors.Is(s.err, fs.ErrExist):
-		m.warn("Not saved: that file exists already. Press S and choose another name.")
+		m.showWarning("Not saved: that file exists already. Press S and choose another name.")
 	case isPathErr:
-		m.warn(fmt.Sprintf("Not saved: %v: %s", pathErr.Err, s.path))
+		m.showWarning(fmt.Sprintf("Not saved: %v: %s", pathErr.Err, s.path))
 	default:
-		m.warn("Not saved: " + s.err.Error())
+		m.showWarning("Not saved: " + s.err.Error())
 	}
 }
 
@@ -45,7 +45,7 @@ func (p *logPane) promptSave(m *model) tea.Cmd {
 		name = "logs"
 	}
 	suggested := name[:min(len(name), maxNameLength)] + m.clock().Format("-20060102-150405") + ".log"
-	m.ask(prompt{label: "save to: ", hint: "ctrl+u clears", done: p.saveTo}, suggested)
+	m.openPrompt(prompt{label: "save to: ", hint: "ctrl+u clears", onEnter: p.saveTo}, suggested)
 	return nil
 }
 
@@ -75,18 +75,18 @@ func absolutePath(path string) (string, error) {
 
 // save writes the lines that pass a filter to a file that must not exist. Logs
 // hold secrets, so only its owner may read it.
-func (d logDocument) save(path string, filter search.Words) (count int, err error) {
+func (d logDocument) save(path string, filter search.TextQuery) (count int, err error) {
 	file, err := os.OpenFile(filepath.Clean(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, err
 	}
 	out := bufio.NewWriter(file)
 	for _, line := range d.lines {
-		if !filter.Match(line.Source.Label, line.Text) {
+		if !filter.Matches(line.Source.Label, line.Text) {
 			continue
 		}
 		text := line.Text
-		if line.Remark {
+		if line.IsNotice {
 			text = "[" + text + "]"
 		}
 		if line.Source.Label != "" {

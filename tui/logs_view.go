@@ -16,7 +16,7 @@ func (p *logPane) caption(*model) views.Line {
 	switch {
 	case p.latest == nil:
 		return nil
-	case !p.following:
+	case !p.isFollowing:
 		words := "paused"
 		if n := p.latest.DroppedLines + len(p.latest.Lines) - end; n > 0 {
 			words += ", " + human.Count(n, "new line")
@@ -31,10 +31,10 @@ func (p *logPane) caption(*model) views.Line {
 }
 
 func (p *logPane) view(m *model, f views.Frame) []views.Line {
-	head := []views.Line{f.Spread(p.describeChoice(m, f), views.Join(p.searchCaption(f), views.Spaces(1)))}
-	if a := p.alloc(m); a != nil && (a.Terminal() || m.snap.Successor(a) != nil || m.snap.Predecessor(a) != nil) {
-		status := views.Text(theme.Dim, " This one is "+string(a.Client)+".  ")
-		head = append(head, views.Join(status, f.Chain(a)))
+	head := []views.Line{f.AlignLeftAndRight(p.describeChoice(m, f), views.Join(p.searchCaption(f), views.Spaces(1)))}
+	if a := p.alloc(m); a != nil && (a.IsTerminal() || m.snap.Successor(a) != nil || m.snap.Predecessor(a) != nil) {
+		status := views.Text(theme.Dim, " This one is "+string(a.ClientStatus)+".  ")
+		head = append(head, views.Join(status, f.PreviousAndNextAllocs(a)))
 	}
 	if p.latest == nil {
 		return p.draw(f, head, "Reading the logs"+f.Theme.Ellipsis)
@@ -62,13 +62,13 @@ func (p *logPane) describeChoice(m *model, f views.Frame) views.Line {
 	case len(names) == 1:
 		tasks = views.Text(theme.Accent, names[0])
 	case p.choice.AllTasks:
-		tasks = f.Choices(append(slices.Clip(names), "all"), len(names), f.Width/2)
+		tasks = f.InlineSelector(append(slices.Clip(names), "all"), len(names), f.Width/2)
 	case p.choice.Task != "":
-		tasks = f.Choices(append(slices.Clip(names), "all"), slices.Index(names, p.choice.Task), f.Width/2)
+		tasks = f.InlineSelector(append(slices.Clip(names), "all"), slices.Index(names, p.choice.Task), f.Width/2)
 	case len(names) > 1:
 		tasks = views.Text(theme.Accent, "main or failing task")
 	}
-	return views.Join(views.Spaces(1), f.Dotted(whose, views.Streams(p.choice.Streams), tasks))
+	return views.Join(views.Spaces(1), f.JoinWithDots(whose, views.StreamLegend(p.choice.Streams), tasks))
 }
 
 // countedAs is the noun for the follower's tasks: with one task each, they are allocations.

@@ -16,21 +16,21 @@ const (
 	copiedShownFor = time.Minute
 )
 
-// say shows a message above the footer, until the next key or for a few seconds.
-func (m *model) say(text string) {
+// showMessage shows a message above the footer, until the next key or for a few seconds.
+func (m *model) showMessage(text string) {
 	m.message = views.Plain(text)
 	m.messageUntil = m.clock().Add(messageShownFor)
 }
 
-// warn shows a message about something that did not work.
-func (m *model) warn(text string) {
-	m.say(text)
-	m.message = m.message.Toned(theme.Warning)
+// showWarning shows a message about something that did not work.
+func (m *model) showWarning(text string) {
+	m.showMessage(text)
+	m.message = m.message.WithTone(theme.Warning)
 }
 
 // copyText puts text on the clipboard and shows it, since multiplexers may drop it.
 func (m *model) copyText(text string) tea.Cmd {
-	m.say("Copied: " + text)
+	m.showMessage("Copied: " + text)
 	m.messageUntil = m.clock().Add(copiedShownFor)
 	return tea.SetClipboard(cluster.Clean(text))
 }

@@ -18,33 +18,32 @@ import (
 
 // model is the whole state of the dashboard. Only Update and View touch it.
 type model struct {
-	ctx           context.Context // ends when the dashboard does
-	source        monitor.Source
-	monitor       *monitor.Monitor
-	fetcher       Fetcher
-	executor      *actions.Executor
-	prepare       func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
-	readOnly      bool
-	notice        string
-	parseDuration func(string) (time.Duration, error)
-	clock         monitor.Clock
-	theme         *theme.Theme
-	keys          []keySection
+	ctx         context.Context // ends when the dashboard does
+	source      monitor.Source
+	monitor     *monitor.Monitor
+	fetcher     Fetcher
+	executor    *actions.Executor
+	preparePlan func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
+	readOnly    bool
+	notice      string
+	clock       monitor.Clock
+	theme       *theme.Theme
+	keyTable    []keySection
 
-	width, height int
-	answers       bool // whether the terminal answers queries
+	width, height          int
+	terminalAnswersQueries bool // whether the terminal answers queries
 
 	// snap is never nil, and its Scope is the operator's choice. It comes straight
 	// from the source, so that no list waits for the rules.
 	snap        *cluster.Snapshot
 	ruleOptions rules.Options
 	diagnosis   diagnosis
-	history     ownEvents
-	runs        *runs
+	ownEvents   ownEvents
+	runs        *runList
 
 	tabs           []tab
 	currentTab     int
-	stack          []pane // opened over the current tab
+	openPanes      []pane // opened over the current tab
 	previousTop    pane   // the top pane after the last message
 	detailSections []detailSection
 	prompt         *prompt
@@ -71,22 +70,21 @@ func newModel(ctx context.Context, opts Options) *model {
 		monitor:        monitor.New(opts.Source, opts.Clock, opts.Rules, monitor.Foreground),
 		fetcher:        opts.Fetcher,
 		executor:       opts.Executor,
-		prepare:        opts.Executor.Prepare,
+		preparePlan:    opts.Executor.Prepare,
 		readOnly:       opts.ReadOnly,
 		notice:         opts.Notice,
-		parseDuration:  opts.ParseDuration,
 		clock:          opts.Clock,
 		theme:          theme.New(opts.Terminal),
-		keys:           keyTable(),
+		keyTable:       keyTable(),
 		snap:           opts.Source.Latest(),
 		ruleOptions:    opts.Rules,
-		runs:           &runs{},
+		runs:           &runList{},
 		tabs:           newTabs(),
 		detailSections: []detailSection{&failureSection{}, &usageSection{}},
 	}
 	if opts.Query != "" {
 		m.currentTab = tabIndex(allocsTab)
-		m.table().setSearch(opts.Query)
+		m.topList().setSearch(opts.Query)
 	}
 	return m
 }
@@ -118,7 +116,7 @@ func (m *model) awaitSnapshot(previous *cluster.Snapshot) tea.Cmd {
 }
 
 // now is the time on the servers' clock.
-func (m *model) now() time.Time { return m.snap.Now(m.clock()) }
+func (m *model) now() time.Time { return m.snap.ServerTime(m.clock()) }
 
 // Update routes a message, and then starts whatever the new state calls for.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -151,7 +149,7 @@ func (m *model) handleQueuedInput() tea.Cmd {
 		m.queuedInput = m.queuedInput[1:]
 		if key, ok := input.(tea.KeyPressMsg); ok {
 			cmds = append(cmds, m.handleKey(key))
-		} else if m.prompt != nil && !m.prompt.typedOnly {
+		} else if m.prompt != nil && !m.prompt.refusesPaste {
 			cmds = append(cmds, m.prompt.handleInput(m, input))
 		}
 		cmds = append(cmds, m.refreshTop())
@@ -163,7 +161,7 @@ func (m *model) handleQueuedInput() tea.Cmd {
 // ones that the operator has asked for. Otherwise a quick "/web", enter, R would
 // restart whatever was selected before the search.
 func (m *model) inputMustWait() bool {
-	l := m.table()
+	l := m.topList()
 	return l != nil && l.rowsPending() && m.prompt == nil
 }
 
@@ -174,20 +172,20 @@ func (m *model) updateGlobal(msg tea.Msg) tea.Cmd {
 		return m.resize(msg.Width, msg.Height)
 	case tea.BackgroundColorMsg:
 		terminal := m.theme.Terminal
-		terminal.Light = !msg.IsDark()
+		terminal.HasLightBackground = !msg.IsDark()
 		m.theme = theme.New(terminal)
 	case tea.CursorPositionMsg:
-		m.answers = true
+		m.terminalAnswersQueries = true
 	case tickMsg:
 		return nextTick()
 	case snapshotMsg:
-		m.snap = monitor.WithScope(msg.snap, m.snap.Scope)
+		m.snap = msg.snap.WithScope(m.snap.Scope)
 		return m.awaitSnapshot(msg.snap)
 	case reportMsg:
 		bell := m.applyReport(msg)
 		return tea.Batch(bell, m.awaitReport())
 	case progressMsg:
-		return m.takeProgress(msg)
+		return m.handleProgress(msg)
 	case shellEndedMsg:
 		m.showShellResult(msg)
 	case logsSavedMsg:
@@ -211,7 +209,7 @@ func (m *model) resize(width, height int) tea.Cmd {
 
 // refreshTop lets the top pane start the work that it does only while in view.
 func (m *model) refreshTop() tea.Cmd {
-	top := m.top()
+	top := m.topPane()
 	revealed := top != m.previousTop
 	m.previousTop = top
 	if r, ok := top.(refresher); ok {
@@ -222,8 +220,8 @@ func (m *model) refreshTop() tea.Cmd {
 
 // targets is the marked rows, or else the top pane's subject.
 func (m *model) targets() []cluster.Subject {
-	if l := m.table(); l != nil && len(l.marked()) > 0 {
-		return l.marked()
+	if l := m.topList(); l != nil && len(l.markedSubjects()) > 0 {
+		return l.markedSubjects()
 	}
-	return []cluster.Subject{m.top().subject()}
+	return []cluster.Subject{m.topPane().subject()}
 }

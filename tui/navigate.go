@@ -17,11 +17,11 @@ func jobOf(snap *cluster.Snapshot, s cluster.Subject) cluster.JobKey {
 		return cluster.JobKey{Namespace: s.Namespace, ID: s.Name}
 	case cluster.KindAlloc:
 		if a := snap.Alloc(s.ID); a != nil {
-			return a.Job()
+			return a.JobKey()
 		}
 	case cluster.KindService:
 		if service := snap.Service(s.ID); service != nil {
-			return service.Job()
+			return service.JobKey()
 		}
 	}
 	return cluster.JobKey{}
@@ -30,18 +30,18 @@ func jobOf(snap *cluster.Snapshot, s cluster.Subject) cluster.JobKey {
 // openSelected goes in: from a node or a job to its allocations, from an
 // allocation to its tasks, and from anything else to what it is about.
 func (m *model) openSelected() tea.Cmd {
-	subject := m.top().subject()
-	switch m.top().(type) {
+	subject := m.topPane().subject()
+	switch m.topPane().(type) {
 	case *list[*cluster.Node]:
-		m.push(allocList("Allocs on "+subject.Name, nodeAllocs(subject.ID)))
+		m.pushPane(allocList("Allocs on "+subject.Name, nodeAllocs(subject.ID)))
 		return nil
 	case *list[*cluster.Job]:
 		job := subject.JobKey()
-		m.push(allocList("Allocs of "+job.String(), jobAllocs(job)))
+		m.pushPane(allocList("Allocs of "+job.String(), jobAllocs(job)))
 		return nil
 	}
-	if f := m.finding(); f != nil && subject.Kind == cluster.KindCluster && f.Rule == rules.SchedulerBacklog {
-		m.push(evalList())
+	if f := m.selectedFinding(); f != nil && subject.Kind == cluster.KindCluster && f.Rule == rules.SchedulerBacklog {
+		m.pushPane(evalList())
 		return nil
 	}
 	return m.openSubject(subject)
@@ -57,12 +57,12 @@ func (m *model) openSubject(subject cluster.Subject) tea.Cmd {
 	case subject.Kind == cluster.KindNode && m.snap.Node(subject.ID) != nil:
 		l := nodeList()
 		l.startAtID = subject.ID
-		m.push(l)
+		m.pushPane(l)
 	case job != nil:
 		l := jobList()
 		l.startAtID = l.listing.ID(job)
-		l.showHidden = views.FinishedJob(m.snap, job)
-		m.push(l)
+		l.showHidden = views.IsFinishedChildJob(m.snap, job)
+		m.pushPane(l)
 	default:
 		return m.openDetail()
 	}
@@ -70,6 +70,6 @@ func (m *model) openSubject(subject cluster.Subject) tea.Cmd {
 }
 
 func (m *model) openRelated() tea.Cmd {
-	m.push(relatedList(m.finding()))
+	m.pushPane(relatedList(m.selectedFinding()))
 	return nil
 }

@@ -26,12 +26,12 @@ func (o *ownEvents) add(e cluster.Event) {
 func (o *ownEvents) addChange(snap *cluster.Snapshot, change rules.Change) {
 	f := change.Finding
 	e := cluster.Event{
-		Time:    change.Time,
-		Subject: f.Subject,
-		Job:     f.Job,
-		NodeID:  f.NodeID,
-		Text:    change.Text(),
-		Trouble: change.Kind != rules.Cleared && f.Severity > rules.Info,
+		Time:      change.Time,
+		Subject:   f.Subject,
+		Job:       f.Job,
+		NodeID:    f.NodeID,
+		Text:      change.Text(),
+		IsProblem: change.Kind != rules.Cleared && f.Severity > rules.Info,
 	}
 	if node := snap.Node(f.NodeID); node != nil {
 		e.NodeName = node.Name

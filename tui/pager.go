@@ -12,20 +12,20 @@ import (
 // are added at the end and dropped from the start.
 type document interface {
 	bounds() (first, end int)
-	matches(n int, words search.Words) bool
-	passage(f views.Frame, n int) views.Passage
+	matches(n int, words search.TextQuery) bool
+	passage(f views.Frame, n int) views.PagerLine
 }
 
 // drawnDocument is a document whose lines are drawn already.
-type drawnDocument []views.Passage
+type drawnDocument []views.PagerLine
 
 func (d drawnDocument) bounds() (first, end int) { return 0, len(d) }
 
-func (d drawnDocument) matches(n int, words search.Words) bool {
-	return words.Match(d[n].Lead.String(), d[n].Body.String())
+func (d drawnDocument) matches(n int, words search.TextQuery) bool {
+	return words.Matches(d[n].Prefix.String(), d[n].Body.String())
 }
 
-func (d drawnDocument) passage(_ views.Frame, n int) views.Passage { return d[n] }
+func (d drawnDocument) passage(_ views.Frame, n int) views.PagerLine { return d[n] }
 
 // A position is a row of the screen: a line, and one of the rows it wraps into.
 type position struct{ line, row int }
@@ -55,10 +55,10 @@ type pager struct {
 	frame views.Frame // as last drawn
 	top   position
 	// canFollow makes the pager follow the end whenever it is scrolled there.
-	canFollow  bool
-	following  bool
-	wrap       bool
-	leftOffset int // columns scrolled to the right, when lines are cut
+	canFollow   bool
+	isFollowing bool
+	wrap        bool
+	leftOffset  int // columns scrolled to the right, when lines are cut
 
 	filter       lineMatcher
 	search       lineMatcher
@@ -68,9 +68,9 @@ type pager struct {
 func newPager(m *model, canFollow bool) pager {
 	return pager{
 		doc:          drawnDocument(nil),
-		frame:        m.frame(),
+		frame:        m.paneFrame(),
 		canFollow:    canFollow,
-		following:    canFollow,
+		isFollowing:  canFollow,
 		wrap:         true,
 		currentMatch: noLine,
 	}
@@ -79,7 +79,7 @@ func newPager(m *model, canFollow bool) pager {
 // extendDocument shows a later state of the same document.
 func (p *pager) extendDocument(doc document) {
 	p.doc = doc
-	p.filter.scanNewLines(doc, search.Words{})
+	p.filter.scanNewLines(doc, search.TextQuery{})
 	p.search.scanNewLines(doc, p.filter.words)
 }
 
@@ -92,7 +92,7 @@ func (p *pager) replaceDocument(doc document) {
 
 // followEnd scrolls to the end, and stays there as the document grows.
 func (p *pager) followEnd() {
-	p.following = true
+	p.isFollowing = true
 	p.currentMatch = noLine
 }
 
@@ -112,8 +112,8 @@ func (p *pager) nearestLine(n int, dir direction) (line int, ok bool) {
 
 // drawLine gives the rows that a line takes on the screen.
 func (p *pager) drawLine(n int) []views.Line {
-	layout := views.TextLayout{Wrap: p.wrap, Left: p.leftOffset, Marks: []search.Words{p.filter.words, p.search.words}}
-	return p.frame.Rows(p.doc.passage(p.frame, n), layout, n == p.currentMatch)
+	layout := views.PagerOptions{ShouldWrap: p.wrap, HorizontalOffset: p.leftOffset, Highlights: []search.TextQuery{p.filter.words, p.search.words}}
+	return p.frame.PagerRows(p.doc.passage(p.frame, n), layout, n == p.currentMatch)
 }
 
 // addRows goes n rows from a position, as far as the document reaches.
@@ -145,7 +145,7 @@ func (p *pager) clampTop() (lowest position, ok bool) {
 	}
 	lastRow := position{line: lastLine, row: len(p.drawLine(lastLine)) - 1}
 	lowest = p.addRows(lastRow, 1-max(p.frame.Height, 1))
-	if p.following || lowest.before(p.top) {
+	if p.isFollowing || lowest.before(p.top) {
 		p.top = lowest
 	} else if line, _ := p.nearestLine(p.top.line, forward); line != p.top.line {
 		p.top = position{line: line}
@@ -158,7 +158,7 @@ func (p *pager) move(_ *model, n int) {
 	lowest, ok := p.clampTop()
 	switch {
 	case !ok:
-		p.following = p.canFollow
+		p.isFollowing = p.canFollow
 		return
 	case n >= toEnd:
 		p.top = lowest
@@ -167,7 +167,7 @@ func (p *pager) move(_ *model, n int) {
 	default:
 		p.top = p.addRows(p.top, n)
 	}
-	p.following = false
+	p.isFollowing = false
 	p.clampTop()
 	if p.canFollow && p.top == lowest && (n > 0 || p.currentMatch == noLine) {
 		p.followEnd()
@@ -176,12 +176,12 @@ func (p *pager) move(_ *model, n int) {
 
 // draw shows the document under some fixed lines, or else why it is empty.
 func (p *pager) draw(f views.Frame, head []views.Line, whyEmpty string) []views.Line {
-	p.frame = f.Sized(f.Width, f.Height-len(head))
+	p.frame = f.WithSize(f.Width, f.Height-len(head))
 	if _, ok := p.clampTop(); !ok {
 		if first, end := p.doc.bounds(); first < end {
 			whyEmpty = "No line matches the filter. Press esc to clear it."
 		}
-		return slices.Concat(head, f.Empty(whyEmpty))
+		return slices.Concat(head, f.EmptyListMessage(whyEmpty))
 	}
 	lines := slices.Concat(head, p.drawLine(p.top.line)[p.top.row:])
 	n, ok := p.nearestLine(p.top.line+1, forward)

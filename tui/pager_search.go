@@ -11,7 +11,7 @@ import (
 	"drover/views"
 )
 
-const scopeText scope = "In logs, JSON and timelines"
+const scopeText keyScope = "In logs, JSON and timelines"
 
 const textSearchHint = "words  !not  this | that"
 
@@ -27,19 +27,19 @@ func (p *pager) embeddedPager() *pager { return p }
 // each line of a growing document once.
 type lineMatcher struct {
 	text       string
-	words      search.Words
+	words      search.TextQuery
 	lines      []int // in order
 	scannedEnd int
 }
 
 func newLineMatcher(text string) lineMatcher {
-	return lineMatcher{text: text, words: search.ParseWords(text)}
+	return lineMatcher{text: text, words: search.ParseTextQuery(text)}
 }
 
-func (lm *lineMatcher) isSet() bool { return !lm.words.Empty() }
+func (lm *lineMatcher) isSet() bool { return !lm.words.IsEmpty() }
 
 // scanNewLines keeps the new lines that match both the query and a filter.
-func (lm *lineMatcher) scanNewLines(doc document, filter search.Words) {
+func (lm *lineMatcher) scanNewLines(doc document, filter search.TextQuery) {
 	if !lm.isSet() {
 		return
 	}
@@ -68,25 +68,25 @@ func (lm *lineMatcher) nearest(n int, dir direction) (line int, ok bool) {
 
 func pagerKeys() []binding {
 	onPager := func(handle func(*pager, *model)) func(*model) tea.Cmd {
-		return on(func(p pagerPane, m *model) tea.Cmd {
+		return onTopPane(func(p pagerPane, m *model) tea.Cmd {
 			handle(p.embeddedPager(), m)
 			return nil
 		})
 	}
-	whyNoMatches := on(func(p pagerPane, _ *model) string {
-		return unless(p.embeddedPager().search.isSet(), "Press / to search first.")
+	whyNoMatches := onTopPane(func(p pagerPane, _ *model) string {
+		return reasonUnless(p.embeddedPager().search.isSet(), "Press / to search first.")
 	})
 	return []binding{
-		{keys: keys("/"), label: "search", help: "Search the text", run: onPager((*pager).promptSearch)},
+		{keys: keys("/"), footerLabel: "search", help: "Search the text", run: onPager((*pager).promptSearch)},
 		{
-			keys: keys("n"), label: "next", help: "Go to the next match",
-			run: onPager((*pager).nextMatch), disabled: whyNoMatches,
+			keys: keys("n"), footerLabel: "next", help: "Go to the next match",
+			run: onPager((*pager).nextMatch), whyDisabled: whyNoMatches,
 		},
 		{
-			keys: keys("N"), label: "previous", help: "Go to the previous match",
-			run: onPager((*pager).previousMatch), disabled: whyNoMatches,
+			keys: keys("N"), footerLabel: "previous", help: "Go to the previous match",
+			run: onPager((*pager).previousMatch), whyDisabled: whyNoMatches,
 		},
-		{keys: keys("f"), label: "filter", help: "Show only the lines that match", run: onPager((*pager).promptFilter)},
+		{keys: keys("f"), footerLabel: "filter", help: "Show only the lines that match", run: onPager((*pager).promptFilter)},
 		{keys: keys("w"), help: "Wrap long lines, or cut them", run: onPager((*pager).toggleWrap)},
 		{keys: keys("right"), help: "Scroll cut lines to the right", run: onPager((*pager).scrollRight)},
 		{keys: keys("left"), help: "Scroll cut lines to the left", run: onPager((*pager).scrollLeft)},
@@ -95,7 +95,7 @@ func pagerKeys() []binding {
 
 func (p *pager) promptSearch(m *model) {
 	top := p.top
-	following := p.following
+	following := p.isFollowing
 	from := top.line
 	dir := forward
 	if following {
@@ -105,12 +105,12 @@ func (p *pager) promptSearch(m *model) {
 	}
 	find := func(text string) tea.Cmd {
 		p.top = top
-		p.following = following
+		p.isFollowing = following
 		p.setSearch(text)
 		p.jumpToMatch(from, dir)
 		return nil
 	}
-	m.ask(prompt{label: "/", hint: textSearchHint, change: find, cancel: func() tea.Cmd { return find("") }}, "")
+	m.openPrompt(prompt{label: "/", hint: textSearchHint, onChange: find, onCancel: func() tea.Cmd { return find("") }}, "")
 }
 
 func (p *pager) setSearch(text string) {
@@ -126,7 +126,7 @@ func (p *pager) promptFilter(m *model) {
 		return nil
 	}
 	restore := func() tea.Cmd { return set(before) }
-	m.ask(prompt{label: "filter: ", hint: textSearchHint, change: set, cancel: restore}, before)
+	m.openPrompt(prompt{label: "filter: ", hint: textSearchHint, onChange: set, onCancel: restore}, before)
 }
 
 func (p *pager) setFilter(text string) {
@@ -148,15 +148,15 @@ func (p *pager) jumpToMatch(from int, dir direction) {
 		return
 	}
 	p.currentMatch = line
-	p.following = false
+	p.isFollowing = false
 	p.leftOffset = 0
 	rows := p.drawLine(line)
-	matchedRow := max(slices.IndexFunc(rows, views.Line.Matched), 0)
+	matchedRow := max(slices.IndexFunc(rows, views.Line.HasMatch), 0)
 	p.top = p.addRows(position{line: line, row: matchedRow}, -p.frame.Height/3)
 
 	body := p.doc.passage(p.frame, line).Body.String()
 	offsets := p.search.words.Highlight(body)
-	matchIsCutOff := !p.wrap && len(offsets) > 0 && !rows[0].Matched()
+	matchIsCutOff := !p.wrap && len(offsets) > 0 && !rows[0].HasMatch()
 	if matchIsCutOff {
 		p.leftOffset = max(views.Width(body[:offsets[0]])-p.frame.Width/4, 0)
 	}
@@ -195,12 +195,12 @@ func (p *pager) searchCaption(f views.Frame) views.Line {
 		first, end := p.doc.bounds()
 		filter = views.Join(
 			views.Text(theme.Dim, "filter "),
-			f.Cut(views.Text(theme.Accent, p.filter.text), maxQueryWidth),
+			f.Truncate(views.Text(theme.Accent, p.filter.text), maxQueryWidth),
 			views.Text(theme.Dim, fmt.Sprintf(" %d of %d", len(p.filter.lines), end-first)),
 		)
 	}
 	if p.search.isSet() {
-		found = f.Cut(views.Text(theme.Accent, "/"+p.search.text), maxQueryWidth)
+		found = f.Truncate(views.Text(theme.Accent, "/"+p.search.text), maxQueryWidth)
 		matches := len(p.search.lines)
 		i, onMatch := slices.BinarySearch(p.search.lines, p.currentMatch)
 		switch {
@@ -212,5 +212,5 @@ func (p *pager) searchCaption(f views.Frame) views.Line {
 			found = found.Add(theme.Dim, fmt.Sprintf(" %d found", matches))
 		}
 	}
-	return f.Dotted(filter, found)
+	return f.JoinWithDots(filter, found)
 }

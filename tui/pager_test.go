@@ -14,7 +14,7 @@ import (
 )
 
 func pagerFrame(width, height int) views.Frame {
-	return views.Frame{Theme: theme.New(theme.Terminal{})}.Sized(width, height)
+	return views.Frame{Theme: theme.New(theme.Terminal{})}.WithSize(width, height)
 }
 
 func logOf(dropped int, texts ...string) logDocument {
@@ -34,7 +34,7 @@ func rowsOf(lines []views.Line) (rows []string) {
 
 func TestPager(t *testing.T) {
 	f := pagerFrame(10, 3)
-	p := pager{frame: f, canFollow: true, following: true, wrap: true, currentMatch: noLine}
+	p := pager{frame: f, canFollow: true, isFollowing: true, wrap: true, currentMatch: noLine}
 	shows := func(why string, want ...string) {
 		t.Helper()
 		if got := rowsOf(p.draw(f, nil, "")); !slices.Equal(got, want) {
@@ -67,7 +67,7 @@ func TestPager(t *testing.T) {
 func TestPagerShowsAWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := pagerFrame(20, 5)
-		p := pager{doc: drawnDocument(nil), frame: f, canFollow: true, following: true, wrap: true, currentMatch: noLine}
+		p := pager{doc: drawnDocument(nil), frame: f, canFollow: true, isFollowing: true, wrap: true, currentMatch: noLine}
 		var texts []string
 		dropped := 0
 		t.Repeat(map[string]func(*rapid.T){
@@ -87,18 +87,18 @@ func TestPagerShowsAWindow(t *testing.T) {
 			},
 			"wrap": func(*rapid.T) { p.wrap = !p.wrap },
 			"resize": func(t *rapid.T) {
-				f = f.Sized(rapid.IntRange(1, 40).Draw(t, "width"), rapid.IntRange(1, 9).Draw(t, "height"))
+				f = f.WithSize(rapid.IntRange(1, 40).Draw(t, "width"), rapid.IntRange(1, 9).Draw(t, "height"))
 			},
 			"": func(t *rapid.T) {
 				got := rowsOf(p.draw(f, nil, ""))
 				var all []string
 				for i, text := range texts {
-					if p.filter.words.Match("", text) {
+					if p.filter.words.Matches("", text) {
 						all = append(all, rowsOf(p.drawLine(dropped+i))...)
 					}
 				}
 				window, whole := strings.Join(got, "\n"), strings.Join(all, "\n")
-				if len(all) > 0 && (len(got) != min(len(all), f.Height) || !strings.Contains(whole, window) || p.following && !strings.HasSuffix(whole, window)) {
+				if len(all) > 0 && (len(got) != min(len(all), f.Height) || !strings.Contains(whole, window) || p.isFollowing && !strings.HasSuffix(whole, window)) {
 					t.Fatalf("shows %q of %q", got, all)
 				}
 			},

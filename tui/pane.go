@@ -12,8 +12,8 @@ import (
 // A pane fills the screen between the header and the footer. Panes stack: the
 // top one is drawn and gets the keys of its scope, and esc closes it.
 type pane interface {
-	// scope picks the pane's section of the key table.
-	scope() scope
+	// keyScope picks the pane's section of the key table.
+	keyScope() keyScope
 	// title names the pane in the breadcrumbs above it.
 	title() string
 	// subject is what keys such as l and v mean here; zero if nothing.
@@ -28,7 +28,7 @@ type pane interface {
 }
 
 // scopeNone is for a pane with no keys of its own.
-const scopeNone scope = ""
+const scopeNone keyScope = ""
 
 // toEnd is more lines than any pane has.
 const toEnd = 1 << 30
@@ -52,38 +52,38 @@ type refresher interface {
 	refresh(m *model, revealed bool) tea.Cmd
 }
 
-func (m *model) top() pane {
-	if len(m.stack) > 0 {
-		return m.stack[len(m.stack)-1]
+func (m *model) topPane() pane {
+	if len(m.openPanes) > 0 {
+		return m.openPanes[len(m.openPanes)-1]
 	}
 	return m.tabs[m.currentTab].pane
 }
 
 // allPanes lists the tabs, in view or not, and then the panes opened over them.
 func (m *model) allPanes() []pane {
-	panes := make([]pane, 0, len(m.tabs)+len(m.stack))
+	panes := make([]pane, 0, len(m.tabs)+len(m.openPanes))
 	for _, t := range m.tabs {
 		panes = append(panes, t.pane)
 	}
-	return append(panes, m.stack...)
+	return append(panes, m.openPanes...)
 }
 
-func (m *model) push(p pane) { m.stack = append(m.stack, p) }
+func (m *model) pushPane(p pane) { m.openPanes = append(m.openPanes, p) }
 
-func (m *model) pop() {
-	if c, ok := m.top().(closer); ok {
+func (m *model) popPane() {
+	if c, ok := m.topPane().(closer); ok {
 		c.close()
 	}
-	m.stack = m.stack[:len(m.stack)-1]
+	m.openPanes = m.openPanes[:len(m.openPanes)-1]
 }
 
-// back undoes one thing: a search, the marks, or the opening of a pane.
-func (m *model) back() tea.Cmd {
-	if u, ok := m.top().(undoer); ok && u.undo(m) {
+// goBack undoes one thing: a search, the marks, or the opening of a pane.
+func (m *model) goBack() tea.Cmd {
+	if u, ok := m.topPane().(undoer); ok && u.undo(m) {
 		return nil
 	}
-	if len(m.stack) > 0 {
-		m.pop()
+	if len(m.openPanes) > 0 {
+		m.popPane()
 	}
 	return nil
 }
@@ -96,8 +96,8 @@ type scroll struct {
 
 func (s *scroll) move(_ *model, n int) { s.offset = clampIndex(s.offset+n, toEnd) }
 
-// window returns the lines in view.
-func (s *scroll) window(lines []views.Line, height int) []views.Line {
+// visibleLines returns the lines in view.
+func (s *scroll) visibleLines(lines []views.Line, height int) []views.Line {
 	s.offset = max(min(s.offset, len(lines)-height), 0)
 	end := min(s.offset+height, len(lines))
 	s.linesBelow = len(lines) - end

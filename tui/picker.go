@@ -8,7 +8,6 @@ import (
 
 	"drover/cluster"
 	"drover/human"
-	"drover/monitor"
 	"drover/search"
 	"drover/theme"
 	"drover/views"
@@ -32,19 +31,19 @@ type choice struct {
 // openPicker puts the cursor on one of the choices. Its prompt takes the keys.
 func (m *model) openPicker(name string, choices []choice, cursor int) tea.Cmd {
 	p := &picker{name: name, choices: choices, matching: choices, cursor: cursor}
-	m.push(p)
-	m.ask(prompt{
-		label:  name + ": ",
-		hint:   "type or use the arrows   enter choose   esc back",
-		change: p.narrow,
-		done: func(string) tea.Cmd {
-			m.pop()
+	m.pushPane(p)
+	m.openPrompt(prompt{
+		label:    name + ": ",
+		hint:     "type or use the arrows   enter choose   esc back",
+		onChange: p.narrow,
+		onEnter: func(string) tea.Cmd {
+			m.popPane()
 			if len(p.matching) == 0 {
 				return nil
 			}
 			return p.matching[p.cursor].onChoose()
 		},
-		cancel: m.back,
+		onCancel: m.goBack,
 	}, "")
 	return nil
 }
@@ -56,7 +55,7 @@ func (p *picker) narrow(text string) tea.Cmd {
 	return nil
 }
 
-func (p *picker) scope() scope                   { return scopeNone }
+func (p *picker) keyScope() keyScope             { return scopeNone }
 func (p *picker) title() string                  { return p.name }
 func (p *picker) subject() cluster.Subject       { return cluster.Subject{} }
 func (p *picker) update(*model, tea.Msg) tea.Cmd { return nil }
@@ -64,7 +63,7 @@ func (p *picker) move(_ *model, n int)           { p.cursor = clampIndex(p.curso
 
 func (p *picker) view(_ *model, f views.Frame) []views.Line {
 	if len(p.matching) == 0 {
-		return f.Empty("Nothing matches.")
+		return f.EmptyListMessage("Nothing matches.")
 	}
 	const nameWidth = 20
 	var lines []views.Line
@@ -73,15 +72,15 @@ func (p *picker) view(_ *model, f views.Frame) []views.Line {
 		c := p.matching[i]
 		name := views.Plain(c.name)
 		name = name.Highlight(p.query.Highlight(search.Name, name.String()))
-		line := views.Pad(name, nameWidth).Add(theme.Dim, "  "+c.note)
-		lines = append(lines, f.Choice(line, i == p.cursor, false))
+		line := views.PadRight(name, nameWidth).Add(theme.Dim, "  "+c.note)
+		lines = append(lines, f.ListItem(line, i == p.cursor, false))
 	}
 	return lines
 }
 
 func (m *model) pickOrder() tea.Cmd {
-	l := m.table()
-	sortBy := func(order views.Order) func() tea.Cmd {
+	l := m.topList()
+	sortBy := func(order views.SortOrder) func() tea.Cmd {
 		return func() tea.Cmd {
 			l.setSortOrder(order)
 			return nil
@@ -89,17 +88,17 @@ func (m *model) pickOrder() tea.Cmd {
 	}
 	current := l.sortOrder()
 	titles := l.sortableColumns()
-	choices := []choice{{name: "default", note: "what matters most comes first", onChoose: sortBy(views.Order{})}}
+	choices := []choice{{name: "default", note: "what matters most comes first", onChoose: sortBy(views.SortOrder{})}}
 	for _, title := range titles {
-		order := views.Order{Title: title}
+		order := views.SortOrder{ColumnTitle: title}
 		var note string
-		if title == current.Title {
+		if title == current.ColumnTitle {
 			note = "choose it again to reverse"
-			order.Reversed = !current.Reversed
+			order.IsReversed = !current.IsReversed
 		}
 		choices = append(choices, choice{name: strings.ToLower(title), note: note, onChoose: sortBy(order)})
 	}
-	return m.openPicker("Sort by", choices, slices.Index(titles, current.Title)+1)
+	return m.openPicker("Sort by", choices, slices.Index(titles, current.ColumnTitle)+1)
 }
 
 func (m *model) pickNamespace() tea.Cmd {
@@ -126,7 +125,7 @@ func (m *model) setNamespace(namespace string) tea.Cmd {
 			l.clearMarks()
 		}
 	}
-	m.snap = monitor.WithScope(m.snap, namespace)
+	m.snap = m.snap.WithScope(namespace)
 	m.monitor.SetNamespace(namespace)
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 	"drover/views"
 )
 
-const scopePlan scope = "In a plan"
+const scopePlan keyScope = "In a plan"
 
 // confirmDelay is how long a plan must have been on screen, with no key pressed,
 // before Y confirms it.
@@ -60,10 +60,10 @@ type (
 
 func (m *model) openPlan(req actions.Request) tea.Cmd {
 	p := &planPane{origin: actions.Origin{Request: req, Snapshot: m.snap}, options: planOptions()}
-	if list := m.table(); list != nil {
+	if list := m.topList(); list != nil {
 		p.unlistedMarks = list.unlistedMarks()
 	}
-	m.push(p)
+	m.pushPane(p)
 	return p.replan(m, req)
 }
 
@@ -73,7 +73,7 @@ func (p *planPane) replan(m *model, req actions.Request) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	// The command runs on another goroutine, and must not read the model.
 	snap := m.snap
-	prepare := m.prepare
+	prepare := m.preparePlan
 	draft := actions.Draft(snap, req, m.now())
 	p.request = req
 	p.plan = draft
@@ -95,7 +95,7 @@ func (p *planPane) close() {
 
 // resetGuard blocks Y until the plan has been on screen for confirmDelay again.
 func (p *planPane) resetGuard(m *model) tea.Cmd {
-	p.guard = confirmGuard{awaitsTerminal: m.answers && p.plan.Prepared}
+	p.guard = confirmGuard{awaitsTerminal: m.terminalAnswersQueries && p.plan.Prepared}
 	switch {
 	case !p.plan.Prepared:
 		return nil
@@ -140,24 +140,24 @@ func (p *planPane) update(m *model, msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-func (p *planPane) scope() scope             { return scopePlan }
+func (p *planPane) keyScope() keyScope       { return scopePlan }
 func (p *planPane) title() string            { return "Plan" }
 func (p *planPane) subject() cluster.Subject { return cluster.Subject{} }
 
 func planKeys() []binding {
 	warnOnlyY := func(m *model) tea.Cmd {
-		m.warn("Only a capital Y confirms. Press esc to cancel.")
+		m.showWarning("Only a capital Y confirms. Press esc to cancel.")
 		return nil
 	}
 	return slices.Concat([]binding{
 		{
-			keys: keys("Y"), label: "confirm", changes: true,
-			help:     "Run the plan. Enter, a paste and keys typed ahead never do",
-			run:      on((*planPane).confirm),
-			disabled: on(func(p *planPane, _ *model) string { return p.whyCannotRun() }),
-			relevant: on(func(p *planPane, _ *model) bool { return p.guard.allowsConfirm }),
+			keys: keys("Y"), footerLabel: "confirm", changesCluster: true,
+			help:        "Run the plan. Enter, a paste and keys typed ahead never do",
+			run:         onTopPane((*planPane).confirm),
+			whyDisabled: onTopPane(func(p *planPane, _ *model) string { return p.whyCannotRun() }),
+			isRelevant:  onTopPane(func(p *planPane, _ *model) bool { return p.guard.allowsConfirm }),
 		},
-		{keys: keys("esc", "n", "N", "q"), shown: "esc n q", label: "cancel", help: "Cancel", run: (*model).back},
+		{keys: keys("esc", "n", "N", "q"), keysInHelp: "esc n q", footerLabel: "cancel", help: "Cancel", run: (*model).goBack},
 		{keys: keys("enter", "y"), help: "Nothing, on purpose", run: warnOnlyY},
 	}, planOptionKeys())
 }
@@ -180,17 +180,17 @@ func (p *planPane) whyCannotRun() string {
 func (p *planPane) confirm(m *model) tea.Cmd {
 	switch {
 	case !p.guard.allowsConfirm:
-		m.warn("That Y came too early. Read the plan, then press Y again.")
+		m.showWarning("That Y came too early. Read the plan, then press Y again.")
 		return p.resetGuard(m)
 	case p.plan.Confirm == "":
 		return p.start(m, "")
 	}
-	m.ask(prompt{
-		label: "Type " + p.plan.Confirm + " to go ahead: ", hint: "esc back", typedOnly: true,
-		done: func(text string) tea.Cmd {
+	m.openPrompt(prompt{
+		label: "Type " + p.plan.Confirm + " to go ahead: ", hint: "esc back", refusesPaste: true,
+		onEnter: func(text string) tea.Cmd {
 			typed := strings.TrimSpace(text)
 			if typed != p.plan.Confirm {
-				m.warn("That is not " + p.plan.Confirm + ". Nothing has been changed.")
+				m.showWarning("That is not " + p.plan.Confirm + ". Nothing has been changed.")
 				return nil
 			}
 			return p.start(m, typed)
@@ -201,18 +201,18 @@ func (p *planPane) confirm(m *model) tea.Cmd {
 
 func (p *planPane) start(m *model, typed string) tea.Cmd {
 	if why := m.whyNoChanges(); why != "" {
-		m.warn(why)
+		m.showWarning(why)
 		return nil
 	}
 	plan := *p.plan
 	plan.Message = p.message
 	run, err := m.executor.Start(m.ctx, &plan, actions.Approval{Anyway: p.anyway, Typed: typed})
 	if err != nil {
-		m.warn("Nothing has been changed: " + err.Error())
+		m.showWarning("Nothing has been changed: " + err.Error())
 		return nil
 	}
-	m.pop()
-	if list := m.table(); list != nil {
+	m.popPane()
+	if list := m.topList(); list != nil {
 		list.clearMarks()
 	}
 	return m.watchRun(run)
@@ -231,8 +231,8 @@ func (p *planPane) view(m *model, f views.Frame) []views.Line {
 	}
 	footer = append(footer, f.WrapInBox(f.Theme.Boxes.Inset, p.instruction(m))...)
 	height := max(f.Height-len(footer)-1, 1)
-	body := views.Fill(p.window(p.lines, height), height)
-	return slices.Concat(body, []views.Line{f.Rule(nil, p.scroll.caption(m))}, footer)
+	body := views.ExactHeight(p.visibleLines(p.lines, height), height)
+	return slices.Concat(body, []views.Line{f.HorizontalLine(nil, p.scroll.caption(m))}, footer)
 }
 
 // instruction says how to run the plan, or why it cannot be run.

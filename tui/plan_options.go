@@ -51,7 +51,7 @@ func (p *planPane) editSetting(m *model, setting actions.Setting) tea.Cmd {
 	apply := func(typed string) tea.Cmd {
 		req, err := setting.Change(p.request, p.origin, strings.TrimSpace(typed))
 		if err != nil {
-			m.warn("Not changed: " + err.Error() + ".")
+			m.showWarning("Not changed: " + err.Error() + ".")
 			return p.resetGuard(m)
 		}
 		return p.replan(m, req)
@@ -59,7 +59,7 @@ func (p *planPane) editSetting(m *model, setting actions.Setting) tea.Cmd {
 	if setting.Prompt == "" {
 		return apply("")
 	}
-	m.ask(prompt{label: setting.Prompt, hint: settingPromptHint, done: apply}, "")
+	m.openPrompt(prompt{label: setting.Prompt, hint: settingPromptHint, onEnter: apply}, "")
 	return nil
 }
 
@@ -82,7 +82,7 @@ func (p *planPane) editMessage(m *model) tea.Cmd {
 		p.message = strings.TrimSpace(text)
 		return p.resetGuard(m)
 	}
-	m.ask(prompt{label: "Message: ", hint: settingPromptHint, done: setMessage}, p.message)
+	m.openPrompt(prompt{label: "Message: ", hint: settingPromptHint, onEnter: setMessage}, p.message)
 	return nil
 }
 
@@ -97,9 +97,9 @@ func planOptionKeys() []binding {
 		}
 		bindings = append(bindings, binding{
 			keys: keys(option.key), help: option.help,
-			run: on(func(p *planPane, m *model) tea.Cmd { return p.optionFor(option.key).change(p, m) }),
-			disabled: on(func(p *planPane, _ *model) string {
-				return unless(p.optionFor(option.key) != nil, "That option does not apply to this plan.")
+			run: onTopPane(func(p *planPane, m *model) tea.Cmd { return p.optionFor(option.key).change(p, m) }),
+			whyDisabled: onTopPane(func(p *planPane, _ *model) string {
+				return reasonUnless(p.optionFor(option.key) != nil, "That option does not apply to this plan.")
 			}),
 		})
 	}

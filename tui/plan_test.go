@@ -83,7 +83,7 @@ func TestActionsAreOffWhenStaleOrReadOnly(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("F")
 		d.wait(time.Second)
-		b.Link.State = cluster.Stale
+		b.Connection.State = cluster.Stale
 		d.show(b.Snapshot())
 		d.press("Y")
 		d.lacks(tried)
@@ -92,7 +92,7 @@ func TestActionsAreOffWhenStaleOrReadOnly(t *testing.T) {
 			d.press(key)
 			d.shows("The data is stale, so actions are off.")
 		}
-		b.Link.State, d.m.readOnly = cluster.Live, true
+		b.Connection.State, d.m.readOnly = cluster.Live, true
 		d.show(b.Snapshot())
 		d.press("F")
 		d.shows("drover is read-only, so actions are off.")
@@ -123,7 +123,7 @@ func TestKeysAndOptionsMakeTheRequest(t *testing.T) {
 		t.Run(script, func(t *testing.T) {
 			story(t, func(t *testing.T, d *driver, _ *cluster.Builder) {
 				d.press(script)
-				if p, ok := d.m.top().(*planPane); !ok || !reflect.DeepEqual(p.request, want) {
+				if p, ok := d.m.topPane().(*planPane); !ok || !reflect.DeepEqual(p.request, want) {
 					t.Errorf("want a plan for %+v:\n%s", want, d.screen())
 				}
 			})

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	scopeProgress scope = "In an action's progress"
-	scopeQuit     scope = "When quitting while an action runs"
+	scopeProgress keyScope = "In an action's progress"
+	scopeQuit     keyScope = "When quitting while an action runs"
 )
 
 const (
@@ -26,8 +26,8 @@ const (
 	successShownFor = 30 * time.Second
 )
 
-// runs is the actions started from this dashboard, oldest first.
-type runs struct {
+// runList is the actions started from this dashboard, oldest first.
+type runList struct {
 	// mu guards changes to list against Run, which reads it at exit even if the
 	// UI goroutine is stuck on the terminal.
 	mu   sync.Mutex
@@ -46,29 +46,29 @@ type progressMsg struct {
 	progress *actions.Progress
 }
 
-func (rs *runs) add(r *watchedRun) {
+func (rs *runList) add(r *watchedRun) {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	rs.list = append(rs.list, r)
 }
 
-func (rs *runs) unfinished() []*watchedRun {
-	return slices.DeleteFunc(slices.Clone(rs.list), func(r *watchedRun) bool { return r.Latest().Finished() })
+func (rs *runList) unfinished() []*watchedRun {
+	return slices.DeleteFunc(slices.Clone(rs.list), func(r *watchedRun) bool { return r.Latest().IsFinished() })
 }
 
 // needsStatusLine reports whether a run is under way, has just succeeded, or
 // went wrong and has not been looked at.
 func (r *watchedRun) needsStatusLine(now time.Time) bool {
 	p := r.progress
-	if !p.Finished() {
+	if !p.IsFinished() {
 		return true
 	}
 	return !r.wasResultShown && (p.Outcome != actions.Verified || now.Sub(p.Ended) < successShownFor)
 }
 
-// notable is the newest run that needs a line on every screen, or nil, and the
+// forStatusLine is the newest run that needs a line on every screen, or nil, and the
 // number of others that do.
-func (rs *runs) notable(now time.Time) (newest *watchedRun, others int) {
+func (rs *runList) forStatusLine(now time.Time) (newest *watchedRun, others int) {
 	for _, r := range rs.list {
 		if !r.needsStatusLine(now) {
 			continue
@@ -81,8 +81,8 @@ func (rs *runs) notable(now time.Time) (newest *watchedRun, others int) {
 	return newest, others
 }
 
-// finish stops what still runs, and returns how every run ended.
-func (rs *runs) finish() []*actions.Progress {
+// stopAll stops what still runs, and returns how every run ended.
+func (rs *runList) stopAll() []*actions.Progress {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	for _, r := range rs.list {
@@ -102,16 +102,16 @@ func (m *model) watchRun(started *actions.Run) tea.Cmd {
 	m.runs.add(r)
 	m.addRunEvent(r.progress, "drover began: "+r.progress.Plan.Title)
 	if r.progress.Plan.HasWaits() {
-		m.push(&progressPane{run: r})
+		m.pushPane(&progressPane{run: r})
 	}
-	return m.takeProgress(progressMsg{run: r, progress: r.progress})
+	return m.handleProgress(progressMsg{run: r, progress: r.progress})
 }
 
-// takeProgress shows a report, and waits for the next unless it is the last.
-func (m *model) takeProgress(msg progressMsg) tea.Cmd {
+// handleProgress shows a report, and waits for the next unless it is the last.
+func (m *model) handleProgress(msg progressMsg) tea.Cmd {
 	progress := msg.progress
 	msg.run.progress = progress
-	if progress.Finished() {
+	if progress.IsFinished() {
 		m.addRunEvent(progress, "drover ended: "+progress.Plan.Title+". "+progress.Summary)
 		return nil
 	}
@@ -127,9 +127,9 @@ func (m *model) addRunEvent(p *actions.Progress, text string) {
 	if len(p.Plan.Targets) > 0 {
 		subject = cluster.Subject(p.Plan.Targets[0])
 	}
-	m.history.add(cluster.Event{
+	m.ownEvents.add(cluster.Event{
 		Time: m.now(), Subject: subject, Job: jobOf(m.snap, subject), Text: text,
-		Trouble: p.Finished() && p.Outcome != actions.Verified,
+		IsProblem: p.IsFinished() && p.Outcome != actions.Verified,
 	})
 }
 
@@ -145,36 +145,36 @@ type progressPane struct {
 }
 
 func (m *model) whyNoProgress() string {
-	return unless(len(m.runs.list) > 0, "No action has been started from this dashboard.")
+	return reasonUnless(len(m.runs.list) > 0, "No action has been started from this dashboard.")
 }
 
 // openProgress shows the run that matters most, and from there each earlier one.
 func (m *model) openProgress() tea.Cmd {
 	list := m.runs.list
-	r, _ := m.runs.notable(m.clock())
-	if p, ok := m.top().(*progressPane); ok {
+	r, _ := m.runs.forStatusLine(m.clock())
+	if p, ok := m.topPane().(*progressPane); ok {
 		previous := (slices.Index(list, p.run) + len(list) - 1) % len(list)
 		r = list[previous]
-		m.pop()
+		m.popPane()
 	} else if r == nil {
 		r = list[len(list)-1]
 	}
-	m.push(&progressPane{run: r})
+	m.pushPane(&progressPane{run: r})
 	return nil
 }
 
 func progressKeys() []binding {
 	return []binding{
 		{
-			keys: keys("S"), label: "stop", help: "Stop between steps. What is done stays done, and a drain goes on",
-			run: on((*progressPane).stopRun),
-			disabled: on(func(p *progressPane, _ *model) string {
-				return unless(!p.run.progress.Finished(), "This action has ended.")
+			keys: keys("S"), footerLabel: "stop", help: "Stop between steps. What is done stays done, and a drain goes on",
+			run: onTopPane((*progressPane).stopRun),
+			whyDisabled: onTopPane(func(p *progressPane, _ *model) string {
+				return reasonUnless(!p.run.progress.IsFinished(), "This action has ended.")
 			}),
 		},
 		{
-			keys: keys("p"), label: "earlier", help: "Show the action before this one", run: (*model).openProgress,
-			disabled: func(m *model) string { return unless(len(m.runs.list) > 1, "There is no other action.") },
+			keys: keys("p"), footerLabel: "earlier", help: "Show the action before this one", run: (*model).openProgress,
+			whyDisabled: func(m *model) string { return reasonUnless(len(m.runs.list) > 1, "There is no other action.") },
 		},
 	}
 }
@@ -184,7 +184,7 @@ func (p *progressPane) stopRun(*model) tea.Cmd {
 	return nil
 }
 
-func (p *progressPane) scope() scope                   { return scopeProgress }
+func (p *progressPane) keyScope() keyScope             { return scopeProgress }
 func (p *progressPane) title() string                  { return "Progress" }
 func (p *progressPane) subject() cluster.Subject       { return cluster.Subject{} }
 func (p *progressPane) update(*model, tea.Msg) tea.Cmd { return nil }
@@ -199,13 +199,13 @@ func (p *progressPane) view(_ *model, f views.Frame) []views.Line {
 		p.drawn = f.Progress(progress)
 		p.drawnProgress = progress
 		p.drawnWidth = f.Width
-		p.run.wasResultShown = progress.Finished()
+		p.run.wasResultShown = progress.IsFinished()
 	}
 	if !p.wasScrolled {
 		const linesAboveRunningStep = 2
 		p.offset = max(p.drawn.RunningLine-linesAboveRunningStep, 0)
 	}
-	return slices.Concat(p.drawn.Header, p.window(p.drawn.Body, max(f.Height-len(p.drawn.Header), 1)))
+	return slices.Concat(p.drawn.Header, p.visibleLines(p.drawn.Body, max(f.Height-len(p.drawn.Header), 1)))
 }
 
 // quitPane asks before leaving actions unfinished.
@@ -215,21 +215,21 @@ func (m *model) quit() tea.Cmd {
 	if len(m.runs.unfinished()) == 0 {
 		return tea.Quit
 	}
-	m.push(&quitPane{})
+	m.pushPane(&quitPane{})
 	return nil
 }
 
 func quitKeys() []binding {
 	return []binding{
 		{
-			keys: keys("Y", "ctrl+c"), label: "stop and quit", help: "Stop between steps, and quit",
+			keys: keys("Y", "ctrl+c"), footerLabel: "stop and quit", help: "Stop between steps, and quit",
 			run: func(*model) tea.Cmd { return tea.Quit },
 		},
-		{keys: keys("esc", "n", "q"), label: "stay", help: "Stay", run: (*model).back},
+		{keys: keys("esc", "n", "q"), footerLabel: "stay", help: "Stay", run: (*model).goBack},
 	}
 }
 
-func (q *quitPane) scope() scope                   { return scopeQuit }
+func (q *quitPane) keyScope() keyScope             { return scopeQuit }
 func (q *quitPane) title() string                  { return "Quit?" }
 func (q *quitPane) subject() cluster.Subject       { return cluster.Subject{} }
 func (q *quitPane) update(*model, tea.Msg) tea.Cmd { return nil }
@@ -237,7 +237,7 @@ func (q *quitPane) update(*model, tea.Msg) tea.Cmd { return nil }
 func (q *quitPane) view(m *model, f views.Frame) []views.Line {
 	unfinished := m.runs.unfinished()
 	if len(unfinished) == 0 {
-		return f.Empty("Every action has ended now. Press Y to quit, or esc to stay.")
+		return f.EmptyListMessage("Every action has ended now. Press Y to quit, or esc to stay.")
 	}
 	const explanation = "drover then takes no further step, undoes nothing, and prints what was and was not done. " +
 		"A drain that has begun goes on in Nomad."
@@ -246,9 +246,9 @@ func (q *quitPane) view(m *model, f views.Frame) []views.Line {
 	question := "Quit with " + human.Count(len(unfinished), "action") + " still running?"
 	lines := []views.Line{nil, views.Text(theme.Warning|theme.Bold, question), nil}
 	for _, r := range unfinished {
-		lines = append(lines, f.Wrap(f.Activity(r.progress), 2)...)
+		lines = append(lines, f.Wrap(f.RunStatusLine(r.progress), 2)...)
 	}
 	lines = append(lines, nil)
 	lines = append(lines, f.Wrap(views.Plain(explanation), 0)...)
-	return q.window(views.Boxed(box, lines), f.Height)
+	return q.visibleLines(views.Boxed(box, lines), f.Height)
 }

@@ -11,21 +11,21 @@ import (
 // A prompt reads one line in the footer, and takes every key until enter or
 // esc. Any of its functions may be nil.
 type prompt struct {
-	label  string
-	hint   string                    // shown at the right
-	change func(text string) tea.Cmd // after each edit
-	done   func(text string) tea.Cmd // on enter
-	cancel func() tea.Cmd            // on esc
-	// typedOnly refuses a paste.
-	typedOnly bool
+	label    string
+	hint     string                    // shown at the right
+	onChange func(text string) tea.Cmd // after each edit
+	onEnter  func(text string) tea.Cmd // on enter
+	onCancel func() tea.Cmd            // on esc
+	// refusesPaste refuses a paste.
+	refusesPaste bool
 
 	input textinput.Model
 }
 
 const maxPromptLength = 512
 
-// ask opens a prompt with text already in it.
-func (m *model) ask(p prompt, text string) {
+// openPrompt opens a prompt with text already in it.
+func (m *model) openPrompt(p prompt, text string) {
 	p.input = textinput.New()
 	p.input.CharLimit = maxPromptLength
 	p.input.KeyMap.Paste.SetEnabled(false) // it would run a clipboard program on this machine
@@ -42,27 +42,27 @@ func (p *prompt) handleInput(m *model, msg tea.Msg) tea.Cmd {
 		switch key.String() {
 		case "enter":
 			m.prompt = nil
-			if p.done != nil {
-				return p.done(before)
+			if p.onEnter != nil {
+				return p.onEnter(before)
 			}
 			return nil
 		case "esc", "ctrl+c":
 			m.prompt = nil
-			if p.cancel != nil {
-				return p.cancel()
+			if p.onCancel != nil {
+				return p.onCancel()
 			}
 			return nil
 		case "up":
-			m.top().move(m, -1)
+			m.topPane().move(m, -1)
 			return nil
 		case "down":
-			m.top().move(m, 1)
+			m.topPane().move(m, 1)
 			return nil
 		}
 	}
 	p.input, _ = p.input.Update(msg)
-	if text := p.input.Value(); text != before && p.change != nil {
-		return p.change(text)
+	if text := p.input.Value(); text != before && p.onChange != nil {
+		return p.onChange(text)
 	}
 	return nil
 }
@@ -75,13 +75,13 @@ func (p *prompt) view(f views.Frame) (line views.Line, cursor int) {
 	const rightMargin = 3
 	overflow := label.Width() + typed.Width() + rightMargin - f.Width
 	if overflow > 0 {
-		_, typed = typed.Split(overflow)
+		_, typed = typed.SplitAtWidth(overflow)
 	}
 	line = views.Join(label, typed)
 	cursor = min(line.Width(), f.Width-1)
 	line = line.Add(theme.Plain, string(text[p.input.Position():]))
 	if hint := views.Text(theme.Dim, p.hint+" "); line.Width()+hint.Width()+2 <= f.Width {
-		line = f.Spread(line, hint)
+		line = f.AlignLeftAndRight(line, hint)
 	}
 	return line, cursor
 }

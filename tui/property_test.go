@@ -34,12 +34,12 @@ func anySnapshot(t *rapid.T) *cluster.Snapshot {
 	name := func() string { return oneOf(t, names...) }
 
 	b := oneOf(t, troubled, healthy, func(time.Time) *cluster.Builder { return cluster.NewBuilder() })(time.Now())
-	b.Link = cluster.Link{
+	b.Connection = cluster.Connection{
 		State:  oneOf(t, cluster.Live, cluster.Live, cluster.Polling, cluster.Stale, cluster.Connecting),
-		Reason: text(), Address: text(), Region: text(), Version: text(), LastHeard: when(), Skew: oneOf(t, 0, -time.Hour),
+		Reason: text(), Address: text(), Region: text(), Version: text(), LastHeard: when(), ClockSkew: oneOf(t, 0, -time.Hour),
 	}
-	b.Access.Nodes, b.Access.AllNamespaces, b.Scope = yes(), yes(), oneOf(t, "", "", name())
-	b.Loading, b.Unread = oneOf(t, nil, []string{text()}), oneOf(t, nil, []string{text()})
+	b.Access.CanReadNodes, b.Access.AllNamespaces, b.Scope = yes(), yes(), oneOf(t, "", "", name())
+	b.Loading, b.FailedReads = oneOf(t, nil, []string{text()}), oneOf(t, nil, []string{text()})
 	for range rapid.IntRange(0, 4).Draw(t, "records") {
 		n := addNode(b, name())
 		n.Status, n.Eligible, n.Draining = oneOf(t, cluster.NodeReady, cluster.NodeDown, cluster.NodeStatus(text())), yes(), yes()
@@ -49,9 +49,9 @@ func anySnapshot(t *rapid.T) *cluster.Snapshot {
 		j := addJob(b, oneOf(t, "default", name()), name(), oneOf(t, 0, 1, 3), number(), when())
 		j.Type, j.Stop, j.Periodic, j.ParentID = oneOf(t, cluster.ServiceJob, cluster.BatchJob, cluster.SystemJob), yes(), yes(), oneOf(t, "", name())
 		a := addAlloc(b, j, number(), oneOf(t, name(), "c2"), func(a *cluster.Alloc) {
-			a.Desired = oneOf(t, cluster.DesiredRun, cluster.DesiredStop, cluster.DesiredStatus(text()))
-			a.Client = oneOf(t, cluster.ClientRunning, cluster.ClientPending, cluster.ClientFailed, cluster.ClientLost, cluster.ClientStatus(text()))
-			a.TasksKnown, a.DesiredDescription, a.Next = yes(), text(), oneOf(t, "", a.ID, text())
+			a.DesiredStatus = oneOf(t, cluster.DesiredRun, cluster.DesiredStop, cluster.DesiredStatus(text()))
+			a.ClientStatus = oneOf(t, cluster.ClientRunning, cluster.ClientPending, cluster.ClientFailed, cluster.ClientLost, cluster.ClientStatus(text()))
+			a.TasksKnown, a.DesiredDescription, a.NextID = yes(), text(), oneOf(t, "", a.ID, text())
 			a.Tasks = oneOf(t, nil, []cluster.Task{{Name: text(), Failed: yes(), Restarts: number(), LastRestart: when(), Events: []cluster.TaskEvent{
 				{Type: oneOf(t, cluster.TaskTerminated, cluster.TaskKilling), Time: when(), Message: text(), ExitCode: 1},
 			}}})
@@ -59,13 +59,13 @@ func anySnapshot(t *rapid.T) *cluster.Snapshot {
 		j.Spec = oneOf(t, j.Spec, nil)
 		b.PutEval(&cluster.Eval{
 			ID: "e" + text(), Namespace: j.Namespace, JobID: name(), Status: oneOf(t, cluster.EvalBlocked, cluster.EvalPending), TriggeredBy: text(), Created: when(),
-			Failures: []cluster.PlacementFailure{{Group: "app", Unplaced: number(), Filtered: []cluster.Tally{{Name: text()}}}},
+			Failures: []cluster.PlacementFailure{{Group: "app", Unplaced: number(), Filtered: []cluster.NodeCount{{Name: text()}}}},
 		})
 		b.PutDeployment(&cluster.Deployment{
 			ID: "d" + text(), Namespace: j.Namespace, JobID: j.ID, Status: oneOf(t, cluster.DeploymentRunning, cluster.DeploymentFailed), StatusDescription: text(),
 			Groups: []cluster.DeploymentGroup{{Name: text(), Desired: number(), Healthy: number(), DesiredCanaries: number(), RequireProgressBy: when()}},
 		})
-		b.AddEvent(cluster.Event{Time: when(), Subject: oneOf(t, a.Subject(), n.Subject(), cluster.Subject{}), Text: text(), Trouble: yes()})
+		b.AddEvent(cluster.Event{Time: when(), Subject: oneOf(t, a.Subject(), n.Subject(), cluster.Subject{}), Text: text(), IsProblem: yes()})
 	}
 	return b.Snapshot()
 }
@@ -77,7 +77,7 @@ func TestNoSnapshotBreaksAView(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			opts := offline(t, anySnapshot(t))
-			opts.Terminal, opts.Notice = theme.Terminal{ASCII: rapid.Bool().Draw(t, "ascii")}, awkward.Draw(t, "notice")
+			opts.Terminal, opts.Notice = theme.Terminal{IsASCIIOnly: rapid.Bool().Draw(t, "ascii")}, awkward.Draw(t, "notice")
 			d := drive(t, opts, 80, 24)
 			for tab := '1'; tab <= '6'; tab++ {
 				d.send(tea.WindowSizeMsg{Width: oneOf(t, 60, 80, 150, 250, rapid.IntRange(0, 260).Draw(t, "width")), Height: oneOf(t, 16, 24, 70, 3)})

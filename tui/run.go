@@ -29,8 +29,6 @@ type Options struct {
 	ReadOnly bool
 	Query    string // opens Allocs with this search
 	Notice   string // stays above the footer
-	// ParseDuration reads a typed deadline as the command line reads one.
-	ParseDuration func(string) (time.Duration, error)
 
 	In, Out  *os.File
 	Terminal theme.Terminal
@@ -96,5 +94,5 @@ func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
 	case ctx.Err() != nil:
 		err = nil
 	}
-	return m.runs.finish(), err
+	return m.runs.stopAll(), err
 }

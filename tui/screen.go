@@ -23,14 +23,14 @@ const (
 // screenFrame is a frame the size of the terminal.
 func (m *model) screenFrame() views.Frame {
 	f := views.Frame{Theme: m.theme, Snap: m.snap, Now: m.now()}
-	return f.Sized(m.width, m.height)
+	return f.WithSize(m.width, m.height)
 }
 
-// frame is the room that a pane has.
-func (m *model) frame() views.Frame {
+// paneFrame is the room that a pane has.
+func (m *model) paneFrame() views.Frame {
 	f := m.screenFrame()
 	const dividersAndFooter = 3
-	return f.Sized(f.Width, f.Height-len(m.header(f))-dividersAndFooter)
+	return f.WithSize(f.Width, f.Height-len(m.header(f))-dividersAndFooter)
 }
 
 func (m *model) header(f views.Frame) []views.Line {
@@ -66,13 +66,13 @@ type redrawMsg struct{}
 // being built gets its frame when the rows are in: a frame before that would only
 // delay them, and cost a slow link twice the bytes.
 func (m *model) invalidateView(msg tea.Msg) tea.Cmd {
-	l := m.table()
+	l := m.topList()
 	building := l != nil && l.isBuilding()
 	switch msg.(type) {
 	case pauseEndedMsg:
 		return nil
 	case snapshotMsg:
-		if building && m.snap.Link.Current() {
+		if building && m.snap.Connection.IsCurrent() {
 			return nil
 		}
 	case tea.KeyPressMsg:
@@ -108,11 +108,11 @@ func (m *model) draw() tea.View {
 
 // body draws the top pane, dimmed if its data is stale.
 func (m *model) body() []views.Line {
-	f := m.frame()
-	lines := views.Fill(m.top().view(m, f), f.Height)
-	if m.snap.Link.State == cluster.Stale {
+	f := m.paneFrame()
+	lines := views.ExactHeight(m.topPane().view(m, f), f.Height)
+	if m.snap.Connection.State == cluster.Stale {
 		for i := range lines {
-			lines[i] = lines[i].Toned(theme.Dim)
+			lines[i] = lines[i].WithTone(theme.Dim)
 		}
 	}
 	return lines
@@ -123,29 +123,29 @@ func (m *model) messageLines(f views.Frame) []views.Line {
 	if len(m.message) == 0 || !m.clock().Before(m.messageUntil) {
 		return nil
 	}
-	text := views.Indent(1, f.Sized(f.Width-2, 0).Wrap(m.message, 0))
-	return append([]views.Line{f.Rule(nil, nil)}, text[:min(len(text), maxMessageLines)]...)
+	text := f.WrapInBox(f.Theme.Boxes.Inset, m.message)
+	return append([]views.Line{f.HorizontalLine(nil, nil)}, text[:min(len(text), maxMessageLines)]...)
 }
 
 // upperDivider shows the way back on the left, and the pane's caption on the right.
 func (m *model) upperDivider(f views.Frame) views.Line {
 	var caption views.Line
-	if c, ok := m.top().(captioned); ok {
-		caption = f.Cut(c.caption(m), f.Width*3/4)
+	if c, ok := m.topPane().(captioned); ok {
+		caption = f.Truncate(c.caption(m), f.Width*3/4)
 	}
 	const margins = 8
 	room := f.Width - caption.Width() - margins
-	return f.Rule(f.CutMiddle(m.breadcrumbs(f, room), room), caption)
+	return f.HorizontalLine(f.TruncateMiddle(m.breadcrumbs(f, room), room), caption)
 }
 
 // breadcrumbs names the top pane, after as many of those under it as fit.
 func (m *model) breadcrumbs(f views.Frame, room int) views.Line {
-	if len(m.stack) == 0 {
+	if len(m.openPanes) == 0 {
 		return nil
 	}
-	separator := " " + f.Theme.Crumb + " "
-	covered := append([]pane{m.tabs[m.currentTab].pane}, m.stack[:len(m.stack)-1]...)
-	line := views.Text(theme.Bold, m.top().title())
+	separator := " " + f.Theme.BreadcrumbSeparator + " "
+	covered := append([]pane{m.tabs[m.currentTab].pane}, m.openPanes[:len(m.openPanes)-1]...)
+	line := views.Text(theme.Bold, m.topPane().title())
 	for _, p := range slices.Backward(covered) {
 		longer := views.Join(views.Text(theme.Dim, p.title()+separator), line)
 		if longer.Width() > room {
@@ -158,16 +158,16 @@ func (m *model) breadcrumbs(f views.Frame, room int) views.Line {
 
 // lowerDivider shows an action under way, or else the notice.
 func (m *model) lowerDivider(f views.Frame) views.Line {
-	_, progressInView := m.top().(*progressPane)
-	r, others := m.runs.notable(m.clock())
+	_, progressInView := m.topPane().(*progressPane)
+	r, others := m.runs.forStatusLine(m.clock())
 	if r == nil || progressInView {
-		return f.Rule(views.Text(theme.Dim, m.notice), nil)
+		return f.HorizontalLine(views.Text(theme.Dim, m.notice), nil)
 	}
 	hint := "details"
 	if others > 0 {
 		hint = fmt.Sprintf("details, %d more", others)
 	}
-	return f.Rule(f.Activity(r.progress), views.Hint("p", hint))
+	return f.HorizontalLine(f.RunStatusLine(r.progress), views.KeyHint("p", hint))
 }
 
 func (m *model) footer(f views.Frame) views.Line {
@@ -181,8 +181,8 @@ func (m *model) footer(f views.Frame) views.Line {
 		if shadowed || !m.belongsInFooter(b) {
 			continue
 		}
-		hint := views.Hint(b.keys[0], b.label)
-		if b.pinned {
+		hint := views.KeyHint(b.keys[0], b.footerLabel)
+		if b.isPinned {
 			pinned = append(pinned, hint)
 		} else {
 			hints = append(hints, hint)
@@ -192,16 +192,16 @@ func (m *model) footer(f views.Frame) views.Line {
 }
 
 func (m *model) belongsInFooter(b binding) bool {
-	if b.label == "" || m.whyDisabled(b) != "" {
+	if b.footerLabel == "" || m.whyDisabled(b) != "" {
 		return false
 	}
-	return b.relevant == nil || b.relevant(m)
+	return b.isRelevant == nil || b.isRelevant(m)
 }
 
 // windowTitle lets a tab in the background show that something is wrong.
 func (m *model) windowTitle() string {
 	title := "drover"
-	if m.snap.Link.State == cluster.Stale {
+	if m.snap.Connection.State == cluster.Stale {
 		title += ": stale"
 	}
 	result := m.diagnosis.result

@@ -35,30 +35,30 @@ func (m *model) allocsOf(s cluster.Subject) []*cluster.Alloc {
 func isRunning(t cluster.Task) bool { return t.State == cluster.TaskRunning }
 
 func hasRunningTask(a *cluster.Alloc) bool {
-	return a.Live() && slices.ContainsFunc(a.Tasks, isRunning)
+	return a.IsLive() && slices.ContainsFunc(a.Tasks, isRunning)
 }
 
 func (m *model) whyNoShell() string {
-	allocs := m.allocsOf(m.allocNodeOrJob(m.top().subject()))
-	return unless(slices.ContainsFunc(allocs, hasRunningTask), "A shell needs a running task, and this has none.")
+	allocs := m.allocsOf(m.allocNodeOrJob(m.topPane().subject()))
+	return reasonUnless(slices.ContainsFunc(allocs, hasRunningTask), "A shell needs a running task, and this has none.")
 }
 
 // openShell asks which task, unless the selected allocation runs only a main
 // one: a sidecar may be all that runs while the task that was meant restarts.
 func (m *model) openShell() tea.Cmd {
-	selected := m.allocNodeOrJob(m.top().subject())
+	selected := m.allocNodeOrJob(m.topPane().subject())
 	var choices []choice
 	var likeliest, mainTasks int
 	for _, a := range m.allocsOf(selected) {
 		group, _ := m.snap.SpecOf(a)
 		for _, name := range m.snap.TaskNames(a) {
-			if task, _ := a.Task(name); !a.Live() || !isRunning(task) {
+			if task, _ := a.Task(name); !a.IsLive() || !isRunning(task) {
 				continue
 			}
 			c := choice{name: name, onChoose: func() tea.Cmd { return m.runShell(a, name) }}
 			spec, known := group.Task(name)
 			if known {
-				c.note = views.RoleOf(spec)
+				c.note = views.TaskRoleLabel(spec)
 			}
 			if spec.Role == cluster.RoleMain || len(a.Tasks) == 1 {
 				mainTasks++
@@ -66,7 +66,7 @@ func (m *model) openShell() tea.Cmd {
 			if a.ID != selected.ID {
 				c.name = a.Name + " " + name
 				c.note = cluster.ShortID(a.ID) + " on " + a.NodeName
-			} else if name == m.snap.TellingTask(a) {
+			} else if name == m.snap.MostRelevantTask(a) {
 				likeliest = len(choices)
 			}
 			choices = append(choices, c)
@@ -89,10 +89,10 @@ func (m *model) runShell(a *cluster.Alloc, task string) tea.Cmd {
 func (m *model) showShellResult(ended shellEndedMsg) {
 	switch {
 	case errors.Is(ended.err, errDisconnected):
-		m.say("Disconnected from the shell in " + ended.allocName + ".")
+		m.showMessage("Disconnected from the shell in " + ended.allocName + ".")
 	case ended.err != nil:
-		m.warn("No shell: " + ended.err.Error())
+		m.showWarning("No shell: " + ended.err.Error())
 	default:
-		m.say(fmt.Sprintf("The shell in %s exited with code %d.", ended.allocName, ended.exitCode))
+		m.showMessage(fmt.Sprintf("The shell in %s exited with code %d.", ended.allocName, ended.exitCode))
 	}
 }

@@ -39,22 +39,22 @@ func inScope[T any](snap *cluster.Snapshot, rows iter.Seq[T], namespace func(T) 
 func emptyBecause(reason string) func(*model, views.Frame) []views.Line {
 	return func(m *model, f views.Frame) []views.Line {
 		if gaps := m.snap.Incomplete(); len(gaps) > 0 {
-			return f.Empty("Nothing to show, but drover has not seen " + strings.Join(gaps, "; ") + ".")
+			return f.EmptyListMessage("Nothing to show, but drover has not seen " + strings.Join(gaps, "; ") + ".")
 		}
 		if m.snap.Scope != "" {
-			return f.Empty(reason + " Only namespace " + m.snap.Scope + " is shown: press n to change that.")
+			return f.EmptyListMessage(reason + " Only namespace " + m.snap.Scope + " is shown: press n to change that.")
 		}
-		return f.Empty(reason)
+		return f.EmptyListMessage(reason)
 	}
 }
 
 func findingList(name string, findings func(rules.Result) []*rules.Finding) *list[*rules.Finding] {
 	return &list[*rules.Finding]{listSpec: listSpec[*rules.Finding]{
 		name:          name,
-		listing:       views.Problems(),
+		listing:       views.ProblemListing(),
 		detailPercent: 58,
 		allRows:       func(in listInput) iter.Seq[*rules.Finding] { return slices.Values(findings(in.result)) },
-		inputVersion:  func(m *model) uint64 { return m.diagnosis.reports },
+		inputVersion:  func(m *model) uint64 { return m.diagnosis.reportCount },
 	}}
 }
 
@@ -69,7 +69,7 @@ func problemList() *list[*rules.Finding] {
 	l.linesBelow = func(m *model, f views.Frame) []views.Line {
 		var lines []views.Line
 		for _, change := range m.diagnosis.recentlyCleared {
-			lines = append(lines, f.Cleared(change))
+			lines = append(lines, f.ClearedFinding(change))
 		}
 		return lines
 	}
@@ -79,15 +79,15 @@ func problemList() *list[*rules.Finding] {
 func whyNoProblems(m *model, f views.Frame) []views.Line {
 	d := &m.diagnosis
 	if gaps := m.snap.Incomplete(); len(gaps) > 0 {
-		return f.Calm(d.counts, 0, gaps)
+		return f.NoProblemsMessage(d.counts, 0, gaps)
 	}
 	// The rows may lag behind the result, and the result behind the snapshot.
 	rowsLag := len(d.result.Findings) > 0
-	resultLags := d.reports == 0 || len(d.result.Incomplete) > 0 || d.namespace != m.snap.Scope
+	resultLags := d.reportCount == 0 || len(d.result.Incomplete) > 0 || d.namespace != m.snap.Scope
 	if rowsLag || resultLags {
-		return f.Empty("Checking" + f.Theme.Ellipsis)
+		return f.EmptyListMessage("Checking" + f.Theme.Ellipsis)
 	}
-	return f.Calm(d.counts, len(d.result.Hidden), nil)
+	return f.NoProblemsMessage(d.counts, len(d.result.Hidden), nil)
 }
 
 // relatedList lists the findings that are folded under root.
@@ -136,14 +136,14 @@ func allocsInScope(snap *cluster.Snapshot, allocs []*cluster.Alloc) iter.Seq[*cl
 func allocList(name string, allocs allocSelector) *list[*cluster.Alloc] {
 	return &list[*cluster.Alloc]{listSpec: listSpec[*cluster.Alloc]{
 		name:          name,
-		listing:       views.Allocs(),
+		listing:       views.AllocListing(),
 		hiddenAs:      hiddenAsFinished,
 		detailPercent: 43,
-		markable:      true,
+		isMarkable:    true,
 		whyEmpty:      emptyBecause("Nomad has no allocation here."),
 		allRows:       func(in listInput) iter.Seq[*cluster.Alloc] { return allocs(in.snap) },
 		sortsFirst: func(in listInput, a *cluster.Alloc) bool {
-			return a.Mismatch() || inRestartLoop(a, in.now)
+			return a.HasStatusMismatch() || inRestartLoop(a, in.now)
 		},
 		warnWhenRowLeaves: true,
 		replacementID: func(snap *cluster.Snapshot, a *cluster.Alloc) string {
@@ -159,7 +159,7 @@ func allocList(name string, allocs allocSelector) *list[*cluster.Alloc] {
 // about the list, as its status flips between pending and running.
 func inRestartLoop(a *cluster.Alloc, now time.Time) bool {
 	since := now.Add(-restartLoopWindow)
-	if !a.Modified.After(since) || a.Terminal() {
+	if !a.Modified.After(since) || a.IsTerminal() {
 		return false
 	}
 	return slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
@@ -170,29 +170,29 @@ func inRestartLoop(a *cluster.Alloc, now time.Time) bool {
 func nodeList() *list[*cluster.Node] {
 	return &list[*cluster.Node]{listSpec: listSpec[*cluster.Node]{
 		name:              nodesTab,
-		listing:           views.Nodes(),
+		listing:           views.NodeListing(),
 		detailPercent:     45,
-		markable:          true,
+		isMarkable:        true,
 		warnWhenRowLeaves: true,
 		whyEmpty:          emptyBecause("No client has joined this cluster."),
 		allRows:           func(in listInput) iter.Seq[*cluster.Node] { return slices.Values(in.snap.Nodes()) },
-		sortsFirst:        func(_ listInput, n *cluster.Node) bool { return !n.Schedulable() },
+		sortsFirst:        func(_ listInput, n *cluster.Node) bool { return !n.IsSchedulable() },
 	}}
 }
 
 func jobList() *list[*cluster.Job] {
 	return &list[*cluster.Job]{listSpec: listSpec[*cluster.Job]{
 		name:              jobsTab,
-		listing:           views.Jobs(),
+		listing:           views.JobListing(),
 		hiddenAs:          hiddenAsFinished,
 		detailPercent:     40,
-		markable:          true,
+		isMarkable:        true,
 		warnWhenRowLeaves: true,
 		whyEmpty:          emptyBecause("No job is registered."),
 		allRows: func(in listInput) iter.Seq[*cluster.Job] {
 			return inScope(in.snap, slices.Values(in.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
 		},
-		sortsFirst: func(in listInput, j *cluster.Job) bool { return views.Short(in.snap, j) },
+		sortsFirst: func(in listInput, j *cluster.Job) bool { return views.IsBelowDesiredCount(in.snap, j) },
 	}}
 }
 
@@ -205,14 +205,14 @@ func evalList() *list[*cluster.Eval] {
 	}
 	return &list[*cluster.Eval]{listSpec: listSpec[*cluster.Eval]{
 		name:          evalsTab,
-		listing:       views.Evals(),
+		listing:       views.EvalListing(),
 		detailPercent: 40,
 		whyEmpty:      emptyBecause("Nomad has no evaluation on record. It forgets finished ones after a while."),
 		allRows: func(in listInput) iter.Seq[*cluster.Eval] {
 			rows := inScope(in.snap, in.snap.Evals(), func(e *cluster.Eval) string { return e.Namespace })
 			return slices.Values(slices.SortedFunc(rows, newestFirst))
 		},
-		sortsFirst: func(_ listInput, e *cluster.Eval) bool { return e.Open() },
+		sortsFirst: func(_ listInput, e *cluster.Eval) bool { return e.IsOpen() },
 	}}
 }
 
@@ -222,15 +222,15 @@ func eventList() *list[*cluster.Event] {
 	}
 	return &list[*cluster.Event]{listSpec: listSpec[*cluster.Event]{
 		name:          eventsTab,
-		listing:       views.Events(),
+		listing:       views.EventListing(),
 		detailPercent: 25,
 		followsTop:    true,
 		whyEmpty:      emptyBecause("Nothing has changed since drover started."),
 		inputVersion: func(m *model) uint64 {
 			if events := m.snap.Events(); len(events) > 0 {
-				return m.history.added + events[len(events)-1].Seq
+				return m.ownEvents.added + events[len(events)-1].Seq
 			}
-			return m.history.added
+			return m.ownEvents.added
 		},
 		allRows: func(in listInput) iter.Seq[*cluster.Event] {
 			all := slices.Concat(in.snap.Events(), in.ownEvents)

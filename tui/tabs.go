@@ -52,7 +52,7 @@ func tabKeys() []binding {
 	}
 	return []binding{
 		{
-			keys: numbers, shown: "1-" + numbers[len(numbers)-1], help: strings.Join(names, ", "),
+			keys: numbers, keysInHelp: "1-" + numbers[len(numbers)-1], help: strings.Join(names, ", "),
 			run: func(m *model) tea.Cmd { return m.switchTab(slices.Index(numbers, m.pressedKey)) },
 		},
 		{
@@ -68,8 +68,8 @@ func tabKeys() []binding {
 
 // switchTab closes the open panes and shows a tab, wrapping round at either end.
 func (m *model) switchTab(index int) tea.Cmd {
-	for len(m.stack) > 0 {
-		m.pop()
+	for len(m.openPanes) > 0 {
+		m.popPane()
 	}
 	m.currentTab = (index + len(m.tabs)) % len(m.tabs)
 	return nil

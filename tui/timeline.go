@@ -12,7 +12,7 @@ import (
 	"drover/views"
 )
 
-const scopeTimeline scope = "In a timeline"
+const scopeTimeline keyScope = "In a timeline"
 
 // timelineFetchTicks is how many seconds lie between two looks at the audit log.
 const timelineFetchTicks = 3
@@ -38,7 +38,7 @@ type timelineDetails struct {
 	node          *cluster.Node  // with its events
 	versions      []cluster.JobVersion
 	versionsIndex uint64 // the job's JobModifyIndex when they were read
-	auditRecords  []actions.Deed
+	auditRecords  []actions.AuditRecord
 	auditErr      error
 }
 
@@ -49,23 +49,23 @@ type timelineDetailsMsg struct {
 }
 
 func (m *model) openTimeline() tea.Cmd {
-	object := m.allocNodeOrJob(m.top().subject())
+	object := m.allocNodeOrJob(m.topPane().subject())
 	if object.ID == "" {
-		m.warn("Only allocations, jobs and nodes have a timeline.")
+		m.showWarning("Only allocations, jobs and nodes have a timeline.")
 		return nil
 	}
 	p := &timelinePane{pager: newPager(m, true), object: object, snap: m.snap}
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
-	m.push(p)
+	m.pushPane(p)
 	return p.fetchDetails(m)
 }
 
 func (p *timelinePane) close()                   { p.cancel() }
-func (p *timelinePane) scope() scope             { return scopeTimeline }
+func (p *timelinePane) keyScope() keyScope       { return scopeTimeline }
 func (p *timelinePane) subject() cluster.Subject { return p.object }
 func (p *timelinePane) title() string            { return "timeline of " + p.object.Name }
 
-func (p *timelinePane) caption(m *model) views.Line { return p.searchCaption(m.frame()) }
+func (p *timelinePane) caption(m *model) views.Line { return p.searchCaption(m.paneFrame()) }
 
 func (p *timelinePane) alloc(*model) *cluster.Alloc { return p.snap.Alloc(p.object.ID) }
 
@@ -92,7 +92,7 @@ func (p *timelinePane) update(m *model, msg tea.Msg) tea.Cmd {
 		}
 	case tickMsg:
 		p.ticks++
-		if p.ticks%timelineFetchTicks == 0 && !p.fetching && m.top() == pane(p) {
+		if p.ticks%timelineFetchTicks == 0 && !p.fetching && m.topPane() == pane(p) {
 			return p.fetchDetails(m)
 		}
 	case timelineDetailsMsg:
@@ -121,7 +121,7 @@ func (p *timelinePane) fetchDetails(m *model) tea.Cmd {
 				details.alloc, _ = fetcher.Alloc(p.ctx, known.Alloc.ID)
 			}
 		}
-		if known.Node != nil && !known.Node.Detailed {
+		if known.Node != nil && !known.Node.HasDetails {
 			details.node, _ = fetcher.Node(p.ctx, known.Node.ID)
 		}
 		if job := snap.Job(jobOf(snap, object)); job != nil && job.JobModifyIndex != details.versionsIndex {
@@ -135,8 +135,8 @@ func (p *timelinePane) fetchDetails(m *model) tea.Cmd {
 }
 
 // timelineInput joins the snapshot's records with what has been fetched.
-func (p *timelinePane) timelineInput() views.Story {
-	input := views.Story{Deeds: p.fetched.auditRecords, Versions: p.fetched.versions}
+func (p *timelinePane) timelineInput() views.TimelineSource {
+	input := views.TimelineSource{AuditRecords: p.fetched.auditRecords, Versions: p.fetched.versions}
 	if p.object.Kind == cluster.KindJob {
 		input.Job = p.object.JobKey()
 		return input
@@ -159,14 +159,14 @@ func (d timelineDetails) completeAlloc(a *cluster.Alloc) *cluster.Alloc {
 	}
 	complete := *a
 	complete.Spec = d.alloc.Spec
-	complete.Previous = d.alloc.Previous
+	complete.PreviousID = d.alloc.PreviousID
 	complete.AllocModifyIndex = max(a.AllocModifyIndex, d.alloc.AllocModifyIndex)
 	return &complete
 }
 
 // completeNode prefers the fetched node while the mirror's lacks its details.
 func (d timelineDetails) completeNode(n *cluster.Node) *cluster.Node {
-	if n.Detailed || d.node == nil || d.node.ID != n.ID || d.node.ModifyIndex < n.ModifyIndex {
+	if n.HasDetails || d.node == nil || d.node.ID != n.ID || d.node.ModifyIndex < n.ModifyIndex {
 		return n
 	}
 	return d.node
@@ -183,10 +183,10 @@ func (p *timelinePane) view(m *model, f views.Frame) []views.Line {
 	f.Snap = p.snap
 	input := p.timelineInput()
 	text := f.Timeline(input)
-	summary := f.StoryHead(input)
+	summary := f.TimelineHeader(input)
 	if len(summary) > f.Height*3/5 {
 		// Too many tasks to keep in view: they scroll with the rest.
-		text = slices.Concat(views.Passages(summary), text)
+		text = slices.Concat(views.PagerLines(summary), text)
 	} else {
 		head = append(head, summary...)
 	}

@@ -15,7 +15,7 @@ import (
 func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 	problems, fix := f.problemsAndFix(result, a.Subject())
 	var stopReason, reserved Line
-	if a.MeantToStop() {
+	if a.IsMeantToStop() {
 		stopReason = Plain(a.DesiredDescription)
 	}
 	if a.TasksKnown {
@@ -34,24 +34,24 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		Extra: slices.Concat(
 			f.property("Reserves", reserved),
 			f.property("Replaces", relatedAlloc(f.Snap.Predecessor(a))),
-			f.property("Next", relatedAlloc(f.Snap.Alloc(a.Next))),
+			f.property("Next", relatedAlloc(f.Snap.Alloc(a.NextID))),
 			f.property("ID", dimmed(a.ID)),
 		),
 	}
 }
 
 func (f Frame) allocStatus(a *cluster.Alloc) Line {
-	status := Text(allocTone(a), string(a.Client))
-	if a.Mismatch() {
-		status = status.Add(theme.Plain, ", but meant to "+string(a.Desired))
+	status := Text(allocTone(a), string(a.ClientStatus))
+	if a.HasStatusMismatch() {
+		status = status.Add(theme.Plain, ", but meant to "+string(a.DesiredStatus))
 	}
 	age := withSuffix(f.Age(a.Created), " old")
-	return f.Dotted(status, allocHealth(a), Plain("on "+a.NodeName), Plain(versionLabel(a.JobVersion)), age)
+	return f.JoinWithDots(status, allocHealth(a), Plain("on "+a.NodeName), Plain(versionLabel(a.JobVersion)), age)
 }
 
 func allocHealth(a *cluster.Alloc) Line {
 	switch {
-	case a.Terminal():
+	case a.IsTerminal():
 		return nil
 	case a.Health == cluster.Healthy:
 		return Plain("healthy")
@@ -66,10 +66,10 @@ func (f Frame) reservedResources(r cluster.Resources) Line {
 	if len(r.Ports) > 0 {
 		ports = Plain("ports")
 	}
-	for _, port := range firstN(r.Ports, maxListed) {
+	for _, port := range firstN(r.Ports, maxListedItems) {
 		ports = ports.Add(theme.Plain, " "+strconv.Itoa(port))
 	}
-	return f.Dotted(Plain(fmt.Sprintf("%d MHz", r.CPU)), Plain(fmt.Sprintf("%d MB", r.MemoryMB)), ports)
+	return f.JoinWithDots(Plain(fmt.Sprintf("%d MHz", r.CPU)), Plain(fmt.Sprintf("%d MB", r.MemoryMB)), ports)
 }
 
 // relatedAlloc describes the allocation before or after another, if there is one.
@@ -81,7 +81,9 @@ func relatedAlloc(a *cluster.Alloc) Line {
 }
 
 // bothStatuses returns the desired and the client status, as in "stop/running".
-func bothStatuses(a *cluster.Alloc) string { return string(a.Desired) + "/" + string(a.Client) }
+func bothStatuses(a *cluster.Alloc) string {
+	return string(a.DesiredStatus) + "/" + string(a.ClientStatus)
+}
 
 // taskLines gives each task a line, in the order they start.
 func (f Frame) taskLines(a *cluster.Alloc) []Line {
@@ -104,11 +106,11 @@ func (f Frame) taskLines(a *cluster.Alloc) []Line {
 		nameWidth = max(nameWidth, Plain(task.Name).Width())
 	}
 	nameWidth = min(nameWidth, f.Width/4)
-	return listUpTo(maxListed, tasks, func(task cluster.Task) []Line {
-		name := Pad(f.CutMiddle(Plain(task.Name), nameWidth), nameWidth+columnGap)
-		line := Join(Pad(dimmed(label), propertyLabelWidth), name, f.taskStatus(task))
+	return listUpTo(maxListedItems, tasks, func(task cluster.Task) []Line {
+		name := PadRight(f.TruncateMiddle(Plain(task.Name), nameWidth), nameWidth+columnGap)
+		line := Join(PadRight(dimmed(label), propertyLabelWidth), name, f.taskStatus(task))
 		label = "" // only the first line has it
-		return []Line{f.Cut(line, f.Width)}
+		return []Line{f.Truncate(line, f.Width)}
 	})
 }
 
@@ -130,22 +132,22 @@ func (f Frame) taskStatus(task cluster.Task) Line {
 		event := task.Events[len(task.Events)-1]
 		latestEvent = dimmed(f.Age(event.Time) + " ago: " + cmp.Or(event.Message, string(event.Type)))
 	}
-	return f.Dotted(state, restarts, latestEvent)
+	return f.JoinWithDots(state, restarts, latestEvent)
 }
 
 // allocListItem draws an allocation in the detail of its job or its node. Location
 // is its node, or where it moves to, or nil.
 func (f Frame) allocListItem(a *cluster.Alloc, location Line) []Line {
 	const statusWidth = len("stop/complete")
-	status := Pad(Text(allocTone(a), bothStatuses(a)), statusWidth)
-	name := f.CutMiddle(f.qualifiedName(a.Name, a.Namespace), f.Width/2)
-	line := Separate(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
-	return []Line{f.Cut(line, f.Width)}
+	status := PadRight(Text(allocTone(a), bothStatuses(a)), statusWidth)
+	name := f.TruncateMiddle(f.qualifiedName(a.Name, a.Namespace), f.Width/2)
+	line := JoinNonEmpty(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
+	return []Line{f.Truncate(line, f.Width)}
 }
 
 // nonTerminalAllocs returns the allocations that still hold resources, with those
 // whose statuses disagree first.
 func nonTerminalAllocs(allocs []*cluster.Alloc) []*cluster.Alloc {
-	allocs = slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).Terminal)
-	return moveToFront(allocs, (*cluster.Alloc).Mismatch)
+	allocs = slices.DeleteFunc(slices.Clone(allocs), (*cluster.Alloc).IsTerminal)
+	return moveToFront(allocs, (*cluster.Alloc).HasStatusMismatch)
 }

@@ -11,16 +11,16 @@ import (
 	"drover/theme"
 )
 
-// Allocs lists allocations.
-func Allocs() *Listing[*cluster.Alloc] {
+// AllocListing lists allocations.
+func AllocListing() *Listing[*cluster.Alloc] {
 	return &Listing[*cluster.Alloc]{
-		Noun:     "allocation",
-		Fields:   allocColumns(),
-		ID:       func(a *cluster.Alloc) string { return a.ID },
-		Subject:  (*cluster.Alloc).Subject,
-		Describe: allocSearchRow,
-		Basis:    (*cluster.Snapshot).Draining,
-		Detail:   Frame.allocDetail,
+		Noun:               "allocation",
+		Columns:            allocColumns(),
+		ID:                 func(a *cluster.Alloc) string { return a.ID },
+		Subject:            (*cluster.Alloc).Subject,
+		SearchRow:          allocSearchRow,
+		SearchDependencies: (*cluster.Snapshot).DrainingNodeIDs,
+		Detail:             Frame.allocDetail,
 	}
 }
 
@@ -29,50 +29,50 @@ func allocColumns() []ListColumn[*cluster.Alloc] {
 		Column:      Column{Title: "ID", MinWidth: 8},
 		SearchField: search.ID,
 		Cell:        func(_ Frame, a *cluster.Alloc) Line { return shortID(a.ID) },
-		Key:         func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byID(a.ID) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byID(a.ID) },
 	}, {
 		Column:      Column{Title: "NAME", MinWidth: 14, MaxWidth: 36, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        Frame.allocNameCell,
-		Key:         func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.Name) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.Name) },
 	}, {
 		Column:      Column{Title: "NODE", MinWidth: 4, MaxWidth: 28, TruncatesMiddle: true},
 		SearchField: search.Node,
 		Cell:        func(_ Frame, a *cluster.Alloc) Line { return shortNodeName(a.NodeName) },
-		Key:         func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.NodeName) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.NodeName) },
 	}, {
 		Column:      Column{Title: "DESIRED", MinWidth: 7, MinTableWidth: 70},
 		SearchField: search.Status,
 		Cell:        Frame.desiredStatusCell,
-		Key:         func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(string(a.Desired)) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(string(a.DesiredStatus)) },
 	}, {
 		Column:      Column{Title: "STATUS", MinWidth: 9, MaxWidth: 12, Priority: GrowsFirst},
 		SearchField: search.Status,
 		Cell:        Frame.clientStatusCell,
-		Key:         func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(string(a.Client)) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(string(a.ClientStatus)) },
 	}, {
-		Column: Column{Title: "RESTARTS", MinWidth: 8, AlignsRight: true, MinTableWidth: 120},
-		Cell:   Frame.restartsCell,
-		Key:    func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return largestFirst(restartCount(a)) },
+		Column:  Column{Title: "RESTARTS", MinWidth: 8, AlignsRight: true, MinTableWidth: 120},
+		Cell:    Frame.restartsCell,
+		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return largestFirst(restartCount(a)) },
 	}, {
-		Column: Column{Title: "VER", MinWidth: 3, MaxWidth: 5, AlignsRight: true, MinTableWidth: 110},
-		Cell:   func(_ Frame, a *cluster.Alloc) Line { return dimmed(versionLabel(a.JobVersion)) },
-		Key:    func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(versionLabel(a.JobVersion)) },
+		Column:  Column{Title: "VER", MinWidth: 3, MaxWidth: 5, AlignsRight: true, MinTableWidth: 110},
+		Cell:    func(_ Frame, a *cluster.Alloc) Line { return dimmed(versionLabel(a.JobVersion)) },
+		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(versionLabel(a.JobVersion)) },
 	}, {
-		Column: Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 86},
-		Cell:   func(f Frame, a *cluster.Alloc) Line { return f.ageCell(a.Created) },
-		Key:    func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return newestFirst(a.Created) },
+		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 86},
+		Cell:    func(f Frame, a *cluster.Alloc) Line { return f.ageCell(a.Created) },
+		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return newestFirst(a.Created) },
 	}, {
 		Column: Column{Title: "NOTE", Priority: TakesLeftover},
 		Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.allocNote(a)) },
 	}}
 }
 
-// Finished reports whether an allocation has ended and needs no replacement.
-func Finished(a *cluster.Alloc) bool { return a.Terminal() && !a.Mismatch() }
+// IsFinishedAlloc reports whether an allocation has ended and needs no replacement.
+func IsFinishedAlloc(a *cluster.Alloc) bool { return a.IsTerminal() && !a.HasStatusMismatch() }
 
 func allocSearchRow(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
-	_, isOnDrainingNode := slices.BinarySearch(snap.Draining(), a.NodeID)
+	_, isOnDrainingNode := slices.BinarySearch(snap.DrainingNodeIDs(), a.NodeID)
 	return search.Row{
 		Name:         a.Name,
 		ID:           a.ID,
@@ -80,10 +80,10 @@ func allocSearchRow(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
 		Namespace:    a.Namespace,
 		Node:         a.NodeName,
 		NodeID:       a.NodeID,
-		Status:       string(a.Client),
-		SecondStatus: string(a.Desired),
-		States: search.Mismatch.If(a.Mismatch()) | search.Finished.If(Finished(a)) |
-			search.Stopping.If(a.Stopping()) | search.Draining.If(isOnDrainingNode),
+		Status:       string(a.ClientStatus),
+		SecondStatus: string(a.DesiredStatus),
+		States: search.Mismatch.If(a.HasStatusMismatch()) | search.Finished.If(IsFinishedAlloc(a)) |
+			search.Stopping.If(a.IsStopping()) | search.Draining.If(isOnDrainingNode),
 	}
 }
 
@@ -97,11 +97,11 @@ func restartCount(a *cluster.Alloc) int {
 
 func allocTone(a *cluster.Alloc) theme.Style {
 	switch {
-	case Finished(a):
+	case IsFinishedAlloc(a):
 		return theme.Dim
-	case !a.Mismatch():
+	case !a.HasStatusMismatch():
 		return theme.Good
-	case a.Client == cluster.ClientPending || a.Client == cluster.ClientRunning:
+	case a.ClientStatus == cluster.ClientPending || a.ClientStatus == cluster.ClientRunning:
 		return theme.Warning
 	}
 	return theme.Critical
@@ -109,17 +109,17 @@ func allocTone(a *cluster.Alloc) theme.Style {
 
 func (f Frame) allocNameCell(a *cluster.Alloc) Line {
 	name := f.qualifiedName(a.Name, a.Namespace)
-	if Finished(a) {
-		return name.Toned(theme.Dim)
+	if IsFinishedAlloc(a) {
+		return name.WithTone(theme.Dim)
 	}
 	return name
 }
 
 func (Frame) desiredStatusCell(a *cluster.Alloc) Line {
-	if a.Mismatch() {
-		return Text(allocTone(a), string(a.Desired))
+	if a.HasStatusMismatch() {
+		return Text(allocTone(a), string(a.DesiredStatus))
 	}
-	return dimmed(string(a.Desired))
+	return dimmed(string(a.DesiredStatus))
 }
 
 // clientStatusCell adds a glyph where the status disagrees with the desired one.
@@ -127,11 +127,11 @@ func (f Frame) clientStatusCell(a *cluster.Alloc) Line {
 	tone := allocTone(a)
 	switch tone {
 	case theme.Warning:
-		return Text(tone|theme.Bold, string(a.Client)+" "+f.Theme.Warning)
+		return Text(tone|theme.Bold, string(a.ClientStatus)+" "+f.Theme.Warning)
 	case theme.Critical:
-		return Text(tone|theme.Bold, string(a.Client)+" "+f.Theme.Critical)
+		return Text(tone|theme.Bold, string(a.ClientStatus)+" "+f.Theme.Critical)
 	default:
-		return Text(tone, string(a.Client))
+		return Text(tone, string(a.ClientStatus))
 	}
 }
 
@@ -147,14 +147,14 @@ func (Frame) restartsCell(a *cluster.Alloc) Line {
 func (f Frame) allocNote(a *cluster.Alloc) string {
 	restarts := restartCount(a)
 	switch {
-	case a.Stopping():
+	case a.IsStopping():
 		return f.stoppingNote(a)
-	case a.Client == cluster.ClientFailed:
+	case a.ClientStatus == cluster.ClientFailed:
 		failure, _ := a.LastFailure()
 		return failure.Summary()
-	case a.Terminal():
+	case a.IsTerminal():
 		return ""
-	case a.Client == cluster.ClientPending && !a.Live():
+	case a.ClientStatus == cluster.ClientPending && !a.IsLive():
 		return f.pendingNote(a)
 	case a.Health == cluster.Unhealthy:
 		return "unhealthy"
@@ -169,7 +169,7 @@ func (f Frame) allocNote(a *cluster.Alloc) string {
 func (f Frame) pendingNote(a *cluster.Alloc) string {
 	previous := f.Snap.Predecessor(a)
 	hasNoTasks := a.TasksKnown && len(a.Tasks) == 0
-	if hasNoTasks && previous != nil && !previous.Terminal() {
+	if hasNoTasks && previous != nil && !previous.IsTerminal() {
 		return "waits for old"
 	}
 	return "not started"
@@ -178,7 +178,7 @@ func (f Frame) pendingNote(a *cluster.Alloc) string {
 func (f Frame) stoppingNote(a *cluster.Alloc) string {
 	stop := rules.StopOf(f.Snap, a, f.Now)
 	switch {
-	case stop.Overdue:
+	case stop.IsOverdue:
 		return "overdue " + f.Age(stop.PhaseEnds)
 	case stop.KillAt.After(f.Now):
 		return "kill in " + f.timeUntil(stop.KillAt)

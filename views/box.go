@@ -14,7 +14,7 @@ import (
 
 // Inside returns the frame that is left inside a box.
 func (f Frame) Inside(box lipgloss.Style) Frame {
-	return f.Sized(f.Width-box.GetHorizontalFrameSize(), f.Height-box.GetVerticalFrameSize())
+	return f.WithSize(f.Width-box.GetHorizontalFrameSize(), f.Height-box.GetVerticalFrameSize())
 }
 
 // Boxed draws a box's top padding, left border and left padding around lines that

@@ -15,13 +15,13 @@ type Detail struct {
 	Title        Line
 	Body         []Line
 	MinBodyLines int
-	Fetched      []Line // read from the node: a failed task's output, and usage
+	FromNode     []Line // read from the node: a failed task's output, and usage
 	Fix          []Line
 	Extra        []Line
 }
 
-// All returns every line but the title, for a frame that scrolls.
-func (d Detail) All() []Line {
+// AllLines returns every line but the title, for a frame that scrolls.
+func (d Detail) AllLines() []Line {
 	lines, _ := d.shortenTo(math.MaxInt)
 	return lines
 }
@@ -37,10 +37,10 @@ func (d Detail) shortenTo(height int) (lines []Line, dropped int) {
 	const linesKeptFromFix = 2 // the fix leaves this much room to the other parts
 	fix := take(d.Fix, room-linesKeptFromFix)
 	bodyStart := take(d.Body, max(d.MinBodyLines, 1))
-	fetched := take(d.Fetched, room)
+	fetched := take(d.FromNode, room)
 	bodyEnd := take(d.Body[len(bodyStart):], room)
 	body := slices.Concat(bodyStart, bodyEnd, fetched)
-	dropped = len(d.Body) + len(d.Fetched) - len(body) + len(d.Fix) - len(fix)
+	dropped = len(d.Body) + len(d.FromNode) - len(body) + len(d.Fix) - len(fix)
 
 	// An empty line before the fix is worth more than a line of Extra.
 	if len(body) > 0 && len(fix) > 0 && room > 0 {
@@ -50,14 +50,14 @@ func (d Detail) shortenTo(height int) (lines []Line, dropped int) {
 	extra := take(d.Extra, room)
 	dropped += len(d.Extra) - len(extra)
 	if room > 0 && len(fix) > 0 {
-		return paragraphs(slices.Concat(body, fix), extra), dropped
+		return joinParagraphs(slices.Concat(body, fix), extra), dropped
 	}
 	return slices.Concat(body, fix, extra), dropped
 }
 
 // titleWithID is the title of a detail about something that has an ID.
 func titleWithID(name Line, id string) Line {
-	return Join(name.With(theme.Bold), Spaces(2), shortID(id))
+	return Join(name.WithEmphasis(theme.Bold), Spaces(2), shortID(id))
 }
 
 // propertyLabelWidth aligns the values of properties.
@@ -68,7 +68,7 @@ func (f Frame) property(label string, value Line) []Line {
 	if len(value) == 0 {
 		return nil
 	}
-	return f.hang(Pad(dimmed(label+" "), propertyLabelWidth), value)
+	return f.wrapAfterPrefix(PadRight(dimmed(label+" "), propertyLabelWidth), value)
 }
 
 // withLabel returns a value after its label, or nothing without a value.
@@ -96,8 +96,8 @@ func withReason(what Line, reason string) Line {
 }
 
 const (
-	// maxListed bounds any list inside a detail. The list's own tab has the rest.
-	maxListed = 40
+	// maxListedItems bounds any list inside a detail. The list's own tab has the rest.
+	maxListedItems = 40
 	// maxAllocsListed is lower, since each line is sent again at every cursor move.
 	maxAllocsListed = 12
 )

@@ -10,15 +10,15 @@ import (
 	"drover/theme"
 )
 
-// Evals lists evaluations.
-func Evals() *Listing[*cluster.Eval] {
+// EvalListing lists evaluations.
+func EvalListing() *Listing[*cluster.Eval] {
 	return &Listing[*cluster.Eval]{
-		Noun:     "evaluation",
-		Fields:   evalColumns(),
-		ID:       func(e *cluster.Eval) string { return e.ID },
-		Subject:  (*cluster.Eval).Subject,
-		Describe: evalSearchRow,
-		Detail:   Frame.evalDetail,
+		Noun:      "evaluation",
+		Columns:   evalColumns(),
+		ID:        func(e *cluster.Eval) string { return e.ID },
+		Subject:   (*cluster.Eval).Subject,
+		SearchRow: evalSearchRow,
+		Detail:    Frame.evalDetail,
 	}
 }
 
@@ -27,26 +27,26 @@ func evalColumns() []ListColumn[*cluster.Eval] {
 		Column:      Column{Title: "ID", MinWidth: 8},
 		SearchField: search.ID,
 		Cell:        func(_ Frame, e *cluster.Eval) Line { return shortID(e.ID) },
-		Key:         func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byID(e.ID) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byID(e.ID) },
 	}, {
 		Column:      Column{Title: "JOB", MinWidth: 10, MaxWidth: 36, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, e *cluster.Eval) Line { return f.qualifiedName(e.JobID, e.Namespace) },
-		Key:         func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(e.JobID) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(e.JobID) },
 	}, {
 		Column:      Column{Title: "STATUS", MinWidth: 9},
 		SearchField: search.Status,
 		Cell:        Frame.evalStatus,
-		Key:         func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(string(e.Status)) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(string(e.Status)) },
 	}, {
 		Column:      Column{Title: "TRIGGER", MinWidth: 12, MaxWidth: 24},
 		SearchField: search.Text,
 		Cell:        func(_ Frame, e *cluster.Eval) Line { return dimmed(e.TriggeredBy) },
-		Key:         func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(e.TriggeredBy) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(e.TriggeredBy) },
 	}, {
-		Column: Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
-		Cell:   func(f Frame, e *cluster.Eval) Line { return f.ageCell(e.Created) },
-		Key:    func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return newestFirst(e.Created) },
+		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
+		Cell:    func(f Frame, e *cluster.Eval) Line { return f.ageCell(e.Created) },
+		SortKey: func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return newestFirst(e.Created) },
 	}, {
 		Column: Column{Title: "NOTE", Priority: TakesLeftover},
 		Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.evalNote(e)) },
@@ -97,11 +97,11 @@ func (f Frame) evalNote(e *cluster.Eval) string {
 func (f Frame) evalDetail(e *cluster.Eval, result rules.Result) Detail {
 	var problems, fix []Line
 	if e.Status == cluster.EvalBlocked {
-		problems, fix = f.problemsAndFix(result, e.Job().Subject())
+		problems, fix = f.problemsAndFix(result, e.JobKey().Subject())
 	}
 	age := withSuffix(f.Age(e.Created), " ago")
-	status := f.Dotted(f.evalStatus(e), Plain("by "+e.TriggeredBy), age, Plain(e.StatusDescription))
-	failures := listUpTo(maxListed, e.Failures, func(failure cluster.PlacementFailure) []Line {
+	status := f.JoinWithDots(f.evalStatus(e), Plain("by "+e.TriggeredBy), age, Plain(e.StatusDescription))
+	failures := listUpTo(maxListedItems, e.Failures, func(failure cluster.PlacementFailure) []Line {
 		counts := Plain(placementCounts(failure)).Add(theme.Dim, " (what the scheduler said then)")
 		return f.property("Unplaced", counts)
 	})
@@ -111,9 +111,9 @@ func (f Frame) evalDetail(e *cluster.Eval, result rules.Result) Detail {
 		Fix:   fix,
 		Extra: slices.Concat(
 			f.property("Node", Plain(nodeNameByID(f.Snap, e.NodeID))),
-			f.property("Follows", shortID(e.Previous)),
-			f.property("Blocked", shortID(e.Blocked)),
-			f.property("Next", shortID(e.Next)),
+			f.property("Follows", shortID(e.PreviousID)),
+			f.property("Blocked", shortID(e.BlockedEvalID)),
+			f.property("Next", shortID(e.NextID)),
 			f.property("ID", dimmed(e.ID)),
 		),
 	}

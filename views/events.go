@@ -11,38 +11,38 @@ import (
 	"drover/theme"
 )
 
-// Events lists changes in the cluster, changes in findings, and drover's own actions.
-func Events() *Listing[*cluster.Event] {
+// EventListing lists changes in the cluster, changes in findings, and drover's own actions.
+func EventListing() *Listing[*cluster.Event] {
 	return &Listing[*cluster.Event]{
-		Noun:     "event",
-		Fields:   eventColumns(),
-		ID:       func(e *cluster.Event) string { return strconv.FormatUint(e.Seq, 10) },
-		Subject:  func(e *cluster.Event) cluster.Subject { return e.Subject },
-		Describe: eventSearchRow,
-		Detail:   Frame.eventDetail,
+		Noun:      "event",
+		Columns:   eventColumns(),
+		ID:        func(e *cluster.Event) string { return strconv.FormatUint(e.Seq, 10) },
+		Subject:   func(e *cluster.Event) cluster.Subject { return e.Subject },
+		SearchRow: eventSearchRow,
+		Detail:    Frame.eventDetail,
 	}
 }
 
 func eventColumns() []ListColumn[*cluster.Event] {
 	return []ListColumn[*cluster.Event]{{
-		Column: Column{Title: "TIME", MinWidth: 8},
-		Cell:   func(f Frame, e *cluster.Event) Line { return dimmed(f.formatTime(e.Time, time.TimeOnly)) },
-		Key:    func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return newestFirst(e.Time) },
+		Column:  Column{Title: "TIME", MinWidth: 8},
+		Cell:    func(f Frame, e *cluster.Event) Line { return dimmed(f.formatTime(e.Time, time.TimeOnly)) },
+		SortKey: func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return newestFirst(e.Time) },
 	}, {
 		Column:      Column{Title: "KIND", MinWidth: 5, MaxWidth: 10, MinTableWidth: 100},
 		SearchField: search.Text,
 		Cell:        func(_ Frame, e *cluster.Event) Line { return dimmed(string(e.Subject.Kind)) },
-		Key:         func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(string(e.Subject.Kind)) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(string(e.Subject.Kind)) },
 	}, {
 		Column:      Column{Title: "NAME", MinWidth: 10, MaxWidth: 40, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, e *cluster.Event) Line { return f.subjectName(e.Subject) },
-		Key:         func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Subject.Name) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Subject.Name) },
 	}, {
 		Column:      Column{Title: "WHAT", MinWidth: 28},
 		SearchField: search.Text,
 		Cell:        Frame.eventText,
-		Key:         func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Text) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Text) },
 	}}
 }
 
@@ -55,20 +55,20 @@ func eventSearchRow(_ *cluster.Snapshot, e *cluster.Event) search.Row {
 		Node:      e.NodeName,
 		NodeID:    e.NodeID,
 		Text:      [3]string{e.Text, string(e.Subject.Kind)},
-		States:    search.Mismatch.If(e.Trouble),
+		States:    search.Mismatch.If(e.IsProblem),
 	}
 }
 
 func (f Frame) eventText(e *cluster.Event) Line {
-	if e.Trouble {
+	if e.IsProblem {
 		return Text(theme.Warning, f.Theme.Warning+" "+e.Text)
 	}
 	return Plain(e.Text)
 }
 
 func (f Frame) eventDetail(e *cluster.Event, _ rules.Result) Detail {
-	when := f.Dotted(Plain(f.formatTime(e.Time, time.DateTime+" MST")), withSuffix(f.Age(e.Time), " ago"))
-	where := f.Dotted(withLabel("job", e.Job.String()), withLabel("node", e.NodeName))
+	when := f.JoinWithDots(Plain(f.formatTime(e.Time, time.DateTime+" MST")), withSuffix(f.Age(e.Time), " ago"))
+	where := f.JoinWithDots(withLabel("job", e.Job.String()), withLabel("node", e.NodeName))
 	return Detail{
 		Title: dimmed(string(e.Subject.Kind)+" ").Add(theme.Bold, e.Subject.Name),
 		Body:  f.Wrap(f.eventText(e), 0),

@@ -8,23 +8,23 @@ import (
 	"drover/theme"
 )
 
-// Output is the last lines that a task wrote.
-type Output struct {
-	Stream  cluster.Stream
-	Lines   []string
-	Missing string // why there are none
+// LogTail is the last lines that a task wrote.
+type LogTail struct {
+	Stream     cluster.LogStream
+	Lines      []string
+	WhyMissing string // why there are none
 }
 
-// Evidence draws how a task failed and what it last wrote. The tail is nil while
+// TaskFailure draws how a task failed and what it last wrote. The tail is nil while
 // it is being read. allocName may be empty, if the screen names the allocation.
-func (f Frame) Evidence(failure cluster.Failure, allocName string, tail *Output) []Line {
+func (f Frame) TaskFailure(failure cluster.Failure, allocName string, tail *LogTail) []Line {
 	task := Text(theme.Bold, strings.TrimSpace(allocName+" "+failure.Task.Name))
 	heading := Join(task, Spaces(1), failureText(failure)).Add(theme.Dim, ", "+f.Age(failure.Event.Time)+" ago")
 	if !failure.ProcessRan() {
 		return f.Wrap(heading, 2)
 	}
 	if tail != nil && len(tail.Lines) > 0 {
-		withStream := f.Dotted(heading, dimmed("last "+string(tail.Stream)+":"))
+		withStream := f.JoinWithDots(heading, dimmed("last "+string(tail.Stream)+":"))
 		// Stderr is what a reader expects, so it is named only if that takes no extra line.
 		if withStream.Width() <= f.Width || tail.Stream != cluster.Stderr {
 			heading = withStream
@@ -33,17 +33,17 @@ func (f Frame) Evidence(failure cluster.Failure, allocName string, tail *Output)
 	return append(f.Wrap(heading, 2), f.logTail(tail)...)
 }
 
-func (f Frame) logTail(tail *Output) []Line {
+func (f Frame) logTail(tail *LogTail) []Line {
 	edge := leftEdge(f.Theme.Boxes.Quote)
 	if tail == nil {
 		return []Line{edge.Add(theme.Dim, "reading stderr"+f.Theme.Ellipsis)}
 	}
 	var lines []Line
 	for _, text := range tail.Lines {
-		lines = append(lines, f.Cut(edge.Add(theme.Plain, text), f.Width))
+		lines = append(lines, f.Truncate(edge.Add(theme.Plain, text), f.Width))
 	}
-	if tail.Missing != "" {
-		lines = append(lines, f.Wrap(edge.Add(theme.Dim, tail.Missing), edge.Width())...)
+	if tail.WhyMissing != "" {
+		lines = append(lines, f.Wrap(edge.Add(theme.Dim, tail.WhyMissing), edge.Width())...)
 	}
 	return lines
 }

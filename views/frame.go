@@ -23,15 +23,15 @@ type Frame struct {
 	Width, Height int
 }
 
-// Sized returns the frame at another size.
-func (f Frame) Sized(width, height int) Frame {
+// WithSize returns the frame at another size.
+func (f Frame) WithSize(width, height int) Frame {
 	f.Width = max(width, 0)
 	f.Height = max(height, 0)
 	return f
 }
 
 // narrowed returns the frame made n cells narrower.
-func (f Frame) narrowed(n int) Frame { return f.Sized(f.Width-n, f.Height) }
+func (f Frame) narrowed(n int) Frame { return f.WithSize(f.Width-n, f.Height) }
 
 // Age returns the time since t, or "" if t is unknown.
 func (f Frame) Age(t time.Time) string {
@@ -64,7 +64,7 @@ func (f Frame) Render(lines []Line) string {
 		if i > 0 {
 			out.WriteByte('\n')
 		}
-		for _, s := range f.Cut(line, f.Width) {
+		for _, s := range f.Truncate(line, f.Width) {
 			f.Theme.Paint(&out, s.text, s.style)
 		}
 	}

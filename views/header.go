@@ -46,7 +46,7 @@ func (f Frame) titleBar(h Header) Line {
 		goodAddressWidth = 24
 		separators       = 5
 	)
-	link := f.Snap.Link
+	link := f.Snap.Connection
 	scope := Plain("all namespaces")
 	switch {
 	case f.Snap.Scope != "":
@@ -64,27 +64,27 @@ func (f Frame) titleBar(h Header) Line {
 	type optional struct{ region, version string }
 	var left, right Line
 	for _, shown := range []optional{{region: link.Region, version: link.Version}, {region: link.Region}, {}} {
-		right = Join(Separate(Spaces(2), mode, f.linkState(), Text(theme.Dim, shown.version)), Spaces(1))
-		afterAddress := f.Dotted(Plain(shown.region), scope)
+		right = Join(JoinNonEmpty(Spaces(2), mode, f.linkState(), Text(theme.Dim, shown.version)), Spaces(1))
+		afterAddress := f.JoinWithDots(Plain(shown.region), scope)
 		room := f.Width - name.Width() - afterAddress.Width() - right.Width() - separators
-		address := f.CutMiddle(Plain(link.Address), max(room, minAddressWidth))
-		left = Join(name, f.Dotted(address, afterAddress))
+		address := f.TruncateMiddle(Plain(link.Address), max(room, minAddressWidth))
+		left = Join(name, f.JoinWithDots(address, afterAddress))
 		if room >= min(Width(link.Address), goodAddressWidth) {
 			break
 		}
 	}
-	return f.Spread(left, right)
+	return f.AlignLeftAndRight(left, right)
 }
 
 func (f Frame) linkState() Line {
-	link := f.Snap.Link
+	link := f.Snap.Connection
 	switch {
 	case link.State == cluster.Connecting:
 		return Text(theme.Warning, f.Theme.Waiting+" connecting")
 	case link.State == cluster.Stale && link.LastHeard.IsZero():
 		return Text(theme.Critical|theme.Bold, f.Theme.Critical+" stale")
 	case link.State == cluster.Stale:
-		return Text(theme.Critical|theme.Bold, f.Theme.Critical+" stale "+f.Age(f.Snap.Now(link.LastHeard)))
+		return Text(theme.Critical|theme.Bold, f.Theme.Critical+" stale "+f.Age(f.Snap.ServerTime(link.LastHeard)))
 	case len(f.Snap.Loading) > 0:
 		return Text(theme.Warning, f.Theme.Waiting+" loading "+f.Snap.Loading[0])
 	case link.State == cluster.Polling:
@@ -97,14 +97,14 @@ func (f Frame) linkState() Line {
 func (f Frame) connectionWarnings() []Line {
 	var lines []Line
 	add := func(style theme.Style, glyph, text string) {
-		wrapped := f.Sized(f.Width-1, 0).hang(Text(style, " "+glyph+" "), Text(style, text))
+		wrapped := f.WithSize(f.Width-1, 0).wrapAfterPrefix(Text(style, " "+glyph+" "), Text(style, text))
 		if len(wrapped) > 2 {
 			// The padding makes Cut end the second line in an ellipsis.
-			wrapped = []Line{wrapped[0], f.Cut(Join(wrapped[1], Spaces(f.Width)), f.Width-1)}
+			wrapped = []Line{wrapped[0], f.Truncate(Join(wrapped[1], Spaces(f.Width)), f.Width-1)}
 		}
 		lines = append(lines, wrapped...)
 	}
-	link := f.Snap.Link
+	link := f.Snap.Connection
 	switch {
 	case link.State == cluster.Connecting:
 		return nil
@@ -113,15 +113,15 @@ func (f Frame) connectionWarnings() []Line {
 	case link.State == cluster.Polling && link.Reason != "":
 		add(theme.Dim, f.Theme.Info, "Polling: "+link.Reason)
 	}
-	if unseen := slices.Concat(f.Snap.Unread, f.Snap.Hidden()); len(unseen) > 0 {
+	if unseen := slices.Concat(f.Snap.FailedReads, f.Snap.HiddenByACL()); len(unseen) > 0 {
 		add(theme.Warning, f.Theme.Warning, "Cannot see "+strings.Join(unseen, "; "))
 	}
-	if link.Skew != 0 {
+	if link.ClockSkew != 0 {
 		way := "ahead of"
-		if link.Skew > 0 {
+		if link.ClockSkew > 0 {
 			way = "behind"
 		}
-		skew := human.Duration(link.Skew.Abs())
+		skew := human.Duration(link.ClockSkew.Abs())
 		add(theme.Dim, f.Theme.Info, "This machine's clock is "+skew+" "+way+" the servers'. Times are theirs.")
 	}
 	return lines
@@ -131,7 +131,7 @@ func (f Frame) connectionWarnings() []Line {
 func (f Frame) Footer(hints, pinned []Line) Line {
 	for n := len(hints); ; n-- {
 		for _, gap := range []int{3, 2} {
-			line := Join(Spaces(1), Separate(Spaces(gap), slices.Concat(hints[:n], pinned)...))
+			line := Join(Spaces(1), JoinNonEmpty(Spaces(gap), slices.Concat(hints[:n], pinned)...))
 			if line.Width() < f.Width || n == 0 {
 				return line
 			}

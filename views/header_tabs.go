@@ -16,12 +16,12 @@ type Counts struct{ Allocs, Nodes, Jobs, BlockedEvals int }
 func Count(snap *cluster.Snapshot) Counts {
 	c := Counts{Nodes: len(snap.Nodes())}
 	for a := range snap.ScopedAllocs() {
-		if !Finished(a) {
+		if !IsFinishedAlloc(a) {
 			c.Allocs++
 		}
 	}
 	for _, j := range snap.Jobs() {
-		if snap.InScope(j.Namespace) && !FinishedJob(snap, j) {
+		if snap.InScope(j.Namespace) && !IsFinishedChildJob(snap, j) {
 			c.Jobs++
 		}
 	}
@@ -57,7 +57,7 @@ func ProblemsFigure(f Frame, h Header) Line {
 	if worst == rules.Info {
 		return dimNumber(len(findings))
 	}
-	_, style := f.severity(worst)
+	_, style := f.severityGlyphAndTone(worst)
 	return Text(style|theme.Bold, strconv.Itoa(len(findings)))
 }
 
@@ -66,7 +66,7 @@ func AllocsFigure(_ Frame, h Header) Line { return dimNumber(h.Counts.Allocs) }
 
 // NodesFigure counts the nodes, if the token may see them.
 func NodesFigure(f Frame, h Header) Line {
-	if !f.Snap.Access.Nodes {
+	if !f.Snap.Access.CanReadNodes {
 		return Text(theme.Dim, "?")
 	}
 	return dimNumber(h.Counts.Nodes)
@@ -88,7 +88,7 @@ func dimNumber(n int) Line { return Text(theme.Dim, strconv.Itoa(n)) }
 // tabBar draws the tabs. On a narrow screen they move closer together, and then
 // all but the first lose their figures.
 func (f Frame) tabBar(h Header) Line {
-	evaluated := f.Snap.Link.State != cluster.Connecting && !h.Result.At.IsZero()
+	evaluated := f.Snap.Connection.State != cluster.Connecting && !h.Result.At.IsZero()
 	names := make([]Line, len(h.Tabs))
 	withFigures := make([]Line, len(h.Tabs))
 	for i, tab := range h.Tabs {
@@ -98,15 +98,15 @@ func (f Frame) tabBar(h Header) Line {
 		}
 		withFigures[i] = names[i]
 		if evaluated && tab.Figure != nil {
-			withFigures[i] = Separate(Spaces(1), names[i], tab.Figure(f, h))
+			withFigures[i] = JoinNonEmpty(Spaces(1), names[i], tab.Figure(f, h))
 		}
 	}
 	for _, gap := range []int{3, 2} {
-		line := Join(Spaces(1), Separate(Spaces(gap), withFigures...))
+		line := Join(Spaces(1), JoinNonEmpty(Spaces(gap), withFigures...))
 		if line.Width() <= f.Width {
 			return line
 		}
 	}
 	names[0] = withFigures[0]
-	return Join(Spaces(1), Separate(Spaces(1), names...))
+	return Join(Spaces(1), JoinNonEmpty(Spaces(1), names...))
 }

@@ -20,10 +20,10 @@ const (
 func (f Frame) Help(sections []HelpSection) []Line {
 	box := f.Theme.Boxes.Column
 	columns := make([][]Line, max(f.Width/minHelpColumnWidth, 1))
-	column := f.Sized(f.Width/len(columns), f.Height)
+	column := f.WithSize(f.Width/len(columns), f.Height)
 	for _, section := range sections {
 		i := indexOfShortest(columns)
-		columns[i] = paragraphs(columns[i], column.Inside(box).helpSection(section))
+		columns[i] = joinParagraphs(columns[i], column.Inside(box).helpSection(section))
 	}
 	return column.joinColumns(box, columns)
 }
@@ -31,8 +31,8 @@ func (f Frame) Help(sections []HelpSection) []Line {
 func (f Frame) helpSection(section HelpSection) []Line {
 	lines := []Line{Text(theme.Bold, section.Heading)}
 	for _, entry := range section.Entries {
-		input := Pad(Text(theme.Accent, "  "+entry.Input+" "), helpInputWidth)
-		lines = append(lines, f.hang(input, Plain(entry.Meaning))...)
+		input := PadRight(Text(theme.Accent, "  "+entry.Input+" "), helpInputWidth)
+		lines = append(lines, f.wrapAfterPrefix(input, Plain(entry.Meaning))...)
 	}
 	return lines
 }

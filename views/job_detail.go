@@ -19,7 +19,7 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 		return f.allocListItem(a, shortNodeName(a.NodeName))
 	})
 	return Detail{
-		Title: f.qualifiedName(j.ID, j.Namespace).With(theme.Bold),
+		Title: f.qualifiedName(j.ID, j.Namespace).WithEmphasis(theme.Bold),
 		Body: slices.Concat(
 			problems,
 			f.groupLines(j),
@@ -27,7 +27,7 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 			f.property("Launches", f.jobSchedule(j)),
 		),
 		Fix:   fix,
-		Extra: paragraphs(properties, allocs),
+		Extra: joinParagraphs(properties, allocs),
 	}
 }
 
@@ -36,10 +36,10 @@ func (f Frame) groupLines(j *cluster.Job) []Line {
 		return nil
 	}
 	label := "Groups"
-	return listUpTo(maxListed, j.Spec.Groups, func(g *cluster.Group) []Line {
+	return listUpTo(maxListedItems, j.Spec.Groups, func(g *cluster.Group) []Line {
 		running := f.runningOfDesired(countAllocs(f.Snap, j, g.Name))
-		size := fmt.Sprintf("%s, %d MHz and %d MB each", human.Count(len(g.Tasks), "task"), g.Ask.CPU, g.Ask.MemoryMB)
-		lines := f.property(label, Separate(Spaces(columnGap), Plain(g.Name), running, dimmed(size)))
+		size := fmt.Sprintf("%s, %d MHz and %d MB each", human.Count(len(g.Tasks), "task"), g.Requested.CPU, g.Requested.MemoryMB)
+		lines := f.property(label, JoinNonEmpty(Spaces(columnGap), Plain(g.Name), running, dimmed(size)))
 		label = "" // only the first group has it
 		return lines
 	})
@@ -52,18 +52,18 @@ func (f Frame) deploymentProgress(d *cluster.Deployment) Line {
 	}
 	line := f.deploymentStatus(d)
 	if d.Status == cluster.DeploymentFailed {
-		return f.Dotted(line, Plain(d.StatusDescription))
+		return f.JoinWithDots(line, Plain(d.StatusDescription))
 	}
-	if !d.Active() {
+	if !d.IsActive() {
 		return line
 	}
-	for _, g := range firstN(d.Groups, maxListed) {
+	for _, g := range firstN(d.Groups, maxListedItems) {
 		if g.AwaitsPromotion() {
 			canaries := fmt.Sprintf("%s has %d of %d canaries, not promoted", g.Name, len(g.Canaries), g.DesiredCanaries)
-			line = f.Dotted(line, Plain(canaries))
+			line = f.JoinWithDots(line, Plain(canaries))
 		}
 		if g.Healthy < g.Desired && g.RequireProgressBy.After(f.Now) {
-			line = f.Dotted(line, Plain(g.Name+" must progress in "+f.timeUntil(g.RequireProgressBy)))
+			line = f.JoinWithDots(line, Plain(g.Name+" must progress in "+f.timeUntil(g.RequireProgressBy)))
 		}
 	}
 	return line
@@ -74,7 +74,7 @@ func (f Frame) jobSchedule(j *cluster.Job) Line {
 		return nil
 	}
 	schedule := j.Spec.Schedule
-	return f.Dotted(Plain(strings.Join(schedule.Crons, "; ")), dimmed(schedule.TimeZone))
+	return f.JoinWithDots(Plain(strings.Join(schedule.Crons, "; ")), dimmed(schedule.TimeZone))
 }
 
 func (f Frame) jobSummary(j *cluster.Job) Line {
@@ -83,11 +83,11 @@ func (f Frame) jobSummary(j *cluster.Job) Line {
 		version = Plain(versionLabel(j.Spec.Version))
 	}
 	age := withSuffix(f.Age(j.Submitted), " since it was submitted")
-	return f.Dotted(Plain(jobTypeLabel(j)), version, Plain("priority "+strconv.Itoa(j.Priority)), age)
+	return f.JoinWithDots(Plain(jobTypeLabel(j)), version, Plain("priority "+strconv.Itoa(j.Priority)), age)
 }
 
 func (f Frame) jobLocation(j *cluster.Job) Line {
-	return f.Dotted(
+	return f.JoinWithDots(
 		withLabel("namespace", j.Namespace),
 		withLabel("datacenters", strings.Join(j.Datacenters, ", ")),
 		withLabel("pool", j.NodePool),

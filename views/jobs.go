@@ -10,15 +10,15 @@ import (
 	"drover/theme"
 )
 
-// Jobs lists jobs.
-func Jobs() *Listing[*cluster.Job] {
+// JobListing lists jobs.
+func JobListing() *Listing[*cluster.Job] {
 	return &Listing[*cluster.Job]{
-		Noun:     "job",
-		Fields:   jobColumns(),
-		ID:       func(j *cluster.Job) string { return j.Key().Path() },
-		Subject:  func(j *cluster.Job) cluster.Subject { return j.Key().Subject() },
-		Describe: jobSearchRow,
-		Detail:   Frame.jobDetail,
+		Noun:      "job",
+		Columns:   jobColumns(),
+		ID:        func(j *cluster.Job) string { return j.Key().Path() },
+		Subject:   func(j *cluster.Job) cluster.Subject { return j.Key().Subject() },
+		SearchRow: jobSearchRow,
+		Detail:    Frame.jobDetail,
 	}
 }
 
@@ -27,31 +27,31 @@ func jobColumns() []ListColumn[*cluster.Job] {
 		Column:      Column{Title: "NAME", MinWidth: 14, MaxWidth: 36, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, j *cluster.Job) Line { return f.qualifiedName(j.ID, j.Namespace) },
-		Key:         func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(j.ID) },
+		SortKey:     func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(j.ID) },
 	}, {
 		Column:      Column{Title: "TYPE", MinWidth: 7, MaxWidth: 13, Priority: GrowsFirst},
 		SearchField: search.Text,
 		Cell:        func(_ Frame, j *cluster.Job) Line { return dimmed(jobTypeLabel(j)) },
-		Key:         func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(jobTypeLabel(j)) },
+		SortKey:     func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(jobTypeLabel(j)) },
 	}, {
 		Column:      Column{Title: "STATUS", MinWidth: 7},
 		SearchField: search.Status,
 		Cell:        func(_ Frame, j *cluster.Job) Line { return dimmed(jobStatusLabel(j)) },
-		Key:         func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(jobStatusLabel(j)) },
+		SortKey:     func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(jobStatusLabel(j)) },
 	}, {
 		Column: Column{Title: "RUNNING", MinWidth: 7, MaxWidth: 13, Priority: GrowsFirst},
 		Cell:   func(f Frame, j *cluster.Job) Line { return f.runningOfDesired(countAllocs(f.Snap, j, allGroups)) },
-		Key: func(snap *cluster.Snapshot, j *cluster.Job) SortKey {
+		SortKey: func(snap *cluster.Snapshot, j *cluster.Job) SortKey {
 			return largestFirst(countAllocs(snap, j, allGroups).running)
 		},
 	}, {
-		Column: Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
-		Cell:   func(f Frame, j *cluster.Job) Line { return f.ageCell(j.Submitted) },
-		Key:    func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return newestFirst(j.Submitted) },
+		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
+		Cell:    func(f Frame, j *cluster.Job) Line { return f.ageCell(j.Submitted) },
+		SortKey: func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return newestFirst(j.Submitted) },
 	}, {
-		Column: Column{Title: "DEPLOYMENT", MinWidth: 10, MaxWidth: 32, MinTableWidth: 70},
-		Cell:   func(f Frame, j *cluster.Job) Line { return f.deploymentStatus(f.Snap.LatestDeployment(j.Key())) },
-		Key:    byDeploymentStatus,
+		Column:  Column{Title: "DEPLOYMENT", MinWidth: 10, MaxWidth: 32, MinTableWidth: 70},
+		Cell:    func(f Frame, j *cluster.Job) Line { return f.deploymentStatus(f.Snap.LatestDeployment(j.Key())) },
+		SortKey: byDeploymentStatus,
 	}}
 }
 
@@ -80,12 +80,12 @@ func jobStatusLabel(j *cluster.Job) string {
 	return string(j.Status)
 }
 
-// FinishedJob reports whether a job is a periodic or dispatched run that has ended.
-func FinishedJob(snap *cluster.Snapshot, j *cluster.Job) bool {
+// IsFinishedChildJob reports whether a job is a periodic or dispatched run that has ended.
+func IsFinishedChildJob(snap *cluster.Snapshot, j *cluster.Job) bool {
 	if j.ParentID == "" || j.Status != cluster.JobDead {
 		return false
 	}
-	return !slices.ContainsFunc(snap.JobAllocs(j.Key()), func(a *cluster.Alloc) bool { return !a.Terminal() })
+	return !slices.ContainsFunc(snap.JobAllocs(j.Key()), func(a *cluster.Alloc) bool { return !a.IsTerminal() })
 }
 
 func jobSearchRow(snap *cluster.Snapshot, j *cluster.Job) search.Row {
@@ -96,7 +96,7 @@ func jobSearchRow(snap *cluster.Snapshot, j *cluster.Job) search.Row {
 		Status:       jobStatusLabel(j),
 		SecondStatus: string(j.Status),
 		Text:         [3]string{jobTypeLabel(j)},
-		States:       search.Mismatch.If(Short(snap, j)) | search.Finished.If(FinishedJob(snap, j)),
+		States:       search.Mismatch.If(IsBelowDesiredCount(snap, j)) | search.Finished.If(IsFinishedChildJob(snap, j)),
 	}
 }
 
@@ -116,11 +116,11 @@ func countAllocs(snap *cluster.Snapshot, j *cluster.Job, group string) allocCoun
 	for _, a := range snap.JobAllocs(j.Key()) {
 		isInGroup := group == allGroups || a.Group == group
 		// One that is stopping counts only if the whole job is.
-		if isInGroup && a.Client == cluster.ClientRunning && (j.Stop || !a.MeantToStop()) {
+		if isInGroup && a.ClientStatus == cluster.ClientRunning && (j.Stop || !a.IsMeantToStop()) {
 			counts.running++
 		}
 	}
-	counts.mayBeIdle = j.Stop || j.Parent() || j.Type.Finite()
+	counts.mayBeIdle = j.Stop || j.IsParent() || j.Type.IsBatch()
 	counts.hasDesired = !counts.mayBeIdle && j.Type == cluster.ServiceJob && j.Spec != nil
 	if !counts.hasDesired {
 		return counts
@@ -133,8 +133,8 @@ func countAllocs(snap *cluster.Snapshot, j *cluster.Job, group string) allocCoun
 	return counts
 }
 
-// Short reports whether a job runs fewer allocations than it asks for.
-func Short(snap *cluster.Snapshot, j *cluster.Job) bool {
+// IsBelowDesiredCount reports whether a job runs fewer allocations than it asks for.
+func IsBelowDesiredCount(snap *cluster.Snapshot, j *cluster.Job) bool {
 	counts := countAllocs(snap, j, allGroups)
 	return counts.running < counts.desired
 }

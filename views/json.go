@@ -9,7 +9,7 @@ import (
 )
 
 // JSONLine draws one line of indented JSON.
-func JSONLine(line string) Passage {
+func JSONLine(line string) PagerLine {
 	const maxIndent = 40 // more would leave a wrapped value no room
 	indent := indentOf(line)
 	text := line[indent:]
@@ -23,7 +23,7 @@ func JSONLine(line string) Passage {
 	if hasComma {
 		body = body.Add(theme.Dim, ",")
 	}
-	return Passage{Lead: Spaces(min(indent, maxIndent)), Body: body}
+	return PagerLine{Prefix: Spaces(min(indent, maxIndent)), Body: body}
 }
 
 func jsonValueTone(value string) theme.Style {

@@ -2,15 +2,15 @@ package views
 
 import "strings"
 
-// Spread puts left and right at the two edges of the frame. If both do not fit,
+// AlignLeftAndRight puts left and right at the two edges of the frame. If both do not fit,
 // it truncates left.
-func (f Frame) Spread(left, right Line) Line {
+func (f Frame) AlignLeftAndRight(left, right Line) Line {
 	const minGap = 2
 	if len(right) == 0 {
-		return f.Cut(left, f.Width)
+		return f.Truncate(left, f.Width)
 	}
 	leftWidth := f.Width - right.Width()
-	return Join(Pad(f.Cut(left, leftWidth-minGap), leftWidth), right)
+	return Join(PadRight(f.Truncate(left, leftWidth-minGap), leftWidth), right)
 }
 
 // Wrap breaks a line at spaces to fit the frame, and indents the lines after the
@@ -23,7 +23,7 @@ func (f Frame) Wrap(l Line, indent int) []Line {
 	var out []Line
 	margin := 0 // of the line being made
 	for {
-		head, tail := l.Split(f.Width - margin)
+		head, tail := l.SplitAtWidth(f.Width - margin)
 		if len(tail) == 0 || len(head) == 0 {
 			return append(out, Join(Spaces(margin), l))
 		}
@@ -46,8 +46,8 @@ func (f Frame) Wrap(l Line, indent int) []Line {
 
 func (l Line) startsWithSpace() bool { return len(l) > 0 && l[0].text[0] == ' ' }
 
-// hang wraps a body to the right of a prefix, which is drawn on the first line only.
-func (f Frame) hang(prefix, body Line) []Line {
+// wrapAfterPrefix wraps a body to the right of a prefix, which is drawn on the first line only.
+func (f Frame) wrapAfterPrefix(prefix, body Line) []Line {
 	prefixWidth := prefix.Width()
 	lines := f.narrowed(prefixWidth).Wrap(body, 0)
 	lines[0] = Join(prefix, lines[0])
@@ -66,15 +66,15 @@ func Indent(n int, lines []Line) []Line {
 	return out
 }
 
-// Fill drops lines from the end, or adds empty ones, to make exactly height.
-func Fill(lines []Line, height int) []Line {
+// ExactHeight drops lines from the end, or adds empty ones, to make exactly height.
+func ExactHeight(lines []Line, height int) []Line {
 	out := make([]Line, max(height, 0))
 	copy(out, lines)
 	return out
 }
 
-// paragraphs puts an empty line between the parts that have any lines.
-func paragraphs(parts ...[]Line) []Line {
+// joinParagraphs puts an empty line between the parts that have any lines.
+func joinParagraphs(parts ...[]Line) []Line {
 	var lines []Line
 	for _, part := range parts {
 		if len(lines) > 0 && len(part) > 0 {

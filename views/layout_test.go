@@ -21,7 +21,7 @@ func trimRight(lines []string) []string {
 
 func TestBoxesAreDrawnAsLipGlossRendersThem(t *testing.T) {
 	const text = "one two three four five six seven eight nine ten"
-	for _, term := range []theme.Terminal{{}, {ASCII: true}} {
+	for _, term := range []theme.Terminal{{}, {IsASCIIOnly: true}} {
 		f := Frame{Theme: theme.New(term), Width: 20}
 		boxes := f.Theme.Boxes
 		for _, box := range []lipgloss.Style{boxes.Inset, boxes.Message, boxes.SidePane, boxes.Quote, boxes.Column} {
@@ -59,12 +59,12 @@ func TestWrapKeepsAHyphenatedNameWhole(t *testing.T) {
 // BenchmarkSidePane puts a list and its detail side by side on a screen of 160x40,
 // in both ways.
 func BenchmarkSidePane(b *testing.B) {
-	screen := plainFrame(0).Sized(160, 40)
-	layout := screen.Split(screen.Height, 40)
+	screen := plainFrame(0).WithSize(160, 40)
+	layout := screen.SplitListAndDetail(screen.Height, 40)
 	var list, detail []Line
 	for i := range screen.Height {
 		name := Plain(fmt.Sprintf("payments-reconciler.app[%d]", i))
-		list = append(list, Separate(Spaces(columnGap), shortID("2f6c81d0"), name, Text(theme.Good, "running")))
+		list = append(list, JoinNonEmpty(Spaces(columnGap), shortID("2f6c81d0"), name, Text(theme.Good, "running")))
 		detail = append(detail, layout.Detail.property("Replaces", name)...)
 	}
 	run := func(name string, draw func() string) {

@@ -52,8 +52,8 @@ func (l Line) Add(style theme.Style, text string) Line {
 // Join puts lines end to end.
 func Join(parts ...Line) Line { return slices.Concat(parts...) }
 
-// Separate puts the parts that are not empty end to end, with sep between.
-func Separate(sep Line, parts ...Line) Line {
+// JoinNonEmpty puts the parts that are not empty end to end, with sep between.
+func JoinNonEmpty(sep Line, parts ...Line) Line {
 	var out Line
 	for _, part := range parts {
 		if len(out) > 0 && len(part) > 0 {
@@ -76,8 +76,8 @@ func (l Line) String() string {
 	return out.String()
 }
 
-// With adds an emphasis to the whole line.
-func (l Line) With(emphasis theme.Style) Line {
+// WithEmphasis adds an emphasis to the whole line.
+func (l Line) WithEmphasis(emphasis theme.Style) Line {
 	out := slices.Clone(l)
 	for i := range out {
 		out[i].style |= emphasis
@@ -85,8 +85,8 @@ func (l Line) With(emphasis theme.Style) Line {
 	return out
 }
 
-// Toned gives the whole line one tone, and keeps its emphases.
-func (l Line) Toned(tone theme.Style) Line {
+// WithTone gives the whole line one tone, and keeps its emphases.
+func (l Line) WithTone(tone theme.Style) Line {
 	out := slices.Clone(l)
 	for i := range out {
 		out[i].style = out[i].style.WithTone(tone)
@@ -126,7 +126,7 @@ func (l Line) Highlight(offsets []int) Line {
 	return out
 }
 
-// Matched reports whether any of the line is highlighted as a match.
-func (l Line) Matched() bool {
+// HasMatch reports whether any of the line is highlighted as a match.
+func (l Line) HasMatch() bool {
 	return slices.ContainsFunc(l, func(s span) bool { return s.style.Has(theme.Match) })
 }

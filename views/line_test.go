@@ -25,11 +25,11 @@ func TestTruncatingKeepsWhatTellsNamesApart(t *testing.T) {
 		got  Line
 		want string
 	}{
-		{f.Cut(Plain("exactly"), 7), "exactly"},
-		{f.Cut(Plain("too long"), 7), "too lo…"},
-		{f.Cut(Plain("注文サービス"), 6), "注文…"},
-		{f.CutMiddle(Plain("payments-reconciler.app[12]"), 16), "paymen…r.app[12]"},
-		{f.CutMiddle(Plain("注文サービス.app[0]"), 13), "注文….app[0]"},
+		{f.Truncate(Plain("exactly"), 7), "exactly"},
+		{f.Truncate(Plain("too long"), 7), "too lo…"},
+		{f.Truncate(Plain("注文サービス"), 6), "注文…"},
+		{f.TruncateMiddle(Plain("payments-reconciler.app[12]"), 16), "paymen…r.app[12]"},
+		{f.TruncateMiddle(Plain("注文サービス.app[0]"), 13), "注文….app[0]"},
 		{Plain("a\x1b[2Jb"), `a\x1b[2Jb`},
 	} {
 		if tc.got.String() != tc.want {
@@ -76,7 +76,7 @@ func TestDetailDropsLinesInOrder(t *testing.T) {
 		}
 		return out
 	}
-	d := Detail{Body: lines("status tasks"), MinBodyLines: 1, Fetched: lines("stderr"), Fix: lines("fix"), Extra: lines("id")}
+	d := Detail{Body: lines("status tasks"), MinBodyLines: 1, FromNode: lines("stderr"), Fix: lines("fix"), Extra: lines("id")}
 	for height, want := range map[int]struct {
 		text string
 		left int
@@ -94,7 +94,7 @@ func TestDetailDropsLinesInOrder(t *testing.T) {
 }
 
 func TestAWrappedCommandIsStillOneCommand(t *testing.T) {
-	got := textOf(plainFrame(30).command("nomad node drain -enable -force 2f6c81d0"))
+	got := textOf(plainFrame(30).shellCommand("nomad node drain -enable -force 2f6c81d0"))
 	if want := []string{`$ nomad node drain -enable \`, "  -force 2f6c81d0"}; !slices.Equal(got, want) {
 		t.Errorf("%q, want %q", got, want)
 	}

@@ -9,18 +9,18 @@ import (
 // Listing says how one kind of record is listed, searched and explained. The
 // rows of a list are the records themselves, and only those in view are drawn.
 type Listing[T any] struct {
-	Noun   string
-	Fields []ListColumn[T]
+	Noun    string
+	Columns []ListColumn[T]
 	// ID identifies a row across snapshots.
 	ID      func(T) string
 	Subject func(T) cluster.Subject
-	// Describe returns what a search can match in a record.
-	Describe func(*cluster.Snapshot, T) search.Row
-	// Basis returns everything in the snapshot, besides the record, that a search
+	// SearchRow returns what a search can match in a record.
+	SearchRow func(*cluster.Snapshot, T) search.Row
+	// SearchDependencies returns everything in the snapshot, besides the record, that a search
 	// row depends on. While that stays the same, each record is converted only
 	// once. If it is nil, every snapshot converts every record again.
-	Basis  func(*cluster.Snapshot) []string
-	Detail func(Frame, T, rules.Result) Detail
+	SearchDependencies func(*cluster.Snapshot) []string
+	Detail             func(Frame, T, rules.Result) Detail
 }
 
 // ListColumn is one column of a listing.
@@ -29,21 +29,23 @@ type ListColumn[T any] struct {
 	Cell func(Frame, T) Line
 	// SearchField is the part of the search row that the cell shows, if any.
 	SearchField search.Field
-	// Key is nil for a column that cannot be sorted by.
-	Key func(*cluster.Snapshot, T) SortKey
+	// SortKey is nil for a column that cannot be sorted by.
+	SortKey func(*cluster.Snapshot, T) SortKey
 }
 
-func (c *ListColumn[T]) isSortedBy(order Order) bool { return c.Key != nil && c.Title == order.Title }
+func (c *ListColumn[T]) isSortedBy(order SortOrder) bool {
+	return c.SortKey != nil && c.Title == order.ColumnTitle
+}
 
-// Columns returns the columns for a table. The one sorted by has an arrow, and is
+// TableColumns returns the columns for a table. The one sorted by has an arrow, and is
 // shown at any width.
-func (l *Listing[T]) Columns(f Frame, order Order) []Column {
+func (l *Listing[T]) TableColumns(f Frame, order SortOrder) []Column {
 	arrow := f.Theme.Down
-	if order.Reversed {
+	if order.IsReversed {
 		arrow = f.Theme.Up
 	}
-	columns := make([]Column, len(l.Fields))
-	for i, c := range l.Fields {
+	columns := make([]Column, len(l.Columns))
+	for i, c := range l.Columns {
 		if c.isSortedBy(order) {
 			c.Title += arrow
 			c.MinWidth = max(c.MinWidth, Width(c.Title))
@@ -56,10 +58,10 @@ func (l *Listing[T]) Columns(f Frame, order Order) []Column {
 
 // Cells draws one row, and highlights what the query matches in it.
 func (l *Listing[T]) Cells(f Frame, row T, query search.Query) []Line {
-	cells := make([]Line, len(l.Fields))
-	for i, c := range l.Fields {
+	cells := make([]Line, len(l.Columns))
+	for i, c := range l.Columns {
 		cell := c.Cell(f, row)
-		if c.SearchField != 0 && !query.Empty() {
+		if c.SearchField != 0 && !query.IsEmpty() {
 			cell = cell.Highlight(query.Highlight(c.SearchField, cell.String()))
 		}
 		cells[i] = cell

@@ -12,22 +12,22 @@ const stderrMark = "!"
 
 // LogLine draws a line of a log, after the label of its source in a column
 // labelWidth cells wide.
-func (f Frame) LogLine(l cluster.LogLine, labelWidth int, showsBothStreams bool) Passage {
+func (f Frame) LogLine(l cluster.LogLine, labelWidth int, showsBothStreams bool) PagerLine {
 	var prefix Line
 	if width := min(labelWidth, f.Width/3); width > 0 {
 		label := Text(sourceTone(l.Source.Label), l.Source.Label)
-		prefix = Pad(f.CutMiddle(label, width), width+1)
+		prefix = PadRight(f.TruncateMiddle(label, width), width+1)
 	}
 	switch {
-	case showsBothStreams && l.Source.Stream == cluster.Stderr && !l.Remark:
+	case showsBothStreams && l.Source.Stream == cluster.Stderr && !l.IsNotice:
 		prefix = prefix.Add(theme.Warning|theme.Bold, stderrMark+" ")
 	case showsBothStreams || labelWidth > 0:
 		prefix = prefix.Add(theme.Border, f.Theme.VerticalLine+" ")
 	}
-	if l.Remark {
-		return Passage{Lead: prefix, Body: dimmed("[" + l.Text + "]")}
+	if l.IsNotice {
+		return PagerLine{Prefix: prefix, Body: dimmed("[" + l.Text + "]")}
 	}
-	return Passage{Lead: prefix, Body: Plain(l.Text)}
+	return PagerLine{Prefix: prefix, Body: Plain(l.Text)}
 }
 
 // sourceTone gives each source of a log a steady tone that means neither good nor bad.
@@ -38,8 +38,8 @@ func sourceTone(label string) theme.Style {
 	return tones[int(hash.Sum32()>>1)%len(tones)] // 31 bits fit an int everywhere
 }
 
-// Streams names the streams in view, with the mark that tells them apart.
-func Streams(streams []cluster.Stream) Line {
+// StreamLegend names the streams in view, with the mark that tells them apart.
+func StreamLegend(streams []cluster.LogStream) Line {
 	if len(streams) == 1 {
 		return Plain(string(streams[0]))
 	}

@@ -27,7 +27,7 @@ func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
 		Title: titleWithID(Plain(n.Name), n.ID),
 		Body:  slices.Concat(problems, drain, f.powerOffVerdict(n)),
 		Fix:   fix,
-		Extra: paragraphs(properties, f.nodeAllocLines(n)),
+		Extra: joinParagraphs(properties, f.nodeAllocLines(n)),
 	}
 }
 
@@ -46,13 +46,13 @@ func (f Frame) drainProgress(n *cluster.Node) Line {
 		deadline = "the deadline has passed"
 	}
 	count := Plain(fmt.Sprintf("Drained %d of %d", drain.Done, drain.Total))
-	return Separate(Spaces(1), count, f.bar(theme.Accent, drain.Done, drain.Total, barWidth), Plain(deadline))
+	return JoinNonEmpty(Spaces(1), count, f.bar(theme.Accent, drain.Done, drain.Total, barWidth), Plain(deadline))
 }
 
 // powerOffVerdict says whether a node may be switched off. It is empty for one
 // that takes new work.
 func (f Frame) powerOffVerdict(n *cluster.Node) []Line {
-	if n.Schedulable() {
+	if n.IsSchedulable() {
 		return nil
 	}
 	verdict := f.Snap.SafeToPowerOff(n.ID)
@@ -70,12 +70,12 @@ func (f Frame) powerOffVerdict(n *cluster.Node) []Line {
 
 func (f Frame) nodeReservation(n *cluster.Node, amount resourceAmount, unit string) Line {
 	const barWidth = 16
-	text := fmt.Sprintf("  %d of %d %s reserved", amount(f.Snap.Reserved(n.ID)), amount(n.Capacity), unit)
+	text := fmt.Sprintf("  %d of %d %s reserved", amount(f.Snap.ReservedOnNode(n.ID)), amount(n.Capacity), unit)
 	return f.reservedBar(n, amount, barWidth).Add(theme.Dim, text)
 }
 
 func (f Frame) nodeLocation(n *cluster.Node) Line {
-	return f.Dotted(
+	return f.JoinWithDots(
 		Plain(n.Address),
 		Plain(n.Datacenter),
 		withLabel("pool", n.Pool),
@@ -94,10 +94,10 @@ func (f Frame) nodeDrivers(n *cluster.Node) Line {
 		if driver.Healthy {
 			healthy = append(healthy, driver.Name)
 		} else {
-			unhealthy = f.Dotted(unhealthy, Text(theme.Warning, driver.Name+" is unhealthy"))
+			unhealthy = f.JoinWithDots(unhealthy, Text(theme.Warning, driver.Name+" is unhealthy"))
 		}
 	}
-	return f.Dotted(Plain(strings.Join(healthy, ", ")), unhealthy)
+	return f.JoinWithDots(Plain(strings.Join(healthy, ", ")), unhealthy)
 }
 
 // nodeAllocLines lists what runs on a node and, during a drain, how far each has got.
@@ -108,7 +108,7 @@ func (f Frame) nodeAllocLines(n *cluster.Node) []Line {
 	}
 	isStillHere := func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved }
 	allocs := moveToFront(rules.DrainOf(f.Snap, n).Allocs, isStillHere)
-	return listUpTo(maxListed, allocs, func(d rules.DrainAlloc) []Line {
+	return listUpTo(maxListedItems, allocs, func(d rules.DrainAlloc) []Line {
 		return f.allocListItem(d.Alloc, f.drainStep(d))
 	})
 }
@@ -117,7 +117,7 @@ func (f Frame) drainStep(d rules.DrainAlloc) Line {
 	if next := d.Replacement; next != nil {
 		return Plain(d.Step.String()).
 			Add(theme.Plain, " "+f.Theme.Arrow+" "+next.NodeName).
-			Add(allocTone(next), " "+string(next.Client))
+			Add(allocTone(next), " "+string(next.ClientStatus))
 	}
 	if d.Step == rules.DrainMoved {
 		return Plain("ended here")

@@ -11,15 +11,15 @@ import (
 	"drover/theme"
 )
 
-// Nodes lists nodes.
-func Nodes() *Listing[*cluster.Node] {
+// NodeListing lists nodes.
+func NodeListing() *Listing[*cluster.Node] {
 	return &Listing[*cluster.Node]{
-		Noun:     "node",
-		Fields:   nodeColumns(),
-		ID:       func(n *cluster.Node) string { return n.ID },
-		Subject:  (*cluster.Node).Subject,
-		Describe: nodeSearchRow,
-		Detail:   Frame.nodeDetail,
+		Noun:      "node",
+		Columns:   nodeColumns(),
+		ID:        func(n *cluster.Node) string { return n.ID },
+		Subject:   (*cluster.Node).Subject,
+		SearchRow: nodeSearchRow,
+		Detail:    Frame.nodeDetail,
 	}
 }
 
@@ -29,13 +29,13 @@ func nodeColumns() []ListColumn[*cluster.Node] {
 			Column:      Column{Title: "ID", MinWidth: 8, MinTableWidth: 100},
 			SearchField: search.ID,
 			Cell:        func(_ Frame, n *cluster.Node) Line { return shortID(n.ID) },
-			Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byID(n.ID) },
+			SortKey:     func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byID(n.ID) },
 		},
 		{
 			Column:      Column{Title: "NAME", MinWidth: 6, MaxWidth: 40, TruncatesMiddle: true},
 			SearchField: search.Name,
 			Cell:        func(_ Frame, n *cluster.Node) Line { return shortNodeName(n.Name) },
-			Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(n.Name) },
+			SortKey:     func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(n.Name) },
 		},
 		nodeTextColumn("DC", 110, func(n *cluster.Node) string { return n.Datacenter }),
 		nodeTextColumn("POOL", 125, func(n *cluster.Node) string { return n.Pool }),
@@ -44,15 +44,15 @@ func nodeColumns() []ListColumn[*cluster.Node] {
 			Column:      Column{Title: "STATE", MinWidth: 6, MaxWidth: 12, Priority: GrowsFirst},
 			SearchField: search.Status,
 			Cell:        func(_ Frame, n *cluster.Node) Line { return Text(nodeState(n)) },
-			Key: func(_ *cluster.Snapshot, n *cluster.Node) SortKey {
+			SortKey: func(_ *cluster.Snapshot, n *cluster.Node) SortKey {
 				_, state := nodeState(n)
 				return byText(state)
 			},
 		},
 		{
-			Column: Column{Title: "ALLOCS", MinWidth: 6, AlignsRight: true},
-			Cell:   func(f Frame, n *cluster.Node) Line { return Plain(strconv.Itoa(nodeAllocCount(f.Snap, n))) },
-			Key:    func(snap *cluster.Snapshot, n *cluster.Node) SortKey { return largestFirst(nodeAllocCount(snap, n)) },
+			Column:  Column{Title: "ALLOCS", MinWidth: 6, AlignsRight: true},
+			Cell:    func(f Frame, n *cluster.Node) Line { return Plain(strconv.Itoa(nodeAllocCount(f.Snap, n))) },
+			SortKey: func(snap *cluster.Snapshot, n *cluster.Node) SortKey { return largestFirst(nodeAllocCount(snap, n)) },
 		},
 		nodeResourceColumn("CPU", cpuMHz),
 		nodeResourceColumn("MEMORY", memoryMB),
@@ -68,7 +68,7 @@ func nodeTextColumn(title string, minTableWidth int, value func(*cluster.Node) s
 		Column:      Column{Title: title, MinWidth: len(title), MaxWidth: 16, MinTableWidth: minTableWidth},
 		SearchField: search.Text,
 		Cell:        func(_ Frame, n *cluster.Node) Line { return dimmed(value(n)) },
-		Key:         func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(value(n)) },
+		SortKey:     func(_ *cluster.Snapshot, n *cluster.Node) SortKey { return byText(value(n)) },
 	}
 }
 
@@ -76,8 +76,8 @@ func nodeResourceColumn(title string, amount resourceAmount) ListColumn[*cluster
 	return ListColumn[*cluster.Node]{
 		Column: Column{Title: title, MinWidth: 10},
 		Cell:   func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, cellBarWidth) },
-		Key: func(snap *cluster.Snapshot, n *cluster.Node) SortKey {
-			return largestFirst(percentOf(amount(snap.Reserved(n.ID)), amount(n.Capacity)))
+		SortKey: func(snap *cluster.Snapshot, n *cluster.Node) SortKey {
+			return largestFirst(percentOf(amount(snap.ReservedOnNode(n.ID)), amount(n.Capacity)))
 		},
 	}
 }
@@ -100,7 +100,7 @@ func percentOf(part, whole int) int {
 func nodeAllocCount(snap *cluster.Snapshot, n *cluster.Node) int {
 	count := 0
 	for _, a := range snap.NodeAllocs(n.ID) {
-		if !a.Terminal() {
+		if !a.IsTerminal() {
 			count++
 		}
 	}
@@ -110,7 +110,7 @@ func nodeAllocCount(snap *cluster.Snapshot, n *cluster.Node) int {
 // nodeState sums up a node's status, drain and eligibility in one word.
 func nodeState(n *cluster.Node) (style theme.Style, state string) {
 	switch {
-	case n.Down():
+	case n.IsDown():
 		return theme.Critical | theme.Bold, string(n.Status)
 	case n.Draining:
 		return theme.Warning | theme.Bold, "draining"
@@ -132,7 +132,7 @@ func nodeSearchRow(_ *cluster.Snapshot, n *cluster.Node) search.Row {
 		Status:       state,
 		SecondStatus: string(n.Status),
 		Text:         [3]string{n.Datacenter, n.Pool + " " + n.Class, n.Version + " " + n.Address},
-		States:       search.Mismatch.If(!n.Schedulable()) | search.Draining.If(n.Draining),
+		States:       search.Mismatch.If(!n.IsSchedulable()) | search.Draining.If(n.Draining),
 	}
 }
 
@@ -142,11 +142,11 @@ const nearlyFullPercent = 90
 // reservedBar draws the share of a node that allocations hold. A "+" marks it as
 // a lower bound, where the token cannot see them all.
 func (f Frame) reservedBar(n *cluster.Node, amount resourceAmount, width int) Line {
-	isLoading := func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.Terminal() }
+	isLoading := func(a *cluster.Alloc) bool { return !a.TasksKnown && !a.IsTerminal() }
 	if slices.ContainsFunc(f.Snap.NodeAllocs(n.ID), isLoading) {
 		return dimmed("loading")
 	}
-	reserved := amount(f.Snap.Reserved(n.ID))
+	reserved := amount(f.Snap.ReservedOnNode(n.ID))
 	capacity := amount(n.Capacity)
 	percent := percentOf(reserved, capacity)
 	tone := theme.Accent

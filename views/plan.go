@@ -34,9 +34,9 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 		leftOut = append(leftOut, f.bullet(theme.Dim, f.Theme.Dot, text)...)
 	}
 	for _, command := range p.Commands() {
-		commands = append(commands, f.command(command)...)
+		commands = append(commands, f.shellCommand(command)...)
 	}
-	return Boxed(box, paragraphs(
+	return Boxed(box, joinParagraphs(
 		summary,
 		withHeading("Steps", f.planSteps(p.Steps)),
 		withHeading("Left alone", leftOut),
@@ -46,13 +46,13 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 
 func (f Frame) planTargets(targets []actions.Target) []Line {
 	var names []string
-	for _, t := range firstN(targets, maxListed) {
+	for _, t := range firstN(targets, maxListedItems) {
 		names = append(names, t.String())
 	}
-	if len(targets) > maxListed {
+	if len(targets) > maxListedItems {
 		names = append(names, "and more, as in the steps")
 	}
-	return f.hang(dimmed(human.Count(len(targets), "target")+": "), Plain(strings.Join(names, ", ")))
+	return f.wrapAfterPrefix(dimmed(human.Count(len(targets), "target")+": "), Plain(strings.Join(names, ", ")))
 }
 
 func (f Frame) planSteps(steps []actions.Step) []Line {
@@ -63,13 +63,13 @@ func (f Frame) planSteps(steps []actions.Step) []Line {
 		if proof := steps[i].Proof; proof != "" {
 			text = text.Add(theme.Dim, ": "+proof)
 		}
-		lines = append(lines, f.hang(dimmed(fmt.Sprintf("%*d. ", digits, i+1)), text)...)
+		lines = append(lines, f.wrapAfterPrefix(dimmed(fmt.Sprintf("%*d. ", digits, i+1)), text)...)
 	}
 	return lines
 }
 
 func (f Frame) bullet(style theme.Style, glyph string, text Line) []Line {
-	return f.hang(Text(style, glyph+" "), text)
+	return f.wrapAfterPrefix(Text(style, glyph+" "), text)
 }
 
 func (f Frame) warningBullet(text string) []Line {
@@ -104,12 +104,12 @@ func (f Frame) Settings(settings []Setting) []Line {
 		if s.IsChanged {
 			style = theme.Warning | theme.Bold
 		}
-		item := Join(Hint(s.Key, s.Label+": "), f.Cut(Text(style, s.Text), maxValueWidth))
+		item := Join(KeyHint(s.Key, s.Label+": "), f.Truncate(Text(style, s.Text), maxValueWidth))
 		if len(line) > 0 && line.Width()+gap+item.Width() > f.Width {
 			lines = append(lines, line)
 			line = nil
 		}
-		line = Separate(Spaces(gap), line, item)
+		line = JoinNonEmpty(Spaces(gap), line, item)
 	}
 	return Boxed(box, append(lines, line))
 }

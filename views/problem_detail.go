@@ -11,7 +11,7 @@ import (
 
 func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 	body := f.Wrap(Text(theme.Bold, finding.Summary), 0)
-	body = append(body, listUpTo(maxListed, finding.Causes, f.causeLines)...)
+	body = append(body, listUpTo(maxListedItems, finding.Causes, f.causeLines)...)
 	d := Detail{
 		Title:        f.findingTitle(finding).Add(theme.Bold, " "+finding.Name()),
 		Body:         body,
@@ -21,13 +21,13 @@ func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 	if node := f.Snap.Node(finding.Subject.ID); node != nil && finding.Subject.Kind == cluster.KindNode {
 		d.Fix = append(f.powerOffVerdict(node), d.Fix...)
 	}
-	if finding.Waiting {
+	if finding.IsWithinWait {
 		d.Extra = f.Wrap(dimmed("This may pass by itself. It becomes a warning if it lasts."), 0)
 	}
 	if len(finding.Related) > 0 {
 		heading := dimmed("Same root cause (" + strconv.Itoa(len(finding.Related)) + ")  ")
-		d.Extra = append(d.Extra, Join(heading, Hint("r", "opens them")))
-		d.Extra = append(d.Extra, listUpTo(maxListed, finding.Related, func(symptom *rules.Finding) []Line {
+		d.Extra = append(d.Extra, Join(heading, KeyHint("r", "opens them")))
+		d.Extra = append(d.Extra, listUpTo(maxListedItems, finding.Related, func(symptom *rules.Finding) []Line {
 			return f.findingSentence(symptom, " "+symptom.Name())
 		})...)
 	}
@@ -37,7 +37,7 @@ func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 func (f Frame) causeLines(cause rules.Cause) []Line {
 	const maxDepth = 6
 	branch := Spaces(2*min(cause.Depth, maxDepth)).Add(theme.Dim, f.Theme.TreeBranch+" ")
-	return f.hang(branch, Plain(cause.Text))
+	return f.wrapAfterPrefix(branch, Plain(cause.Text))
 }
 
 // findingSentence draws a finding's title, then titleSuffix, then its summary.
@@ -58,9 +58,9 @@ func (f Frame) fixLines(fix rules.Fix) []Line {
 	if fix.LosesWork {
 		summary = summary.Add(theme.Warning, " (loses work)")
 	}
-	lines := f.hang(label, summary)
+	lines := f.wrapAfterPrefix(label, summary)
 	if fix.Command != "" {
-		lines = append(lines, f.command(fix.Command)...)
+		lines = append(lines, f.shellCommand(fix.Command)...)
 	}
 	return lines
 }
@@ -69,7 +69,7 @@ func (f Frame) fixLines(fix rules.Fix) []Line {
 // fix that drover can carry out.
 func (f Frame) problemsAndFix(result rules.Result, subject cluster.Subject) (problems, fix []Line) {
 	const maxShown = 3
-	findings := About(result, subject)
+	findings := FindingsAbout(result, subject)
 	for _, finding := range firstN(findings, maxShown) {
 		name := ""
 		if finding.Subject != subject {
@@ -80,15 +80,15 @@ func (f Frame) problemsAndFix(result rules.Result, subject cluster.Subject) (pro
 	if rest := len(findings) - maxShown; rest > 0 {
 		problems = append(problems, dimmed("  and "+human.Count(rest, "more problem")))
 	}
-	if finding := Fixable(findings); finding != nil {
+	if finding := FirstFixable(findings); finding != nil {
 		fix = f.fixLines(finding.Fix)
 	}
 	return problems, fix
 }
 
-// About lists the findings that concern a subject, the most harmful first. For a
+// FindingsAbout lists the findings that concern a subject, the most harmful first. For a
 // job, that includes the findings on its allocations and deployments.
-func About(result rules.Result, subject cluster.Subject) []*rules.Finding {
+func FindingsAbout(result rules.Result, subject cluster.Subject) []*rules.Finding {
 	var findings []*rules.Finding
 	job := cluster.JobKey{Namespace: subject.Namespace, ID: subject.ID}
 	for finding := range result.All() {
@@ -101,8 +101,8 @@ func About(result rules.Result, subject cluster.Subject) []*rules.Finding {
 	return findings
 }
 
-// Fixable returns the first finding whose fix drover can carry out, or nil.
-func Fixable(findings []*rules.Finding) *rules.Finding {
+// FirstFixable returns the first finding whose fix drover can carry out, or nil.
+func FirstFixable(findings []*rules.Finding) *rules.Finding {
 	for _, finding := range findings {
 		if finding.Fix.Remedy.Kind != rules.NoRemedy {
 			return finding

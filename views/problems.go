@@ -13,15 +13,15 @@ import (
 	"drover/theme"
 )
 
-// Problems lists findings.
-func Problems() *Listing[*rules.Finding] {
+// ProblemListing lists findings.
+func ProblemListing() *Listing[*rules.Finding] {
 	return &Listing[*rules.Finding]{
-		Noun:     "problem",
-		Fields:   findingColumns(),
-		ID:       func(p *rules.Finding) string { return p.ID },
-		Subject:  func(p *rules.Finding) cluster.Subject { return p.Subject },
-		Describe: findingSearchRow,
-		Detail:   Frame.findingDetail,
+		Noun:      "problem",
+		Columns:   findingColumns(),
+		ID:        func(p *rules.Finding) string { return p.ID },
+		Subject:   func(p *rules.Finding) cluster.Subject { return p.Subject },
+		SearchRow: findingSearchRow,
+		Detail:    Frame.findingDetail,
 	}
 }
 
@@ -30,23 +30,23 @@ func findingColumns() []ListColumn[*rules.Finding] {
 		Column:      Column{Title: "PROBLEM", MinWidth: 9, Priority: GrowsFirst},
 		SearchField: search.Text,
 		Cell:        Frame.findingTitle,
-		Key: func(_ *cluster.Snapshot, p *rules.Finding) SortKey {
+		SortKey: func(_ *cluster.Snapshot, p *rules.Finding) SortKey {
 			return SortKey{Number: -int64(p.Severity), Text: p.Title()}
 		},
 	}, {
 		Column:      Column{Title: "WHERE", MinWidth: 12, MaxWidth: 32, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, p *rules.Finding) Line { return f.subjectName(p.Subject) },
-		Key:         func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.Name) },
+		SortKey:     func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.Name) },
 	}, {
-		Column: Column{Title: "FOR", MinWidth: 3, AlignsRight: true},
-		Cell:   func(f Frame, p *rules.Finding) Line { return f.ageCell(p.Since) },
-		Key:    func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return newestFirst(p.Since) },
+		Column:  Column{Title: "FOR", MinWidth: 3, AlignsRight: true},
+		Cell:    func(f Frame, p *rules.Finding) Line { return f.ageCell(p.Since) },
+		SortKey: func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return newestFirst(p.Since) },
 	}, {
 		Column:      Column{Title: "WHY", MinWidth: 16},
 		SearchField: search.Text,
 		Cell:        Frame.findingSummaryCell,
-		Key:         func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Summary) },
+		SortKey:     func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Summary) },
 	}}
 }
 
@@ -70,8 +70,8 @@ func findingSearchRow(snap *cluster.Snapshot, finding *rules.Finding) search.Row
 	}
 }
 
-// severity returns how a finding of that severity is marked.
-func (f Frame) severity(s rules.Severity) (glyph string, tone theme.Style) {
+// severityGlyphAndTone returns how a finding of that severity is marked.
+func (f Frame) severityGlyphAndTone(s rules.Severity) (glyph string, tone theme.Style) {
 	switch s {
 	case rules.Critical:
 		return f.Theme.Critical, theme.Critical
@@ -83,7 +83,7 @@ func (f Frame) severity(s rules.Severity) (glyph string, tone theme.Style) {
 }
 
 func (f Frame) findingTitle(finding *rules.Finding) Line {
-	glyph, tone := f.severity(finding.Severity)
+	glyph, tone := f.severityGlyphAndTone(finding.Severity)
 	if finding.HiddenBy != "" {
 		tone = theme.Dim
 	}
@@ -97,20 +97,20 @@ func (Frame) findingSummaryCell(finding *rules.Finding) Line {
 	return Plain(finding.Summary)
 }
 
-// Cleared draws a line for a finding that has just gone.
-func (f Frame) Cleared(change rules.Change) Line {
+// ClearedFinding draws a line for a finding that has just gone.
+func (f Frame) ClearedFinding(change rules.Change) Line {
 	finding := change.Finding
-	text := "cleared after " + human.Duration(change.Lasted) + ": " + string(finding.Rule) + " " + finding.Name()
+	text := "cleared after " + human.Duration(change.Duration) + ": " + string(finding.Rule) + " " + finding.Name()
 	line := Text(theme.Good, f.Theme.OK+" ").Add(theme.Dim, text)
 	if finding.Subject.Kind == cluster.KindNode && f.Snap.SafeToPowerOff(finding.Subject.ID).Safe == cluster.Yes {
-		line = f.Dotted(line, Text(theme.Good, finding.Name()+" is safe to power off"))
+		line = f.JoinWithDots(line, Text(theme.Good, finding.Name()+" is safe to power off"))
 	}
 	return Join(Spaces(gutterWidth), line)
 }
 
-// Calm is drawn in place of an empty list of problems. It says that all is well
+// NoProblemsMessage is drawn in place of an empty list of problems. It says that all is well
 // only if unread, which names what could not be read, is empty.
-func (f Frame) Calm(counts Counts, hiddenCount int, unread []string) []Line {
+func (f Frame) NoProblemsMessage(counts Counts, hiddenCount int, unread []string) []Line {
 	box := f.Theme.Boxes.Message
 	if len(unread) > 0 {
 		return Boxed(box, f.Inside(box).cannotTellMessage(unread))
@@ -125,7 +125,7 @@ func (f Frame) cannotTellMessage(unread []string) []Line {
 		Plain("drover has not seen:"),
 	}
 	for _, what := range unread {
-		lines = append(lines, f.hang(dimmed("  "+f.Theme.Dot+" "), Plain(what))...)
+		lines = append(lines, f.wrapAfterPrefix(dimmed("  "+f.Theme.Dot+" "), Plain(what))...)
 	}
 	return lines
 }
@@ -133,7 +133,7 @@ func (f Frame) cannotTellMessage(unread []string) []Line {
 func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	verdict := Text(theme.Good|theme.Bold, f.Theme.OK+" No problems found.")
 	if hiddenCount > 0 {
-		verdict = Join(Text(theme.Bold, "No problems but "+strconv.Itoa(hiddenCount)+" hidden.  "), Hint("a", "shows them"))
+		verdict = Join(Text(theme.Bold, "No problems but "+strconv.Itoa(hiddenCount)+" hidden.  "), KeyHint("a", "shows them"))
 	}
 	scope := "every namespace"
 	if f.Snap.Scope != "" {
@@ -151,6 +151,6 @@ func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	return slices.Concat(
 		[]Line{verdict, nil},
 		f.Wrap(Plain(checked), 0),
-		f.Sized(min(f.Width, maxParagraphWidth), f.Height).Wrap(lookedFor, 0),
+		f.WithSize(min(f.Width, maxParagraphWidth), f.Height).Wrap(lookedFor, 0),
 	)
 }

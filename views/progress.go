@@ -25,7 +25,7 @@ func (f Frame) outcomeGlyph(p *actions.Progress) (glyph string, style theme.Styl
 
 // runStatus says how far a run has come, or how it ended.
 func runStatus(p *actions.Progress) string {
-	if p.Finished() {
+	if p.IsFinished() {
 		return p.Summary
 	}
 	status := fmt.Sprintf("%d of %d done", p.Count(actions.Done)+p.Count(actions.Skipped), len(p.Steps))
@@ -40,12 +40,12 @@ func firstRunningStep(p *actions.Progress) int {
 	return slices.IndexFunc(p.Steps, func(s actions.StepStatus) bool { return s.State == actions.Running })
 }
 
-// Activity tells in one line how a run stands.
-func (f Frame) Activity(p *actions.Progress) Line {
+// RunStatusLine tells in one line how a run stands.
+func (f Frame) RunStatusLine(p *actions.Progress) Line {
 	glyph, style := f.outcomeGlyph(p)
-	line := f.Dotted(Text(style, glyph+" "+p.Plan.Title), Plain(runStatus(p)))
+	line := f.JoinWithDots(Text(style, glyph+" "+p.Plan.Title), Plain(runStatus(p)))
 	if i := firstRunningStep(p); i >= 0 {
-		line = f.Dotted(line, dimmed(p.Steps[i].Summary))
+		line = f.JoinWithDots(line, dimmed(p.Steps[i].Summary))
 	}
 	return line
 }
@@ -66,7 +66,7 @@ func (f Frame) Progress(p *actions.Progress) ProgressView {
 	glyph, style := f.outcomeGlyph(p)
 	header := slices.Concat(
 		f.bullet(style, glyph, Text(theme.Bold, p.Plan.Title)),
-		f.hang(Spaces(2), Text(style, runStatus(p))),
+		f.wrapAfterPrefix(Spaces(2), Text(style, runStatus(p))),
 		[]Line{nil},
 	)
 	verdicts := f.verdictsAndWarnings(p)
@@ -75,11 +75,11 @@ func (f Frame) Progress(p *actions.Progress) ProgressView {
 	var steps []Line
 	for i := range p.Steps {
 		if i == runningStep && i > 0 {
-			runningLine = len(paragraphs(verdicts, steps))
+			runningLine = len(joinParagraphs(verdicts, steps))
 		}
 		steps = append(steps, f.stepStatus(&p.Steps[i])...)
 	}
-	body := paragraphs(
+	body := joinParagraphs(
 		verdicts,
 		withHeading("Steps", steps),
 		withHeading("The order that really happened", f.lifecycleEvents(p.Order)),
@@ -107,7 +107,7 @@ func (f Frame) lifecycleEvents(events []actions.LifecycleEvent) []Line {
 	for _, e := range events {
 		when := dimmed(f.formatTime(e.Time, time.TimeOnly+".000") + "  ")
 		text := Plain(e.Task).Add(theme.Dim, " ("+e.Role+") ").Add(theme.Plain, e.Event)
-		lines = append(lines, f.hang(when, text.Add(theme.Dim, " in "+e.Alloc.String()))...)
+		lines = append(lines, f.wrapAfterPrefix(when, text.Add(theme.Dim, " in "+e.Alloc.String()))...)
 	}
 	return lines
 }
@@ -131,14 +131,14 @@ func (f Frame) stepSummary(s *actions.StepStatus) []Line {
 func (f Frame) stepStatus(s *actions.StepStatus) []Line {
 	lines := f.stepSummary(s)
 	if s.Detail != "" {
-		lines = append(lines, f.hang(Spaces(2), dimmed(s.Detail))...)
+		lines = append(lines, f.wrapAfterPrefix(Spaces(2), dimmed(s.Detail))...)
 	}
 	for _, alloc := range s.Allocs {
 		glyph := dimmed("  " + f.Theme.Waiting + " ")
 		if alloc.Done {
 			glyph = Text(theme.Good, "  "+f.Theme.OK+" ")
 		}
-		lines = append(lines, f.hang(glyph, Plain(alloc.Target.String()).Add(theme.Dim, " "+alloc.Status))...)
+		lines = append(lines, f.wrapAfterPrefix(glyph, Plain(alloc.Target.String()).Add(theme.Dim, " "+alloc.Status))...)
 	}
 	return lines
 }

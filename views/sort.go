@@ -10,11 +10,11 @@ import (
 	"drover/human"
 )
 
-// Order is a choice of column to sort by. The zero value leaves the rows as
+// SortOrder is a choice of column to sort by. The zero value leaves the rows as
 // they come.
-type Order struct {
-	Title    string // of the column
-	Reversed bool
+type SortOrder struct {
+	ColumnTitle string // of the column
+	IsReversed  bool
 }
 
 // SortKey orders rows by its number, and then by its text.
@@ -36,8 +36,8 @@ func byID(id string) SortKey {
 }
 
 // Sort orders rows in place. Equal rows keep their order.
-func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order Order) {
-	column := slices.IndexFunc(l.Fields, func(c ListColumn[T]) bool { return c.isSortedBy(order) })
+func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order SortOrder) {
+	column := slices.IndexFunc(l.Columns, func(c ListColumn[T]) bool { return c.isSortedBy(order) })
 	if column < 0 {
 		return
 	}
@@ -49,13 +49,13 @@ func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order Order) {
 	texts := textRanker{indexes: map[string]int{}}
 	entries := make([]entry, len(rows))
 	for i, row := range rows {
-		key := l.Fields[column].Key(snap, row)
+		key := l.Columns[column].SortKey(snap, row)
 		entries[i] = entry{number: key.Number, textIndex: texts.add(key.Text), rowIndex: i}
 	}
 	ranks := texts.ranks()
 	slices.SortFunc(entries, func(a, b entry) int {
 		c := cmp.Or(cmp.Compare(a.number, b.number), ranks[a.textIndex]-ranks[b.textIndex])
-		if order.Reversed {
+		if order.IsReversed {
 			c = -c
 		}
 		return cmp.Or(c, a.rowIndex-b.rowIndex)

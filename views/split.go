@@ -26,18 +26,18 @@ type SplitLayout struct {
 	isSideBySide bool
 }
 
-// Split shares the frame between a list of listHeight lines and its detail. Below
+// SplitListAndDetail shares the frame between a list of listHeight lines and its detail. Below
 // the list, the detail gets at least detailPercent of the height. Beside the list,
 // it is wider if detailPercent is over half.
-func (f Frame) Split(listHeight, detailPercent int) SplitLayout {
+func (f Frame) SplitListAndDetail(listHeight, detailPercent int) SplitLayout {
 	if f.Width >= minSideBySideWidth {
 		return f.splitSideBySide(detailPercent)
 	}
 	maxListHeight := f.Height - separatorHeight - f.Height*detailPercent/100
 	listHeight = min(max(listHeight, minListHeight), maxListHeight)
-	detailPane := f.Sized(f.Width, f.Height-listHeight-separatorHeight)
+	detailPane := f.WithSize(f.Width, f.Height-listHeight-separatorHeight)
 	return SplitLayout{
-		List:   f.Sized(f.Width, listHeight),
+		List:   f.WithSize(f.Width, listHeight),
 		Detail: detailPane.Inside(f.Theme.Boxes.Inset),
 	}
 }
@@ -51,25 +51,25 @@ func (f Frame) splitSideBySide(detailPercent int) SplitLayout {
 	paneWidth := min(f.Width*widthPercent/100, maxSidePaneWidth) + box.GetBorderLeftSize()
 	return SplitLayout{
 		List:         f.narrowed(paneWidth),
-		Detail:       f.Sized(paneWidth, f.Height-sidePaneTitleHeight).Inside(box),
+		Detail:       f.WithSize(paneWidth, f.Height-sidePaneTitleHeight).Inside(box),
 		isSideBySide: true,
 	}
 }
 
-// Compose draws a list and its detail together.
-func (s SplitLayout) Compose(list []Line, d Detail) []Line {
+// Draw draws a list and its detail together.
+func (s SplitLayout) Draw(list []Line, d Detail) []Line {
 	detail, dropped := d.shortenTo(s.Detail.Height)
 	var moreHint Line
 	if dropped > 0 {
-		moreHint = Hint("d", human.Count(dropped, "more line"))
+		moreHint = KeyHint("d", human.Count(dropped, "more line"))
 	}
-	list = Fill(list, s.List.Height)
+	list = ExactHeight(list, s.List.Height)
 	boxes := &s.List.Theme.Boxes
 	if !s.isSideBySide {
-		separator := s.List.Rule(d.Title, moreHint)
+		separator := s.List.HorizontalLine(d.Title, moreHint)
 		return slices.Concat(list, []Line{separator}, Boxed(boxes.Inset, detail))
 	}
-	title := []Line{s.Detail.Spread(d.Title, moreHint), nil}
+	title := []Line{s.Detail.AlignLeftAndRight(d.Title, moreHint), nil}
 	return s.List.addSidePane(list, append(title, detail...))
 }
 
@@ -77,8 +77,8 @@ func (s SplitLayout) Compose(list []Line, d Detail) []Line {
 // lines to the right. It changes lines in place.
 func (f Frame) addSidePane(lines, pane []Line) []Line {
 	edge := leftEdge(f.Theme.Boxes.SidePane)
-	for i, paneLine := range Fill(pane, len(lines)) {
-		left := f.Cut(lines[i], f.Width)
+	for i, paneLine := range ExactHeight(pane, len(lines)) {
+		left := f.Truncate(lines[i], f.Width)
 		lines[i] = Join(left, Spaces(f.Width-left.Width()), edge, paneLine)
 	}
 	return lines

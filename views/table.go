@@ -28,9 +28,9 @@ const (
 
 // Row is one row of a table, with a cell for each column.
 type Row struct {
-	Cells   []Line
-	Current bool // the cursor is on it
-	Marked  bool
+	Cells     []Line
+	IsCurrent bool // the cursor is on it
+	IsMarked  bool
 }
 
 const (
@@ -39,16 +39,16 @@ const (
 	minLeftoverWidth = 10
 )
 
-// Layout is the width of each column of a table; 0 for one that is hidden.
-type Layout []int
+// ColumnWidths is the width of each column of a table; 0 for one that is hidden.
+type ColumnWidths []int
 
-// Arrange shares the frame's width among columns. Each gets its minimum, and
+// SizeColumns shares the frame's width among columns. Each gets its minimum, and
 // the rest goes a cell at a time to those whose rows want more. No column wants
 // less than it had in previous, so that the columns do not move while scrolling.
-func (f Frame) Arrange(columns []Column, rows []Row, previous Layout) Layout {
+func (f Frame) SizeColumns(columns []Column, rows []Row, previous ColumnWidths) ColumnWidths {
 	s := columnSizer{
 		columns: columns,
-		widths:  make(Layout, len(columns)),
+		widths:  make(ColumnWidths, len(columns)),
 		wanted:  make([]int, len(columns)),
 		// Each column is charged for a gap, though the last has none.
 		spare: f.Width - gutterWidth - tableRightMargin + columnGap,
@@ -111,7 +111,7 @@ func (s *columnSizer) grow(mayGrow func(c *Column, width int) bool) {
 }
 
 // Table draws the titles of the columns, and then the rows.
-func (f Frame) Table(columns []Column, rows []Row, widths Layout) []Line {
+func (f Frame) Table(columns []Column, rows []Row, widths ColumnWidths) []Line {
 	titles := Row{Cells: make([]Line, len(columns))}
 	for i, c := range columns {
 		titles.Cells[i] = dimmed(c.Title)
@@ -123,7 +123,7 @@ func (f Frame) Table(columns []Column, rows []Row, widths Layout) []Line {
 	return lines
 }
 
-func (f Frame) tableRow(columns []Column, row Row, widths Layout) Line {
+func (f Frame) tableRow(columns []Column, row Row, widths ColumnWidths) Line {
 	line := make(Line, 0, 2*len(columns)+2)
 	// All the spaces between two cells become one span. The first cell has no gap.
 	pendingSpaces := -columnGap
@@ -134,9 +134,9 @@ func (f Frame) tableRow(columns []Column, row Row, widths Layout) Line {
 		}
 		cell := row.Cells[i]
 		if c.TruncatesMiddle {
-			cell = f.CutMiddle(cell, width)
+			cell = f.TruncateMiddle(cell, width)
 		}
-		cell = f.Cut(cell, width)
+		cell = f.Truncate(cell, width)
 		padding := width - cell.Width()
 		if c.AlignsRight {
 			line = appendSpaces(line, pendingSpaces+columnGap+padding)
@@ -147,5 +147,5 @@ func (f Frame) tableRow(columns []Column, row Row, widths Layout) Line {
 		}
 		line = append(line, cell...)
 	}
-	return f.Choice(appendSpaces(line, pendingSpaces), row.Current, row.Marked)
+	return f.ListItem(appendSpaces(line, pendingSpaces), row.IsCurrent, row.IsMarked)
 }

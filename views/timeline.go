@@ -12,15 +12,15 @@ import (
 	"drover/theme"
 )
 
-// Story is what a timeline is made from, besides the snapshot. The timeline is of
+// TimelineSource is what a timeline is made from, besides the snapshot. The timeline is of
 // Alloc if that is set, or else of Node, or else of Job.
-type Story struct {
+type TimelineSource struct {
 	Alloc *cluster.Alloc
 	Node  *cluster.Node // with Alloc, the node that it is on
 	Job   cluster.JobKey
 	// Versions are those of the job, if they have been read.
-	Versions []cluster.JobVersion
-	Deeds    []actions.Deed
+	Versions     []cluster.JobVersion
+	AuditRecords []actions.AuditRecord
 }
 
 // timelineEntry is one sentence of a timeline: who, and then what.
@@ -44,7 +44,7 @@ const (
 )
 
 // Timeline draws what happened to an allocation, a node or a job, oldest first.
-func (f Frame) Timeline(source Story) []Passage {
+func (f Frame) Timeline(source TimelineSource) []PagerLine {
 	t := timeline{frame: f}
 	// Versions are added first, so that each comes before its evaluation, which has
 	// the very same time.
@@ -73,12 +73,12 @@ func (t *timeline) add(at time.Time, who string, what Line) {
 	}
 }
 
-func (t *timeline) draw() []Passage {
+func (t *timeline) draw() []PagerLine {
 	const dayFormat = "Monday 2 January"
 	f := t.frame
-	var lines []Passage
+	var lines []PagerLine
 	for _, note := range t.notes {
-		lines = append(lines, Passage{Body: dimmed(note)})
+		lines = append(lines, PagerLine{Body: dimmed(note)})
 	}
 	whoWidth := 0
 	for _, entry := range t.entries {
@@ -89,12 +89,12 @@ func (t *timeline) draw() []Passage {
 	previousDay := f.Now.Format(dayFormat)
 	for _, entry := range t.entries {
 		if day := f.formatTime(entry.at, dayFormat); day != previousDay {
-			lines = append(lines, Passage{Body: Text(theme.Bold, day)})
+			lines = append(lines, PagerLine{Body: Text(theme.Bold, day)})
 			previousDay = day
 		}
 		when := dimmed(fmt.Sprintf("%s %5s  ", f.formatTime(entry.at, time.TimeOnly), f.Age(entry.at)))
-		who := Pad(f.CutMiddle(Text(theme.Accent, entry.who), whoWidth), whoWidth+columnGap)
-		lines = append(lines, Passage{Lead: Join(when, who), Body: entry.what})
+		who := PadRight(f.TruncateMiddle(Text(theme.Accent, entry.who), whoWidth), whoWidth+columnGap)
+		lines = append(lines, PagerLine{Prefix: Join(when, who), Body: entry.what})
 	}
 	return lines
 }
@@ -102,16 +102,16 @@ func (t *timeline) draw() []Passage {
 // collectForAlloc collects an allocation's timeline. Its node may be nil.
 func (t *timeline) collectForAlloc(a *cluster.Alloc, node *cluster.Node) {
 	snap := t.frame.Snap
-	for _, e := range snap.JobEvals(a.Job()) {
+	for _, e := range snap.JobEvals(a.JobKey()) {
 		// Nomad does not record which evaluation stopped an allocation.
-		mayHaveStoppedIt := a.MeantToStop() && e.CreateIndex <= a.AllocModifyIndex && a.AllocModifyIndex <= e.ModifyIndex
-		if e.ID == a.EvalID || e.ID == a.FollowupEval || mayHaveStoppedIt {
+		mayHaveStoppedIt := a.IsMeantToStop() && e.CreateIndex <= a.AllocModifyIndex && a.AllocModifyIndex <= e.ModifyIndex
+		if e.ID == a.EvalID || e.ID == a.FollowupEvalID || mayHaveStoppedIt {
 			t.addEval(e)
 		}
 	}
 	t.addAlloc(a, "alloc", snap.Successor(a))
 	t.addAllTaskEvents(a)
-	for _, d := range snap.JobDeployments(a.Job()) {
+	for _, d := range snap.JobDeployments(a.JobKey()) {
 		if d.JobVersion == a.JobVersion {
 			t.addDeployment(d)
 		}
@@ -120,7 +120,7 @@ func (t *timeline) collectForAlloc(a *cluster.Alloc, node *cluster.Node) {
 		return
 	}
 	for _, event := range node.Events {
-		isAfterEnd := a.Terminal() && event.Time.After(a.Modified)
+		isAfterEnd := a.IsTerminal() && event.Time.After(a.Modified)
 		if !event.Time.Before(a.Created) && !isAfterEnd {
 			t.add(event.Time, node.Name, nodeEventText(event))
 		}
@@ -164,7 +164,7 @@ func (t *timeline) collectForNode(node *cluster.Node) {
 		t.addAlloc(a, who, replacement)
 		t.addNotableTaskEvents(a, who)
 	}
-	if !node.Detailed {
+	if !node.HasDetails {
 		t.notes = append(t.notes, "The node's own events have not been read.")
 	}
 }

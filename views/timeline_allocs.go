@@ -39,27 +39,27 @@ func (t *timeline) addAlloc(a *cluster.Alloc, who string, replacement *cluster.A
 	}
 
 	// Nomad also tells an allocation to stop after it has failed.
-	hadFailedFirst := a.Client == cluster.ClientFailed && !a.StoppedAt.Before(afterLastExit(a))
-	if a.MeantToStop() && !hadFailedFirst {
+	hadFailedFirst := a.ClientStatus == cluster.ClientFailed && !a.StoppedAt.Before(afterLastExit(a))
+	if a.IsMeantToStop() && !hadFailedFirst {
 		t.add(a.StoppedAt, who, allocStopText(a))
 	}
 	if replacement != nil {
 		t.add(replacement.Created, who, Plain("got a replacement, "+allocOnNode(replacement)))
 	}
 
-	switch a.Client {
+	switch a.ClientStatus {
 	case cluster.ClientComplete:
 		t.add(afterLastExit(a), who, Plain("ended"))
 	case cluster.ClientFailed:
 		t.add(afterLastExit(a), who, Text(theme.Critical, "failed"))
 	case cluster.ClientLost, cluster.ClientUnknown:
-		t.add(a.Modified, who, Text(theme.Critical, "was marked "+string(a.Client)+", as its node fell silent"))
+		t.add(a.Modified, who, Text(theme.Critical, "was marked "+string(a.ClientStatus)+", as its node fell silent"))
 	}
 }
 
 func allocStopText(a *cluster.Alloc) Line {
 	text := "was told to stop"
-	if !a.StopExact {
+	if !a.StopTimeExact {
 		text = "had been told to stop by now"
 	}
 	return withReason(Plain(text), cmp.Or(stopReasonTexts[a.DesiredDescription], a.DesiredDescription))
@@ -71,7 +71,7 @@ func allocStopText(a *cluster.Alloc) Line {
 func afterLastExit(a *cluster.Alloc) time.Time {
 	var ends []time.Time
 	for _, task := range a.Tasks {
-		if exit, ok := task.Last(cluster.TaskTerminated); ok {
+		if exit, ok := task.LastEvent(cluster.TaskTerminated); ok {
 			ends = append(ends, exit.Time)
 		}
 		if !task.FinishedAt.IsZero() {

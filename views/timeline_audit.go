@@ -9,10 +9,10 @@ import (
 )
 
 // addAuditRecords adds what drover itself did to the subject of the timeline.
-func (t *timeline) addAuditRecords(source Story) {
+func (t *timeline) addAuditRecords(source TimelineSource) {
 	const who = "drover"
 	snap := t.frame.Snap
-	for _, record := range source.Deeds {
+	for _, record := range source.AuditRecords {
 		isRelevant := func(target cluster.Subject) bool { return source.isAffectedBy(snap, record, target) }
 		if !slices.ContainsFunc(record.Subjects, isRelevant) {
 			continue
@@ -22,7 +22,7 @@ func (t *timeline) addAuditRecords(source Story) {
 			request = request.Add(theme.Plain, ` ("`+record.Message+`")`)
 		}
 		// The audit log's times are on this machine's clock.
-		t.add(snap.Now(record.Started), who, request)
+		t.add(snap.ServerTime(record.Started), who, request)
 		if record.Ended.IsZero() {
 			continue
 		}
@@ -36,14 +36,14 @@ func (t *timeline) addAuditRecords(source Story) {
 				outcome = outcome.Add(theme.Plain, " "+verdict.String()+".")
 			}
 		}
-		t.add(snap.Now(record.Ended), who, outcome)
+		t.add(snap.ServerTime(record.Ended), who, outcome)
 	}
 }
 
 // isAffectedBy reports whether an action on one of its targets belongs in the timeline.
-func (s Story) isAffectedBy(snap *cluster.Snapshot, record actions.Deed, target cluster.Subject) bool {
+func (s TimelineSource) isAffectedBy(snap *cluster.Snapshot, record actions.AuditRecord, target cluster.Subject) bool {
 	if a := s.Alloc; a != nil {
-		isInLifetime := record.Started.After(a.Created) && (!a.Terminal() || record.Started.Before(a.Modified))
+		isInLifetime := record.Started.After(a.Created) && (!a.IsTerminal() || record.Started.Before(a.Modified))
 		return target.ID == a.ID || target.ID == a.NodeID && isInLifetime
 	}
 	targetAlloc := snap.Alloc(target.ID)
@@ -51,10 +51,10 @@ func (s Story) isAffectedBy(snap *cluster.Snapshot, record actions.Deed, target 
 		return target.ID == s.Node.ID || targetAlloc != nil && targetAlloc.NodeID == s.Node.ID
 	}
 	// Unlike an ID, a job's name may also exist in another cluster.
-	if target == s.Job.Subject() && record.Cluster == snap.Link.Address {
+	if target == s.Job.Subject() && record.Cluster == snap.Connection.Address {
 		return true
 	}
-	if targetAlloc != nil && targetAlloc.Job() == s.Job {
+	if targetAlloc != nil && targetAlloc.JobKey() == s.Job {
 		return true
 	}
 	return slices.ContainsFunc(snap.JobDeployments(s.Job), func(d *cluster.Deployment) bool { return d.ID == target.ID })

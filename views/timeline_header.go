@@ -10,25 +10,25 @@ import (
 	"drover/theme"
 )
 
-// StoryHead draws what goes above an allocation's timeline: its statuses, the
+// TimelineHeader draws what goes above an allocation's timeline: its statuses, the
 // allocations before and after it, and its tasks in the order they start. It is
 // empty for other timelines.
-func (f Frame) StoryHead(source Story) []Line {
+func (f Frame) TimelineHeader(source TimelineSource) []Line {
 	a := source.Alloc
 	if a == nil {
 		return nil
 	}
 	tone := theme.Plain
-	if a.Mismatch() {
+	if a.HasStatusMismatch() {
 		tone = theme.Warning
 	}
-	summary := f.Dotted(
+	summary := f.JoinWithDots(
 		Plain(allocOnNode(a)),
-		Text(tone, "desired "+string(a.Desired)+", client "+string(a.Client)),
+		Text(tone, "desired "+string(a.DesiredStatus)+", client "+string(a.ClientStatus)),
 		Plain(fmt.Sprintf("job version %d", a.JobVersion)),
 	)
 	lines := []Line{Join(Spaces(1), summary)}
-	if links := f.Chain(a); links != nil {
+	if links := f.PreviousAndNextAllocs(a); links != nil {
 		lines = append(lines, links)
 	}
 	group, isSameVersion := f.Snap.SpecOf(a)
@@ -42,15 +42,15 @@ func (f Frame) StoryHead(source Story) []Line {
 		delay := human.Duration(group.ShutdownDelay)
 		lines = append(lines, dimmed("  The group's own shutdown_delay of "+delay+" comes before these."))
 	}
-	return append(lines, f.Rule(nil, nil))
+	return append(lines, f.HorizontalLine(nil, nil))
 }
 
-// Chain names the allocation that a replaced and the one that replaces it, with the
+// PreviousAndNextAllocs names the allocation that a replaced and the one that replaces it, with the
 // keys that open them. It is nil if there are neither.
-func (f Frame) Chain(a *cluster.Alloc) Line {
-	links := Separate(Spaces(3),
-		allocLink("[", "previous", a.Previous, f.Snap.Predecessor(a)),
-		allocLink("]", "next", a.Next, f.Snap.Successor(a)),
+func (f Frame) PreviousAndNextAllocs(a *cluster.Alloc) Line {
+	links := JoinNonEmpty(Spaces(3),
+		allocLink("[", "previous", a.PreviousID, f.Snap.Predecessor(a)),
+		allocLink("]", "next", a.NextID, f.Snap.Successor(a)),
 	)
 	if links == nil {
 		return nil
@@ -63,7 +63,7 @@ func allocLink(key, label, id string, a *cluster.Alloc) Line {
 	line := Text(theme.Accent|theme.Bold, key).Add(theme.Dim, " "+label+" ")
 	switch {
 	case a != nil:
-		return line.Add(theme.Plain, allocOnNode(a)+", "+string(a.Client))
+		return line.Add(theme.Plain, allocOnNode(a)+", "+string(a.ClientStatus))
 	case id != "":
 		return line.Add(theme.Dim, cluster.ShortID(id)+", collected")
 	}
@@ -85,7 +85,7 @@ func (f Frame) taskTable(a *cluster.Alloc, group *cluster.Group) []Line {
 		task, _ := a.Task(name)
 		var role, shutdownDelay, killTimeout Line
 		if spec, ok := group.Task(name); ok {
-			role = Plain(RoleOf(spec))
+			role = Plain(TaskRoleLabel(spec))
 			shutdownDelay = exactDuration(spec.ShutdownDelay)
 			killTimeout = exactDuration(spec.KillTimeout)
 		}
@@ -93,11 +93,11 @@ func (f Frame) taskTable(a *cluster.Alloc, group *cluster.Group) []Line {
 		cells := []Line{Text(theme.Bold, name), role, taskStateCell(task), restarts, shutdownDelay, killTimeout}
 		rows = append(rows, Row{Cells: cells})
 	}
-	return f.Table(taskColumns, rows, f.Arrange(taskColumns, rows, nil))
+	return f.Table(taskColumns, rows, f.SizeColumns(taskColumns, rows, nil))
 }
 
-// RoleOf names a task's role in the lifecycle of its group.
-func RoleOf(spec cluster.TaskSpec) string {
+// TaskRoleLabel names a task's role in the lifecycle of its group.
+func TaskRoleLabel(spec cluster.TaskSpec) string {
 	if spec.Leader {
 		return "leader"
 	}

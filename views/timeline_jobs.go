@@ -20,7 +20,7 @@ func (f Frame) jobVersionText(v cluster.JobVersion) Line {
 		if c.Old != "" && c.New != "" {
 			changes = append(changes, c.Field+" "+c.Old+" "+f.Theme.Arrow+" "+c.New)
 		} else {
-			changes = append(changes, c.Field+" "+c.How)
+			changes = append(changes, c.Field+" "+c.Type)
 		}
 	}
 	if rest := len(v.Changes) - maxChanges; rest > 0 {
@@ -115,7 +115,7 @@ func (t *timeline) addDeployment(d *cluster.Deployment) {
 func deploymentTimes(snap *cluster.Snapshot, d *cluster.Deployment) (began, changed time.Time) {
 	began = d.Created
 	activity := []time.Time{began}
-	for _, a := range snap.JobAllocs(d.Job()) {
+	for _, a := range snap.JobAllocs(d.JobKey()) {
 		if began.IsZero() && a.CreateIndex == d.CreateIndex {
 			began = a.Created.Add(-time.Nanosecond)
 		}
@@ -123,7 +123,7 @@ func deploymentTimes(snap *cluster.Snapshot, d *cluster.Deployment) (began, chan
 			activity = append(activity, a.Created, a.HealthAt)
 		}
 	}
-	for _, e := range snap.JobEvals(d.Job()) {
+	for _, e := range snap.JobEvals(d.JobKey()) {
 		if e.DeploymentID == d.ID && e.CreateIndex <= d.ModifyIndex {
 			activity = append(activity, e.Created)
 		}

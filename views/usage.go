@@ -10,23 +10,23 @@ import (
 	"drover/theme"
 )
 
-// Vitals is what a node reports about an allocation that runs there.
-type Vitals struct {
-	Usage   []cluster.TaskUsage
-	Checks  []cluster.Check
-	Missing string // why any of it could not be read
+// UsageAndChecks is what a node reports about an allocation that runs there.
+type UsageAndChecks struct {
+	Usage      []cluster.TaskUsage
+	Checks     []cluster.CheckResult
+	WhyMissing string // why any of it could not be read
 }
 
 // firstUsageDelay is how long a node may take to measure a task that has just started.
 const firstUsageDelay = 5 * time.Second
 
-// Vitals draws the checks that fail, and then the usage.
-func (f Frame) Vitals(a *cluster.Alloc, report Vitals) []Line {
+// UsageAndChecks draws the checks that fail, and then the usage.
+func (f Frame) UsageAndChecks(a *cluster.Alloc, report UsageAndChecks) []Line {
 	lines := f.failingChecks(report.Checks)
 	shouldHaveUsage := func(t cluster.Task) bool {
 		return t.State == cluster.TaskRunning && f.Now.Sub(t.StartedAt) > firstUsageDelay
 	}
-	whyMissing := report.Missing
+	whyMissing := report.WhyMissing
 	if whyMissing == "" && len(report.Usage) == 0 && slices.ContainsFunc(a.Tasks, shouldHaveUsage) {
 		whyMissing = "unknown: is publish_allocation_metrics off on " + a.NodeName + "?"
 	}
@@ -34,7 +34,7 @@ func (f Frame) Vitals(a *cluster.Alloc, report Vitals) []Line {
 	return append(lines, f.usageLines(a, report.Usage)...)
 }
 
-func (f Frame) failingChecks(checks []cluster.Check) []Line {
+func (f Frame) failingChecks(checks []cluster.CheckResult) []Line {
 	const maxLinesEach = 2
 	var lines []Line
 	for _, c := range checks {
@@ -82,7 +82,7 @@ func (f Frame) usageLines(a *cluster.Alloc, usage []cluster.TaskUsage) []Line {
 	}
 	cpuBar := f.usageBar(usedCPU, a.Resources.CPU, "MHz", theme.Warning)
 	memoryBar := f.usageBar(fullest.usedMB, fullest.limitMB, memoryUnit, theme.Critical)
-	if both := Separate(Spaces(3), cpuBar, memoryBar); both.Width() <= f.Width-propertyLabelWidth {
+	if both := JoinNonEmpty(Spaces(3), cpuBar, memoryBar); both.Width() <= f.Width-propertyLabelWidth {
 		return f.property("Uses", both)
 	}
 	return append(f.property("Uses", cpuBar), f.property("", memoryBar)...)

@@ -6,8 +6,8 @@ import (
 	"drover/theme"
 )
 
-// Rule draws a horizontal line, with optional captions near its ends.
-func (f Frame) Rule(left, right Line) Line {
+// HorizontalLine draws a horizontal line, with optional captions near its ends.
+func (f Frame) HorizontalLine(left, right Line) Line {
 	const captionMargins = 4 // a stroke and a space on each side
 	stroke := func(width int) Line {
 		return Text(theme.Border, strings.Repeat(f.Theme.HorizontalLine, max(width, 0)))
@@ -16,7 +16,7 @@ func (f Frame) Rule(left, right Line) Line {
 		right = Join(Spaces(1), right, Spaces(1), stroke(1))
 	}
 	if len(left) > 0 {
-		left = f.Cut(left, f.Width-right.Width()-captionMargins)
+		left = f.Truncate(left, f.Width-right.Width()-captionMargins)
 		left = Join(stroke(1), Spaces(1), left, Spaces(1))
 	}
 	return Join(left, stroke(f.Width-left.Width()-right.Width()), right)
@@ -44,16 +44,18 @@ func filledCells(part, whole, width int) int {
 	return min(max(rounded, 1), width-1)
 }
 
-// Dotted joins the parts that are not empty with dots.
-func (f Frame) Dotted(parts ...Line) Line {
-	return Separate(dimmed(" "+f.Theme.Dot+" "), parts...)
+// JoinWithDots joins the parts that are not empty with dots.
+func (f Frame) JoinWithDots(parts ...Line) Line {
+	return JoinNonEmpty(dimmed(" "+f.Theme.Dot+" "), parts...)
 }
 
-// Hint names a key and what it does.
-func Hint(key, label string) Line { return Text(theme.Accent, key).Add(theme.Dim, " "+label) }
+// KeyHint names a key and what it does.
+func KeyHint(key, label string) Line { return Text(theme.Accent, key).Add(theme.Dim, " "+label) }
 
-// Empty says, in place of a list, why there is nothing in it.
-func (f Frame) Empty(why string) []Line { return f.WrapInBox(f.Theme.Boxes.Message, dimmed(why)) }
+// EmptyListMessage says, in place of a list, why there is nothing in it.
+func (f Frame) EmptyListMessage(why string) []Line {
+	return f.WrapInBox(f.Theme.Boxes.Message, dimmed(why))
+}
 
 // Notice draws a message that goes above a pane's content.
 func (f Frame) Notice(style theme.Style, text string) []Line {
@@ -63,8 +65,8 @@ func (f Frame) Notice(style theme.Style, text string) []Line {
 // gutterWidth is the room for the cursor and the mark, before each item of a list.
 const gutterWidth = 2
 
-// Choice draws one item of a list, after the gutter.
-func (f Frame) Choice(l Line, isCurrent, isMarked bool) Line {
+// ListItem draws one item of a list, after the gutter.
+func (f Frame) ListItem(l Line, isCurrent, isMarked bool) Line {
 	mark := Spaces(1)
 	if isMarked {
 		mark = Text(theme.Accent|theme.Bold, f.Theme.Mark)
@@ -72,13 +74,13 @@ func (f Frame) Choice(l Line, isCurrent, isMarked bool) Line {
 	if !isCurrent {
 		return Join(Spaces(1), mark, l)
 	}
-	selected := f.exactWidth(Join(mark, l), f.Width-1).With(theme.Selected)
+	selected := f.exactWidth(Join(mark, l), f.Width-1).WithEmphasis(theme.Selected)
 	return Join(Text(theme.Accent, f.Theme.Cursor), selected)
 }
 
-// Choices lists names on one line with the chosen one in brackets, such as the
+// InlineSelector lists names on one line with the chosen one in brackets, such as the
 // tasks of an allocation. It drops names from the start to keep that one in view.
-func (f Frame) Choices(names []string, chosen, width int) Line {
+func (f Frame) InlineSelector(names []string, chosen, width int) Line {
 	parts := make([]Line, len(names))
 	for i, name := range names {
 		if i == chosen {
@@ -88,23 +90,23 @@ func (f Frame) Choices(names []string, chosen, width int) Line {
 		}
 	}
 	first := 0
-	for first < chosen && Separate(Spaces(1), parts[first:chosen+1]...).Width() >= width {
+	for first < chosen && JoinNonEmpty(Spaces(1), parts[first:chosen+1]...).Width() >= width {
 		first++
 	}
-	return f.Cut(Separate(Spaces(1), parts[first:]...), width)
+	return f.Truncate(JoinNonEmpty(Spaces(1), parts[first:]...), width)
 }
 
-// command draws a shell command that can be copied from the screen.
-func (f Frame) command(command string) []Line {
+// shellCommand draws a shell command that can be copied from the screen.
+func (f Frame) shellCommand(command string) []Line {
 	const continuation = ` \`
 	prompt := dimmed("$ ")
 	line := Text(theme.Accent, command)
 	// Inside single quotes, a backslash would become part of the argument.
 	if prompt.Width()+line.Width() <= f.Width || strings.Contains(command, "'") {
-		return f.hang(prompt, line)
+		return f.wrapAfterPrefix(prompt, line)
 	}
 	// Without the backslashes, the first line would run by itself when pasted.
-	lines := f.narrowed(len(continuation)).hang(prompt, line)
+	lines := f.narrowed(len(continuation)).wrapAfterPrefix(prompt, line)
 	for i := range len(lines) - 1 {
 		lines[i] = lines[i].Add(theme.Dim, continuation)
 	}

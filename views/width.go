@@ -43,8 +43,8 @@ func (l Line) Width() int {
 	return width
 }
 
-// Split splits the line after at most width cells.
-func (l Line) Split(width int) (head, tail Line) {
+// SplitAtWidth splits the line after at most width cells.
+func (l Line) SplitAtWidth(width int) (head, tail Line) {
 	used := 0
 	for i, s := range l {
 		for offset := 0; offset < len(s.text); {
@@ -81,39 +81,39 @@ func (l Line) splitInSpan(i, offset int) (head, tail Line) {
 	return append(l[:i:i], before), append(Line{after}, l[i+1:]...)
 }
 
-// Cut shortens a line to width, with an ellipsis at its end.
-func (f Frame) Cut(l Line, width int) Line {
+// Truncate shortens a line to width, with an ellipsis at its end.
+func (f Frame) Truncate(l Line, width int) Line {
 	if l.Width() <= width {
 		return l
 	}
 	if width <= 0 {
 		return nil
 	}
-	head, tail := l.Split(width - 1)
+	head, tail := l.SplitAtWidth(width - 1)
 	return head.Add(tail[0].style, f.Theme.Ellipsis)
 }
 
-// CutMiddle shortens a name to width, with an ellipsis inside it. Long names tend
+// TruncateMiddle shortens a name to width, with an ellipsis inside it. Long names tend
 // to share their start and differ in a group, an index or a launch time.
-func (f Frame) CutMiddle(l Line, width int) Line {
+func (f Frame) TruncateMiddle(l Line, width int) Line {
 	const minWidth = 5 // for something to remain on both sides
 	total := l.Width()
 	if total <= width || width < minWidth {
-		return f.Cut(l, width)
+		return f.Truncate(l, width)
 	}
 	textWidth := width - 1
-	head, rest := l.Split(textWidth * 2 / 5)
+	head, rest := l.SplitAtWidth(textWidth * 2 / 5)
 	tailWidth := textWidth - head.Width()
-	_, tail := l.Split(total - tailWidth)
+	_, tail := l.SplitAtWidth(total - tailWidth)
 	// A wide character across the split makes the tail too wide.
 	for extra := 1; tail.Width() > tailWidth; extra++ {
-		_, tail = l.Split(total - tailWidth + extra)
+		_, tail = l.SplitAtWidth(total - tailWidth + extra)
 	}
 	return Join(head.Add(rest[0].style&^theme.Match, f.Theme.Ellipsis), tail)
 }
 
-// Pad adds spaces to the end of a line, up to width.
-func Pad(l Line, width int) Line { return Join(l, Spaces(width-l.Width())) }
+// PadRight adds spaces to the end of a line, up to width.
+func PadRight(l Line, width int) Line { return Join(l, Spaces(width-l.Width())) }
 
 // exactWidth truncates or pads a line to width.
-func (f Frame) exactWidth(l Line, width int) Line { return Pad(f.Cut(l, width), width) }
+func (f Frame) exactWidth(l Line, width int) Line { return PadRight(f.Truncate(l, width), width) }

@@ -18,7 +18,7 @@ func benchAlloc(i int, index uint64) *cluster.Alloc {
 	a := &cluster.Alloc{
 		ID: fmt.Sprintf("%08x-0000-4000-8000-%012x", i*2654435761, i), Name: fmt.Sprintf("%s.app[%d]", job, i%20),
 		Namespace: "default", JobID: job, Group: "app", NodeID: fmt.Sprint("node-", i%(benchAllocs/20)),
-		Desired: cluster.DesiredRun, Client: cluster.ClientRunning, TasksKnown: true, ModifyIndex: index,
+		DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientRunning, TasksKnown: true, ModifyIndex: index,
 	}
 	for _, name := range []string{"main", "proxy"} {
 		a.Tasks = append(a.Tasks, cluster.Task{Name: name, State: cluster.TaskRunning, Events: make([]cluster.TaskEvent, 4)})
@@ -39,7 +39,7 @@ func benchStore(rows []*listRow[cluster.Alloc]) *store {
 	s.snapshot()
 	s.beforeFirstLists(s.Access)
 	for _, row := range rows {
-		if a := row.record; s.Job(a.Job()) == nil {
+		if a := row.record; s.Job(a.JobKey()) == nil {
 			s.PutJob(&cluster.Job{Namespace: a.Namespace, ID: a.JobID, Spec: &cluster.JobSpec{}})
 		}
 	}

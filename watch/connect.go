@@ -21,7 +21,7 @@ func (s *session) connect() error {
 		return err
 	}
 	scope := s.options.Scope
-	isFirstConnection := s.store.Link.State == cluster.Connecting
+	isFirstConnection := s.store.Connection.State == cluster.Connecting
 	if scope != "" && isFirstConnection && !slices.Contains(s.access.Namespaces, scope) {
 		return unknownNamespaceError(scope, s.access)
 	}
@@ -84,7 +84,7 @@ func (s *session) loadFirstLists() error {
 	}
 	s.store.afterFirstLists(s.isStreaming)
 	s.store.Settings = servers.Settings
-	s.store.Link = cluster.Link{Region: servers.Region, Version: servers.Version}
+	s.store.Connection = cluster.Connection{Region: servers.Region, Version: servers.Version}
 	s.connectedAt = time.Now()
 	s.confirmedAt = startedAt
 	return nil

@@ -70,7 +70,7 @@ func TestMirrorConverges(t *testing.T) {
 				}
 			}
 			if slices.ContainsFunc(s.Jobs(), func(j *cluster.Job) bool { return j.Spec == nil }) ||
-				slices.ContainsFunc(s.Nodes(), func(n *cluster.Node) bool { return !n.Detailed }) {
+				slices.ContainsFunc(s.Nodes(), func(n *cluster.Node) bool { return !n.HasDetails }) {
 				t.Fatal("a job or a node lacks its details")
 			}
 		})

@@ -42,7 +42,7 @@ func awaitWithin(t *testing.T, limit time.Duration, m *Mirror, what string, hold
 	for !holds(s) {
 		next, err := m.Next(ctx, s)
 		if err != nil {
-			t.Fatalf("not %s within %v: link %+v, incomplete %q, rows %q", what, limit, s.Link, s.Incomplete(), stateOf(s))
+			t.Fatalf("not %s within %v: link %+v, incomplete %q, rows %q", what, limit, s.Connection, s.Incomplete(), stateOf(s))
 		}
 		s = next
 	}
@@ -84,14 +84,14 @@ func TestOutageShowsAndEndsWithin15Seconds(t *testing.T) {
 					f.set(func(faults *fakeFaults) { *faults = tc.fault })
 					f.put(cluster.KindAlloc, "new", nil)
 					f.remove(cluster.KindEval, "web")
-					s := awaitWithin(t, 15*time.Second, m, "stale", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Stale })
-					if !strings.Contains(s.Link.Reason, tc.reason) || s.Link.LastHeard.After(began) || s.Alloc("web") == nil || len(s.Incomplete()) == 0 {
-						t.Errorf("link %+v, want the old data, last heard by %v, and a reason with %q", s.Link, began, tc.reason)
+					s := awaitWithin(t, 15*time.Second, m, "stale", func(s *cluster.Snapshot) bool { return s.Connection.State == cluster.Stale })
+					if !strings.Contains(s.Connection.Reason, tc.reason) || s.Connection.LastHeard.After(began) || s.Alloc("web") == nil || len(s.Incomplete()) == 0 {
+						t.Errorf("link %+v, want the old data, last heard by %v, and a reason with %q", s.Connection, began, tc.reason)
 					}
 
 					time.Sleep(3 * time.Minute)
-					if m.Latest().Link.State != cluster.Stale {
-						t.Errorf("link %+v during the outage", m.Latest().Link)
+					if m.Latest().Connection.State != cluster.Stale {
+						t.Errorf("link %+v during the outage", m.Latest().Connection)
 					}
 					f.set(func(faults *fakeFaults) { *faults = fakeFaults{} })
 					awaitWithin(t, 15*time.Second, m, "equal to the server", f.isMirroredBy)
@@ -110,15 +110,15 @@ func TestOpeningWithoutALeaderShowsTheLastStateAsStale(t *testing.T) {
 		m := Start(t.Context(), f.client(), Options{})
 		defer m.Close()
 		s, err := m.First(t.Context())
-		if err != nil || s.Link.State != cluster.Stale || !s.Link.LastHeard.Equal(written) || s.Alloc("web") == nil {
+		if err != nil || s.Connection.State != cluster.Stale || !s.Connection.LastHeard.Equal(written) || s.Alloc("web") == nil {
 			t.Fatalf("got %+v, %v", s, err)
 		}
 		if _, err := m.Ready(t.Context()); err == nil || !strings.Contains(err.Error(), "no leader") {
 			t.Errorf("Ready gave %v", err)
 		}
 		time.Sleep(time.Minute)
-		if s = m.Latest(); s.Link.State != cluster.Stale || s.Jobs()[0].Spec == nil {
-			t.Errorf("link %+v, job %+v", s.Link, s.Jobs()[0])
+		if s = m.Latest(); s.Connection.State != cluster.Stale || s.Jobs()[0].Spec == nil {
+			t.Errorf("link %+v, job %+v", s.Connection, s.Jobs()[0])
 		}
 		f.set(func(faults *fakeFaults) { faults.noLeader = false })
 		awaitWithin(t, 15*time.Second, m, "live", f.isMirroredBy)
@@ -132,12 +132,12 @@ func TestStalledStreamIsNoticedWithin15SecondsAndGivenUp(t *testing.T) {
 			f.put(cluster.KindAlloc, fmt.Sprint("new", i), nil)
 			awaitWithin(t, 15*time.Second, m, "right again", f.isMirroredBy)
 		}
-		if link := m.Latest().Link; link.State != cluster.Polling || !strings.Contains(link.Reason, "buffering") {
+		if link := m.Latest().Connection; link.State != cluster.Polling || !strings.Contains(link.Reason, "buffering") {
 			t.Errorf("link %+v, want polling", link)
 		}
 
 		f.set(func(faults *fakeFaults) { faults.mute = false })
-		awaitWithin(t, 11*time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+		awaitWithin(t, 11*time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Connection.State == cluster.Live })
 	})
 }
 
@@ -149,8 +149,8 @@ func TestSilentRemovalsShowWithin60Seconds(t *testing.T) {
 				// A later write to the same table hides the removal from its index.
 				f.put(kind, "other", nil)
 				awaitWithin(t, time.Minute, m, "equal to the server", func(s *cluster.Snapshot) bool {
-					if s.Link.State != cluster.Live {
-						t.Errorf("link %+v", s.Link)
+					if s.Connection.State != cluster.Live {
+						t.Errorf("link %+v", s.Connection)
 					}
 					return f.isMirroredBy(s)
 				})
@@ -180,11 +180,11 @@ func TestRefusedStreamFallsBackToBlockingQueries(t *testing.T) {
 		time.Sleep(9 * time.Second)
 		f.write(cluster.KindAlloc, "new", nil)
 		s := awaitWithin(t, time.Second, m, "shown with its tasks", func(s *cluster.Snapshot) bool { return s.Alloc("new") != nil && s.Alloc("new").TasksKnown })
-		if s.Link.State != cluster.Polling || s.Link.Reason != "the event stream was refused" {
-			t.Errorf("link %+v", s.Link)
+		if s.Connection.State != cluster.Polling || s.Connection.Reason != "the event stream was refused" {
+			t.Errorf("link %+v", s.Connection)
 		}
 		f.set(func(faults *fakeFaults) { faults.noStream = false })
-		awaitWithin(t, time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Link.State == cluster.Live })
+		awaitWithin(t, time.Minute, m, "live", func(s *cluster.Snapshot) bool { return s.Connection.State == cluster.Live })
 	})
 }
 
@@ -275,11 +275,11 @@ func TestSkewedClockIsCorrected(t *testing.T) {
 			f.write(cluster.KindAlloc, "web", func(r *fakeRow) { r.DesiredStatus, r.ModifyTime = "stop", time.Now().Add(skew).UnixNano() })
 			s := startMirror(t, f, Options{}).Latest()
 			// The stop has only just been asked for, whatever the local clock says.
-			found := rules.Evaluate(s, s.Now(time.Now()), rules.Options{}).Findings
+			found := rules.Evaluate(s, s.ServerTime(time.Now()), rules.Options{}).Findings
 			if len(found) != 1 || found[0].Rule != rules.Stopping {
 				t.Errorf("with a skew of %v, found %+v; want only the stop", skew, found)
 			}
-			if off := s.Now(time.Now()).Sub(time.Now().Add(skew)); off.Abs() > time.Second {
+			if off := s.ServerTime(time.Now()).Sub(time.Now().Add(skew)); off.Abs() > time.Second {
 				t.Errorf("with a skew of %v, the servers' time is off by %v", skew, off)
 			}
 		})

@@ -59,20 +59,20 @@ func describeJobChange(old, j *cluster.Job) cluster.Event {
 }
 
 func describeEvalChange(old, eval *cluster.Eval) cluster.Event {
-	e := cluster.Event{Time: eval.Modified, Subject: eval.Subject(), Job: eval.Job(), NodeID: eval.NodeID}
+	e := cluster.Event{Time: eval.Modified, Subject: eval.Subject(), Job: eval.JobKey(), NodeID: eval.NodeID}
 	switch {
 	case old != nil && old.Status == eval.Status:
 	case eval.Status == cluster.EvalComplete && len(eval.Failures) > 0:
 		e.Text = placementFailureText(eval.Failures[0])
-		e.Trouble = true
+		e.IsProblem = true
 	case eval.Status == cluster.EvalComplete:
 		e.Text = "evaluated for " + eval.TriggeredBy
 	case eval.Status == cluster.EvalBlocked:
 		e.Text = "blocked until there is room"
-		e.Trouble = true
+		e.IsProblem = true
 	case eval.Status == cluster.EvalFailed:
 		e.Text = "evaluation failed" + colonPrefixed(eval.StatusDescription)
-		e.Trouble = true
+		e.IsProblem = true
 	case eval.Status == cluster.EvalPending && eval.WaitUntil.After(eval.Created):
 		e.Text = "will be evaluated again in " + human.Duration(eval.WaitUntil.Sub(eval.Created).Round(time.Second))
 	}
@@ -88,8 +88,8 @@ func placementFailureText(f cluster.PlacementFailure) string {
 }
 
 func describeDeploymentChange(old, d *cluster.Deployment) cluster.Event {
-	e := cluster.Event{Time: d.Modified, Subject: d.Subject(), Job: d.Job()}
-	e.Trouble = d.Status == cluster.DeploymentFailed
+	e := cluster.Event{Time: d.Modified, Subject: d.Subject(), Job: d.JobKey()}
+	e.IsProblem = d.Status == cluster.DeploymentFailed
 	if old == nil || old.Status != d.Status || old.StatusDescription != d.StatusDescription {
 		e.Text = fmt.Sprintf("version %d: %s", d.JobVersion, cmp.Or(d.StatusDescription, string(d.Status)))
 	}
@@ -98,5 +98,5 @@ func describeDeploymentChange(old, d *cluster.Deployment) cluster.Event {
 
 func serviceEvent(s *cluster.Service, verb string) cluster.Event {
 	address := net.JoinHostPort(s.Address, strconv.Itoa(s.Port))
-	return cluster.Event{Subject: s.Subject(), Job: s.Job(), NodeID: s.NodeID, Text: verb + " at " + address}
+	return cluster.Event{Subject: s.Subject(), Job: s.JobKey(), NodeID: s.NodeID, Text: verb + " at " + address}
 }

@@ -11,7 +11,7 @@ func allocEvent(a *cluster.Alloc, text string) cluster.Event {
 	return cluster.Event{
 		Time:     a.Modified,
 		Subject:  a.Subject(),
-		Job:      a.Job(),
+		Job:      a.JobKey(),
 		NodeID:   a.NodeID,
 		NodeName: a.NodeName,
 		Text:     text,
@@ -22,19 +22,19 @@ func describeAllocChange(old, a *cluster.Alloc) cluster.Event {
 	isNew := old == nil
 	if isNew {
 		old = &cluster.Alloc{
-			Desired: cluster.DesiredRun,
-			Client:  cluster.ClientPending,
-			Health:  a.Health,
-			Migrate: a.Migrate,
+			DesiredStatus: cluster.DesiredRun,
+			ClientStatus:  cluster.ClientPending,
+			Health:        a.Health,
+			ShouldMigrate: a.ShouldMigrate,
 		}
 	}
 	var changes changeList
-	if a.Migrate && !old.Migrate && !a.MeantToStop() {
+	if a.ShouldMigrate && !old.ShouldMigrate && !a.IsMeantToStop() {
 		changes.add("released to move")
 	}
-	if a.MeantToStop() && !old.MeantToStop() && !a.Terminal() {
+	if a.IsMeantToStop() && !old.IsMeantToStop() && !a.IsTerminal() {
 		reason := strings.TrimPrefix(strings.TrimPrefix(a.DesiredDescription, "alloc "), "is ")
-		changes.add("told to " + string(a.Desired) + colonPrefixed(reason))
+		changes.add("told to " + string(a.DesiredStatus) + colonPrefixed(reason))
 	}
 	hasRestarted := false
 	for _, t := range a.Tasks {
@@ -44,8 +44,8 @@ func describeAllocChange(old, a *cluster.Alloc) cluster.Event {
 		}
 	}
 	// An allocation reads pending between restarts and during a shutdown_delay.
-	isPendingExplained := a.Client == cluster.ClientPending && (hasRestarted || a.MeantToStop())
-	if a.Client != old.Client && !isPendingExplained {
+	isPendingExplained := a.ClientStatus == cluster.ClientPending && (hasRestarted || a.IsMeantToStop())
+	if a.ClientStatus != old.ClientStatus && !isPendingExplained {
 		changes.addClientStatus(a)
 	}
 	if a.Health != old.Health && a.Health == cluster.Healthy {
@@ -57,7 +57,7 @@ func describeAllocChange(old, a *cluster.Alloc) cluster.Event {
 		changes.add("placed")
 	}
 	event := allocEvent(a, changes.text())
-	event.Trouble = changes.hasProblem
+	event.IsProblem = changes.hasProblem
 	return event
 }
 
@@ -69,14 +69,14 @@ func (c *changeList) addRestart(t cluster.Task) {
 
 func (c *changeList) addClientStatus(a *cluster.Alloc) {
 	switch {
-	case a.Client == cluster.ClientFailed:
+	case a.ClientStatus == cluster.ClientFailed:
 		c.addProblem("failed" + colonPrefixed(failureReason(a)))
-	case a.Client == cluster.ClientComplete && a.MeantToStop():
+	case a.ClientStatus == cluster.ClientComplete && a.IsMeantToStop():
 		c.add("stopped")
-	case a.Client == cluster.ClientLost || a.Client == cluster.ClientUnknown:
-		c.addProblem(string(a.Client) + ": its node does not answer")
+	case a.ClientStatus == cluster.ClientLost || a.ClientStatus == cluster.ClientUnknown:
+		c.addProblem(string(a.ClientStatus) + ": its node does not answer")
 	default:
-		c.add(string(a.Client))
+		c.add(string(a.ClientStatus))
 	}
 }
 
@@ -98,7 +98,7 @@ func restartReason(t cluster.Task) (reason string, isFailure bool) {
 		if failure, ok := t.RestartCause(i); ok {
 			return failure.Detail(), true
 		}
-		if _, ok := t.Last(cluster.TaskRestartSignaled); ok {
+		if _, ok := t.LastEvent(cluster.TaskRestartSignaled); ok {
 			return "on request", false
 		}
 		break

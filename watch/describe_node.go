@@ -16,7 +16,7 @@ func describeNodeChange(old, n *cluster.Node) cluster.Event {
 	var changes changeList
 	if n.Status != old.Status {
 		changes.add(string(n.Status))
-		changes.hasProblem = n.Down()
+		changes.hasProblem = n.IsDown()
 	}
 	switch {
 	case n.Draining != old.Draining || !n.LastDrain.StartedAt.Equal(old.LastDrain.StartedAt):
@@ -40,7 +40,7 @@ func describeNodeChange(old, n *cluster.Node) cluster.Event {
 		}
 	}
 	event := nodeEvent(n, changes.text())
-	event.Trouble = changes.hasProblem
+	event.IsProblem = changes.hasProblem
 	return event
 }
 

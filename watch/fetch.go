@@ -94,7 +94,7 @@ func (s *session) prepareServiceAllocFetch(serviceID string) readFunc {
 		return func() {
 			if isGone && s.store.Service(serviceID) == atStart {
 				orphan := new(*atStart)
-				orphan.AllocMissing = s.store.now()
+				orphan.AllocMissingAt = s.store.now()
 				s.store.PutService(orphan)
 			}
 		}, nil

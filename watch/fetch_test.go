@@ -28,7 +28,7 @@ func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
 			t.Errorf("the first snapshot has %d allocations and gaps %q", first.AllocCount(), first.Incomplete())
 		}
 		s, err := m.Ready(t.Context())
-		if err != nil || len(s.Alloc("7").Tasks) != 1 || s.Jobs()[0].Spec == nil || !s.Node("web").Detailed || s.Service("web") == nil {
+		if err != nil || len(s.Alloc("7").Tasks) != 1 || s.Jobs()[0].Spec == nil || !s.Node("web").HasDetails || s.Service("web") == nil {
 			t.Errorf("not filled in: %v", err)
 		}
 		if reads := f.requestTimes("/v1/allocation/"); len(reads) != 0 {
@@ -63,8 +63,8 @@ func TestStopKeepsItsTimeAndItsOwnSpec(t *testing.T) {
 
 		s := awaitWithin(t, time.Second, m, "equal to the server", f.isMirroredBy)
 		a := s.Alloc("web")
-		if !a.StopExact || !a.StoppedAt.Equal(stopped) {
-			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopExact, stopped)
+		if !a.StopTimeExact || !a.StoppedAt.Equal(stopped) {
+			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopTimeExact, stopped)
 		}
 		if spec, exact := s.SpecOf(a); !exact || spec.ShutdownDelay != time.Minute {
 			t.Errorf("spec %+v (exact: %t), want that of version 0", spec, exact)
@@ -82,8 +82,8 @@ func TestStopFromBeforeTheStartIsTimedByItsEvaluation(t *testing.T) {
 		time.Sleep(time.Hour)
 		f.write(cluster.KindAlloc, "web", func(r *fakeRow) { r.AllocModifyIndex = planned })
 
-		if a := startMirror(t, f, Options{}).Latest().Alloc("web"); !a.StopExact || !a.StoppedAt.Equal(stopped) {
-			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopExact, stopped)
+		if a := startMirror(t, f, Options{}).Latest().Alloc("web"); !a.StopTimeExact || !a.StoppedAt.Equal(stopped) {
+			t.Errorf("stopped at %v (exact: %t), want %v", a.StoppedAt, a.StopTimeExact, stopped)
 		}
 	})
 }
@@ -97,11 +97,11 @@ func TestOnlyWhatVanishedAliveIsAGhostAndNotForever(t *testing.T) {
 		f.remove(cluster.KindAlloc, "web")
 
 		s := awaitWithin(t, 15*time.Second, m, "equal to the server", f.isMirroredBy)
-		if ghosts := s.Ghosts(); len(ghosts) != 1 || ghosts[0].Alloc.ID != "web" || ghosts[0].AcrossGap {
+		if ghosts := s.GhostAllocs(); len(ghosts) != 1 || ghosts[0].Alloc.ID != "web" || ghosts[0].WhileUnwatched {
 			t.Errorf("ghosts %+v, want web", ghosts)
 		}
-		awaitWithin(t, time.Second, m, "an orphan", func(s *cluster.Snapshot) bool { return !s.Service("web").AllocMissing.IsZero() })
-		awaitWithin(t, 11*time.Minute, m, "forgotten", func(s *cluster.Snapshot) bool { return len(s.Ghosts()) == 0 })
+		awaitWithin(t, time.Second, m, "an orphan", func(s *cluster.Snapshot) bool { return !s.Service("web").AllocMissingAt.IsZero() })
+		awaitWithin(t, 11*time.Minute, m, "forgotten", func(s *cluster.Snapshot) bool { return len(s.GhostAllocs()) == 0 })
 	})
 }
 

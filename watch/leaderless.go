@@ -22,12 +22,12 @@ func (m *Mirror) readWithoutLeader(ctx context.Context) {
 // publishLeaderless publishes such a copy as stale, and ends the session once it
 // is whole. It reports whether anything had changed.
 func (s *session) publishLeaderless() bool {
-	link := &s.store.Link
+	link := &s.store.Connection
 	link.State = cluster.Stale
 	link.Reason = nomad.ErrNoLeader.Error()
 	link.LastHeard = s.connectedAt
 	if lastWrite := lastWriteTime(s.store.lastSnapshot); !lastWrite.IsZero() {
-		link.LastHeard = lastWrite.Add(-link.Skew)
+		link.LastHeard = lastWrite.Add(-link.ClockSkew)
 	}
 	if len(s.store.Loading) == 0 {
 		s.end(nomad.ErrNoLeader)

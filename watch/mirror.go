@@ -56,11 +56,11 @@ var ErrClosed = errors.New("stopped watching the cluster")
 // mirror is closed.
 func Start(ctx context.Context, client *nomad.Client, options Options) *Mirror {
 	ctx, stop := context.WithCancel(ctx)
-	m := &Mirror{client: client, options: options, store: newStore(client.Now), stop: stop, done: make(chan struct{})}
+	m := &Mirror{client: client, options: options, store: newStore(client.ServerTime), stop: stop, done: make(chan struct{})}
 	m.store.Status = cluster.Status{
-		Link:     cluster.Link{Address: client.Address(), Region: client.Region()},
-		Settings: cluster.DefaultSettings(),
-		Scope:    options.Scope,
+		Connection: cluster.Connection{Address: client.Address(), Region: client.Region()},
+		Settings:   cluster.DefaultSettings(),
+		Scope:      options.Scope,
 	}
 	m.latest.Store(&publication{snapshot: m.store.snapshot(), replaced: make(chan struct{})})
 	go m.run(ctx)
@@ -98,13 +98,13 @@ func (m *Mirror) Next(ctx context.Context, previous *cluster.Snapshot) (*cluster
 // First waits for the first listing, or for the reason that there is none. Its
 // snapshot may still be loading details.
 func (m *Mirror) First(ctx context.Context) (*cluster.Snapshot, error) {
-	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Link.State != cluster.Connecting })
+	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Connection.State != cluster.Connecting })
 }
 
 // Ready waits for a snapshot that is current and has nothing left to load, or
 // for the reason that there is none.
 func (m *Mirror) Ready(ctx context.Context) (*cluster.Snapshot, error) {
-	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Link.Current() && len(s.Loading) == 0 })
+	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Connection.IsCurrent() && len(s.Loading) == 0 })
 }
 
 // awaitOrFail waits for a snapshot that is wanted, or for a failure.
@@ -146,9 +146,9 @@ func (m *Mirror) publish(err error) bool {
 	if next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
 		return false
 	}
-	if next.Link.State != previous.snapshot.Link.State || next.Link.Reason != previous.snapshot.Link.Reason {
-		m.client.Log().Info("link", "current", next.Link.Current(), "reason", next.Link.Reason,
-			"nomad", next.Link.Version, "allocs", next.AllocCount(), "nodes", len(next.Nodes()), "jobs", len(next.Jobs()))
+	if next.Connection.State != previous.snapshot.Connection.State || next.Connection.Reason != previous.snapshot.Connection.Reason {
+		m.client.Log().Info("link", "current", next.Connection.IsCurrent(), "reason", next.Connection.Reason,
+			"nomad", next.Connection.Version, "allocs", next.AllocCount(), "nodes", len(next.Nodes()), "jobs", len(next.Jobs()))
 	}
 	m.latest.Store(&publication{snapshot: next, err: err, replaced: make(chan struct{})})
 	close(previous.replaced)
@@ -171,7 +171,7 @@ func (m *Mirror) run(ctx context.Context) {
 	for {
 		s := newSession(ctx, m)
 		err := s.run()
-		hasNoData := m.store.Link.State == cluster.Connecting
+		hasNoData := m.store.Connection.State == cluster.Connecting
 		if errors.Is(err, nomad.ErrNoLeader) && hasNoData && !m.options.readsOnce {
 			m.readWithoutLeader(ctx)
 		}
@@ -192,8 +192,8 @@ func (m *Mirror) run(ctx context.Context) {
 
 // publishDisconnected marks the data as stale, for the reason that a session ended.
 func (m *Mirror) publishDisconnected(reason error, confirmedAt time.Time) {
-	link := &m.store.Link
-	if link.Current() {
+	link := &m.store.Connection
+	if link.IsCurrent() {
 		link.State = cluster.Stale
 		link.LastHeard = confirmedAt
 	}

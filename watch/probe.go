@@ -99,7 +99,7 @@ func (s *session) probeSettings() error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 	defer cancel()
-	isPaused, err := s.client.BrokerPaused(ctx)
+	isPaused, err := s.client.IsBrokerPaused(ctx)
 	if err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (s *session) checkAccessUnchanged() error {
 
 // checkListsComplete confirms that lists just read were not cut short by a change of policy.
 func (s *session) checkListsComplete() error {
-	if !s.access.ACLs || s.access.Management {
+	if !s.access.ACLsEnabled || s.access.IsManagement {
 		return nil
 	}
 	return s.checkAccessUnchanged()

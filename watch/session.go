@@ -139,9 +139,9 @@ func (s *session) publishStatus() bool {
 }
 
 func (s *session) updateConnectionStatus() {
-	link := &s.store.Link
+	link := &s.store.Connection
 	link.Address = s.client.Address()
-	link.Skew = s.client.ClockSkew()
+	link.ClockSkew = s.client.ClockSkew()
 	link.LastHeard = time.Time{}
 	link.Reason = s.pollReason
 	link.State = cluster.Polling
@@ -173,5 +173,5 @@ func (s *session) updateLoadingStatus() {
 		fetches.isInitialLoad = false
 	}
 	s.store.Loading = loading
-	s.store.Unread = failing
+	s.store.FailedReads = failing
 }

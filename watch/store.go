@@ -97,7 +97,7 @@ func (s *store) applyEvent(e nomad.Event) error {
 	if e.Kind == "" {
 		return nil // a topic that drover did not ask for
 	}
-	if a, ok := e.Record.(*cluster.Alloc); ok && a.Ended() && s.Alloc(a.ID) == nil {
+	if a, ok := e.Record.(*cluster.Alloc); ok && a.HasEnded() && s.Alloc(a.ID) == nil {
 		// A list that showed it gone arrived before the event that it had ended.
 		s.forgetGhost(a.ID)
 	}

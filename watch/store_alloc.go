@@ -15,7 +15,7 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 	} else {
 		s.allocsLackingTasks[a.ID] = struct{}{}
 	}
-	job := s.Job(a.Job())
+	job := s.Job(a.JobKey())
 	if old != nil {
 		carryOverFields(old, a, from)
 	} else if from.isStream() && job != nil {
@@ -41,7 +41,7 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 	// The scheduler places old versions too, while a canary waits, and updates
 	// allocations in place. Only a fetch says which version it wrote.
 	mayBeOldVersion := old == nil && from != fromList && (!runsCurrentVersion || a.JobVersion > 0)
-	mayBeUpdatedInPlace := old != nil && from == fromPlanResult && !runsCurrentVersion && !a.MeantToStop()
+	mayBeUpdatedInPlace := old != nil && from == fromPlanResult && !runsCurrentVersion && !a.IsMeantToStop()
 	if from != fromFetch && (mayBeOldVersion || mayBeUpdatedInPlace || s.allocNeedsFetch(a)) {
 		s.fetches.add(fetchKey{detail: allocDetails, id: a.ID})
 	}
@@ -54,14 +54,14 @@ func carryOverFields(old, a *cluster.Alloc, from source) {
 		a.JobVersion = old.JobVersion
 	}
 	if from == fromList {
-		a.Previous = old.Previous
+		a.PreviousID = old.PreviousID
 		a.AllocModifyIndex = old.AllocModifyIndex
-		if old.Desired != a.Desired {
+		if old.DesiredStatus != a.DesiredStatus {
 			a.AllocModifyIndex = 0
 		}
 	}
-	if a.NextUnknown && (old.Next != "" || old.ModifyIndex == a.ModifyIndex) {
-		a.Next = old.Next
+	if a.NextUnknown && (old.NextID != "" || old.ModifyIndex == a.ModifyIndex) {
+		a.NextID = old.NextID
 		a.NextUnknown = old.NextUnknown
 	}
 	if !a.TasksKnown {
@@ -77,22 +77,22 @@ func carryOverFields(old, a *cluster.Alloc, from source) {
 // setStopTime keeps the best evidence of when a stop was requested.
 func (s *store) setStopTime(old, a *cluster.Alloc, from source) {
 	switch {
-	case !a.MeantToStop():
+	case !a.IsMeantToStop():
 		return
-	case old != nil && old.MeantToStop() && (old.StopExact || old.StoppedAt.Before(a.StoppedAt)):
+	case old != nil && old.IsMeantToStop() && (old.StopTimeExact || old.StoppedAt.Before(a.StoppedAt)):
 		a.StoppedAt = old.StoppedAt
-		a.StopExact = old.StopExact
-	case old != nil && !old.MeantToStop() && from.isStream():
+		a.StopTimeExact = old.StopTimeExact
+	case old != nil && !old.IsMeantToStop() && from.isStream():
 		a.StoppedAt = a.Modified
-		a.StopExact = true
+		a.StopTimeExact = true
 	}
-	if a.StopExact || a.AllocModifyIndex == 0 {
+	if a.StopTimeExact || a.AllocModifyIndex == 0 {
 		return
 	}
 	eval := s.evalThatStopped(a)
 	if eval != nil && eval.Modified.Before(a.StoppedAt.Add(time.Second)) {
 		a.StoppedAt = eval.Modified
-		a.StopExact = true
+		a.StopTimeExact = true
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *store) setStopTime(old, a *cluster.Alloc, from source) {
 // the allocation. Of several, the one that closed soonest after is nearest in time.
 func (s *store) evalThatStopped(a *cluster.Alloc) *cluster.Eval {
 	var nearest *cluster.Eval
-	for _, e := range s.lastSnapshot.JobEvals(a.Job()) {
+	for _, e := range s.lastSnapshot.JobEvals(a.JobKey()) {
 		wasOpen := e.CreateIndex <= a.AllocModifyIndex && a.AllocModifyIndex <= e.ModifyIndex
 		if wasOpen && e.Status == cluster.EvalComplete && (nearest == nil || e.ModifyIndex < nearest.ModifyIndex) {
 			nearest = e
@@ -115,14 +115,14 @@ func (s *store) allocNeedsFetch(a *cluster.Alloc) bool {
 	switch {
 	case a.NextUnknown && replacementMatters(a):
 		return true
-	case a.Terminal():
+	case a.IsTerminal():
 		return false
-	case a.MeantToStop() && a.AllocModifyIndex == 0:
+	case a.IsMeantToStop() && a.AllocModifyIndex == 0:
 		return true
 	case a.Spec != nil:
 		return false
 	}
-	job := s.Job(a.Job())
+	job := s.Job(a.JobKey())
 	switch {
 	case job == nil:
 		return true
@@ -134,7 +134,7 @@ func (s *store) allocNeedsFetch(a *cluster.Alloc) bool {
 
 // replacementMatters reports whether an allocation is judged by whether it has been replaced.
 func replacementMatters(a *cluster.Alloc) bool {
-	return a.Client == cluster.ClientFailed || a.Mismatch() && (a.MeantToStop() || a.Terminal())
+	return a.ClientStatus == cluster.ClientFailed || a.HasStatusMismatch() && (a.IsMeantToStop() || a.IsTerminal())
 }
 
 func (s *store) dropAlloc(a *cluster.Alloc) {
@@ -144,13 +144,13 @@ func (s *store) dropAlloc(a *cluster.Alloc) {
 		return
 	}
 	// Garbage collection takes an allocation's registrations without an event.
-	for _, service := range s.lastSnapshot.JobServices(a.Job()) {
+	for _, service := range s.lastSnapshot.JobServices(a.JobKey()) {
 		if service.AllocID == a.ID {
 			s.services.mayHaveRemovals = true
 			s.fetches.add(fetchKey{detail: serviceAlloc, id: service.ID})
 		}
 	}
-	if a.Live() {
+	if a.IsLive() {
 		s.addGhost(a)
 	}
 }

@@ -14,21 +14,21 @@ const ghostRetention = 10 * time.Minute
 func (s *store) addGhost(a *cluster.Alloc) {
 	lastSeen := new(*a)
 	lastSeen.Spec, _ = s.lastSnapshot.SpecOf(a)
-	s.AddGhost(cluster.Ghost{Alloc: lastSeen, Vanished: s.now(), AcrossGap: !s.isStreaming})
-	event := allocEvent(a, "vanished from the server while it was "+string(a.Desired)+"/"+string(a.Client))
+	s.AddGhostAlloc(cluster.GhostAlloc{Alloc: lastSeen, VanishedAt: s.now(), WhileUnwatched: !s.isStreaming})
+	event := allocEvent(a, "vanished from the server while it was "+string(a.DesiredStatus)+"/"+string(a.ClientStatus))
 	event.Time = s.now()
-	event.Trouble = true
+	event.IsProblem = true
 	s.addEvent(event)
 }
 
 func (s *store) forgetGhost(allocID string) {
-	s.ForgetGhostAllocs(func(g cluster.Ghost) bool { return g.Alloc.ID == allocID })
+	s.ForgetGhostAllocs(func(g cluster.GhostAlloc) bool { return g.Alloc.ID == allocID })
 }
 
 func (s *store) forgetOldGhosts() {
 	now := s.now()
-	s.ForgetGhostAllocs(func(g cluster.Ghost) bool {
-		return now.Sub(g.Vanished) > longestStop(g.Alloc.Spec)+ghostRetention
+	s.ForgetGhostAllocs(func(g cluster.GhostAlloc) bool {
+		return now.Sub(g.VanishedAt) > longestStop(g.Alloc.Spec)+ghostRetention
 	})
 }
 

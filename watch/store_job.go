@@ -5,7 +5,7 @@ import "drover/cluster"
 // isJobFinished reports whether a job has nothing left to do, so that its spec is
 // not worth a fetch. A service that reads dead without being stopped is not finished.
 func isJobFinished(j *cluster.Job) bool {
-	return j.Status == cluster.JobDead && (j.Stop || j.Type.Finite())
+	return j.Status == cluster.JobDead && (j.Stop || j.Type.IsBatch())
 }
 
 func (s *store) putJob(old, j *cluster.Job, from source) {
@@ -57,7 +57,7 @@ func (s *store) copySpecToAllocs(job *cluster.Job) {
 	}
 	for _, published := range s.lastSnapshot.JobAllocs(job.Key()) {
 		a := s.Alloc(published.ID)
-		if a != nil && a.Spec == nil && !a.Terminal() && a.JobVersion == job.Spec.Version {
+		if a != nil && a.Spec == nil && !a.IsTerminal() && a.JobVersion == job.Spec.Version {
 			withSpec := new(*a)
 			withSpec.Spec = job.Group(a.Group)
 			s.PutAlloc(withSpec)

@@ -4,12 +4,12 @@ import "drover/cluster"
 
 func (s *store) putNode(old, n *cluster.Node, from source) {
 	fetch := fetchKey{detail: nodeDetails, id: n.ID}
-	hadDetails := old != nil && old.Detailed
+	hadDetails := old != nil && old.HasDetails
 	// A list lacks details, so it must not replace the same write's event.
 	if hadDetails && old.ModifyIndex == n.ModifyIndex && from != fromFetch && !s.fetches.has(fetch) {
 		return
 	}
-	if !n.Detailed {
+	if !n.HasDetails {
 		if hadDetails && old.Status == n.Status && old.Draining == n.Draining {
 			n = withDetailsOf(old, n)
 		}
@@ -24,7 +24,7 @@ func (s *store) putNode(old, n *cluster.Node, from source) {
 // withDetailsOf returns a copy of a listed node with the details of its earlier version.
 func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
 	n := new(*listed)
-	n.Detailed = true
+	n.HasDetails = true
 	n.Drain = old.Drain
 	n.StatusSince = old.StatusSince
 	n.Events = old.Events
@@ -35,7 +35,7 @@ func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
 
 func (s *store) dropNode(n *cluster.Node) {
 	s.RemoveNode(n.ID)
-	if s.Access.Nodes {
+	if s.Access.CanReadNodes {
 		s.addEvent(nodeEvent(n, "removed from the cluster"))
 	}
 }

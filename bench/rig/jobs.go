@@ -33,17 +33,17 @@ func (r *Rig) runJobs(ctx context.Context, jobs ...*api.Job) ([]*Alloc, error) {
 func (r *Rig) placeJob(ctx context.Context, job *api.Job) ([]*Alloc, error) {
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	if _, _, err := r.API.Jobs().Register(job, sandbox.Write(ctx, "")); err != nil {
+	if _, _, err := r.API.Jobs().Register(job, sandbox.WriteOptions(ctx, "")); err != nil {
 		return nil, fmt.Errorf("cannot register %s: %w", *job.ID, err)
 	}
 	stubs, err := r.AwaitAllocs(ctx, sandbox.Job{Name: *job.ID}, "its placements", func(stubs sandbox.Allocs) bool {
-		return len(stubs.Status("run", "pending")) == *job.TaskGroups[0].Count
+		return len(stubs.WithStatus("run", "pending")) == *job.TaskGroups[0].Count
 	})
 	if err != nil {
 		return nil, err
 	}
 	var allocs []*Alloc
-	for _, stub := range stubs.Status("run", "pending") {
+	for _, stub := range stubs.WithStatus("run", "pending") {
 		alloc := &Alloc{
 			Name:   stub.Name,
 			node:   r.nodes[stub.NodeID],

@@ -60,7 +60,7 @@ type Rig struct {
 // Start starts an empty server.
 func Start(ctx context.Context, progress sandbox.Progress) (*Rig, error) {
 	cluster, err := sandbox.Start(ctx, sandbox.Options{
-		Clients:   sandbox.Clients(0),
+		Clients:   sandbox.DefaultClients(0),
 		ServerHCL: []string{serverHCL},
 		Progress:  progress,
 	})
@@ -133,7 +133,7 @@ func (r *Rig) RemoveService(ctx context.Context, name string, allocs []*Alloc) e
 		return err
 	}
 	const purge = true
-	_, _, err := r.API.Jobs().Deregister(name, purge, sandbox.Write(ctx, ""))
+	_, _, err := r.API.Jobs().Deregister(name, purge, sandbox.WriteOptions(ctx, ""))
 	return err
 }
 
@@ -142,7 +142,7 @@ func (r *Rig) awaitSchedulerIdle(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	return sandbox.Await(ctx, "the server to come to rest", func() (bool, error) {
-		query := sandbox.Query(ctx, "")
+		query := sandbox.QueryOptions(ctx, "")
 		query.Filter = `Status == "running" or Status == "pending"`
 		query.PerPage = 1
 		deployments, _, err := r.API.Deployments().List(query)

@@ -11,13 +11,13 @@ import (
 )
 
 func TestServerBelievesTheSimulatedNodes(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.WaitTimeout)
 	defer cancel()
 	r, err := rig.Start(ctx, nil)
 	harness.Must(t, err)
 	t.Cleanup(func() { harness.Must(t, r.Close()) })
 	list := func() sandbox.Allocs {
-		allocs, _, err := r.API.Allocations().List(sandbox.Query(ctx, ""))
+		allocs, _, err := r.API.Allocations().List(sandbox.QueryOptions(ctx, ""))
 		harness.Must(t, err)
 		return allocs
 	}
@@ -31,7 +31,7 @@ func TestServerBelievesTheSimulatedNodes(t *testing.T) {
 	victims, err := r.AddService(ctx, "victim", 2)
 	harness.Must(t, err)
 	harness.Must(t, r.Fail(ctx, victims[0]))
-	if failed := list().Status("", "failed"); len(failed) != 1 || failed[0].Name != victims[0].Name {
+	if failed := list().WithStatus("", "failed"); len(failed) != 1 || failed[0].Name != victims[0].Name {
 		t.Errorf("the failed allocations are %v", failed)
 	}
 	harness.Must(t, r.RemoveService(ctx, "victim", victims))
@@ -51,7 +51,7 @@ func TestServerBelievesTheSimulatedNodes(t *testing.T) {
 		_, err := r.RunBatchJobs(loadCtx, 100*time.Millisecond)
 		done <- err
 	}()
-	harness.Await(t, "finished batch work", func() bool { return len(list().Status("run", "complete")) >= rig.AllocsPerJob })
+	harness.Await(t, "finished batch work", func() bool { return len(list().WithStatus("run", "complete")) >= rig.AllocsPerJob })
 	stopLoad()
 	harness.Must(t, <-done)
 }

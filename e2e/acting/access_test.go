@@ -64,7 +64,7 @@ func TestTheManualsPolicyIsEnoughAndNoMore(t *testing.T) {
 	full.Run("cleanup", "-system-gc", "-yes").Expect(1, "this token lacks management rights")
 	full.Run("restart", "web", "-mode", "in-place", "-settle", "1s", "-yes").Expect(0)
 	full.Run("restart", "agent", "-settle", "1s", "-yes").Expect(0)
-	full.Run("drain", "c1", "-yes").Expect(0, "safe to power off: yes", "all work runs elsewhere: yes").Lacks("not checked")
+	full.Run("drain", "c1", "-yes").Expect(0, "safe to power off: yes", "all work runs elsewhere: yes").ExpectNone("not checked")
 	full.Run("wait", "c1").Expect(0)
 	full.Run("cleanup", "-purge-jobs", "-yes").Expect(0)
 	expect(t, "the directory", hasDirectory(c, done), false)

@@ -32,13 +32,13 @@ func TestMain(m *testing.M) {
 func startCluster(t *testing.T, clients int) *harness.Cluster {
 	t.Helper()
 	t.Parallel()
-	return harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(clients)})
+	return harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(clients)})
 }
 
 // scenario runs one scenario on a shared cluster, after those before it.
 func scenario(t *testing.T, c *harness.Cluster, name string, run func(*testing.T, *harness.Cluster)) {
 	t.Helper()
-	t.Run(name, func(t *testing.T) { run(t, c.For(t)) })
+	t.Run(name, func(t *testing.T) { run(t, c.ForSubtest(t)) })
 }
 
 // report is what -json prints.
@@ -51,7 +51,7 @@ type report struct {
 
 func reportOf(r harness.Result) report {
 	var decoded report
-	r.JSON(&decoded)
+	r.DecodeJSON(&decoded)
 	return decoded
 }
 
@@ -151,7 +151,7 @@ func deployOn(c *harness.Cluster, node string, jobs ...sandbox.Job) {
 
 func awaitStatus(c *harness.Cluster, job sandbox.Job, id, desired, client string) {
 	c.AwaitAllocs(job, cluster.ShortID(id)+" to be "+desired+"/"+client, func(l sandbox.Allocs) bool {
-		return slices.ContainsFunc(l.Status(desired, client), func(a *api.AllocationListStub) bool { return a.ID == id })
+		return slices.ContainsFunc(l.WithStatus(desired, client), func(a *api.AllocationListStub) bool { return a.ID == id })
 	})
 }
 
@@ -165,7 +165,9 @@ func stopJobs(c *harness.Cluster, jobs ...sandbox.Job) {
 		c.Stop(job)
 	}
 	for _, job := range jobs {
-		c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.Status("", "running"))+len(l.Status("", "pending")) == 0 })
+		c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool {
+			return len(l.WithStatus("", "running"))+len(l.WithStatus("", "pending")) == 0
+		})
 	}
 }
 
@@ -187,7 +189,7 @@ func newOperator(t *testing.T, address, token string) *operator {
 	})
 	_, err = mirror.Ready(t.Context())
 	harness.Must(t, err)
-	options := actions.Options{Latest: mirror.Latest, Audit: filepath.Join(t.TempDir(), "audit.jsonl")}
+	options := actions.Options{LatestSnapshot: mirror.Latest, AuditPath: filepath.Join(t.TempDir(), "audit.jsonl")}
 	return &operator{t: t, mirror: mirror, exec: actions.NewExecutor(client, options)}
 }
 
@@ -212,7 +214,7 @@ func (d *operator) fix(kind rules.RemedyKind) *actions.Plan {
 	var request actions.Request
 	harness.Await(d.t, "a finding with the fix", func() bool {
 		snap := d.mirror.Latest()
-		for f := range rules.Evaluate(snap, snap.Now(time.Now()), rules.Options{Grace: rules.GraceOf(0)}).All() {
+		for f := range rules.Evaluate(snap, snap.ServerTime(time.Now()), rules.Options{Grace: rules.GraceOf(0)}).All() {
 			if f.Fix.Remedy.Kind == kind {
 				request = actions.ForFix(f.Fix)
 			}
@@ -224,7 +226,7 @@ func (d *operator) fix(kind rules.RemedyKind) *actions.Plan {
 
 func (d *operator) run(plan *actions.Plan, want actions.Outcome) *actions.Progress {
 	d.t.Helper()
-	run, err := d.exec.Start(d.t.Context(), plan, actions.Approval{Typed: plan.Confirm, Timeout: harness.Patience})
+	run, err := d.exec.Start(d.t.Context(), plan, actions.Approval{Typed: plan.Confirm, Timeout: harness.WaitTimeout})
 	harness.Must(d.t, err)
 	result := run.Wait()
 	if result.Outcome != want {

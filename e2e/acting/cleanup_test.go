@@ -29,32 +29,32 @@ func knowsJob(t *testing.T, c *harness.Cluster, name string) bool {
 
 // finished runs a batch job to its end.
 func finished(c *harness.Cluster, name string) *api.AllocationListStub {
-	job := sandbox.Job{Name: name, Type: "batch", Script: sandbox.Done}
+	job := sandbox.Job{Name: name, Type: "batch", Script: sandbox.SucceedScript}
 	c.Submit(job)
-	return c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.Status("", "complete")) == 1 })[0]
+	return c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.WithStatus("", "complete")) == 1 })[0]
 }
 
 func TestCleanupRemovesOnlyWhatIsDead(t *testing.T) {
 	c := startCluster(t, 1)
 	done := finished(c, "done")
 	stopped := sandbox.Job{Name: "stopped"}
-	delayed := sandbox.Job{Name: "delayed", Script: sandbox.Traced(0), ShutdownDelay: time.Hour}
-	crashed := sandbox.Job{Name: "crashed", Script: sandbox.Crash(0, 3, "no database"), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
+	delayed := sandbox.Job{Name: "delayed", Script: sandbox.TracedScript(0), ShutdownDelay: time.Hour}
+	crashed := sandbox.Job{Name: "crashed", Script: sandbox.CrashScript(0, 3, "no database"), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
 	c.Submit(crashed)
 	c.Deploy(stopped, delayed)
 	stopJobs(c, stopped)
 	c.Stop(delayed)
 	awaitEvent(c, delayed, "Killing")
-	evidence := c.AwaitAllocs(crashed, "its failure", func(l sandbox.Allocs) bool { return len(l.Status("", "failed")) == 1 })[0]
+	evidence := c.AwaitAllocs(crashed, "its failure", func(l sandbox.Allocs) bool { return len(l.WithStatus("", "failed")) == 1 })[0]
 	inDelay := c.Allocs(delayed)[0]
 
-	c.Drover().Run("cleanup", "done", "-yes").Expect(0, "proof: its node reported it complete", "logs go with its directory").Lacks("stopped.app")
+	c.Drover().Run("cleanup", "done", "-yes").Expect(0, "proof: its node reported it complete", "logs go with its directory").ExpectNone("stopped.app")
 	expect(t, "the finished directory", hasDirectory(c, done), false)
 	expect(t, "another job's directory", hasDirectory(c, c.Allocs(stopped)[0]), true)
 
 	c.Drover().Run("cleanup", "-system-gc", "-yes").Expect(1, "system GC is not safe now", "delayed.app[0]", "Nothing was changed")
 	c.Drover().Run("cleanup", "c1", "-yes").Expect(0, "delete the directory of stopped.app[0]",
-		"it may still have a process: it is in the shutdown_delay of task main", "crashed.app[0]", "open finding").Lacks("done.app")
+		"it may still have a process: it is in the shutdown_delay of task main", "crashed.app[0]", "open finding").ExpectNone("done.app")
 	c.Drover().Run("cleanup", "-purge-jobs", "-yes").Expect(0, "purge job stopped", "delayed: not purged: delayed.app[0] may still have a process")
 
 	expect(t, "the stopped job", knowsJob(t, c, "stopped"), false)
@@ -78,7 +78,7 @@ func TestCleanupRemovesOnlyWhatIsDead(t *testing.T) {
 
 func TestCleanupOfWhatAnAbsentNodeLeaves(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
+	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
 	job := sandbox.Job{Name: "web", Node: "c2"}
 	id := deploy(c, job).ID
 	c.Drover().Run("cleanup", "c2", "-purge-nodes", "-yes").Expect(0, "not purged: it is ready, not down")
@@ -110,7 +110,7 @@ func TestCleanupCorrectsADriftedSummary(t *testing.T) {
 	c.Freeze("c1")
 	for _, job.Count = range []int{2, 1} {
 		c.Submit(job)
-		c.AwaitAllocs(job, "the new count", func(l sandbox.Allocs) bool { return len(l.Status("run", "")) == job.Count })
+		c.AwaitAllocs(job, "the new count", func(l sandbox.Allocs) bool { return len(l.WithStatus("run", "")) == job.Count })
 	}
 	harness.Await(t, "the collection", func() bool { return c.API.System().GarbageCollect() == nil && len(c.Allocs(job)) == 1 })
 	c.Thaw("c1")
@@ -134,7 +134,7 @@ func TestCleanupDeletesOrphanedRegistrations(t *testing.T) {
 	orphans := []string{"first", "second"}
 	stageOrphans(t, c, orphans)
 
-	c.Drover().Run("cleanup", "-only", "services", "-dry-run").Expect(0, "service first", "service second", "proof:").Lacks("service live")
+	c.Drover().Run("cleanup", "-only", "services", "-dry-run").Expect(0, "service first", "service second", "proof:").ExpectNone("service live")
 	d := newOperator(t, c.Addr, "")
 	d.run(d.fix(rules.DeleteRegistration), actions.Verified)
 	expect(t, "orphans after the fix", registrations(t, c, "first")+registrations(t, c, "second"), 1)
@@ -157,7 +157,7 @@ func stageOrphans(t *testing.T, c *harness.Cluster, names []string) {
 		harness.Await(t, "a registration", func() bool { return registrations(t, c, name) == 1 })
 	}
 	c.Kill("c1")
-	if c.AtLeast("1.8") {
+	if c.NomadIsAtLeast("1.8") {
 		// A purge drops the allocations, and their node is not there to deregister them.
 		for _, job := range jobs {
 			_, _, err := c.API.Jobs().Deregister(job.Name, true, nil)

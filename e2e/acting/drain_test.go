@@ -103,11 +103,11 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 	c.Drover().Run("drain", "c1", "-detach").Expect(0, "Its deadline stays as it is")
 	expect(t, "the deadline's time", c.Node("c1").DrainStrategy.ForceDeadline, node.DrainStrategy.ForceDeadline)
 
-	expect(t, "still waiting", p.Running(), true)
+	expect(t, "still waiting", p.IsRunning(), true)
 	openGate(t, c, "report")
 	p.Wait().Expect(0, "safe to power off: yes", "all work runs elsewhere: yes", "runs on c2", "finished")
-	expect(t, "copies on c2", len(c.Allocs(web).Running().On("c2")), 2)
-	expect(t, "system allocations that ended", len(c.Allocs(agent).Status("stop", "complete")), 1)
+	expect(t, "copies on c2", len(c.Allocs(web).Running().OnNode("c2")), 2)
+	expect(t, "system allocations that ended", len(c.Allocs(agent).WithStatus("stop", "complete")), 1)
 
 	scenario(t, c, "system jobs may stay", func(_ *testing.T, c *harness.Cluster) {
 		c.SetEligible("c1", true)
@@ -169,7 +169,7 @@ func TestSeveralNodesDrainInTurn(t *testing.T) {
 		t.Fatalf("c1 began at %v, before c2 was done at %v", second, done)
 	}
 	expect(t, "verdicts", len(r.Result.Verdicts), 4)
-	expect(t, "copies on c3", len(c.Allocs(sandbox.Job{Name: "web"}).Running().On("c3")), 1)
+	expect(t, "copies on c3", len(c.Allocs(sandbox.Job{Name: "web"}).Running().OnNode("c3")), 1)
 }
 
 func TestEmptyNodeThatNomadCallsDrainingIsNudged(t *testing.T) {
@@ -189,7 +189,7 @@ func TestEmptyNodeThatNomadCallsDrainingIsNudged(t *testing.T) {
 		d := newOperator(t, c.Addr, "")
 		openGate(t, c, job.Name)
 		awaitStatus(c, job, id, "stop", "complete")
-		d.run(d.fix(rules.NudgeDrain), actions.Verified)
+		d.run(d.fix(rules.ResendDrainDeadline), actions.Verified)
 		awaitDrained(c, "c1")
 	})
 

@@ -173,7 +173,7 @@ func TestAnInterruptedRunSaysWhatWasDone(t *testing.T) {
 			result := lines[len(lines)-1].Result
 			expect(t, "the logged outcome", result.Outcome, want)
 			expect(t, "the logged steps", stepStates(result.Steps), "done unfinished not-done not-done")
-			expect(t, "copies that were stopped", len(c.Allocs(job).Status("stop", "")), 1)
+			expect(t, "copies that were stopped", len(c.Allocs(job).WithStatus("stop", "")), 1)
 			c.Stop(job)
 			openGate(t, c, name)
 		}

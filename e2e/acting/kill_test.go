@@ -33,7 +33,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		"task delay":  {Name: "task", ShutdownDelay: time.Hour},
 	} {
 		scenario(t, c, name, func(t *testing.T, c *harness.Cluster) {
-			job.Script = sandbox.Traced(0)
+			job.Script = sandbox.TracedScript(0)
 			id := deploy(c, job).ID
 			c.Stop(job)
 			if awaitStatus(c, job, id, "stop", ""); job.ShutdownDelay > 0 {
@@ -43,7 +43,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 			droverVia(c, proxy).Run("kill", id, "-yes").Expect(0, "shutdown_delay", "for another", "cut the shutdown_delay", "no_shutdown_delay=true")
 
 			expect(t, "the task", words(c.Trace(job.Name)), "main start, main signal, main exit")
-			expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
+			expect(t, "ended", len(c.Allocs(job).WithStatus("stop", "complete")), 1)
 		})
 	}
 
@@ -51,7 +51,7 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 		// The servers go on showing the leader as running until its sibling has died.
 		job := sandbox.Job{Name: "led", Tasks: []sandbox.Task{
 			{Name: "leader", Leader: true, KillTimeout: time.Second},
-			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
+			{Name: "regular", Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour},
 		}}
 		id := deploy(c, job).ID
 		c.Stop(job)
@@ -64,8 +64,8 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 
 	scenario(t, c, "the executor ends before it answers", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "hasty", Tasks: []sandbox.Task{
-			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
-			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
+			{Name: "leader", Leader: true, Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour},
+			{Name: "regular", Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour},
 		}}
 		id := deploy(c, job).ID
 		c.Stop(job)
@@ -75,22 +75,22 @@ func TestKillPicksTheRemedyForThePhase(t *testing.T) {
 			reply := httptest.NewRecorder()
 			r.Header.Del("Accept-Encoding")
 			if proxy.Forward(reply, r); reply.Code == http.StatusOK {
-				http.Error(w, harness.ExecutorGone, http.StatusInternalServerError)
+				http.Error(w, harness.ExecutorGoneMessage, http.StatusInternalServerError)
 			} else {
 				http.Error(w, reply.Body.String(), reply.Code)
 			}
 		})()
 
 		droverVia(c, proxy).Run("kill", id, "-yes").Expect(0)
-		expect(t, "ended", len(c.Allocs(job).Status("stop", "complete")), 1)
+		expect(t, "ended", len(c.Allocs(job).WithStatus("stop", "complete")), 1)
 	})
 
 	scenario(t, c, "signalled and not exiting", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "deaf", Tasks: []sandbox.Task{
-			{Name: "leader", Leader: true, Script: sandbox.Deaf, KillTimeout: time.Hour},
-			{Name: "regular", Script: sandbox.Deaf, KillTimeout: time.Hour},
-			{Name: "sidecar", Script: sandbox.Traced(0), Hook: "prestart", Sidecar: true},
-			{Name: "poststop", Script: sandbox.TracedOnce, Hook: "poststop"},
+			{Name: "leader", Leader: true, Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour},
+			{Name: "regular", Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour},
+			{Name: "sidecar", Script: sandbox.TracedScript(0), Hook: "prestart", Sidecar: true},
+			{Name: "poststop", Script: sandbox.TracedOnceScript, Hook: "poststop"},
 		}}
 		id := deploy(c, job).ID
 		c.Stop(job)

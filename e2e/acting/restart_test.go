@@ -17,13 +17,13 @@ import (
 )
 
 // marksDuring is what a job's tasks record, by their own clocks, while act runs.
-func marksDuring(c *harness.Cluster, job string, act func()) []sandbox.Mark {
+func marksDuring(c *harness.Cluster, job string, act func()) []sandbox.TraceEntry {
 	before := len(c.Trace(job))
 	act()
 	return c.Trace(job)[before:]
 }
 
-func words(marks []sandbox.Mark, keep ...string) string {
+func words(marks []sandbox.TraceEntry, keep ...string) string {
 	var kept []string
 	for _, m := range marks {
 		if len(keep) == 0 || slices.Contains(keep, m.Event) {
@@ -33,9 +33,9 @@ func words(marks []sandbox.Mark, keep ...string) string {
 	return strings.Join(kept, ", ")
 }
 
-func indexOf(t *testing.T, marks []sandbox.Mark, mark string) int {
+func indexOf(t *testing.T, marks []sandbox.TraceEntry, mark string) int {
 	t.Helper()
-	i := slices.IndexFunc(marks, func(m sandbox.Mark) bool { return m.String() == mark })
+	i := slices.IndexFunc(marks, func(m sandbox.TraceEntry) bool { return m.String() == mark })
 	if i < 0 {
 		t.Fatalf("no %q in: %s", mark, words(marks))
 	}
@@ -45,15 +45,15 @@ func indexOf(t *testing.T, marks []sandbox.Mark, mark string) int {
 func TestRestartKeepsTheOrderThatNomadDoesNot(t *testing.T) {
 	c := startCluster(t, 1)
 	const delay = 2 * time.Second
-	job := sandbox.Lifecycle("shop", delay, time.Second)
+	job := sandbox.LifecycleJob("shop", delay, time.Second)
 	first := deploy(c, job)
 	awaitStarts := func(n int) {
-		harness.Await(t, "the tasks to start", func() bool { return strings.Count(words(c.Trace("shop"), sandbox.Started), "start,")+1 >= n })
+		harness.Await(t, "the tasks to start", func() bool { return strings.Count(words(c.Trace("shop"), sandbox.TraceStart), "start,")+1 >= n })
 	}
 	awaitStarts(5)
 
 	own := marksDuring(c, "shop", func() {
-		harness.Must(t, c.API.Allocations().Restart(&api.Allocation{ID: first.ID}, "", sandbox.Query(c.Context(), "")))
+		harness.Must(t, c.API.Allocations().Restart(&api.Allocation{ID: first.ID}, "", sandbox.QueryOptions(c.Context(), "")))
 		c.AwaitAllocs(job, "three restarts", func(l sandbox.Allocs) bool {
 			return !slices.ContainsFunc([]string{"leader", "regular", "sidecar"}, func(task string) bool {
 				return l[0].TaskStates[task].Restarts != 1 || l[0].TaskStates[task].State != "running"
@@ -71,9 +71,9 @@ func TestRestartKeepsTheOrderThatNomadDoesNot(t *testing.T) {
 			"only one running copy", "leader told to stop", "sidecar started", "lifecycle order kept: yes")
 		awaitStarts(11)
 	})
-	expect(t, "in place", words(inPlace, sandbox.Signalled, sandbox.Exited),
+	expect(t, "in place", words(inPlace, sandbox.TraceSignal, sandbox.TraceExit),
 		"leader signal, leader exit, regular signal, regular exit, sidecar signal, sidecar exit")
-	expect(t, "the starts", words(inPlace, sandbox.Started), "leader start, regular start, sidecar start")
+	expect(t, "the starts", words(inPlace, sandbox.TraceStart), "leader start, regular start, sidecar start")
 	if indexOf(t, inPlace, "leader start") > indexOf(t, inPlace, "regular exit") {
 		t.Fatalf("two tasks were down at once: %s", words(inPlace))
 	}
@@ -83,15 +83,15 @@ func TestRestartKeepsTheOrderThatNomadDoesNot(t *testing.T) {
 		c.Drover().Run("restart", "shop.app[0]", "-mode", "in-place", "-sidecars-first", "-settle", "1s", "-yes").Expect(0)
 		awaitStarts(14)
 	})
-	expect(t, "sidecars first", words(reversed, sandbox.Signalled), "sidecar signal, regular signal, leader signal")
+	expect(t, "sidecars first", words(reversed, sandbox.TraceSignal), "sidecar signal, regular signal, leader signal")
 
 	var r report
 	replaced := marksDuring(c, "shop", func() { r = reportOf(c.Drover().Run("restart", first.ID[:8], "-yes", "-json").Expect(0)) })
-	old := slices.DeleteFunc(slices.Clone(replaced), func(m sandbox.Mark) bool { return m.AllocID != first.ID })
+	old := slices.DeleteFunc(slices.Clone(replaced), func(m sandbox.TraceEntry) bool { return m.AllocID != first.ID })
 	expect(t, "the old copy", words(old),
 		"leader signal, leader exit, regular signal, regular exit, sidecar signal, sidecar exit, poststop start, poststop exit")
 	// Older clients start a replacement while the old copy's poststop task still runs.
-	if c.AtLeast("1.6") {
+	if c.NomadIsAtLeast("1.6") {
 		expect(t, "what came before the new copy", words(replaced[:len(old)]), words(old))
 	}
 	expect(t, "what never overlaps it", words(replaced[:6]), words(old[:6]))

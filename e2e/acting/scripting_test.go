@@ -15,7 +15,7 @@ import (
 func script(t *testing.T, c *harness.Cluster, name string) *harness.Drover {
 	t.Helper()
 	text := `ssh() { echo "would ssh $*"; }` + "\n" + fromManual(t, "scripting.md", "sh\n(#!/bin/sh\n# "+name)
-	d := c.Drover().With("PATH=" + filepath.Dir(harness.Binary(t)) + ":" + os.Getenv("PATH"))
+	d := c.Drover().With("PATH=" + filepath.Dir(harness.BinaryPath(t)) + ":" + os.Getenv("PATH"))
 	d.Prepare = func(cmd *exec.Cmd) {
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", text, name}, cmd.Args[1:]...)
 	}
@@ -29,6 +29,6 @@ func TestTheManualsScripts(t *testing.T) {
 	script(t, c, "nomad-check").With("NOMAD_ADDR="+harness.RefusingAddr(t)).Run().Expect(3, "cannot reach Nomad")
 
 	script(t, c, "safe-reboot").Run("c1").Expect(0, "would ssh c1 sudo systemctl reboot")
-	script(t, c, "safe-reboot").Run("c2").Expect(1, "will not fit").Lacks("would ssh")
+	script(t, c, "safe-reboot").Run("c2").Expect(1, "will not fit").ExpectNone("would ssh")
 	expectUntouched(t, c, "c2")
 }

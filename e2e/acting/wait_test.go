@@ -12,7 +12,7 @@ import (
 
 func TestWait(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	job := slowToStop("ledger", "")
 	old := deploy(c, job)
 	c.Drain("c1", time.Second)
@@ -27,7 +27,7 @@ func TestWait(t *testing.T) {
 	p.Await("Nomad calls the drain complete, but 1 allocation still runs here", "Nomad kills it in")
 	r := c.Drover().RunUntil(func(r harness.Result) bool { return reportOf(r).Status != "error" }, "wait", "c1", "-timeout", "3s", "-json").Expect(1)
 	expect(t, "the status", reportOf(r).Status, "timed-out")
-	expect(t, "still waiting", p.Running(), true)
+	expect(t, "still waiting", p.IsRunning(), true)
 
 	openGate(t, c, "ledger")
 	p.Wait().Expect(0, "safe to power off: yes")
@@ -47,14 +47,14 @@ func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
 		{Name: "upload", Hook: "poststop"},
 	}}
 	c.Submit(job)
-	failed := c.AwaitAllocs(job, "its failure", func(l sandbox.Allocs) bool { return len(l.Status("", "failed")) == 1 })[0]
+	failed := c.AwaitAllocs(job, "its failure", func(l sandbox.Allocs) bool { return len(l.WithStatus("", "failed")) == 1 })[0]
 	c.SetEligible("c1", false)
 
 	p := c.Drover().Start("wait", "c1")
 	p.Await("a poststop task has yet to finish")
 	c.Drover().Run("cleanup", "-yes").Expect(0, "it may still have a process", "Nothing to do")
 	expect(t, "its directory", hasDirectory(c, failed), true)
-	expect(t, "still waiting", p.Running(), true)
+	expect(t, "still waiting", p.IsRunning(), true)
 
 	c.AwaitAllocs(job, "its poststop task", func(l sandbox.Allocs) bool { return l[0].TaskStates["upload"].State == "running" })
 	c.Drover().Run("kill", "export.app[0]", "-yes").Expect(0, "send SIGKILL to task upload")
@@ -63,7 +63,7 @@ func TestWaitOutlastsThePoststopTaskOfAFailedAllocation(t *testing.T) {
 
 func TestWaitCannotTell(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
+	c := harness.StartCluster(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
 	scenario(t, c, "an allocation vanishes alive", func(t *testing.T, c *harness.Cluster) {
 		job := sandbox.Job{Name: "delayed", Node: "c1", ShutdownDelay: time.Hour}
 		id := deploy(c, job).ID
@@ -71,7 +71,7 @@ func TestWaitCannotTell(t *testing.T) {
 		awaitEvent(c, job, "Killing")
 		text := c.Drover().Start("wait", "c1")
 		text.Await("1 allocation still runs here")
-		if !c.AtLeast("1.6") {
+		if !c.NomadIsAtLeast("1.6") {
 			// These servers keep it running through the delay, and so never collect it.
 			harness.Must(t, c.API.System().GarbageCollect())
 			c.Drover().Run("kill", id, "-yes").Expect(0)

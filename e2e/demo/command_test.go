@@ -19,7 +19,7 @@ func TestCommandRunsOnTheDemoForAnOrdinaryUser(t *testing.T) {
 		read line; exit 7`)
 
 	screen.Await("ledger", "transcoder", "archiver", "payments-reconciler", "Permission denied", "check says 2")
-	demo := footprintOf(t, screen.PID(), screen.Raw())
+	demo := footprintOf(t, screen.PID(), screen.RawOutput())
 	screen.Press("enter")
 
 	if code := screen.Wait(); code != 7 {
@@ -43,7 +43,7 @@ func TestInterruptedStartLeavesNothing(t *testing.T) {
 			d, _ := newDemo(t)
 			screen := d.Open(120, 24, "demo")
 			screen.Await(tc.step)
-			demo := footprintOf(t, screen.PID(), screen.Raw())
+			demo := footprintOf(t, screen.PID(), screen.RawOutput())
 
 			tc.end(screen)
 
@@ -58,6 +58,6 @@ func TestInterruptedStartLeavesNothing(t *testing.T) {
 func TestDemoSaysWhatItCannotRun(t *testing.T) {
 	t.Parallel()
 	d, _ := newDemo(t)
-	d.Run("demo", "--", "no-such-program").Expect(2, `cannot run "no-such-program"`).Lacks("starting")
+	d.Run("demo", "--", "no-such-program").Expect(2, `cannot run "no-such-program"`).ExpectNone("starting")
 	d.With("DROVER_NOMAD="+d.Home+"/nomad").Run("demo").Expect(1, "DROVER_NOMAD", "is not a program")
 }

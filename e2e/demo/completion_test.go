@@ -19,17 +19,17 @@ func TestCompletion(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{})
 	c.CreateNamespace("staging")
-	slow := sandbox.Job{Name: "slow", Script: sandbox.Deaf, KillTimeout: time.Hour}
+	slow := sandbox.Job{Name: "slow", Script: sandbox.IgnoreSignalsScript, KillTimeout: time.Hour}
 	c.Deploy(slow)
 	c.Stop(slow)
-	stopping := c.AwaitAllocs(slow, "a stop", func(l sandbox.Allocs) bool { return len(l.Status("stop", "running")) == 1 })[0]
+	stopping := c.AwaitAllocs(slow, "a stop", func(l sandbox.Allocs) bool { return len(l.WithStatus("stop", "running")) == 1 })[0]
 	for _, job := range []sandbox.Job{{Name: "web"}, {Name: "web", Namespace: "staging"}, {Name: "worker", Namespace: "staging"}, {Name: "pay$(day):1"}, {Name: "x\x1b[2J"}} {
 		job.Node = "nowhere"
 		c.Submit(job)
 	}
 
 	t.Run("words", func(t *testing.T) {
-		d := c.For(t).Drover()
+		d := c.ForSubtest(t).Drover()
 		for line, want := range map[string]string{
 			"d":                              "demo drain",
 			"_":                              "",
@@ -73,7 +73,7 @@ func TestCompletion(t *testing.T) {
 	t.Run("bash", func(t *testing.T) {
 		bash, err := exec.LookPath("bash")
 		harness.Must(t, err)
-		d := harness.NewDrover(t, "PS1=ready> ", "PATH="+filepath.Dir(harness.Binary(t)))
+		d := harness.NewDrover(t, "PS1=ready> ", "PATH="+filepath.Dir(harness.BinaryPath(t)))
 		d.Prepare = func(cmd *exec.Cmd) { cmd.Path, cmd.Args = bash, []string{"bash", "--norc"} }
 		screen := d.Open(120, 24)
 		screen.Await("ready>")

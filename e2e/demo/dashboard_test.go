@@ -27,7 +27,7 @@ func TestStalledDrainIsExplainedAndFixedFromTheKeyboard(t *testing.T) {
 	screen := d.Open(80, 24, "demo")
 
 	screen.Await("live", "Problems 3", "drain stalled", "placement blocked", "stuck pending", "-grace 3s")
-	demo := footprintOf(t, screen.PID(), screen.Raw())
+	demo := footprintOf(t, screen.PID(), screen.RawOutput())
 	moveTo(screen, "placement blocked")
 	screen.Await("transcoder", "needs 6000 MB", "4096 MB")
 	moveTo(screen, "stuck pending")
@@ -68,7 +68,7 @@ func TestLeavingTheDashboardLeavesNothing(t *testing.T) {
 			}
 			screen := d.Open(80, 24, "demo")
 			screen.Await("drain stalled")
-			demo := footprintOf(t, screen.PID(), screen.Raw())
+			demo := footprintOf(t, screen.PID(), screen.RawOutput())
 
 			leave(screen)
 

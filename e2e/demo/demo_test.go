@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 // some other cluster, which the demo must not use.
 func newDemo(t *testing.T) (d *harness.Drover, nomad string) {
 	t.Helper()
-	bin, err := sandbox.Source{}.Obtain(t.Context(), nil)
+	bin, err := sandbox.Source{}.ObtainNomad(t.Context(), nil)
 	harness.Must(t, err)
 	return harness.NewDrover(t, "DROVER_NOMAD="+bin.Path, "NOMAD_TOKEN=another-token", "NOMAD_NAMESPACE=another", "NOMAD_REGION=another"), bin.Path
 }

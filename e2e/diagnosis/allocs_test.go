@@ -12,7 +12,7 @@ import (
 )
 
 func TestAllocationsThatDoNotStartOrStop(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	s.runInNamespace("slow stop", slowStopHoldsTwoUpdates)
 	s.runInNamespace("group delay", groupDelayCountsDown)
 	s.runInNamespace("frozen executor", frozenExecutorIsOverdue)
@@ -83,7 +83,7 @@ func prestartNeverEnds(s *scene) {
 func newVersionCrashes(s *scene) {
 	job := s.job(sandbox.Job{Name: "orders", Restart: sandbox.RestartForever()})
 	s.Deploy(job)
-	job.Script = sandbox.Crash(0, 3, "cannot reach the database")
+	job.Script = sandbox.CrashScript(0, 3, "cannot reach the database")
 	s.Submit(job)
 	f := s.awaitOnlyProblem(rules.RestartLoop, symptoms(rules.DeploymentStuck), "orders", "exit 3", "never move", "began with version 1")
 	if f.Severity != rules.Critical {
@@ -108,13 +108,13 @@ func reschedulesRunOut(s *scene) {
 }
 
 func purgeLeavesGhost(s *scene) {
-	job := s.job(sandbox.Job{Name: "ticker", Script: sandbox.Deaf, KillTimeout: 8 * time.Second})
+	job := s.job(sandbox.Job{Name: "ticker", Script: sandbox.IgnoreSignalsScript, KillTimeout: 8 * time.Second})
 	s.Deploy(job)
 	watcher := s.drover.Start("check", "-watch", "-grace", "0s")
 	watcher.Await("watching")
 	s.shell("nomad job stop -detach -purge -namespace " + s.namespace + " ticker")
 	// Older servers keep a purged job's allocations until they have stopped.
-	if !s.AtLeast("1.9") {
+	if !s.NomadIsAtLeast("1.9") {
 		watcher.Await("opened info stopping ticker.app[0]", "cleared info stopping")
 		return
 	}

@@ -23,7 +23,7 @@ func TestCheckCannotTellWithoutAClusterOrWithBadUsage(t *testing.T) {
 		`no rule is called "nope"`: {"-ignore", "nope:web"},
 		"takes no arguments":       {"web"},
 	} {
-		drover.Run(append([]string{"check"}, args...)...).Expect(3, want).Lacks("OK")
+		drover.Run(append([]string{"check"}, args...)...).Expect(3, want).ExpectNone("OK")
 		r := parse(drover.Run(slices.Concat([]string{"check"}, args, []string{"-json"})...).Expect(3, `"findings": []`))
 		if r.Status != rules.StatusUnknown || len(r.Incomplete) != 1 || !strings.Contains(r.Incomplete[0], want) {
 			t.Errorf("check %v -json gave %+v", args, r)
@@ -33,7 +33,7 @@ func TestCheckCannotTellWithoutAClusterOrWithBadUsage(t *testing.T) {
 }
 
 func TestCheckExitCodesAndNoiseControl(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1), ACL: true})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ACL: true})
 	s.drover.Run("check").Expect(0, "OK: no problems", "1 node")
 	s.drover.Run("check", "-json").Expect(0, `"status": "ok"`, `"incomplete": []`, `"findings": []`)
 
@@ -52,7 +52,7 @@ func TestCheckExitCodesAndNoiseControl(t *testing.T) {
 	s.Submit(huge)
 	s.AwaitBlocked(huge)
 	s.drover.Run("check", "-grace", "0s").Expect(2, "CRITICAL: placement-blocked huge")
-	s.drover.Run("check", "-grace", "0s", "-ignore", "placement-blocked:huge").Expect(1, "1 finding hidden").Lacks("huge")
+	s.drover.Run("check", "-grace", "0s", "-ignore", "placement-blocked:huge").Expect(1, "1 finding hidden").ExpectNone("huge")
 	s.drover.Run("check", "-grace", "0s", "-ignore", "placement-blocked", "-json").Expect(0, `"hidden": 2`)
 
 	huge.Meta = map[string]string{"drover.ignore": "restart-loop, placement-blocked"}
@@ -61,7 +61,7 @@ func TestCheckExitCodesAndNoiseControl(t *testing.T) {
 }
 
 func TestWatchFollowsAFindingThroughAnOutage(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	proxy := harness.NewProxy(t, s.Addr)
 	text := s.drover.Start("check", "-watch", "-grace", "0s", "-address", proxy.URL)
 	lines := s.drover.Start("check", "-watch", "-json", "-grace", "0s", "-address", proxy.URL)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestDeadNodeIsOneFinding(t *testing.T) {
-	s := newScene(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeats}})
+	s := newScene(t, sandbox.Options{ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
 	pinned := []sandbox.Job{{Name: "postgres", Node: "c2"}, {Name: "redis", Node: "c2"}}
 	s.Deploy(pinned...)
 	s.Kill("c2")
@@ -25,7 +25,7 @@ func TestDeadNodeIsOneFinding(t *testing.T) {
 }
 
 func TestNodeSwitchedOffAfterADrainIsOnlyInfo(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{sandbox.QuickHeartbeats}})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
 	s.Drain("c1", time.Hour)
 	s.AwaitNode("c1", "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
 	s.Kill("c1")
@@ -34,7 +34,7 @@ func TestNodeSwitchedOffAfterADrainIsOnlyInfo(t *testing.T) {
 }
 
 func TestSilentClientIsBlamedBeforeItsNodeIsDown(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{`server { heartbeat_grace = "10m" }`}})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ServerHCL: []string{`server { heartbeat_grace = "10m" }`}})
 	old := sandbox.Job{Name: "old"}
 	s.Deploy(old)
 	s.Freeze("c1")
@@ -47,7 +47,7 @@ func TestSilentClientIsBlamedBeforeItsNodeIsDown(t *testing.T) {
 }
 
 func TestPausedBrokerExplainsWhatIsNotScheduled(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	s.shell("nomad operator scheduler set-config -pause-eval-broker=true")
 	s.Submit(sandbox.Job{Name: "web"})
 	f := s.awaitOnlyProblem(rules.SchedulerBacklog, symptoms(rules.BelowCount), "paused", "job-register", "web")
@@ -56,27 +56,27 @@ func TestPausedBrokerExplainsWhatIsNotScheduled(t *testing.T) {
 }
 
 func TestServersWithoutSchedulersFallBehind(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(0), ServerHCL: []string{`server { num_schedulers = 0 }`}})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(0), ServerHCL: []string{`server { num_schedulers = 0 }`}})
 	s.Submit(sandbox.Job{Name: "backfill", Type: "batch"})
 	s.applyFix(s.awaitOnlyProblem(rules.SchedulerBacklog, nil, "1 evaluation waits", "backfill"), "nomad eval list")
 }
 
 func TestRegistrationOutlivesItsAllocation(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	job := sandbox.Job{Name: "catalog", Service: "catalog"}
 	s.Deploy(job)
 	harness.Await(t, "the registration", func() bool { return strings.Contains(s.shell("nomad service list"), "catalog") })
-	if s.AtLeast("1.5") {
+	if s.NomadIsAtLeast("1.5") {
 		// A client that has died withdraws nothing.
 		s.Kill("c1")
 		s.shell("nomad job stop -detach -purge catalog")
 	} else {
 		// Restarting an allocation that has ended registers its service again.
 		s.Stop(job)
-		ended := s.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.Status("stop", "complete")) == 1 })
+		ended := s.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.WithStatus("stop", "complete")) == 1 })
 		s.shell("nomad alloc restart " + ended[0].ID)
 	}
-	if s.AtLeast("1.5") && !s.AtLeast("1.9") {
+	if s.NomadIsAtLeast("1.5") && !s.NomadIsAtLeast("1.9") {
 		// These keep a purged job's allocation, so the registration still has an owner.
 		s.awaitOnlyProblem(rules.StopOverdue, nil, "catalog", "its job was purged")
 		s.Restart("c1")
@@ -92,10 +92,10 @@ func TestFinishedWorkPilesUp(t *testing.T) {
   job_gc_threshold  = "1s"
   eval_gc_threshold = "1s"
 }`
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(0), ServerHCL: []string{gc}})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(0), ServerHCL: []string{gc}})
 	s.Submit(sandbox.Job{Name: "standby", Edit: editGroup(func(g *api.TaskGroup) { g.Count = new(0) })})
 	for range 1010 {
-		_, _, err := s.API.Jobs().ForceEvaluate("standby", sandbox.Write(t.Context(), ""))
+		_, _, err := s.API.Jobs().ForceEvaluate("standby", sandbox.WriteOptions(t.Context(), ""))
 		harness.Must(t, err)
 	}
 	f := s.awaitFinding(rules.GCBacklog, "standby", `"severity":"info"`)

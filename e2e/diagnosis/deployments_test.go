@@ -12,7 +12,7 @@ import (
 )
 
 func TestDeploymentsAndSchedules(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	s.runInNamespace("canary waits", canaryAwaitsPromotion)
 	s.runInNamespace("canary has no host", canaryHasNoHost)
 	s.runInNamespace("paused", pausedDeployment)
@@ -56,7 +56,7 @@ func pausedDeployment(s *scene) {
 	job := s.job(sandbox.Job{Name: "billing", Template: `{{ with nomadVar "nomad/jobs/billing" }}{{ .KEY }}{{ end }}`})
 	s.Submit(job)
 	pending := s.awaitFinding(rules.StuckPending, "template")
-	deployment, _, err := s.API.Jobs().LatestDeployment(job.Name, sandbox.Query(s.Context(), s.namespace))
+	deployment, _, err := s.API.Jobs().LatestDeployment(job.Name, sandbox.QueryOptions(s.Context(), s.namespace))
 	harness.Must(s.t, err)
 	s.shell("nomad deployment pause -namespace " + s.namespace + " " + deployment.ID)
 	s.applyFix(pending, "nomad var put")
@@ -69,7 +69,7 @@ func failedDeployment(s *scene) {
 		g.Update.ProgressDeadline = new(time.Duration(0))
 	})})
 	s.Deploy(job)
-	job.Script = sandbox.Crash(0, 9, "bad flag")
+	job.Script = sandbox.CrashScript(0, 9, "bad flag")
 	s.Submit(job)
 	f := s.awaitOnlyProblem(rules.DeploymentStuck, symptoms(rules.BelowCount), "checkout", "version 1", "failed", "exit 9")
 	if f.Severity != rules.Critical {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestStalledDrainIsOneFindingDownToItsRoot(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(3)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(3)})
 	s.Stage(sandbox.DrainWithNoRoom)
 	f := s.awaitOnlyProblem(rules.DrainStalled, symptoms(rules.PlacementBlocked, rules.BelowCount, rules.NodeIneligible),
 		"ledger has nowhere to go", "max_parallel is 1", "of memory", "c3 has room but is ineligible", `"severity":"critical"`)
@@ -21,13 +21,13 @@ func TestStalledDrainIsOneFindingDownToItsRoot(t *testing.T) {
 }
 
 func TestDrainWaitsForBatchWorkButNotForSystemJobs(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	s.Deploy(sandbox.Job{Name: "shipper", Type: "system"}, sandbox.Job{Name: "reindex", Type: "batch", Script: "until [ -e $SHARED/done ]; do sleep 0.1; done"})
 	s.Drain("c1", time.Hour)
 	if f := s.awaitOnlyProblem(rules.DrainStalled, nil, "c1", "reindex", "batch"); !f.Fix.LosesWork {
 		t.Errorf("the fix %+v kills batch work and does not say so", f.Fix)
 	}
-	s.drover.Run("check", "-grace", "0s", "-json").Expect(1).Lacks("shipper")
+	s.drover.Run("check", "-grace", "0s", "-json").Expect(1).ExpectNone("shipper")
 	s.drover.Run("check").Expect(0, "info  drain-stalled")
 	s.touch("done")
 	s.awaitClear(rules.DrainStalled)
@@ -65,7 +65,7 @@ func TestDrainAtCapacityEndsEarlyAndRunsTwoCopies(t *testing.T) {
 }
 
 func TestDrainThatMissedTheLastStopIsNudged(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	job := slowToStop("journal")
 	s.Deploy(job)
 	s.Stop(job)

@@ -50,7 +50,7 @@ func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
 }
 
 func TestSlowStopHoldsTheRoomOfAnotherJob(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	old := slowToStop("importer")
 	old.MemoryMB = 3000
 	s.Deploy(old)
@@ -94,7 +94,7 @@ func TestSystemJobLacksAFullNode(t *testing.T) {
 		if r.find(rules.SystemJobMissing, unreplaced...) != nil {
 			return true
 		}
-		for _, a := range s.Allocs(shipper).On("c1").Running() {
+		for _, a := range s.Allocs(shipper).OnNode("c1").Running() {
 			s.shell("nomad alloc stop -detach " + a.ID)
 		}
 		return false

@@ -25,7 +25,7 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 
 	life := &ordinaryLife{
 		scene: s, watcher: watcher,
-		web: sandbox.Job{Name: "web", Count: 2, Service: "web", Script: sandbox.Traced(time.Second), ShutdownDelay: time.Second},
+		web: sandbox.Job{Name: "web", Count: 2, Service: "web", Script: sandbox.TracedScript(time.Second), ShutdownDelay: time.Second},
 		api: sandbox.Job{Name: "api", Edit: editGroup(withCanary)},
 	}
 	s.Deploy(life.web, life.api, sandbox.Job{Name: "shipper", Type: "system"})
@@ -45,7 +45,7 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 
 	s.drover.Run("check").Expect(0)
 	watcher.Signal(os.Interrupt)
-	log := watcher.Wait().Expect(0, "opened info").Lacks(" warning ", " critical ", " incomplete ").Stdout
+	log := watcher.Wait().Expect(0, "opened info").ExpectNone(" warning ", " critical ", " incomplete ").Stdout
 	t.Logf("%d rounds, %d lines, all info:\n%s", life.round, strings.Count(log, "\n"), log)
 }
 
@@ -61,7 +61,7 @@ func (l *ordinaryLife) batchWork() {
 	n := strconv.Itoa(l.round)
 	l.Submit(
 		sandbox.Job{Name: "backfill-" + n, Type: "batch", Count: 3, MemoryMB: 2500, Script: "sleep 1"},
-		sandbox.Job{Name: "inventory-" + n, Type: "sysbatch", Script: sandbox.Done},
+		sandbox.Job{Name: "inventory-" + n, Type: "sysbatch", Script: sandbox.SucceedScript},
 	)
 	l.shell("nomad job dispatch -detach render")
 }
@@ -73,7 +73,7 @@ func (l *ordinaryLife) rollOut() {
 	var deployment *api.Deployment
 	harness.Await(l.t, "a healthy canary", func() bool {
 		var err error
-		deployment, _, err = l.API.Jobs().LatestDeployment("api", sandbox.Query(l.Context(), ""))
+		deployment, _, err = l.API.Jobs().LatestDeployment("api", sandbox.QueryOptions(l.Context(), ""))
 		return err == nil && deployment.Status == "running" && deployment.TaskGroups["app"].HealthyAllocs == 1
 	})
 	l.watcher.Await("await promotion")

@@ -31,7 +31,7 @@ type report struct {
 }
 
 func parse(result harness.Result) (r report) {
-	result.JSON(&r)
+	result.DecodeJSON(&r)
 	return r
 }
 
@@ -72,7 +72,7 @@ func newScene(t *testing.T, options sandbox.Options) *scene {
 func (s *scene) runInNamespace(name string, run func(*scene)) {
 	s.t.Run(name, func(t *testing.T) {
 		t.Parallel()
-		c := s.For(t)
+		c := s.ForSubtest(t)
 		namespace := regexp.MustCompile(`\W+`).ReplaceAllString(name, "-")
 		c.CreateNamespace(namespace)
 		own := &scene{Cluster: c, t: t, drover: c.Drover().With("NOMAD_NAMESPACE=" + namespace), namespace: namespace}
@@ -82,7 +82,7 @@ func (s *scene) runInNamespace(name string, run func(*scene)) {
 }
 
 func (s *scene) stopJobs() {
-	jobs, _, err := s.API.Jobs().List(sandbox.Query(s.Context(), s.namespace))
+	jobs, _, err := s.API.Jobs().List(sandbox.QueryOptions(s.Context(), s.namespace))
 	harness.Must(s.t, err)
 	for _, job := range jobs {
 		s.Stop(s.job(sandbox.Job{Name: job.ID}))
@@ -144,7 +144,7 @@ func (s *scene) shell(command string) string {
 	cmd.Env = append(s.Env(), "HOME="+s.drover.Home, "PATH="+filepath.Dir(s.Nomad.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
-	wasKilled := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGone)
+	wasKilled := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGoneMessage)
 	if err != nil && !wasKilled {
 		s.t.Fatalf("%s: %v\n%s", command, err, out)
 	}
@@ -159,7 +159,7 @@ func (s *scene) touch(name string) {
 
 // slowToStop is a job that only SIGKILL ends within the test.
 func slowToStop(name string) sandbox.Job {
-	return sandbox.Job{Name: name, Script: sandbox.Deaf, KillTimeout: 30 * time.Minute}
+	return sandbox.Job{Name: name, Script: sandbox.IgnoreSignalsScript, KillTimeout: 30 * time.Minute}
 }
 
 func editGroup(edit func(*api.TaskGroup)) func(*api.Job) {

@@ -34,7 +34,7 @@ func watchingPolicy(t *testing.T) string {
 
 func TestTokens(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{ACL: true, Clients: sandbox.Clients(1), ServerHCL: []string{`acl { token_min_expiration_ttl = "1s" }`}})
+	c := harness.StartCluster(t, sandbox.Options{ACL: true, Clients: sandbox.DefaultClients(1), ServerHCL: []string{`acl { token_min_expiration_ttl = "1s" }`}})
 	c.CreateNamespace("payments")
 	c.Deploy(sandbox.Job{Name: "web", Service: "web"}, sandbox.Job{Name: "ledger", Namespace: "payments", Service: "ledger"})
 	const nodes = "\nnode { policy = \"read\" }\n"
@@ -53,7 +53,7 @@ func TestTokens(t *testing.T) {
 		{"only-nodes", nodes, nil, "jobs and allocations"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			c := c.For(t)
+			c := c.ForSubtest(t)
 			token := c.CreateToken(tc.name, tc.rules)
 			m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: token.SecretID})
 			s := m.awaitState(cluster.Live, "")
@@ -65,7 +65,7 @@ func TestTokens(t *testing.T) {
 			if !slices.Equal(jobs, tc.sees) || s.AllocCount() != len(tc.sees) || !strings.Contains(gaps, tc.hidden) || (gaps == "") != (tc.hidden == "") {
 				t.Errorf("sees %q and %d allocations, with gaps %q; want %q and %q", jobs, s.AllocCount(), gaps, tc.sees, tc.hidden)
 			}
-			check := c.Drover().Run("check", "-json", "-token", token.SecretID+"\n").Lacks(token.SecretID)
+			check := c.Drover().Run("check", "-json", "-token", token.SecretID+"\n").ExpectNone(token.SecretID)
 			if tc.hidden == "" {
 				check.Expect(0, `"ok"`)
 			} else {
@@ -75,11 +75,11 @@ func TestTokens(t *testing.T) {
 	}
 
 	t.Run("refused", func(t *testing.T) {
-		drover := c.For(t).Drover()
+		drover := c.ForSubtest(t).Drover()
 		const unknown = "11111111-2222-3333-4444-555555555555"
 		expectOneLine(t, drover.With("NOMAD_TOKEN=").Run("check").Expect(3, "needs an ACL token"))
-		expectOneLine(t, drover.Run("check", "-token", unknown).Expect(3, "token", "mistyped").Lacks(unknown))
-		expectOneLine(t, drover.Run("check", "-token", "not-a-token").Expect(3, "token").Lacks("not-a-token"))
+		expectOneLine(t, drover.Run("check", "-token", unknown).Expect(3, "token", "mistyped").ExpectNone(unknown))
+		expectOneLine(t, drover.Run("check", "-token", "not-a-token").Expect(3, "token").ExpectNone("not-a-token"))
 		screen := drover.Open(80, 24, "-token", unknown)
 		if screen.Await("mistyped"); screen.Wait() != 1 {
 			screen.Fatalf("want exit code 1")
@@ -87,15 +87,15 @@ func TestTokens(t *testing.T) {
 	})
 
 	t.Run("revoked", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		log := filepath.Join(t.TempDir(), "debug.log")
 		screen := c.Drover().Open(80, 24, "-token", watcher.SecretID, "-debug", log)
 		screen.Await("live")
 		m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: watcher.SecretID})
 		_, err := c.API.ACLTokens().Delete(watcher.AccessorID, nil)
 		harness.Must(t, err)
-		if s := m.awaitState(cluster.Stale, "revoked"); s.AllocCount() != 2 || len(s.Ghosts()) > 0 {
-			t.Errorf("%d allocations and %d ghosts, want the last known state", s.AllocCount(), len(s.Ghosts()))
+		if s := m.awaitState(cluster.Stale, "revoked"); s.AllocCount() != 2 || len(s.GhostAllocs()) > 0 {
+			t.Errorf("%d allocations and %d ghosts, want the last known state", s.AllocCount(), len(s.GhostAllocs()))
 		}
 		screen.Await("stale", "token")
 		screen.Press("q")
@@ -103,13 +103,13 @@ func TestTokens(t *testing.T) {
 		logged, err := os.ReadFile(log)
 		harness.Must(t, err)
 		if text := string(logged); !strings.Contains(text, "path=/v1/allocations") || !strings.Contains(text, "revoked") ||
-			strings.Contains(text+screen.Raw(), watcher.SecretID) {
+			strings.Contains(text+screen.RawOutput(), watcher.SecretID) {
 			t.Errorf("the log must tell the story, and nothing may show the token:\n%s", text)
 		}
 	})
 
 	t.Run("expired", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		// On a slow machine a token may expire before it has been used.
 		for life := 4 * time.Second; ; life *= 2 {
 			token, _, err := c.API.ACLTokens().Create(&api.ACLToken{Type: "client", Policies: []string{"watcher"}, ExpirationTTL: life}, nil)
@@ -123,13 +123,13 @@ func TestTokens(t *testing.T) {
 	})
 
 	t.Run("narrowed", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr, Token: c.CreateToken("narrowed", watchingPolicy(t)).SecretID})
 		_, err := c.API.ACLPolicies().Upsert(&api.ACLPolicy{Name: "narrowed", Rules: `namespace "default" { policy = "read" }` + nodes}, nil)
 		harness.Must(t, err)
 		s := m.await("payments to go", func(s *cluster.Snapshot) bool { return !hasJob("ledger")(s) })
-		if len(s.Hidden()) == 0 || len(s.Ghosts()) > 0 {
-			t.Errorf("hidden %q and %d ghosts; what is out of sight has not vanished", s.Hidden(), len(s.Ghosts()))
+		if len(s.HiddenByACL()) == 0 || len(s.GhostAllocs()) > 0 {
+			t.Errorf("hidden %q and %d ghosts; what is out of sight has not vanished", s.HiddenByACL(), len(s.GhostAllocs()))
 		}
 	})
 }
@@ -144,7 +144,7 @@ func expectOneLine(t *testing.T, r harness.Result) {
 
 func TestMutualTLSAndRegion(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{TLS: true, Region: "europe", Clients: sandbox.Clients(0)})
+	c := harness.StartCluster(t, sandbox.Options{TLS: true, Region: "europe", Clients: sandbox.DefaultClients(0)})
 	c.Drover().Run("check").Expect(0)
 	c.Drover().Open(80, 24).Await("europe", "live")
 
@@ -166,7 +166,7 @@ func TestMutualTLSAndRegion(t *testing.T) {
 
 func TestAddressesAsPeopleTypeThem(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(0)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(0)})
 	drover := harness.NewDrover(t)
 	host := strings.TrimPrefix(c.Addr, "http://")
 	proxy := harness.NewProxy(t, c.Addr)
@@ -198,8 +198,8 @@ func TestAddressesAsPeopleTypeThem(t *testing.T) {
 		proxy.Forward(w, r)
 	})
 	drover.With("NOMAD_HTTP_AUTH=oncall:open:sesame").Run("check", "-address", proxy.URL).Expect(0)
-	drover.Run("check", "-address", strings.Replace(proxy.URL, "//", "//oncall:open:sesame@", 1)).Expect(0).Lacks("sesame")
-	expectOneLine(t, drover.Run("check", "-address", strings.Replace(proxy.URL, "//", "//oncall:wrong-one@", 1)).Expect(3, "NOMAD_HTTP_AUTH").Lacks("wrong-one"))
+	drover.Run("check", "-address", strings.Replace(proxy.URL, "//", "//oncall:open:sesame@", 1)).Expect(0).ExpectNone("sesame")
+	expectOneLine(t, drover.Run("check", "-address", strings.Replace(proxy.URL, "//", "//oncall:wrong-one@", 1)).Expect(3, "NOMAD_HTTP_AUTH").ExpectNone("wrong-one"))
 	undo()
 
 	proxy.Answer("/", func(w http.ResponseWriter, _ *http.Request) {

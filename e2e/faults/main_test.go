@@ -55,7 +55,7 @@ func (m mirror) await(what string, holds func(*cluster.Snapshot) bool) (s *clust
 	done := false
 	defer func() {
 		if !done {
-			m.t.Logf("link %+v\ngaps %q\n%s", s.Link, s.Incomplete(), strings.Join(describeRecords(s), "\n"))
+			m.t.Logf("link %+v\ngaps %q\n%s", s.Connection, s.Incomplete(), strings.Join(describeRecords(s), "\n"))
 		}
 	}()
 	harness.Await(m.t, what, func() bool { s = m.Latest(); return holds(s) })
@@ -63,10 +63,10 @@ func (m mirror) await(what string, holds func(*cluster.Snapshot) bool) (s *clust
 	return s
 }
 
-func (m mirror) awaitState(state cluster.LinkState, reason string) *cluster.Snapshot {
+func (m mirror) awaitState(state cluster.ConnectionState, reason string) *cluster.Snapshot {
 	m.t.Helper()
 	return m.await(fmt.Sprintf("link state %d with %q", state, reason), func(s *cluster.Snapshot) bool {
-		return s.Link.State == state && strings.Contains(s.Link.Reason, reason)
+		return s.Connection.State == state && strings.Contains(s.Connection.Reason, reason)
 	})
 }
 
@@ -76,7 +76,7 @@ func (m mirror) awaitInSync() *cluster.Snapshot {
 	m.t.Helper()
 	direct := connect(m.t, nomad.Config{Address: addresses(m.cluster.Servers...), Token: m.config.Token})
 	return m.await("the mirror to equal a fresh listing", func(s *cluster.Snapshot) bool {
-		if !s.Link.Current() || len(s.Loading) > 0 {
+		if !s.Connection.IsCurrent() || len(s.Loading) > 0 {
 			return false
 		}
 		fresh, err := watch.Once(m.cluster.Context(), direct, watch.Options{})
@@ -96,12 +96,12 @@ func addresses(agents ...*sandbox.Agent) string {
 func describeRecords(s *cluster.Snapshot) []string {
 	var rows []string
 	for a := range s.Allocs() {
-		row := fmt.Sprint("alloc ", a.ID, " ", a.Name, " ", a.ModifyIndex, " ", a.Desired, "/", a.Client, " ", a.JobType, " ", a.Resources)
-		if !a.Terminal() {
+		row := fmt.Sprint("alloc ", a.ID, " ", a.Name, " ", a.ModifyIndex, " ", a.DesiredStatus, "/", a.ClientStatus, " ", a.JobType, " ", a.Resources)
+		if !a.IsTerminal() {
 			row += fmt.Sprint(" v", a.JobVersion)
 		}
-		if a.Stopping() || a.Client == cluster.ClientFailed {
-			row += " next " + a.Next
+		if a.IsStopping() || a.ClientStatus == cluster.ClientFailed {
+			row += " next " + a.NextID
 		}
 		for _, t := range a.Tasks {
 			row += fmt.Sprint(" ", t.Name, ":", t.State, ":", len(t.Events))

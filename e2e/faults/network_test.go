@@ -61,7 +61,7 @@ func TestProxyStallsAndBuffersTheStream(t *testing.T) {
 
 func TestMoreEventsThanNomadBuffers(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.Clients(0), ServerHCL: []string{sandbox.EventBuffer(2)}})
+	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.DefaultClients(0), ServerHCL: []string{sandbox.EventBufferHCL(2)}})
 	proxy := harness.NewProxy(t, c.Addr)
 	m := startSyncedMirror(t, c, nomad.Config{Address: proxy.URL})
 
@@ -77,7 +77,7 @@ func TestMoreEventsThanNomadBuffers(t *testing.T) {
 
 func TestServersWithoutAnEventStream(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{sandbox.NoEventStream}})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ServerHCL: []string{sandbox.NoEventStreamHCL}})
 	m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr})
 	c.Deploy(sandbox.Job{Name: "web", Service: "web"})
 	m.awaitInSync()

@@ -25,7 +25,7 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 	odd := []sandbox.Job{{Name: "reports/scale", MemoryMB: 9000}, {Name: "größe/日本?#%", MemoryMB: 9000}}
 	c.Deploy(web, sandbox.Job{Name: "agent", Type: "system"})
 	for _, job := range odd {
-		_, _, err := c.API.Jobs().Register(job.API(), nil)
+		_, _, err := c.API.Jobs().Register(job.ToAPI(), nil)
 		harness.Must(t, err)
 	}
 	web.Count = 3 // updates the two in place
@@ -35,12 +35,12 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 	s := m.awaitInSync()
 
 	c2 := s.Node(c.Agent("c2").NodeID)
-	if c2.Capacity.MemoryMB != 4096 || c2.Capacity.CPU != 4000 || c2.Attributes["kernel.name"] == "" || s.Link.Region != "global" ||
-		s.Link.Version != c.Nomad.Version.String() || s.Link.State != cluster.Live {
-		t.Errorf("node %+v\nlink %+v", c2, s.Link)
+	if c2.Capacity.MemoryMB != 4096 || c2.Capacity.CPU != 4000 || c2.Attributes["kernel.name"] == "" || s.Connection.Region != "global" ||
+		s.Connection.Version != c.Nomad.Version.String() || s.Connection.State != cluster.Live {
+		t.Errorf("node %+v\nlink %+v", c2, s.Connection)
 	}
 	for _, a := range s.JobAllocs(cluster.JobKey{Namespace: "default", ID: "web"}) {
-		if spec, exact := s.SpecOf(a); a.Live() && (!exact || spec.Count != 3 || spec.Ask.MemoryMB != 100 || a.Resources.MemoryMB != 100) {
+		if spec, exact := s.SpecOf(a); a.IsLive() && (!exact || spec.Count != 3 || spec.Requested.MemoryMB != 100 || a.Resources.MemoryMB != 100) {
 			t.Errorf("%s has %+v and spec %+v (exact: %t)", a.Name, a.Resources, spec, exact)
 		}
 	}
@@ -66,31 +66,31 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 // The lists of Nomad 1.4 do not say what replaced an allocation.
 func TestAFailureFromBeforeTheStartIsKnownToBeReplaced(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
-	job := sandbox.Job{Name: "once", Type: "batch", Restart: sandbox.NoRestarts(), Script: "mkdir $SHARED/ran && exit 1; " + sandbox.Idle,
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
+	job := sandbox.Job{Name: "once", Type: "batch", Restart: sandbox.NoRestarts(), Script: "mkdir $SHARED/ran && exit 1; " + sandbox.IdleScript,
 		Reschedule: &api.ReschedulePolicy{Unlimited: new(true), Attempts: new(0), Delay: new(5 * time.Second), DelayFunction: new("constant")}}
 	c.Submit(job)
 	allocs := c.AwaitAllocs(job, "to be replaced", func(l sandbox.Allocs) bool { return len(l) == 2 && len(l.Running()) == 1 })
 
 	s, err := watch.Once(c.Context(), connect(t, nomad.Config{Address: c.Addr}), watch.Options{})
 	harness.Must(t, err)
-	if failed := s.Alloc(allocs[0].ID); failed.Next != allocs[1].ID || failed.Mismatch() {
-		t.Errorf("the failed allocation is followed by %q, want %s", failed.Next, allocs[1].ID)
+	if failed := s.Alloc(allocs[0].ID); failed.NextID != allocs[1].ID || failed.HasStatusMismatch() {
+		t.Errorf("the failed allocation is followed by %q, want %s", failed.NextID, allocs[1].ID)
 	}
 }
 
 func TestUnannouncedRemovalsAndALateNamespace(t *testing.T) {
 	t.Parallel()
 	c := harness.StartCluster(t, sandbox.Options{Servers: 3})
-	done, purged := sandbox.Job{Name: "done", Type: "batch", Script: sandbox.Done}, sandbox.Job{Name: "purged", Node: "c1", Service: "purged"}
+	done, purged := sandbox.Job{Name: "done", Type: "batch", Script: sandbox.SucceedScript}, sandbox.Job{Name: "purged", Node: "c1", Service: "purged"}
 	c.Deploy(done, purged)
-	c.AwaitAllocs(done, "to finish", func(l sandbox.Allocs) bool { return len(l.Status("", "complete")) == 1 })
+	c.AwaitAllocs(done, "to finish", func(l sandbox.Allocs) bool { return len(l.WithStatus("", "complete")) == 1 })
 	m := startSyncedMirror(t, c, nomad.Config{Address: c.Addr})
 
 	harness.Await(t, "garbage collection", func() bool { return c.API.System().GarbageCollect() == nil && len(c.Allocs(done)) == 0 })
 	s := m.await("the batch job's allocation to go", func(s *cluster.Snapshot) bool { return s.AllocCount() == 1 })
-	if len(s.Ghosts()) > 0 {
-		t.Errorf("finished work counts as a ghost: %+v", s.Ghosts()[0].Alloc)
+	if len(s.GhostAllocs()) > 0 {
+		t.Errorf("finished work counts as a ghost: %+v", s.GhostAllocs()[0].Alloc)
 	}
 
 	_, _, err := c.API.Jobs().Deregister(purged.Name, true, nil)

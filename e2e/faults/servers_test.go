@@ -14,7 +14,7 @@ import (
 
 func threeServers(t *testing.T) *harness.Cluster {
 	t.Helper()
-	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.Clients(0)})
+	c := harness.StartCluster(t, sandbox.Options{Servers: 3, Clients: sandbox.DefaultClients(0)})
 	c.Submit(sandbox.Job{Name: "before"})
 	return c
 }
@@ -71,8 +71,8 @@ func TestConnectedServerKilledRestartedAndFrozen(t *testing.T) {
 	only.awaitState(cluster.Stale, "connection refused")
 	submitWhenPossible(t, c, sandbox.Job{Name: "while-dead"})
 	roaming.await("the new job", hasJob("while-dead"))
-	if s := roaming.awaitInSync(); "http://"+s.Link.Address != others[1].Addr {
-		t.Errorf("the header would name %s, want %s", s.Link.Address, others[1].Addr)
+	if s := roaming.awaitInSync(); "http://"+s.Connection.Address != others[1].Addr {
+		t.Errorf("the header would name %s, want %s", s.Connection.Address, others[1].Addr)
 	}
 	c.Restart(near.Name)
 	only.await("the new job", hasJob("while-dead"))

@@ -8,7 +8,7 @@ import (
 )
 
 // WaitTimeout bounds every wait. Only a failing test reaches it.
-const Patience = 90 * time.Second
+const WaitTimeout = 90 * time.Second
 
 // A condition is polled quickly at first, and then less often.
 const (
@@ -26,7 +26,7 @@ func Await(tb testing.TB, what string, condition func() bool) {
 
 // eventually reports whether the condition becomes true within WaitTimeout.
 func eventually(condition func() bool) bool {
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(WaitTimeout)
 	interval := minPollInterval
 	for !condition() {
 		if time.Now().After(deadline) {

@@ -29,7 +29,7 @@ func StartCluster(tb testing.TB, options sandbox.Options) *Cluster {
 	tb.Cleanup(func() {
 		if tb.Failed() {
 			for _, a := range c.Agents() {
-				tb.Logf("the log of %s ends:\n%s", a.Name, a.Log(4))
+				tb.Logf("the log of %s ends:\n%s", a.Name, a.LogTail(4))
 			}
 		}
 		if err := c.Close(); err != nil {
@@ -44,9 +44,9 @@ func StartCluster(tb testing.TB, options sandbox.Options) *Cluster {
 func withBinariesFetched(tb testing.TB, options sandbox.Options) sandbox.Options {
 	tb.Helper()
 	logStep := func(step string) { tb.Log(step) }
-	nomad, err := options.Nomad.Obtain(tb.Context(), logStep)
+	nomad, err := options.NomadSource.ObtainNomad(tb.Context(), logStep)
 	Must(tb, err)
-	options.Nomad = sandbox.Source{Path: nomad.Path}
+	options.NomadSource = sandbox.Source{Path: nomad.Path}
 	if options.Consul {
 		consul, err := options.ConsulSource.ObtainConsul(tb.Context(), logStep)
 		Must(tb, err)
@@ -56,11 +56,11 @@ func withBinariesFetched(tb testing.TB, options sandbox.Options) sandbox.Options
 }
 
 // ForSubtest returns the same cluster for a subtest, so that failures are the subtest's.
-func (c *Cluster) For(tb testing.TB) *Cluster { return &Cluster{Cluster: c.Cluster, tb: tb} }
+func (c *Cluster) ForSubtest(tb testing.TB) *Cluster { return &Cluster{Cluster: c.Cluster, tb: tb} }
 
 // Context returns a context that lasts for WaitTimeout. It also works during cleanup.
 func (c *Cluster) Context() context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), WaitTimeout)
 	c.tb.Cleanup(cancel)
 	return ctx
 }
@@ -138,7 +138,7 @@ func (c *Cluster) AwaitBlocked(job sandbox.Job) {
 }
 
 // Trace returns what a job's traced tasks have recorded, oldest first.
-func (c *Cluster) Trace(job string) []sandbox.Mark {
+func (c *Cluster) Trace(job string) []sandbox.TraceEntry {
 	c.tb.Helper()
 	marks, err := c.Cluster.Trace(job)
 	Must(c.tb, err)
@@ -180,18 +180,18 @@ func (c *Cluster) SetEligible(name string, eligible bool) {
 // CreateNamespace makes a namespace.
 func (c *Cluster) CreateNamespace(name string) {
 	c.tb.Helper()
-	_, err := c.Live().Namespaces().Register(&api.Namespace{Name: name}, sandbox.Write(c.Context(), ""))
+	_, err := c.LiveAPI().Namespaces().Register(&api.Namespace{Name: name}, sandbox.WriteOptions(c.Context(), ""))
 	Must(c.tb, err)
 }
 
 // CreateToken makes a policy from rules in HCL, and a token that has it. Both get the name.
 func (c *Cluster) CreateToken(name, rules string) *api.ACLToken {
 	c.tb.Helper()
-	write := sandbox.Write(c.Context(), "")
-	_, err := c.Live().ACLPolicies().Upsert(&api.ACLPolicy{Name: name, Rules: rules}, write)
+	write := sandbox.WriteOptions(c.Context(), "")
+	_, err := c.LiveAPI().ACLPolicies().Upsert(&api.ACLPolicy{Name: name, Rules: rules}, write)
 	Must(c.tb, err)
 	request := &api.ACLToken{Name: name, Type: "client", Policies: []string{name}}
-	token, _, err := c.Live().ACLTokens().Create(request, write)
+	token, _, err := c.LiveAPI().ACLTokens().Create(request, write)
 	Must(c.tb, err)
 	return token
 }
@@ -240,4 +240,4 @@ func (c *Cluster) Thaw(agent string) {
 
 // ExecutorGoneMessage is how Nomad sometimes answers a SIGKILL that worked: the task's
 // executor ended with the task, before it had replied.
-const ExecutorGone = "rpc error: code = Unavailable desc = error reading from server: EOF"
+const ExecutorGoneMessage = "rpc error: code = Unavailable desc = error reading from server: EOF"

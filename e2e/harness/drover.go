@@ -55,7 +55,7 @@ func (d *Drover) With(env ...string) *Drover {
 
 func (d *Drover) command(args []string) *exec.Cmd {
 	d.tb.Helper()
-	cmd := exec.CommandContext(context.Background(), Binary(d.tb), args...)
+	cmd := exec.CommandContext(context.Background(), BinaryPath(d.tb), args...)
 	cmd.Env = d.env
 	cmd.Dir = d.Home
 	cmd.WaitDelay = 5 * time.Second

@@ -64,7 +64,7 @@ func TestStalledTerminalTakesKeysAndCatchesUp(t *testing.T) {
 	s.Press("enter")
 	Await(t, "the write", func() bool { _, err := os.Stat(filepath.Join(d.Home, "wrote")); return err == nil })
 	if s.BytesWritten() != 0 {
-		s.Fatalf("a stalled terminal read %q", s.Raw())
+		s.Fatalf("a stalled terminal read %q", s.RawOutput())
 	}
 	s.ResumeReading()
 	s.Await("written")

@@ -133,7 +133,7 @@ var registerSourcesWithTestCache = sync.OnceFunc(func() {
 })
 
 // BinaryPath is the path of the drover under test.
-func Binary(tb testing.TB) string {
+func BinaryPath(tb testing.TB) string {
 	tb.Helper()
 	if binaryPath == "" {
 		tb.Fatal("this package's TestMain must call harness.Main")

@@ -56,7 +56,7 @@ func (c *childProcess) Signal(sig os.Signal) {
 }
 
 // IsRunning reports whether the process has yet to exit.
-func (c *childProcess) Running() bool { return !isClosed(c.exited) }
+func (c *childProcess) IsRunning() bool { return !isClosed(c.exited) }
 
 func isClosed(ch <-chan struct{}) bool {
 	select {
@@ -96,7 +96,7 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 
 func (p *Process) result() Result {
 	r := Result{tb: p.tb, args: p.cmd.Args[1:], Code: -1}
-	if !p.Running() {
+	if !p.IsRunning() {
 		r.Code = p.cmd.ProcessState.ExitCode()
 	}
 	// The output is read last, so that it is whole if there is an exit code.
@@ -109,7 +109,7 @@ func (p *Process) result() Result {
 func (p *Process) Await(texts ...string) {
 	p.tb.Helper()
 	hasPrinted := func() bool { return containsAll(p.Stdout()+p.Stderr(), texts) }
-	eventually(func() bool { return hasPrinted() || !p.Running() })
+	eventually(func() bool { return hasPrinted() || !p.IsRunning() })
 	if !hasPrinted() {
 		p.tb.Fatalf("gave up waiting for %q from %v", texts, p.result())
 	}
@@ -120,7 +120,7 @@ func (p *Process) Wait() Result {
 	p.tb.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(Patience):
+	case <-time.After(WaitTimeout):
 		p.tb.Fatalf("gave up waiting for the end of %v", p.result())
 	}
 	r := p.result()

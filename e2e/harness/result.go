@@ -32,7 +32,7 @@ func (r Result) Expect(code int, texts ...string) Result {
 }
 
 // ExpectNone fails the test if any text is in stdout or stderr.
-func (r Result) Lacks(texts ...string) Result {
+func (r Result) ExpectNone(texts ...string) Result {
 	r.tb.Helper()
 	if containsAny(r.Stdout+r.Stderr, texts) {
 		r.tb.Fatalf("want none of %q from %v", texts, r)
@@ -41,7 +41,7 @@ func (r Result) Lacks(texts ...string) Result {
 }
 
 // DecodeJSON decodes stdout into v.
-func (r Result) JSON(v any) {
+func (r Result) DecodeJSON(v any) {
 	r.tb.Helper()
 	if err := json.Unmarshal([]byte(r.Stdout), v); err != nil {
 		r.tb.Fatalf("%v in the output of %v", err, r)

@@ -32,7 +32,7 @@ func (d *Drover) OpenWithSetup(setUp func(*vt.Emulator), width, height int, args
 	terminal.WithEmulator(setUp)
 	d.tb.Cleanup(func() {
 		terminal.HangUp()
-		if _, report, hasRace := strings.Cut(terminal.Raw(), raceReportHeader); hasRace {
+		if _, report, hasRace := strings.Cut(terminal.RawOutput(), raceReportHeader); hasRace {
 			d.tb.Errorf("a data race in drover:%s", ansi.Strip(report))
 		}
 	})
@@ -45,7 +45,7 @@ func (d *Drover) OpenWithSetup(setUp func(*vt.Emulator), width, height int, args
 func (s *Screen) Fatalf(format string, args ...any) {
 	s.tb.Helper()
 	state := "drover is running"
-	if !s.Running() {
+	if !s.IsRunning() {
 		state = "drover has ended: " + s.cmd.ProcessState.String()
 	}
 	framed := "│" + strings.ReplaceAll(s.Text(), "\n", "\n│")
@@ -59,7 +59,7 @@ func (s *Screen) AwaitThat(what string, condition func(text string) bool) string
 	var isMet bool
 	eventually(func() bool {
 		// This is read before the text, so that the last output is not missed.
-		hasEnded := !s.Running() && isClosed(s.outputEnded)
+		hasEnded := !s.IsRunning() && isClosed(s.outputEnded)
 		text = s.Text()
 		isMet = condition(text)
 		return isMet || hasEnded
@@ -174,7 +174,7 @@ func (s *Screen) Wait() int {
 	s.tb.Helper()
 	hasEnded := func() bool {
 		// A stalled terminal never reads to the end of the output.
-		return !s.Running() && (isClosed(s.outputEnded) || s.isStalled())
+		return !s.IsRunning() && (isClosed(s.outputEnded) || s.isStalled())
 	}
 	if !eventually(hasEnded) {
 		s.Fatalf("gave up waiting for drover to exit")

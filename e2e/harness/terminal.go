@@ -145,7 +145,7 @@ func (t *Terminal) Type(text string) { t.Send([]byte(text)) }
 
 // Paste sends text as a paste, which is bracketed if the program asked for that.
 func (t *Terminal) Paste(text string) {
-	raw := t.Raw()
+	raw := t.RawOutput()
 	enabledAt := strings.LastIndex(raw, ansi.SetModeBracketedPaste)
 	disabledAt := strings.LastIndex(raw, ansi.ResetModeBracketedPaste)
 	if enabledAt > disabledAt {
@@ -208,7 +208,7 @@ func (t *Terminal) BellCount() int {
 }
 
 // RawOutput is every byte that the program has written.
-func (t *Terminal) Raw() string { return t.rawOutput.String() }
+func (t *Terminal) RawOutput() string { return t.rawOutput.String() }
 
 // BytesWritten counts the bytes that the program has written.
 func (t *Terminal) BytesWritten() int { return t.rawOutput.Len() }

@@ -14,14 +14,14 @@ import (
 
 // failingJob fails once and for all.
 func failingJob(name string, code int, stderr string) sandbox.Job {
-	return sandbox.Job{Name: name, Script: sandbox.Crash(0, code, stderr), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
+	return sandbox.Job{Name: name, Script: sandbox.CrashScript(0, code, stderr), Restart: sandbox.NoRestarts(), Reschedule: sandbox.NoRescheduling()}
 }
 
 func evidenceNeedsNoKey(t *testing.T, c *harness.Cluster) {
 	c.CreateNamespace("shop")
 	submitJob(t, c, sandbox.Job{
 		Name: "orders", Namespace: "shop", Restart: sandbox.RestartForever(),
-		Script: sandbox.Crash(0, 3, "starting\npanic: cannot reach db:5432"),
+		Script: sandbox.CrashScript(0, 3, "starting\npanic: cannot reach db:5432"),
 	})
 	screen := c.Drover().Open(80, 24, "-namespace", "shop", "-grace", "0s")
 
@@ -81,7 +81,7 @@ func usageIsMissingAndACheckFails(t *testing.T, c *harness.Cluster) {
 	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Await("alive fails", "refused")
-	if c.AtLeast("1.10.0") {
+	if c.NomadIsAtLeast("1.10.0") {
 		screen.Await("publish_allocation_metrics off on c2")
 	} else {
 		screen.Await("of 32 MB")

@@ -17,7 +17,7 @@ func jsonIsSearchable(t *testing.T, c *harness.Cluster) {
 	answerPrompt(screen, "/", "motto")
 	screen.AwaitLine("▌", `"MOTTO": "this && that"`)
 	screen.Await(`"OWN_TOKEN": "[hidden]"`, ".Job.TaskGroups[0].Tasks[0].Env.MOTTO")
-	if strings.Contains(screen.Raw(), c.Token) {
+	if strings.Contains(screen.RawOutput(), c.Token) {
 		screen.Fatalf("the token was shown")
 	}
 

@@ -22,7 +22,7 @@ const logsPath = "/v1/client/fs/logs/"
 func awaitWritten(t *testing.T, c *harness.Cluster, a *api.AllocationListStub, stream, text string) {
 	t.Helper()
 	harness.Await(t, text, func() bool {
-		body, err := c.Live().Raw().Response(logsPath+a.ID+"?task=main&plain=true&type="+stream, sandbox.Query(c.Context(), a.Namespace))
+		body, err := c.LiveAPI().Raw().Response(logsPath+a.ID+"?task=main&plain=true&type="+stream, sandbox.QueryOptions(c.Context(), a.Namespace))
 		if err != nil {
 			return false
 		}
@@ -34,7 +34,7 @@ func awaitWritten(t *testing.T, c *harness.Cluster, a *api.AllocationListStub, s
 func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 	more := newCue(t)
 	a := startJob(t, c, sandbox.Job{Name: "chatty", Script: "seq -f 'line %g.' 200; echo 'disk is slow' >&2; " +
-		more.await() + "seq -f 'late %g.' 5; printf 'no line break'; " + sandbox.Idle})[0]
+		more.await() + "seq -f 'late %g.' 5; printf 'no line break'; " + sandbox.IdleScript})[0]
 	awaitWritten(t, c, a, "stdout", "line 200.")
 	awaitWritten(t, c, a, "stderr", "disk is slow")
 	screen := openOnAlloc(c.Drover(), a)
@@ -70,8 +70,8 @@ func logsFollowAndPause(t *testing.T, c *harness.Cluster) {
 
 func logsSwitchTask(t *testing.T, c *harness.Cluster) {
 	a := startJob(t, c, sandbox.Job{Name: "pair", Tasks: []sandbox.Task{
-		{Name: "envoy", Hook: "prestart", Sidecar: true, Script: "echo proxying; " + sandbox.Idle},
-		{Name: "server", Script: "echo serving; " + sandbox.Idle},
+		{Name: "envoy", Hook: "prestart", Sidecar: true, Script: "echo proxying; " + sandbox.IdleScript},
+		{Name: "server", Script: "echo serving; " + sandbox.IdleScript},
 	}})[0]
 	screen := openOnAlloc(c.Drover(), a)
 
@@ -86,7 +86,7 @@ func logsSwitchTask(t *testing.T, c *harness.Cluster) {
 }
 
 func logsAreSaved(t *testing.T, c *harness.Cluster) {
-	a := startJob(t, c, sandbox.Job{Name: "saver", Script: "seq -f 'kept %g' 3; echo dropped; " + sandbox.Idle})[0]
+	a := startJob(t, c, sandbox.Job{Name: "saver", Script: "seq -f 'kept %g' 3; echo dropped; " + sandbox.IdleScript})[0]
 	d := c.Drover()
 	screen := openOnAlloc(d, a)
 	screen.Press("l")
@@ -115,7 +115,7 @@ func logsSurviveBadOutput(t *testing.T, c *harness.Cluster) {
 	binary, long := newCue(t), newCue(t)
 	a := startJob(t, c, sandbox.Job{Name: "noisy", Script: `printf '\033]0;owned\007\033[2J\033[31mred\033[0m\n'; ` +
 		binary.await() + "head -c 100000 /dev/urandom; echo; echo after the noise; " +
-		long.await() + `printf begin; head -c 1048576 /dev/zero | tr '\0' x; echo; echo after the long line; ` + sandbox.Idle})[0]
+		long.await() + `printf begin; head -c 1048576 /dev/zero | tr '\0' x; echo; echo after the long line; ` + sandbox.IdleScript})[0]
 	// Another story's trouble would ring the bell too.
 	var noAlarms []string
 	for _, about := range rules.Catalogue() {
@@ -150,7 +150,7 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 			"seq -f 'request %g took 12 ms and went well, thank you' $((i*1000+1)) $((i*1000+1000)); sleep 0.09; done; "
 	}
 	a := startJob(t, c, sandbox.Job{
-		Name: "flood", Script: "echo ready; " + flood.await() + burst(0, 9) + rest.await() + burst(10, 79) + sandbox.Idle,
+		Name: "flood", Script: "echo ready; " + flood.await() + burst(0, 9) + rest.await() + burst(10, 79) + sandbox.IdleScript,
 		Edit: func(j *api.Job) {
 			j.TaskGroups[0].Tasks[0].LogConfig = &api.LogConfig{MaxFiles: new(8), MaxFileSizeMB: new(1)}
 		},
@@ -194,7 +194,7 @@ func logsSurviveAFlood(t *testing.T, c *harness.Cluster) {
 
 // On a slow link, output drawn for the old size arrives after the resize.
 func logsSurviveAResize(t *testing.T, c *harness.Cluster) {
-	a := startJob(t, c, sandbox.Job{Name: "tall", Script: "seq -f 'line %g of a log that is long enough to scroll' 200 | awk '{print $0, $2*7919}'; " + sandbox.Idle})[0]
+	a := startJob(t, c, sandbox.Job{Name: "tall", Script: "seq -f 'line %g of a log that is long enough to scroll' 200 | awk '{print $0, $2*7919}'; " + sandbox.IdleScript})[0]
 	screen := openOnAlloc(c.Drover(), a)
 	screen.Press("l")
 	screen.Await("line 200 ")
@@ -208,7 +208,7 @@ func logsSurviveAResize(t *testing.T, c *harness.Cluster) {
 }
 
 func logsMergeWithReplacements(t *testing.T, c *harness.Cluster) {
-	job := sandbox.Job{Name: "fleet", Count: 2, Script: `echo "hello from $NOMAD_SHORT_ALLOC_ID"; ` + sandbox.Idle}
+	job := sandbox.Job{Name: "fleet", Count: 2, Script: `echo "hello from $NOMAD_SHORT_ALLOC_ID"; ` + sandbox.IdleScript}
 	old := startJob(t, c, job)
 	whole := openView(c.Drover(), "4", "fleet")
 	marked := c.Drover().Open(80, 24, "job:fleet")
@@ -232,12 +232,12 @@ func logsMergeWithReplacements(t *testing.T, c *harness.Cluster) {
 
 func stopAlloc(t *testing.T, c *harness.Cluster, a *api.AllocationListStub) {
 	t.Helper()
-	_, err := c.Live().Allocations().Stop(&api.Allocation{ID: a.ID}, sandbox.Query(c.Context(), a.Namespace))
+	_, err := c.LiveAPI().Allocations().Stop(&api.Allocation{ID: a.ID}, sandbox.QueryOptions(c.Context(), a.Namespace))
 	harness.Must(t, err)
 }
 
 func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
-	startJob(t, c, sandbox.Job{Name: "crowd", Count: 7, Script: "echo present >&2; " + sandbox.Idle})
+	startJob(t, c, sandbox.Job{Name: "crowd", Count: 7, Script: "echo present >&2; " + sandbox.IdleScript})
 	proxy := harness.NewProxy(t, c.Addr)
 	screen := openView(c.Drover().With("NOMAD_ADDR="+proxy.URL), "4", "crowd")
 	present := func(n int) {
@@ -255,7 +255,7 @@ func logsKeepToTheConnectionLimit(t *testing.T, c *harness.Cluster) {
 
 func logsResumeAfterABreak(t *testing.T, c *harness.Cluster) {
 	more := newCue(t)
-	a := startJob(t, c, sandbox.Job{Name: "broken", Script: "echo before; " + more.await() + "echo afterwards; " + sandbox.Idle})[0]
+	a := startJob(t, c, sandbox.Job{Name: "broken", Script: "echo before; " + more.await() + "echo afterwards; " + sandbox.IdleScript})[0]
 	proxy := harness.NewProxy(t, c.Addr)
 	screen := openOnAlloc(c.Drover().With("NOMAD_ADDR="+proxy.URL), a)
 	screen.Press("l")
@@ -295,17 +295,17 @@ func awaitFailed(c *harness.Cluster, job sandbox.Job, n int) sandbox.Allocs {
 
 func TestLogsThatAreOutOfReach(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1), ServerHCL: []string{sandbox.QuickHeartbeats}})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
 	done := sandbox.Job{Name: "done", Type: "batch", Script: "echo all done"}
 	c.Submit(done)
-	stranded := startJob(t, c, sandbox.Job{Name: "stranded", Script: "echo still here; " + sandbox.Idle})[0]
-	finished := c.AwaitAllocs(done, "its end", func(l sandbox.Allocs) bool { return len(l.Status("run", "complete")) == 1 })[0]
+	stranded := startJob(t, c, sandbox.Job{Name: "stranded", Script: "echo still here; " + sandbox.IdleScript})[0]
+	finished := c.AwaitAllocs(done, "its end", func(l sandbox.Allocs) bool { return len(l.WithStatus("run", "complete")) == 1 })[0]
 
 	screen := openOnAlloc(c.Drover(), finished)
 	screen.Press("l")
 	screen.Await("all done", "complete")
 	harness.Await(t, "the node to collect it", func() bool {
-		_, err := c.Live().Raw().Query("/v1/client/allocation/"+finished.ID+"/gc", &struct{}{}, sandbox.Query(c.Context(), ""))
+		_, err := c.LiveAPI().Raw().Query("/v1/client/allocation/"+finished.ID+"/gc", &struct{}{}, sandbox.QueryOptions(c.Context(), ""))
 		return err == nil || err.Error() == "EOF"
 	})
 	harness.Await(t, "its logs to go", func() bool {

@@ -33,7 +33,7 @@ func TestOnOneCluster(t *testing.T) {
 	}))
 	t.Cleanup(trap.Close)
 	hidden := sandbox.Client{HCL: fmt.Sprintf("advertise { http = %q }", trap.Listener.Addr())}
-	measuring := sandbox.Client{HCL: hidden.HCL + "\n" + sandbox.ReportUsage}
+	measuring := sandbox.Client{HCL: hidden.HCL + "\n" + sandbox.ReportUsageHCL}
 	c := harness.StartCluster(t, sandbox.Options{ACL: true, Clients: []sandbox.Client{measuring, hidden}})
 	if got := c.Node("c1").HTTPAddr; got != trap.Listener.Addr().String() {
 		t.Fatalf("c1 advertises %s", got)
@@ -64,7 +64,7 @@ func TestOnOneCluster(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			run(t, c.For(t))
+			run(t, c.ForSubtest(t))
 		})
 	}
 }

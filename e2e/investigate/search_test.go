@@ -10,11 +10,11 @@ import (
 
 func searchAsTyped(t *testing.T, c *harness.Cluster) {
 	c.CreateNamespace("money")
-	report := sandbox.Job{Name: "nightly", Namespace: "money", Type: "batch", Script: sandbox.Done}
+	report := sandbox.Job{Name: "nightly", Namespace: "money", Type: "batch", Script: sandbox.SucceedScript}
 	submitJob(t, c, report)
 	wanted := startJob(t, c, sandbox.Job{Name: "payments-reconciler", Namespace: "money", Node: "c1"})[0]
 	startJob(t, c, sandbox.Job{Name: "paypal-redirect", Namespace: "money", Node: "c2", Count: 2})
-	c.AwaitAllocs(report, "its end", func(l sandbox.Allocs) bool { return len(l.Status("run", "complete")) == 1 })
+	c.AwaitAllocs(report, "its end", func(l sandbox.Allocs) bool { return len(l.WithStatus("run", "complete")) == 1 })
 	screen := c.Drover().Open(120, 30, "-namespace", "money")
 	screen.Await("live")
 	screen.Press("2")

@@ -20,7 +20,7 @@ func runInShell(screen *harness.Screen, command, output string) {
 // wouldExecCrashTask reports whether the nodes are ones on which drover must refuse a shell.
 func wouldExecCrashTask(c *harness.Cluster) bool {
 	node := c.Node("c1")
-	return c.AtLeast("1.9.0") && !c.AtLeast("1.10.0") && node.Attributes["kernel.name"] == "linux" && node.Attributes["os.cgroups.version"] == ""
+	return c.NomadIsAtLeast("1.9.0") && !c.NomadIsAtLeast("1.10.0") && node.Attributes["kernel.name"] == "linux" && node.Attributes["os.cgroups.version"] == ""
 }
 
 const wouldCrash = "it would crash the task"

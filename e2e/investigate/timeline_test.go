@@ -41,12 +41,12 @@ func timelineFollowsTheChain(t *testing.T, c *harness.Cluster) {
 func timelineListsTasksInOrder(t *testing.T, c *harness.Cluster) {
 	job := sandbox.Job{Name: "cast", Tasks: []sandbox.Task{
 		{Name: "api", Leader: true, ShutdownDelay: time.Second, KillTimeout: 45 * time.Second},
-		{Name: "bye", Hook: "poststop", Script: sandbox.Done},
-		{Name: "migrate", Hook: "prestart", Script: sandbox.Done},
+		{Name: "bye", Hook: "poststop", Script: sandbox.SucceedScript},
+		{Name: "migrate", Hook: "prestart", Script: sandbox.SucceedScript},
 	}}
 	a := startJob(t, c, job)[0]
 	c.Stop(job)
-	c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.Status("stop", "complete")) == 1 })
+	c.AwaitAllocs(job, "its end", func(l sandbox.Allocs) bool { return len(l.WithStatus("stop", "complete")) == 1 })
 	screen := openOnAlloc(c.Drover(), a)
 
 	screen.Press("enter")
@@ -95,7 +95,7 @@ func timelineTellsWhatChanged(t *testing.T, c *harness.Cluster) {
 	job.MemoryMB, job.Env["PASSWORD"] = 48, "hunter2"
 	c.Submit(job)
 	screen.AwaitLine("version 1 was submitted", "app.main.Env[PASSWORD] edited", "app.main.Resources.MemoryMB 32 → 48")
-	if strings.Contains(screen.Raw(), "hunter") {
+	if strings.Contains(screen.RawOutput(), "hunter") {
 		screen.Fatalf("a value from the environment was shown")
 	}
 }

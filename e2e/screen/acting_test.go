@@ -23,7 +23,7 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 	c.Deploy(sandbox.Job{Name: "report", Type: "batch", Node: "c1"})
 
 	t.Run("only a deliberate Y changes anything", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		proxy := harness.NewProxy(t, c.Addr)
 		screen := openDashboard(c.Drover(), "-address", proxy.URL)
 		searchAndSelect(screen, "3", "c2", "c2")
@@ -49,14 +49,14 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 	})
 
 	t.Run("read-only opens no plan", func(t *testing.T) {
-		screen := openDashboard(c.For(t).Drover(), "-read-only")
+		screen := openDashboard(c.ForSubtest(t).Drover(), "-read-only")
 		searchAndSelect(screen, "3", "c1", "c1")
 		screen.Press("D")
 		screen.Await("drover is read-only, so actions are off.")
 	})
 
 	t.Run("a drain is started, extended, cancelled and forced", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		screen := openDashboard(c.Drover())
 		searchAndSelect(screen, "3", "c1", "c1")
 		screen.Type("Dd90\r")
@@ -100,13 +100,13 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 
 func TestRestartsFromTheKeyboard(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	web := sandbox.Job{Name: "web", Count: 3}
 	slow := sandbox.Job{Name: "slow", Count: 2, KillTimeout: time.Hour, Script: "trap '' INT TERM; while true; do sleep 1; done"}
 	c.Deploy(web, slow)
 
 	t.Run("marked rows and no others, then a cleanup", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		before := c.AwaitRunning(web, 3)
 		screen := openDashboard(c.Drover(), "web")
 		screen.AwaitLine("▌", "web.app[0]")
@@ -132,7 +132,7 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 	})
 
 	t.Run("quitting asks, and tells what was not done", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		screen := openDashboard(c.Drover())
 		searchAndSelect(screen, "4", "slow", "slow")
 		screen.Press("R")
@@ -151,7 +151,7 @@ func TestRestartsFromTheKeyboard(t *testing.T) {
 	})
 
 	t.Run("a stalled terminal does not hold up an action", func(t *testing.T) {
-		c := c.For(t)
+		c := c.ForSubtest(t)
 		drover := c.Drover()
 		screen := openDashboard(drover)
 		searchAndSelect(screen, "4", "web", "web")

@@ -37,7 +37,7 @@ func confirm(screen *harness.Screen) {
 
 func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(3)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(3)})
 	c.Stage(sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop)
 	screen := openDashboard(c.Drover())
 
@@ -74,7 +74,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	screen.Press("esc", "y")
 	command := "nomad node eligibility -enable " + c.Node("c3").ID
 	screen.Await("Copied: " + command)
-	harness.Await(t, "the clipboard", func() bool { return strings.Contains(screen.Raw(), ansi.SetSystemClipboard(command)) })
+	harness.Await(t, "the clipboard", func() bool { return strings.Contains(screen.RawOutput(), ansi.SetSystemClipboard(command)) })
 	screen.Press("F")
 	screen.Await("Make c3 eligible", "nomad node eligibility -enable")
 	confirm(screen)
@@ -103,7 +103,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 
 func TestAProblemComesAndGoes(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1)})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1)})
 	screen := openDashboard(c.Drover())
 	screen.Await("No problems found", "Checked 1 node")
 	screen.Press("2")

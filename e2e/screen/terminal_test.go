@@ -32,13 +32,13 @@ func stallTerminal(screen *harness.Screen) {
 
 func TestTerminals(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.Clients(1), ACL: true})
+	c := harness.StartCluster(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ACL: true})
 	c.CreateNamespace("prod")
 	const hostile = "evil\x1b]0;owned\a\x1b[2J"
 	c.Deploy(sandbox.Job{Name: "payments-reconciler"}, sandbox.Job{Name: "注文", Namespace: "prod"})
 	c.Submit(sandbox.Job{Name: hostile, MemoryMB: 9000})
 	story := func(name string, tell func(t *testing.T, d *harness.Drover)) {
-		t.Run(name, func(t *testing.T) { tell(t, c.For(t).Drover()) })
+		t.Run(name, func(t *testing.T) { tell(t, c.ForSubtest(t).Drover()) })
 	}
 
 	story("a query opens Allocs with its matches marked", func(t *testing.T, d *harness.Drover) {
@@ -54,7 +54,7 @@ func TestTerminals(t *testing.T) {
 			t.Errorf("%q is marked", marked)
 		}
 		screen.Press("esc", "/")
-		screen.Paste(c.For(t).Allocs(sandbox.Job{Name: "注文", Namespace: "prod"})[0].ID)
+		screen.Paste(c.ForSubtest(t).Allocs(sandbox.Job{Name: "注文", Namespace: "prod"})[0].ID)
 		screen.AwaitLine("▌", "注文.app[0]@prod")
 	})
 
@@ -76,7 +76,7 @@ func TestTerminals(t *testing.T) {
 			searchAndSelect(screen, view, "evil", "evil")
 			screen.Await(`evil\x1b]0;owned\x07\x1b[2J`)
 		}
-		if strings.Contains(screen.Raw(), "\x1b]0;owned") {
+		if strings.Contains(screen.RawOutput(), "\x1b]0;owned") {
 			screen.Fatalf("the sequence reached the terminal")
 		}
 	})
@@ -88,7 +88,7 @@ func TestTerminals(t *testing.T) {
 		} {
 			screen := d.With(env, "COLORTERM=", "LC_ALL=C").Open(80, 24, "-grace=0s")
 			screen.Await("* live", "X placement blocked")
-			if raw := screen.Raw(); regexp.MustCompile(unwanted).MatchString(raw) || strings.ContainsFunc(raw, func(r rune) bool { return r > unicode.MaxASCII }) {
+			if raw := screen.RawOutput(); regexp.MustCompile(unwanted).MatchString(raw) || strings.ContainsFunc(raw, func(r rune) bool { return r > unicode.MaxASCII }) {
 				t.Errorf("with %s: %q", env, raw)
 			}
 		}
@@ -115,7 +115,7 @@ func TestTerminals(t *testing.T) {
 	})
 
 	story("a token that sees little is told so", func(t *testing.T, d *harness.Drover) {
-		token := c.For(t).CreateToken("prod", `namespace "prod" { policy = "read" }`)
+		token := c.ForSubtest(t).CreateToken("prod", `namespace "prod" { policy = "read" }`)
 		screen := openDashboard(d.With("NOMAD_TOKEN=" + token.SecretID))
 		screen.Await("Cannot see nodes", "Cannot tell whether all is well", "Problems ?")
 		screen.Press("3")
@@ -130,16 +130,16 @@ func TestTerminals(t *testing.T) {
 		screen = openDashboard(d)
 		stallTerminal(screen)
 		screen.Signal(syscall.SIGHUP)
-		harness.Await(t, "drover to exit", func() bool { return !screen.Running() })
+		harness.Await(t, "drover to exit", func() bool { return !screen.IsRunning() })
 		screen.ResumeReading()
 	})
 
 	story("without a terminal it prints what check prints", func(_ *testing.T, d *harness.Drover) {
-		d.Run("-grace=0s").Expect(2, "evil").Lacks("\x1b")
+		d.Run("-grace=0s").Expect(2, "evil").ExpectNone("\x1b")
 		d.Run("drian").Expect(2, `did you mean "drain"?`)
 		d.Run("drian", "c1").Expect(2, `did you mean "drain"?`)
 		screen := d.With("TERM=dumb").Open(80, 24, "-grace=0s")
-		if code := screen.Wait(); code != 2 || strings.Contains(screen.Raw(), "\x1b") {
+		if code := screen.Wait(); code != 2 || strings.Contains(screen.RawOutput(), "\x1b") {
 			screen.Fatalf("exit code %d, or an escape sequence", code)
 		}
 	})
@@ -152,7 +152,7 @@ func TestTerminals(t *testing.T) {
 		} {
 			code := screen.Wait()
 			screen.Await("drover: ", says)
-			if code != 1 || strings.Count(screen.Raw(), "\n") != 1 {
+			if code != 1 || strings.Count(screen.RawOutput(), "\n") != 1 {
 				screen.Fatalf("exit code %d, or more than one line", code)
 			}
 		}

@@ -1,4 +1,0 @@
-package actions
-
-// Deed is the former name of AuditRecord.
-type Deed = AuditRecord
