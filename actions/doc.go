@@ -5,10 +5,10 @@
 // only the server can add. The plan is shown and approved, and
 // [Executor.Start] runs it in the background:
 //
-//	exec := actions.NewExecutor(client, actions.Options{Latest: mirror.Latest, Audit: actions.DefaultAuditPath()})
+//	exec := actions.NewExecutor(client, actions.Options{LatestSnapshot: mirror.Latest, AuditPath: actions.DefaultAuditPath()})
 //	plan := exec.Prepare(ctx, mirror.Latest(), actions.Kill{Allocs: ids})
 //	run, err := exec.Start(ctx, plan, actions.Approval{})
-//	for p := run.Latest(); !p.Finished(); p = run.Next(ctx, p) {
+//	for p := run.Latest(); !p.IsFinished(); p = run.Next(ctx, p) {
 //		show(p)
 //	}
 //

@@ -30,7 +30,7 @@ func describeAllocChange(old, a *cluster.Alloc) cluster.Event {
 	}
 	var changes changeList
 	if a.ShouldMigrate && !old.ShouldMigrate && !a.IsMeantToStop() {
-		changes.add("released to move")
+		changes.add("migrating")
 	}
 	if a.IsMeantToStop() && !old.IsMeantToStop() && !a.IsTerminal() {
 		reason := strings.TrimPrefix(strings.TrimPrefix(a.DesiredDescription, "alloc "), "is ")
