@@ -309,9 +309,11 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 		return err == nil || err.Error() == "EOF"
 	})
 	harness.Await(t, "its logs to go", func() bool {
-		screen.Press("H")
-		return strings.Contains(screen.Text(), "garbage-collected this allocation")
+		_, _, err := c.LiveAPI().AllocFS().List(&api.Allocation{ID: finished.ID}, "alloc/logs", sandbox.QueryOptions(c.Context(), ""))
+		return err != nil
 	})
+	screen.Press("H")
+	screen.Await("garbage-collected this allocation")
 
 	screen = openOnAlloc(c.Drover(), stranded)
 	screen.Press("l")
