@@ -9,6 +9,10 @@ func ForFix(fix rules.Fix) Request {
 	switch r.Kind {
 	case rules.MakeEligible:
 		return Eligibility{Nodes: []string{r.NodeID}, Eligible: true}
+	case rules.MakeIneligible:
+		return Eligibility{Nodes: []string{r.NodeID}}
+	case rules.ReplaceAlloc:
+		return Restart{Allocs: []string{r.AllocID}}
 	case rules.KillAlloc:
 		return Kill{Allocs: []string{r.AllocID}}
 	case rules.StopDuplicate:

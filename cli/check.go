@@ -103,7 +103,7 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 		return checkUnknown, err
 	}
 	snap, err := firstRead(ctx, options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		return watch.Once(ctx, client, in.watchOptions())
+		return watch.Once(ctx, client, in.monitorOptions(options.poll))
 	})
 	if err != nil {
 		return checkUnknown, err

@@ -38,9 +38,9 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	if err != nil {
 		return checkUnknown, err
 	}
-	mirror := watch.Start(ctx, client, watch.Options{Scope: in.scope(), Poll: options.poll})
+	mirror := watch.Start(ctx, client, in.monitorOptions(options.poll))
 	defer mirror.Close()
-	snap, err := firstRead(ctx, options.timeout, mirror.Ready)
+	snap, err := firstRead(ctx, options.timeout, mirror.Checked)
 	if err != nil {
 		return checkUnknown, err
 	}

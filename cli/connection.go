@@ -94,6 +94,13 @@ func (c *connection) openDebugLog() error {
 // watchOptions is what the shared flags ask of the mirror.
 func (c *connection) watchOptions() watch.Options { return watch.Options{Scope: c.scope()} }
 
+// monitorOptions is watchOptions for the commands that show findings.
+func (c *connection) monitorOptions(poll bool) watch.Options {
+	options := c.watchOptions()
+	options.Poll = poll
+	return options
+}
+
 // pollFlag declares -poll, for the commands that keep watching.
 func pollFlag(fs *flag.FlagSet) *bool {
 	return fs.Bool("poll", false, "list what changed instead of following the event stream, for thin links")

@@ -50,7 +50,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		return exitFailed, err
 	}
 	limitHeapGrowth(growthWhileListing)
-	mirror := watch.Start(ctx, client, watch.Options{Scope: in.scope(), Poll: poll})
+	mirror := watch.Start(ctx, client, in.monitorOptions(poll))
 	defer mirror.Close()
 	if err := awaitFirstSnapshot(ctx, in, mirror); err != nil {
 		return exitFailed, err

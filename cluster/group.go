@@ -11,14 +11,19 @@ type Group struct {
 	Tasks         []TaskSpec // in the order they start
 	// Requested is what one allocation needs. Its CPU leaves out tasks that reserve
 	// cores, whose MHz depend on the node.
-	Requested   Resources
-	NetworkMode string
-	Volumes     []Volume
-	HasServices bool // whether the group itself registers any
-	Update      UpdatePolicy
-	Migrate     MigratePolicy
-	Restart     RestartPolicy
-	Reschedule  ReschedulePolicy
+	Requested     Resources
+	NetworkMode   string
+	Volumes       []Volume
+	HasServices   bool          // whether the group itself registers any
+	Services      []ServiceSpec // the group's own, and then its tasks'
+	HasSpread     bool          // it or its job has a spread block
+	HasAffinity   bool          // it, its job or one of its tasks has an affinity block
+	HasStickyDisk bool          // its ephemeral_disk is sticky, or migrates
+	Disconnect    DisconnectPolicy
+	Update        UpdatePolicy
+	Migrate       MigratePolicy
+	Restart       RestartPolicy
+	Reschedule    ReschedulePolicy
 }
 
 // Task finds a task's spec by name. The group may be nil.
@@ -47,6 +52,11 @@ type TaskSpec struct {
 	CPU, MemoryMB int
 	MemoryMaxMB   int
 	CSIPlugin     bool
+	CSIPluginID   string
+	Image         string // of a container
+	UsesVault     bool
+	// RestartingTemplates are the destinations of its templates whose change_mode is restart.
+	RestartingTemplates []string
 }
 
 // Role is a task's place in the lifecycle. Roles are ordered as they start.
@@ -85,16 +95,19 @@ func (r Role) String() string {
 
 // Volume is a volume that a group asks for.
 type Volume struct {
-	Type     string // host or csi
-	Source   string
-	ReadOnly bool
-	PerAlloc bool
+	Type       string // host or csi
+	Source     string
+	ReadOnly   bool
+	PerAlloc   bool
+	Sticky     bool // of a dynamic host volume: the group claims one by its ID
+	AccessMode string
 }
 
 // UpdatePolicy is a group's update block; zero where it has none.
 type UpdatePolicy struct {
 	MaxParallel, Canary     int
 	AutoRevert, AutoPromote bool
+	HealthCheck             string // checks, task_states or manual
 	MinHealthyTime          time.Duration
 	HealthyDeadline         time.Duration
 	ProgressDeadline        time.Duration
@@ -105,6 +118,16 @@ type MigratePolicy struct {
 	MaxParallel     int
 	MinHealthyTime  time.Duration
 	HealthyDeadline time.Duration
+}
+
+// DisconnectPolicy is a group's disconnect block, or the fields that came before it.
+type DisconnectPolicy struct {
+	// LostAfter is how long an allocation on a silent node is unknown before it is lost.
+	LostAfter time.Duration
+	// IsNeverReplaced is replace = false.
+	IsNeverReplaced bool
+	// Reconcile says which copy is kept when the node returns; empty for best_score.
+	Reconcile string
 }
 
 // RestartPolicy is a restart block.

@@ -25,6 +25,9 @@ type Snapshot struct {
 	evals       tableData[string, Eval]
 	deployments tableData[string, Deployment]
 	services    tableData[string, Service]
+	storage     storageTables
+	readings    readingTables
+	evidence    evidenceTables
 
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string

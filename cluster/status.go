@@ -74,6 +74,7 @@ type Status struct {
 	Connection Connection
 	Access     Access
 	Settings   Settings
+	Servers    Servers
 	// Scope is the one namespace that the operator asked about, or empty. The
 	// snapshot holds every readable namespace regardless, because a node's free
 	// room and its drain depend on all of them.
@@ -82,6 +83,8 @@ type Status struct {
 	Loading []string
 	// FailedReads names what could not be read for a reason other than access.
 	FailedReads []string
+	// Unchecked names what is out of reach beyond the core data. It is no part of Incomplete.
+	Unchecked []Unchecked
 }
 
 // ServerTime turns a local time into the servers' time, which every age is counted in.

@@ -49,12 +49,25 @@ type wireGroup struct {
 	Constraints   wireConstraints
 	ShutdownDelay durationNanos
 	Tasks         []wireTaskSpec
-	EphemeralDisk struct{ SizeMB int }
-	Networks      []wireNetwork
-	Services      []struct{}
-	Volumes       map[string]cluster.Volume
-	RestartPolicy wireRestartPolicy
-	Update        struct {
+	EphemeralDisk struct {
+		SizeMB          int
+		Sticky, Migrate bool
+	}
+	Networks            []wireNetwork
+	Services            []wireServiceSpec
+	Spreads, Affinities []struct{}
+	Disconnect          struct {
+		LostAfter durationNanos
+		Replace   *bool
+		Reconcile string
+	}
+	// Before Nomad 1.8, these stood for the disconnect block.
+	MaxClientDisconnect     durationNanos
+	PreventRescheduleOnLost bool
+	Volumes                 map[string]cluster.Volume
+	RestartPolicy           wireRestartPolicy
+	Update                  struct {
+		HealthCheck                                       string
 		MaxParallel, Canary                               int
 		AutoRevert, AutoPromote                           bool
 		MinHealthyTime, HealthyDeadline, ProgressDeadline durationNanos
@@ -77,8 +90,15 @@ type wireTaskSpec struct {
 	KillTimeout, ShutdownDelay durationNanos
 	Constraints                wireConstraints
 	RestartPolicy              wireRestartPolicy
-	CSIPluginConfig            *struct{}
-	Resources                  struct {
+	CSIPluginConfig            *struct{ ID string }
+	Services                   []wireServiceSpec
+	Affinities                 []struct{}
+	Vault                      *struct{}
+	Templates                  []struct{ DestPath, ChangeMode string }
+	Config                     struct {
+		Image any `json:"image"` // a driver may give it any type
+	}
+	Resources struct {
 		CPU, Cores, MemoryMB, MemoryMaxMB int
 		Networks                          []wireNetwork
 		Devices                           []cluster.Device
@@ -93,7 +113,13 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		ShutdownDelay: w.ShutdownDelay.duration(),
 		HasServices:   len(w.Services) > 0,
 		Restart:       w.RestartPolicy.ToRecord(names),
+		Services:      appendServiceSpecs(nil, "", w.Services, names),
+		HasSpread:     len(w.Spreads) > 0,
+		HasAffinity:   len(w.Affinities) > 0,
+		HasStickyDisk: w.EphemeralDisk.Sticky || w.EphemeralDisk.Migrate,
+		Disconnect:    w.disconnectPolicy(names),
 		Update: cluster.UpdatePolicy{
+			HealthCheck:      intern(names, w.Update.HealthCheck),
 			MaxParallel:      w.Update.MaxParallel,
 			Canary:           w.Update.Canary,
 			AutoRevert:       w.Update.AutoRevert,
@@ -119,6 +145,8 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		task := &w.Tasks[i]
 		peak.Add(task.Lifecycle.role(), task.requested())
 		g.Tasks = append(g.Tasks, task.ToRecord(names))
+		g.Services = appendServiceSpecs(g.Services, task.Name, task.Services, names)
+		g.HasAffinity = g.HasAffinity || len(task.Affinities) > 0
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
 	g.Requested = peak.Total()
@@ -129,6 +157,15 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 	}
 	g.Volumes = sortedByKey(w.Volumes, func(_ string, v cluster.Volume) cluster.Volume { return v })
 	return g
+}
+
+func (w *wireGroup) disconnectPolicy(names *interner) cluster.DisconnectPolicy {
+	replaceIsOff := w.Disconnect.Replace != nil && !*w.Disconnect.Replace
+	return cluster.DisconnectPolicy{
+		LostAfter:       cmp.Or(w.Disconnect.LostAfter, w.MaxClientDisconnect).duration(),
+		IsNeverReplaced: replaceIsOff || w.PreventRescheduleOnLost,
+		Reconcile:       intern(names, w.Disconnect.Reconcile),
+	}
 }
 
 // requested leaves out the CPU of a task that reserves cores, whose MHz depend on the node.
@@ -145,7 +182,8 @@ func (w *wireTaskSpec) requested() cluster.Resources {
 }
 
 func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
-	return cluster.TaskSpec{
+	image, _ := w.Config.Image.(string)
+	spec := cluster.TaskSpec{
 		Name:          intern(names, w.Name),
 		Driver:        intern(names, w.Driver),
 		Role:          w.Lifecycle.role(),
@@ -158,5 +196,16 @@ func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
 		MemoryMB:      w.Resources.MemoryMB,
 		MemoryMaxMB:   w.Resources.MemoryMaxMB,
 		CSIPlugin:     w.CSIPluginConfig != nil,
+		Image:         intern(names, image),
+		UsesVault:     w.Vault != nil,
 	}
+	if w.CSIPluginConfig != nil {
+		spec.CSIPluginID = intern(names, w.CSIPluginConfig.ID)
+	}
+	for _, template := range w.Templates {
+		if template.ChangeMode == "restart" {
+			spec.RestartingTemplates = append(spec.RestartingTemplates, intern(names, template.DestPath))
+		}
+	}
+	return spec
 }

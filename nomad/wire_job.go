@@ -15,6 +15,7 @@ type wireJob struct {
 	Periodic                          optionalObject[wirePeriodic]
 	ParameterizedJob                  optionalObject[struct{}]
 	Constraints                       wireConstraints
+	Spreads, Affinities               []struct{}
 	TaskGroups                        []wireGroup
 	Meta                              struct {
 		Ignore string `json:"drover.ignore"`
@@ -75,7 +76,10 @@ func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 		IgnoredRules: w.Meta.Ignore,
 	}
 	for i := range w.TaskGroups {
-		j.Spec.Groups = append(j.Spec.Groups, w.TaskGroups[i].ToRecord(names))
+		g := w.TaskGroups[i].ToRecord(names)
+		g.HasSpread = g.HasSpread || len(w.Spreads) > 0
+		g.HasAffinity = g.HasAffinity || len(w.Affinities) > 0
+		j.Spec.Groups = append(j.Spec.Groups, g)
 	}
 	if w.Periodic.isPresent {
 		j.Spec.Schedule = w.Periodic.value.ToRecord()

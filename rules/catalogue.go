@@ -23,12 +23,15 @@ var allRules = []listedRule{
 	{Definition: &placementBlockedRule, priority: 60},
 	{Definition: &restartLoopRule, priority: 80},
 	{Definition: &stuckPendingRule, priority: 100}, // quotes the stop that it waits for
-	{Definition: &belowCountRule, priority: 70},    // quotes the three above
+	{Definition: &checkFailingRule, priority: 75},
+	{Definition: &belowCountRule, priority: 70}, // quotes the three above
 	{Definition: &systemJobMissingRule, priority: 120},
+	{Definition: &copiesTogetherRule, priority: 195},
 
 	// For each job.
 	{Definition: &deploymentStuckRule, priority: 110}, // quotes its groups' causes
 	{Definition: &periodicFailingRule, priority: 150},
+	{Definition: &batchFailedRule, priority: 155},
 	{Definition: &orphanServiceRule, priority: 170},
 
 	// For each node.
@@ -36,11 +39,18 @@ var allRules = []listedRule{
 	{Definition: &drainEndedEarlyRule, priority: 50}, // reads stops and pending replacements
 	{Definition: &nodeIneligibleRule, priority: 180}, // quotes blocked placements
 	{Definition: &driverUnhealthyRule, priority: 130},
+	{Definition: &nodeFlappingRule, priority: 135},
 
 	// Once.
 	{Definition: &schedulerBacklogRule, priority: 10},
 	{Definition: &periodicSkippedRule, priority: 140}, // quotes its child's cause
 	{Definition: &nodeDownRule, priority: 20},         // quotes the work that was not replaced
+	{Definition: &serverDownRule, priority: 5},
+	{Definition: &pluginUnhealthyRule, priority: 24}, // explains blocked and pending work
+	{Definition: &volumeStuckRule, priority: 55},     // likewise
+	{Definition: &dependencyDownRule, priority: 22},  // explains failures of several jobs
+	{Definition: &nodeFailingRule, priority: 26},     // likewise, on one node
+	{Definition: &nearLimitRule, priority: 165},
 	{Definition: &ghostAllocRule, priority: 160},
 	{Definition: &gcBacklogRule, priority: 200},
 }

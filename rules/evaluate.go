@@ -20,6 +20,8 @@ func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 
 	d := newDiagnosis(snap, now, opts.Grace)
 	d.runRules()
+	d.addRecentChanges()
+	d.quoteLogLines()
 	for _, f := range d.findings {
 		f.finalize(now)
 	}
@@ -30,6 +32,7 @@ func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 		Findings:   fold(shown),
 		Hidden:     fold(hidden),
 		Incomplete: status.Incomplete(),
+		Unchecked:  status.Unchecked,
 		At:         now,
 		byID:       d.byID,
 		snapStatus: status,

@@ -42,6 +42,8 @@ const (
 	StopChildJob                   // Job: the child of a periodic job
 	PurgeNode                      // NodeID
 	SystemGC                       // none
+	MakeIneligible                 // NodeID
+	ReplaceAlloc                   // AllocID, Job: stop it, and wait for its replacement
 )
 
 // Remedy is a change and its target. IDs are full ones.

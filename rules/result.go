@@ -18,6 +18,8 @@ type Result struct {
 	// Incomplete names what could not be read. Unless it is empty, no findings
 	// does not mean no problems.
 	Incomplete []string
+	// Unchecked names what else is out of reach. It does not change the status.
+	Unchecked []cluster.Unchecked
 	// At is the time of the evaluation, on the servers' clock. For stale data it
 	// is the last moment at which the data was right.
 	At time.Time

@@ -38,7 +38,7 @@ func (f Frame) failingChecks(checks []cluster.CheckResult) []Line {
 	const maxLinesEach = 2
 	var lines []Line
 	for _, c := range checks {
-		if c.Status == "failure" {
+		if c.Status == cluster.CheckFailure {
 			text := withReason(Text(theme.Critical, c.Check+" fails"), strings.TrimPrefix(c.Output, "nomad: "))
 			lines = append(lines, firstN(f.property("Check", text), maxLinesEach)...)
 		}

@@ -27,7 +27,7 @@ func startMirror(t *testing.T, f *fakeNomad, options Options) *Mirror {
 	t.Helper()
 	m := Start(context.Background(), f.client(), options)
 	t.Cleanup(m.Close)
-	if _, err := m.Ready(t.Context()); err != nil {
+	if _, err := m.Checked(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return m

@@ -20,17 +20,6 @@ import (
 	"drover/nomad"
 )
 
-// Options says how to watch.
-type Options struct {
-	// Scope is the one namespace that the operator asked about, or empty. See
-	// cluster.Status.Scope.
-	Scope string
-	// Poll lists what changed instead of following the event stream.
-	Poll bool
-
-	readsOnce bool
-}
-
 // Mirror is a running mirror.
 type Mirror struct {
 	client         *nomad.Client
@@ -72,7 +61,7 @@ func Once(ctx context.Context, client *nomad.Client, options Options) (*cluster.
 	options.readsOnce = true
 	m := Start(ctx, client, options)
 	defer m.Close()
-	return m.Ready(ctx)
+	return m.Checked(ctx)
 }
 
 // Close stops the mirror and waits until its goroutines have ended.
@@ -104,8 +93,16 @@ func (m *Mirror) First(ctx context.Context) (*cluster.Snapshot, error) {
 // Ready waits for a snapshot that is current and has nothing left to load, or
 // for the reason that there is none.
 func (m *Mirror) Ready(ctx context.Context) (*cluster.Snapshot, error) {
-	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return s.Connection.IsCurrent() && len(s.Loading) == 0 })
+	return m.awaitOrFail(ctx, isReady)
 }
+
+// Checked is Ready, but also waits for the first attempt to read health checks and
+// all else that may be unchecked.
+func (m *Mirror) Checked(ctx context.Context) (*cluster.Snapshot, error) {
+	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return isReady(s) && !s.HasPendingReads() })
+}
+
+func isReady(s *cluster.Snapshot) bool { return s.Connection.IsCurrent() && len(s.Loading) == 0 }
 
 // awaitOrFail waits for a snapshot that is wanted, or for a failure.
 func (m *Mirror) awaitOrFail(ctx context.Context, isWanted func(*cluster.Snapshot) bool) (*cluster.Snapshot, error) {

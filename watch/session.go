@@ -50,6 +50,9 @@ type session struct {
 	connectedAt    time.Time // when the first lists were applied
 	confirmedAt    time.Time // when the mirror was last known to be right
 	runningFetches int
+
+	hasStartedReaders bool
+	uncheckedByReader [][]cluster.Unchecked // in the order of readers
 }
 
 func newSession(ctx context.Context, m *Mirror) *session {
@@ -90,6 +93,7 @@ func (s *session) loop() {
 	if !s.readsOnce {
 		s.spawn(s.runProbes)
 	}
+	s.markReadersPending()
 	s.startDueReads()
 	s.publishStatus()
 	publishedAt := time.Now()
@@ -135,7 +139,9 @@ func (s *session) publishStatus() bool {
 	if s.isLeaderless {
 		return s.publishLeaderless()
 	}
-	return s.publish(nil)
+	hadChanged := s.publish(nil)
+	s.startReadersOnceLoaded()
+	return hadChanged
 }
 
 func (s *session) updateConnectionStatus() {

@@ -1,0 +1,4 @@
+package cluster
+
+// storageTables hold CSI plugins, volumes and claims. STUB
+type storageTables struct{}

@@ -1,0 +1,20 @@
+package cluster
+
+import "slices"
+
+// Unchecked is something that drover would look at and could not, or only in
+// part. Unlike what Incomplete names, it leaves the status and the exit code alone.
+// It appears in JSON output.
+type Unchecked struct {
+	What string `json:"what"` // such as "Consul's checks"
+	Why  string `json:"why"`  // such as "no Consul address is set"
+	Cure string `json:"cure"` // such as "set CONSUL_HTTP_ADDR"; it may be empty
+	// IsPending means that the first attempt to read it is still under way.
+	IsPending bool `json:"-"`
+}
+
+// HasPendingReads reports whether something is unchecked only because the first
+// attempt to read it has not ended.
+func (s *Status) HasPendingReads() bool {
+	return slices.ContainsFunc(s.Unchecked, func(u Unchecked) bool { return u.IsPending })
+}

@@ -1,0 +1,12 @@
+package watch
+
+// Options says how to watch.
+type Options struct {
+	// Scope is the one namespace that the operator asked about, or empty. See
+	// cluster.Status.Scope.
+	Scope string
+	// Poll lists what changed instead of following the event stream.
+	Poll bool
+
+	readsOnce bool
+}

@@ -1,0 +1,4 @@
+package watch
+
+// STUB
+func (s *session) pollServers(report uncheckedReporter) { report() }
