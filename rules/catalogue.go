@@ -75,6 +75,10 @@ type Definition struct {
 	// needsNodes means that a token that cannot read nodes never sees the rule's
 	// findings. It is implied for a finding whose subject is a node.
 	needsNodes bool
+	// hasData reports whether a snapshot holds what the rule would need to raise an
+	// earlier finding again, beyond the core data. While it does not, a Tracker does
+	// not call that finding milder or cleared. It may be nil.
+	hasData func(*cluster.Snapshot, *Finding) bool
 	// newChecks is called once for each evaluation, so the functions that it
 	// returns may share state.
 	newChecks func(*diagnosis) checks

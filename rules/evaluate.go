@@ -35,6 +35,7 @@ func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 		Unchecked:  status.Unchecked,
 		At:         now,
 		byID:       d.byID,
+		snap:       snap,
 		snapStatus: status,
 	}
 }

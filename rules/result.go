@@ -25,7 +25,8 @@ type Result struct {
 	At time.Time
 
 	byID       map[string]*Finding // every finding, in scope or not
-	snapStatus cluster.Status      // with the scope that was reported on
+	snap       *cluster.Snapshot
+	snapStatus cluster.Status // with the scope that was reported on
 }
 
 // Status sums up a result. Its values appear in JSON output.
@@ -85,8 +86,14 @@ func (r Result) Find(id string) *Finding { return r.byID[id] }
 // nodes still has the data for a job.
 func (r Result) hasDataFor(f *Finding) bool {
 	status := r.snapStatus
-	if !status.Connection.IsCurrent() || len(status.Loading) > 0 || len(status.FailedReads) > 0 {
+	if !status.Connection.IsCurrent() || len(status.Loading) > 0 || len(status.FailedReads) > 0 || status.HasPendingReads() {
 		return false
+	}
+	for member := range f.All() {
+		hasData := member.Rule.definition().hasData
+		if hasData != nil && !hasData(r.snap, member) {
+			return false
+		}
 	}
 	access := status.Access
 	readsSomeNamespace := access.AllNamespaces || len(access.Namespaces) > 0
@@ -97,5 +104,13 @@ func (r Result) hasDataFor(f *Finding) bool {
 		return readsSomeNamespace
 	default:
 		return access.AllNamespaces || slices.Contains(access.Namespaces, f.Subject.Namespace)
+	}
+}
+
+// unlessUnchecked is a Definition.hasData for a rule that is blind while any of the
+// named things is unchecked. The names are those of Unchecked.What.
+func unlessUnchecked(names ...string) func(*cluster.Snapshot, *Finding) bool {
+	return func(snap *cluster.Snapshot, _ *Finding) bool {
+		return !slices.ContainsFunc(snap.Unchecked, func(u cluster.Unchecked) bool { return slices.Contains(names, u.What) })
 	}
 }

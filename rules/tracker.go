@@ -71,7 +71,7 @@ type openFinding struct {
 func (t *Tracker) Update(r Result) []Change {
 	if t.open == nil {
 		// Until the first load is over, symptoms would open without their causes.
-		if !r.snapStatus.Connection.IsCurrent() || len(r.snapStatus.Loading) > 0 {
+		if !r.snapStatus.Connection.IsCurrent() || len(r.snapStatus.Loading) > 0 || r.snapStatus.HasPendingReads() {
 			return nil
 		}
 		t.open = map[string]*openFinding{}

@@ -34,6 +34,8 @@ type world struct {
 	ghosts      []cluster.GhostAlloc
 	events      []cluster.Event
 	index       uint64
+	// extras put what the fields above do not cover into each snapshot.
+	extras []func(*cluster.Builder)
 
 	c1, c2 *cluster.Node
 	web    *cluster.Job
@@ -236,6 +238,9 @@ func (w *world) snapshot() *cluster.Snapshot {
 	each(w.services, b.PutService)
 	each(w.ghosts, b.AddGhostAlloc)
 	each(w.events, b.AddEvent)
+	for _, put := range w.extras {
+		put(b)
+	}
 	return b.Snapshot()
 }
 
