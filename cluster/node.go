@@ -38,7 +38,8 @@ type Node struct {
 	HasDetails  bool
 	Drain       *Drain // nil unless Draining
 	StatusSince time.Time
-	Events      []NodeEvent // oldest first; Nomad keeps ten
+	Events      []NodeEvent  // oldest first; Nomad keeps ten
+	CSIPlugins  []NodePlugin // node plugins by ID, and then controllers
 	Attributes  Labels
 	Meta        Labels
 
@@ -124,5 +125,37 @@ type Driver struct {
 // HostVolume is a volume that a node offers.
 type HostVolume struct {
 	Name     string
+	ID       string // of a dynamic volume; empty for one in the client's configuration
 	ReadOnly bool
+}
+
+// HostVolume finds a host volume by name.
+func (n *Node) HostVolume(name string) (HostVolume, bool) {
+	for _, volume := range n.HostVolumes {
+		if volume.Name == name {
+			return volume, true
+		}
+	}
+	return HostVolume{}, false
+}
+
+// NodePlugin is the state of a CSI plugin on a node. It stays there, unhealthy,
+// after its allocation has stopped. One that has never answered is not listed.
+type NodePlugin struct {
+	ID           string
+	AllocID      string // the allocation that runs it
+	IsController bool
+	Healthy      bool
+	Description  string
+	Updated      time.Time
+}
+
+// CSINodePlugin finds the part of a plugin that mounts volumes on the node.
+func (n *Node) CSINodePlugin(id string) (NodePlugin, bool) {
+	for _, plugin := range n.CSIPlugins {
+		if plugin.ID == id && !plugin.IsController {
+			return plugin, true
+		}
+	}
+	return NodePlugin{}, false
 }

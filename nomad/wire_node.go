@@ -34,7 +34,9 @@ type wireNode struct {
 		HealthDescription string
 		UpdateTime        time.Time
 	}
-	HostVolumes map[string]struct{ ReadOnly bool }
+	CSINodePlugins, CSIControllerPlugins map[string]wireNodePlugin
+
+	HostVolumes map[string]wireHostVolume
 	Events      []struct {
 		Message, Subsystem string
 		Timestamp          time.Time
@@ -45,6 +47,17 @@ type wireNode struct {
 	NodeResources, ReservedResources wireNodeResources
 
 	CreateIndex, ModifyIndex uint64
+}
+
+type wireHostVolume struct {
+	ID       string
+	ReadOnly bool
+}
+
+type wireNodePlugin struct {
+	AllocID, HealthDescription string
+	Healthy                    bool
+	UpdateTime                 time.Time
 }
 
 type wireNodeResources struct {
@@ -99,9 +112,10 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 		}
 	}
 	n.Drivers = w.drivers(names)
-	n.HostVolumes = sortedByKey(w.HostVolumes, func(name string, v struct{ ReadOnly bool }) cluster.HostVolume {
-		return cluster.HostVolume{Name: name, ReadOnly: v.ReadOnly}
+	n.HostVolumes = sortedByKey(w.HostVolumes, func(name string, v wireHostVolume) cluster.HostVolume {
+		return cluster.HostVolume{Name: name, ID: v.ID, ReadOnly: v.ReadOnly}
 	})
+	n.CSIPlugins = w.csiPlugins(names)
 	for _, e := range w.Events {
 		n.Events = append(n.Events, cluster.NodeEvent{
 			Time:            localTime(e.Timestamp),
@@ -126,6 +140,24 @@ func (w *wireNode) drivers(names *interner) []cluster.Driver {
 		})
 	}
 	return drivers
+}
+
+func (w *wireNode) csiPlugins(names *interner) []cluster.NodePlugin {
+	toRecord := func(id string, p wireNodePlugin) cluster.NodePlugin {
+		return cluster.NodePlugin{
+			ID:          intern(names, id),
+			AllocID:     p.AllocID,
+			Healthy:     p.Healthy,
+			Description: intern(names, p.HealthDescription),
+			Updated:     localTime(p.UpdateTime),
+		}
+	}
+	plugins := sortedByKey(w.CSINodePlugins, toRecord)
+	for _, controller := range sortedByKey(w.CSIControllerPlugins, toRecord) {
+		controller.IsController = true
+		plugins = append(plugins, controller)
+	}
+	return plugins
 }
 
 func (w *wireNode) capacity() cluster.Resources {
