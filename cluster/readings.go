@@ -14,8 +14,8 @@ type readingTables struct {
 type CheckReading struct {
 	AllocID string
 	Job     JobKey
-	Results []CheckResult // Nomad's and Consul's
-	// WhyUnknown says why the results could not be read, if so.
+	Results []CheckResult // Nomad's and Consul's, as far as they are known now
+	// WhyUnknown says why some or all of the results could not be read, if so.
 	WhyUnknown string
 }
 
@@ -26,6 +26,28 @@ var CheckReadingTable = &Table[string, CheckReading]{
 	compare: func(x, y *CheckReading) int { return cmp.Compare(x.AllocID, y.AllocID) },
 	job:     func(r *CheckReading) JobKey { return r.Job },
 }
+
+// JobCheckReadings lists the readings of a job's allocations, by allocation ID.
+func (s *Snapshot) JobCheckReadings(key JobKey) []*CheckReading { return s.readings.checks.ofJob(key) }
+
+// HasEveryCheck reports whether there are as many results as the spec has checks.
+// They cannot be matched by name, since the node fills in the variables in names.
+func (r *CheckReading) HasEveryCheck(a *Alloc, spec *Group) bool {
+	var fromNomad, fromConsul int
+	for i := range r.Results {
+		switch result := &r.Results[i]; {
+		case result.IsImplicit:
+		case result.IsConsul:
+			fromConsul++
+		default:
+			fromNomad++
+		}
+	}
+	return fromNomad >= spec.NomadCheckCount() && fromConsul >= spec.ConsulCheckCount(a)
+}
+
+// ReadinessMode is the mode of a check with on_update = "ignore".
+const ReadinessMode = "readiness"
 
 // CheckStatus is how a health check last ended, in Nomad's words.
 type CheckStatus string
@@ -40,11 +62,19 @@ const (
 // CheckResult is the last result of a health check.
 type CheckResult struct {
 	Service, Check string
-	Mode           string
+	Task           string // empty for a group's own service
+	Mode           string // healthiness or readiness
 	Status         CheckStatus
 	StatusCode     int    // of an HTTP check; 0 if there was no answer
 	Output         string // the service's own words, so not to be trusted
 	IsConsul       bool
+	// IsImplicit marks a check that no check block declares, and that still makes
+	// Consul stop routing: its node's own, a sidecar proxy's, or maintenance mode.
+	IsImplicit bool
+	// RanAt is a time, on the node's clock, at or after which it ran with this status.
+	// It is not kept up to date while the status stays. If it is zero, the result
+	// is known to be from the task's present run.
+	RanAt time.Time
 
 	// FailingSince is when drover first saw it fail, on the servers' clock. Neither
 	// Nomad nor Consul records when a failure began.
@@ -54,4 +84,15 @@ type CheckResult struct {
 	// HasPassed means that drover has seen it pass since its task last started. If
 	// not, a failure may be much older than FailingSince.
 	HasPassed bool
+}
+
+// IsSince reports whether the result is from after a task's start. A restart does
+// not reset a check, which keeps its last result until it runs again.
+func (r *CheckResult) IsSince(start time.Time) bool {
+	return r.RanAt.IsZero() || !r.RanAt.Before(start)
+}
+
+// IsSameCheck reports whether two results are of one check block.
+func (r *CheckResult) IsSameCheck(other *CheckResult) bool {
+	return r.Check == other.Check && r.Service == other.Service && r.Task == other.Task && r.IsConsul == other.IsConsul
 }

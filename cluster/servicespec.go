@@ -30,3 +30,42 @@ type CheckSpec struct {
 func (g *Group) HasChecks() bool {
 	return slices.ContainsFunc(g.Services, func(s ServiceSpec) bool { return len(s.Checks) > 0 })
 }
+
+// NomadCheckCount is the least number of results that a node has for the group.
+// Nomad runs like checks of different services as one, so a name counts once.
+func (g *Group) NomadCheckCount() int {
+	names := make([]string, 0, 8)
+	for i := range g.Services {
+		service := &g.Services[i]
+		for j := range service.Checks {
+			if name := service.Checks[j].Name; !service.IsConsul && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return len(names)
+}
+
+// ConsulCheckCount is the number of checks that an allocation should have in Consul.
+func (g *Group) ConsulCheckCount(a *Alloc) int {
+	count := 0
+	for i := range g.Services {
+		if service := &g.Services[i]; service.IsConsul && a.RunsChecksOf(g, service.Task) {
+			count += len(service.Checks)
+		}
+	}
+	return count
+}
+
+// CheckIntervals gives the shortest and the longest interval of the group's checks.
+func (g *Group) CheckIntervals() (shortest, longest time.Duration) {
+	for _, service := range g.Services {
+		for _, check := range service.Checks {
+			if shortest == 0 || check.Interval < shortest {
+				shortest = check.Interval
+			}
+			longest = max(longest, check.Interval)
+		}
+	}
+	return shortest, longest
+}
