@@ -35,10 +35,11 @@ type checkOptions struct {
 
 // checkReport is what check -json prints.
 type checkReport struct {
-	Status     rules.Status     `json:"status"`
-	Incomplete []string         `json:"incomplete"`
-	Findings   []*rules.Finding `json:"findings"`
-	Hidden     int              `json:"hidden"`
+	Status     rules.Status        `json:"status"`
+	Incomplete []string            `json:"incomplete"`
+	Unchecked  []cluster.Unchecked `json:"unchecked"`
+	Findings   []*rules.Finding    `json:"findings"`
+	Hidden     int                 `json:"hidden"`
 }
 
 func checkCommand() *command {
@@ -91,7 +92,7 @@ func checkFailed(in *invocation, options checkOptions, err error) int {
 	if options.json && options.watch {
 		_ = incompleteLine(time.Now(), gaps).write(in.stdout, options.json)
 	} else if options.json {
-		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}}
+		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Unchecked: []cluster.Unchecked{}, Findings: []*rules.Finding{}}
 		_ = writeCheckJSON(in.stdout, report)
 	}
 	return checkUnknown
@@ -113,6 +114,7 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 		err = writeCheckJSON(in.stdout, checkReport{
 			Status:     result.Status(),
 			Incomplete: cleanAll(result.Incomplete),
+			Unchecked:  cleanUnchecked(result.Unchecked),
 			Findings:   result.Findings,
 			Hidden:     len(result.Hidden),
 		})
@@ -159,6 +161,14 @@ func cleanAll(texts []string) []string {
 	clean := make([]string, len(texts))
 	for i, text := range texts {
 		clean[i] = cluster.Clean(text)
+	}
+	return clean
+}
+
+func cleanUnchecked(entries []cluster.Unchecked) []cluster.Unchecked {
+	clean := make([]cluster.Unchecked, len(entries))
+	for i, u := range entries {
+		clean[i] = cluster.Unchecked{What: cluster.Clean(u.What), Why: cluster.Clean(u.Why), Cure: cluster.Clean(u.Cure)}
 	}
 	return clean
 }

@@ -30,7 +30,22 @@ func checkText(snap *cluster.Snapshot, result rules.Result) string {
 	for _, f := range result.Findings {
 		writeFinding(&out, f, result.At)
 	}
+	if len(result.Unchecked) > 0 {
+		if len(result.Findings) > 0 {
+			fmt.Fprintln(&out)
+		}
+		fmt.Fprintln(&out, uncheckedLine(result.Unchecked))
+	}
 	return out.String()
+}
+
+// uncheckedLine says on one line what was out of reach, each with its cure.
+func uncheckedLine(entries []cluster.Unchecked) string {
+	texts := make([]string, len(entries))
+	for i, u := range entries {
+		texts[i] = u.String()
+	}
+	return cluster.Clean("unchecked: " + strings.Join(texts, "; "))
 }
 
 func writeFinding(out io.Writer, f *rules.Finding, now time.Time) {

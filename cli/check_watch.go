@@ -45,6 +45,9 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 		return checkUnknown, err
 	}
 	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap))
+	if len(snap.Unchecked) > 0 {
+		fmt.Fprintln(in.stderr, "drover:", uncheckedLine(snap.Unchecked))
+	}
 
 	reports := monitor.New(mirror, time.Now, options.rules, monitor.Alerting)
 	for {

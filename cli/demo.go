@@ -130,7 +130,9 @@ func runOnDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, er
 	cmd.Stdin = in.stdin
 	cmd.Stdout = in.stdout
 	cmd.Stderr = in.stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "NOMAD_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "NOMAD_") || strings.HasPrefix(variable, "CONSUL_")
+	})
 	cmd.Env = append(cmd.Env, c.Env()...)
 	cmd.Env = append(cmd.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	// An interactive shell ignores SIGTERM, but not a hang-up.

@@ -13,6 +13,15 @@ type Unchecked struct {
 	IsPending bool `json:"-"`
 }
 
+// String is "what (why): cure". It is not yet safe for a terminal.
+func (u Unchecked) String() string {
+	text := u.What + " (" + u.Why + ")"
+	if u.Cure == "" {
+		return text
+	}
+	return text + ": " + u.Cure
+}
+
 // HasPendingReads reports whether something is unchecked only because the first
 // attempt to read it has not ended.
 func (s *Status) HasPendingReads() bool {

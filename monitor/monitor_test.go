@@ -141,9 +141,9 @@ func TestSlowEvaluationsAreSpacedOut(t *testing.T) {
 		pace Pace
 		want time.Time
 	}{
-		"changed, in view":     {changed, Foreground, ended.Add(200 * time.Millisecond)},
-		"changed, out of view": {changed, Background, ended.Add(800 * time.Millisecond)},
-		"idle, in view":        {same, Foreground, ended.Add(5 * time.Second)},
+		"changed, in view":     {changed, Foreground, ended.Add(240 * time.Millisecond)},
+		"changed, out of view": {changed, Background, ended.Add(time.Second)},
+		"idle, in view":        {same, Foreground, ended.Add(6 * time.Second)},
 		"idle, out of view":    {same, Background, ended.Add(10 * time.Second)},
 		"idle, for a pager":    {same, Alerting, ended.Add(time.Second)},
 		"less can be read":     {incomplete, Background, time.Time{}},

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,11 +22,11 @@ var (
 	// Alerting is for output that feeds a pager. The rules take about a tenth of a
 	// core at most, and run at least once a second.
 	Alerting = Pace{pauseFactor: 10, maxReevalInterval: time.Second}
-	// Foreground is for findings on screen: a tenth of a core, and less while the
+	// Foreground is for findings on screen: a twelfth of a core, and less while the
 	// cluster is idle.
-	Foreground = Pace{pauseFactor: 10, maxReevalInterval: 10 * time.Second}
-	// Background is for findings that are only counted: a fortieth of a core.
-	Background = Pace{pauseFactor: 40, maxReevalInterval: 10 * time.Second}
+	Foreground = Pace{pauseFactor: 12, maxReevalInterval: 10 * time.Second}
+	// Background is for findings that are only counted: a fiftieth of a core.
+	Background = Pace{pauseFactor: 50, maxReevalInterval: 10 * time.Second}
 )
 
 const (
@@ -49,11 +50,11 @@ func (last *evaluation) nextDue(snap *cluster.Snapshot, settings settings) time.
 	if last == nil || last.settingsVersion != settings.version {
 		return time.Time{}
 	}
-	if !slices.Equal(last.status.Incomplete(), snap.Incomplete()) {
+	if !slices.Equal(last.status.Incomplete(), snap.Incomplete()) || last.status.HasPendingReads() != snap.HasPendingReads() {
 		return time.Time{}
 	}
 	pause := settings.pace.pauseFactor * last.took
-	if last.revision != snap.Revision || last.status.Settings != snap.Settings {
+	if last.revision != snap.Revision || !reflect.DeepEqual(last.status, snap.Status) {
 		return last.ended.Add(min(pause, maxPause))
 	}
 	interval := min(max(idleFactor*pause, time.Second), settings.pace.maxReevalInterval)

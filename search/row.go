@@ -57,16 +57,19 @@ const (
 	Stopping
 	// Draining is a node that drains, or an allocation on one.
 	Draining
+	// Unhealthy is an allocation that fails a check or was judged unhealthy, or a job with one.
+	Unhealthy
 	// anyState is "is:all", which every row matches.
 	anyState
 )
 
 var statesByName = map[string]State{
-	"mismatch": Mismatch,
-	"finished": Finished,
-	"stopping": Stopping,
-	"draining": Draining,
-	"all":      anyState,
+	"mismatch":  Mismatch,
+	"finished":  Finished,
+	"stopping":  Stopping,
+	"draining":  Draining,
+	"unhealthy": Unhealthy,
+	"all":       anyState,
 }
 
 // If returns s when the condition holds and no state otherwise.

@@ -91,7 +91,7 @@ func TestHint(t *testing.T) {
 	for query, want := range map[string]string{
 		"node:c1 is:mis 10.0.0.1:80 'a:b": "",
 		"nod:c1":                          "no field nod: (use node: job: ns: status: id: is:)",
-		"is:broken":                       "no is:broken (use all, draining, finished, mismatch, stopping)",
+		"is:broken":                       "no is:broken (use all, draining, finished, mismatch, stopping, unhealthy)",
 	} {
 		if got := search.Parse(query).SyntaxHint(); got != want {
 			t.Errorf("%q: hint %q, want %q", query, got, want)

@@ -17,9 +17,9 @@ const (
 	usageTimeout = 5 * time.Second
 )
 
-// usageSection shows what the selected allocation consumes, and the checks that it fails.
+// usageSection shows what the selected allocation consumes.
 type usageSection struct {
-	byAllocID lookup[string, views.UsageAndChecks]
+	byAllocID lookup[string, views.AllocUsage]
 }
 
 func (s *usageSection) update(m *model, msg tea.Msg) tea.Cmd {
@@ -31,23 +31,18 @@ func (s *usageSection) update(m *model, msg tea.Msg) tea.Cmd {
 	return s.byAllocID.update(m, msg, allocID, m.fetchUsage(a))
 }
 
-func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.UsageAndChecks] {
+func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.AllocUsage] {
 	fetcher := m.fetcher
 	source := m.source
-	return func(ctx context.Context) (views.UsageAndChecks, time.Duration) {
+	return func(ctx context.Context) (views.AllocUsage, time.Duration) {
 		ctx, cancel := context.WithTimeout(ctx, usageTimeout)
 		defer cancel()
 		usage, err := fetcher.Usage(ctx, a)
 		if err != nil {
 			why := logs.WhyUnreadable(source.Latest(), a, "usage figures", err)
-			return views.UsageAndChecks{WhyMissing: why}, lookupRetryInterval
+			return views.AllocUsage{WhyMissing: why}, lookupRetryInterval
 		}
-		checks, err := fetcher.Checks(ctx, a)
-		if err != nil {
-			why := logs.WhyUnreadable(source.Latest(), a, "check results", err)
-			return views.UsageAndChecks{Usage: usage, WhyMissing: why}, usageInterval
-		}
-		return views.UsageAndChecks{Usage: usage, Checks: checks}, usageInterval
+		return views.AllocUsage{Tasks: usage}, usageInterval
 	}
 }
 
@@ -56,5 +51,5 @@ func (s *usageSection) lines(f views.Frame, subject cluster.Subject) []views.Lin
 	if a == nil || s.byAllocID.key != a.ID || s.byAllocID.value == nil {
 		return nil
 	}
-	return f.UsageAndChecks(a, *s.byAllocID.value)
+	return f.Usage(a, *s.byAllocID.value)
 }

@@ -14,7 +14,6 @@ type Fetcher interface {
 	// ObjectJSON is an object's JSON, in indented lines.
 	ObjectJSON(ctx context.Context, subject cluster.Subject) ([]string, error)
 	Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsage, error)
-	Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckResult, error)
 	// Alloc and Node read one record with all its details.
 	Alloc(ctx context.Context, id string) (*cluster.Alloc, error)
 	Node(ctx context.Context, id string) (*cluster.Node, error)

@@ -27,6 +27,8 @@ type diagnosis struct {
 	reportCount uint64 // how many have come
 	// hasLoaded is set once a report has come from fully loaded data.
 	hasLoaded bool
+	// hasPendingReads means that result was made before the first look at health checks.
+	hasPendingReads bool
 	// recentlyCleared is the latest few findings that cleared, newest first.
 	recentlyCleared []rules.Change
 }
@@ -79,8 +81,9 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 	d.counts = report.counts
 	d.namespace = snap.Scope
 	d.revision = snap.Revision
+	d.hasPendingReads = snap.HasPendingReads()
 	d.reportCount++
-	if snap.Connection.State != cluster.Connecting && len(snap.Loading) == 0 {
+	if snap.Connection.State != cluster.Connecting && len(snap.Loading) == 0 && !d.hasPendingReads {
 		d.hasLoaded = true
 	}
 	d.updateCleared(report.Changes)

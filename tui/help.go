@@ -48,7 +48,7 @@ func helpSections(table []keySection) []views.HelpSection {
 		{Input: "web api", Meaning: "Both terms; write web | api for either"},
 		{Input: "'web !api", Meaning: "Exactly these letters, and not those"},
 		{Input: "node:c1", Meaning: "One field; also job: ns: status: id:"},
-		{Input: "is:mismatch", Meaning: "Desired and actual status disagree; also is:stopping is:draining is:finished is:all"},
+		{Input: "is:mismatch", Meaning: "Desired and actual status disagree; also is:unhealthy is:stopping is:draining is:finished is:all"},
 	}})
 }
 

@@ -61,6 +61,7 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		now := time.Now().UTC()
 		b := troubled(now)
 		a := outOfMemory(b, now)
+		failCheck(b, a, now)
 		opts := offline(t, b.Snapshot())
 		opts.Terminal = term
 		d := drive(t, opts, width, height)
@@ -70,9 +71,8 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		d.m.detailSections = []detailSection{e, u}
 		d.send(tickMsg{})
 		d.send(lookupMsg[views.LogTail]{ctx: e.output.ctx, value: views.LogTail{Stream: cluster.Stderr, Lines: []string{"cache grew to 190 MB", "fatal: 注文 cannot allocate memory"}}},
-			lookupMsg[views.UsageAndChecks]{ctx: u.byAllocID.ctx, value: views.UsageAndChecks{
-				Usage:  []cluster.TaskUsage{{Task: "api", CPU: 180, MemoryMB: 181}, {Task: "proxy", CPU: 20, MemoryMB: 12}},
-				Checks: []cluster.CheckResult{{Check: "ready", Status: "failure", Output: "503 warming up"}, {Check: "alive", Status: "success"}},
+			lookupMsg[views.AllocUsage]{ctx: u.byAllocID.ctx, value: views.AllocUsage{
+				Tasks: []cluster.TaskUsage{{Task: "api", CPU: 180, MemoryMB: 181}, {Task: "proxy", CPU: 20, MemoryMB: 12}},
 			}})
 		shot("evidence", d)
 

@@ -84,7 +84,7 @@ func whyNoProblems(m *model, f views.Frame) []views.Line {
 	// The rows may lag behind the result, and the result behind the snapshot.
 	rowsLag := len(d.result.Findings) > 0
 	resultLags := d.reportCount == 0 || len(d.result.Incomplete) > 0 || d.namespace != m.snap.Scope
-	if rowsLag || resultLags {
+	if rowsLag || resultLags || m.snap.HasPendingReads() || d.hasPendingReads {
 		return f.EmptyListMessage("Checking" + f.Theme.Ellipsis)
 	}
 	return f.NoProblemsMessage(d.counts, len(d.result.Hidden), nil)
@@ -143,7 +143,7 @@ func allocList(name string, allocs allocSelector) *list[*cluster.Alloc] {
 		whyEmpty:      emptyBecause("Nomad has no allocation here."),
 		allRows:       func(in listInput) iter.Seq[*cluster.Alloc] { return allocs(in.snap) },
 		sortsFirst: func(in listInput, a *cluster.Alloc) bool {
-			return a.HasStatusMismatch() || inRestartLoop(a, in.now)
+			return a.HasStatusMismatch() || inRestartLoop(a, in.now) || views.FailsCheck(in.snap, a)
 		},
 		warnWhenRowLeaves: true,
 		replacementID: func(snap *cluster.Snapshot, a *cluster.Alloc) string {
@@ -192,7 +192,7 @@ func jobList() *list[*cluster.Job] {
 		allRows: func(in listInput) iter.Seq[*cluster.Job] {
 			return inScope(in.snap, slices.Values(in.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
 		},
-		sortsFirst: func(in listInput, j *cluster.Job) bool { return views.IsBelowDesiredCount(in.snap, j) },
+		sortsFirst: func(in listInput, j *cluster.Job) bool { return views.IsBelowDesiredServing(in.snap, j) },
 	}}
 }
 

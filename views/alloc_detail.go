@@ -26,6 +26,7 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		Body: slices.Concat(
 			problems,
 			f.property("Status", f.allocStatus(a)),
+			f.checkLines(a),
 			f.property("Stopped", stopReason),
 			f.taskLines(a),
 		),
@@ -33,32 +34,20 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		Fix:          fix,
 		Extra: slices.Concat(
 			f.property("Reserves", reserved),
-			f.property("Replaces", relatedAlloc(f.Snap.Predecessor(a))),
-			f.property("Next", relatedAlloc(f.Snap.Alloc(a.NextID))),
+			f.property("Replaces", f.relatedAlloc(f.Snap.Predecessor(a))),
+			f.property("Next", f.relatedAlloc(f.Snap.Alloc(a.NextID))),
 			f.property("ID", dimmed(a.ID)),
 		),
 	}
 }
 
 func (f Frame) allocStatus(a *cluster.Alloc) Line {
-	status := Text(allocTone(a), string(a.ClientStatus))
+	status := Text(f.allocTone(a), string(a.ClientStatus))
 	if a.HasStatusMismatch() {
 		status = status.Add(theme.Plain, ", but meant to "+string(a.DesiredStatus))
 	}
 	age := withSuffix(f.Age(a.Created), " old")
-	return f.JoinWithDots(status, allocHealth(a), Plain("on "+a.NodeName), Plain(versionLabel(a.JobVersion)), age)
-}
-
-func allocHealth(a *cluster.Alloc) Line {
-	switch {
-	case a.IsTerminal():
-		return nil
-	case a.Health == cluster.Healthy:
-		return Plain("healthy")
-	case a.Health == cluster.Unhealthy:
-		return Text(theme.Warning, "unhealthy")
-	}
-	return nil
+	return f.JoinWithDots(status, f.allocHealth(a), Plain("on "+a.NodeName), Plain(versionLabel(a.JobVersion)), age)
 }
 
 func (f Frame) reservedResources(r cluster.Resources) Line {
@@ -73,11 +62,11 @@ func (f Frame) reservedResources(r cluster.Resources) Line {
 }
 
 // relatedAlloc describes the allocation before or after another, if there is one.
-func relatedAlloc(a *cluster.Alloc) Line {
+func (f Frame) relatedAlloc(a *cluster.Alloc) Line {
 	if a == nil {
 		return nil
 	}
-	return Plain(allocOnNode(a)+", ").Add(allocTone(a), bothStatuses(a))
+	return Plain(allocOnNode(a)+", ").Add(f.allocTone(a), bothStatuses(a))
 }
 
 // bothStatuses returns the desired and the client status, as in "stop/running".
@@ -139,7 +128,7 @@ func (f Frame) taskStatus(task cluster.Task) Line {
 // is its node, or where it moves to, or nil.
 func (f Frame) allocListItem(a *cluster.Alloc, location Line) []Line {
 	const statusWidth = len("stop/complete")
-	status := PadRight(Text(allocTone(a), bothStatuses(a)), statusWidth)
+	status := PadRight(Text(f.allocTone(a), bothStatuses(a)), statusWidth)
 	name := f.TruncateMiddle(f.qualifiedName(a.Name, a.Namespace), f.Width/2)
 	line := JoinNonEmpty(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
 	return []Line{f.Truncate(line, f.Width)}

@@ -19,7 +19,7 @@ func AllocListing() *Listing[*cluster.Alloc] {
 		ID:                 func(a *cluster.Alloc) string { return a.ID },
 		Subject:            (*cluster.Alloc).Subject,
 		SearchRow:          allocSearchRow,
-		SearchDependencies: (*cluster.Snapshot).DrainingNodeIDs,
+		SearchDependencies: allocSearchDependencies,
 		Detail:             Frame.allocDetail,
 	}
 }
@@ -83,7 +83,8 @@ func allocSearchRow(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
 		Status:       string(a.ClientStatus),
 		SecondStatus: string(a.DesiredStatus),
 		States: search.Mismatch.If(a.HasStatusMismatch()) | search.Finished.If(IsFinishedAlloc(a)) |
-			search.Stopping.If(a.IsStopping()) | search.Draining.If(isOnDrainingNode),
+			search.Stopping.If(a.IsStopping()) | search.Draining.If(isOnDrainingNode) |
+			search.Unhealthy.If(isUnhealthy(snap, a)),
 	}
 }
 
@@ -95,10 +96,14 @@ func restartCount(a *cluster.Alloc) int {
 	return count
 }
 
-func allocTone(a *cluster.Alloc) theme.Style {
+func (f Frame) allocTone(a *cluster.Alloc) theme.Style {
 	switch {
 	case IsFinishedAlloc(a):
 		return theme.Dim
+	case FailsCheck(f.Snap, a):
+		return theme.Critical
+	case !a.HasStatusMismatch() && f.Snap.Serving(a).Answer != cluster.Yes:
+		return theme.Plain
 	case !a.HasStatusMismatch():
 		return theme.Good
 	case a.ClientStatus == cluster.ClientPending || a.ClientStatus == cluster.ClientRunning:
@@ -115,16 +120,16 @@ func (f Frame) allocNameCell(a *cluster.Alloc) Line {
 	return name
 }
 
-func (Frame) desiredStatusCell(a *cluster.Alloc) Line {
+func (f Frame) desiredStatusCell(a *cluster.Alloc) Line {
 	if a.HasStatusMismatch() {
-		return Text(allocTone(a), string(a.DesiredStatus))
+		return Text(f.allocTone(a), string(a.DesiredStatus))
 	}
 	return dimmed(string(a.DesiredStatus))
 }
 
-// clientStatusCell adds a glyph where the status disagrees with the desired one.
+// clientStatusCell adds a glyph where the status disagrees with the desired one, or a check fails.
 func (f Frame) clientStatusCell(a *cluster.Alloc) Line {
-	tone := allocTone(a)
+	tone := f.allocTone(a)
 	switch tone {
 	case theme.Warning:
 		return Text(tone|theme.Bold, string(a.ClientStatus)+" "+f.Theme.Warning)
@@ -156,6 +161,8 @@ func (f Frame) allocNote(a *cluster.Alloc) string {
 		return ""
 	case a.ClientStatus == cluster.ClientPending && !a.IsLive():
 		return f.pendingNote(a)
+	case FailsCheck(f.Snap, a):
+		return f.Snap.Serving(a).FailingCheck.Check + " fails"
 	case a.Health == cluster.Unhealthy:
 		return "unhealthy"
 	case restarts > 0:

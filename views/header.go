@@ -64,7 +64,7 @@ func (f Frame) titleBar(h Header) Line {
 	type optional struct{ region, version string }
 	var left, right Line
 	for _, shown := range []optional{{region: link.Region, version: link.Version}, {region: link.Region}, {}} {
-		right = Join(JoinNonEmpty(Spaces(2), mode, f.linkState(), Text(theme.Dim, shown.version)), Spaces(1))
+		right = Join(JoinNonEmpty(Spaces(2), mode, f.serverCount(), f.linkState(), Text(theme.Dim, shown.version)), Spaces(1))
 		afterAddress := f.JoinWithDots(Plain(shown.region), scope)
 		room := f.Width - name.Width() - afterAddress.Width() - right.Width() - separators
 		address := f.TruncateMiddle(Plain(link.Address), max(room, minAddressWidth))
@@ -74,6 +74,19 @@ func (f Frame) titleBar(h Header) Line {
 		}
 	}
 	return f.AlignLeftAndRight(left, right)
+}
+
+// serverCount draws "servers 2/3". A single server that is up is not worth the room.
+func (f Frame) serverCount() Line {
+	servers := f.Snap.Servers
+	text := fmt.Sprintf("servers %d/%d", servers.Alive, servers.Expected)
+	switch {
+	case servers.Alive < servers.Expected:
+		return Text(theme.Warning|theme.Bold, text)
+	case servers.Expected > 1:
+		return Text(theme.Dim, text)
+	}
+	return nil
 }
 
 func (f Frame) linkState() Line {

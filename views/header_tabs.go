@@ -46,7 +46,7 @@ type TabFigure func(Frame, Header) Line
 // plain zero while something could not be read.
 func ProblemsFigure(f Frame, h Header) Line {
 	findings := h.Result.Findings
-	incomplete := len(h.Result.Incomplete) > 0 || len(f.Snap.Incomplete()) > 0
+	incomplete := len(h.Result.Incomplete) > 0 || len(f.Snap.Incomplete()) > 0 || f.Snap.HasPendingReads()
 	if len(findings) == 0 && incomplete {
 		return Text(theme.Warning, "?")
 	}

@@ -37,9 +37,12 @@ func (f Frame) groupLines(j *cluster.Job) []Line {
 	}
 	label := "Groups"
 	return listUpTo(maxListedItems, j.Spec.Groups, func(g *cluster.Group) []Line {
-		running := f.runningOfDesired(countAllocs(f.Snap, j, g.Name))
+		copies := f.runningOfDesired(countAllocs(f.Snap, j, g.Name))
+		if serving := f.servingOfDesired(j, g.Name); serving != nil {
+			copies = serving.Add(theme.Plain, " serving")
+		}
 		size := fmt.Sprintf("%s, %d MHz and %d MB each", human.Count(len(g.Tasks), "task"), g.Requested.CPU, g.Requested.MemoryMB)
-		lines := f.property(label, JoinNonEmpty(Spaces(columnGap), Plain(g.Name), running, dimmed(size)))
+		lines := f.property(label, JoinNonEmpty(Spaces(columnGap), Plain(g.Name), copies, dimmed(size)))
 		label = "" // only the first group has it
 		return lines
 	})

@@ -39,10 +39,16 @@ func jobColumns() []ListColumn[*cluster.Job] {
 		Cell:        func(_ Frame, j *cluster.Job) Line { return dimmed(jobStatusLabel(j)) },
 		SortKey:     func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return byText(jobStatusLabel(j)) },
 	}, {
-		Column: Column{Title: "RUNNING", MinWidth: 7, MaxWidth: 13, Priority: GrowsFirst},
+		Column: Column{Title: "RUNNING", MinWidth: 7, MaxWidth: 13, Priority: GrowsFirst, MinTableWidth: 100},
 		Cell:   func(f Frame, j *cluster.Job) Line { return f.runningOfDesired(countAllocs(f.Snap, j, allGroups)) },
 		SortKey: func(snap *cluster.Snapshot, j *cluster.Job) SortKey {
 			return largestFirst(countAllocs(snap, j, allGroups).running)
+		},
+	}, {
+		Column: Column{Title: "SERVING", MinWidth: 7, MaxWidth: 15, Priority: GrowsFirst},
+		Cell:   Frame.servingCell,
+		SortKey: func(snap *cluster.Snapshot, j *cluster.Job) SortKey {
+			return largestFirst(countServing(snap, j, allGroups).serving)
 		},
 	}, {
 		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
@@ -61,6 +67,18 @@ func byDeploymentStatus(snap *cluster.Snapshot, j *cluster.Job) SortKey {
 		return byText(string(d.Status))
 	}
 	return SortKey{Number: 1}
+}
+
+// servingCell counts what runs for work that is not meant to serve, such as a batch job.
+func (f Frame) servingCell(j *cluster.Job) Line {
+	counts := countAllocs(f.Snap, j, allGroups)
+	switch {
+	case !counts.mayBeIdle:
+		return f.servingOfDesired(j, allGroups)
+	case counts.running == 0:
+		return dimmed("-")
+	}
+	return Plain(strconv.Itoa(counts.running) + " running")
 }
 
 func jobTypeLabel(j *cluster.Job) string {
@@ -96,7 +114,8 @@ func jobSearchRow(snap *cluster.Snapshot, j *cluster.Job) search.Row {
 		Status:       jobStatusLabel(j),
 		SecondStatus: string(j.Status),
 		Text:         [3]string{jobTypeLabel(j)},
-		States:       search.Mismatch.If(IsBelowDesiredCount(snap, j)) | search.Finished.If(IsFinishedChildJob(snap, j)),
+		States: search.Mismatch.If(IsBelowDesiredCount(snap, j)) | search.Finished.If(IsFinishedChildJob(snap, j)) |
+			search.Unhealthy.If(hasUnhealthyAlloc(snap, j)),
 	}
 }
 
@@ -140,17 +159,25 @@ func IsBelowDesiredCount(snap *cluster.Snapshot, j *cluster.Job) bool {
 }
 
 func (f Frame) runningOfDesired(counts allocCounts) Line {
-	fraction := fmt.Sprintf("%d/%d", counts.running, counts.desired)
 	switch {
 	case counts.mayBeIdle && counts.running == 0:
 		return dimmed("-")
 	case !counts.hasDesired:
 		return Plain(strconv.Itoa(counts.running))
-	case counts.desired == 0 && counts.running == 0:
+	}
+	// The colour is left to the SERVING column, since a copy can run and not work.
+	return Plain(fmt.Sprintf("%d/%d", counts.running, counts.desired))
+}
+
+// fractionOfDesired draws "2/3" in the colour of how much is missing.
+func (f Frame) fractionOfDesired(have, desired int) Line {
+	fraction := fmt.Sprintf("%d/%d", have, desired)
+	switch {
+	case desired == 0 && have == 0:
 		return dimmed(fraction)
-	case counts.running >= counts.desired:
+	case have >= desired:
 		return Text(theme.Good, fraction)
-	case counts.running == 0:
+	case have == 0:
 		return Text(theme.Critical|theme.Bold, fraction+" "+f.Theme.Critical)
 	}
 	return Text(theme.Warning|theme.Bold, fraction+" "+f.Theme.Warning)

@@ -117,7 +117,7 @@ func (f Frame) drainStep(d rules.DrainAlloc) Line {
 	if next := d.Replacement; next != nil {
 		return Plain(d.Step.String()).
 			Add(theme.Plain, " "+f.Theme.Arrow+" "+next.NodeName).
-			Add(allocTone(next), " "+string(next.ClientStatus))
+			Add(f.allocTone(next), " "+string(next.ClientStatus))
 	}
 	if d.Step == rules.DrainMoved {
 		return Plain("ended here")

@@ -130,6 +130,15 @@ func (f Frame) cannotTellMessage(unread []string) []Line {
 	return lines
 }
 
+// uncheckedLines says what the all-clear does not cover, and how to cover it.
+func (f Frame) uncheckedLines() []Line {
+	var lines []Line
+	for _, unchecked := range f.Snap.Unchecked {
+		lines = append(lines, f.wrapAfterPrefix(Text(theme.Warning, "Not checked: "), Plain(unchecked.String()))...)
+	}
+	return lines
+}
+
 func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	verdict := Text(theme.Good|theme.Bold, f.Theme.OK+" No problems found.")
 	if hiddenCount > 0 {
@@ -151,6 +160,7 @@ func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	return slices.Concat(
 		[]Line{verdict, nil},
 		f.Wrap(Plain(checked), 0),
+		f.uncheckedLines(),
 		f.WithSize(min(f.Width, maxParagraphWidth), f.Height).Wrap(lookedFor, 0),
 	)
 }

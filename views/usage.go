@@ -3,47 +3,32 @@ package views
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"drover/cluster"
 	"drover/theme"
 )
 
-// UsageAndChecks is what a node reports about an allocation that runs there.
-type UsageAndChecks struct {
-	Usage      []cluster.TaskUsage
-	Checks     []cluster.CheckResult
-	WhyMissing string // why any of it could not be read
+// AllocUsage is what a node reports about an allocation that runs there.
+type AllocUsage struct {
+	Tasks      []cluster.TaskUsage
+	WhyMissing string // why it could not be read
 }
 
 // firstUsageDelay is how long a node may take to measure a task that has just started.
 const firstUsageDelay = 5 * time.Second
 
-// UsageAndChecks draws the checks that fail, and then the usage.
-func (f Frame) UsageAndChecks(a *cluster.Alloc, report UsageAndChecks) []Line {
-	lines := f.failingChecks(report.Checks)
+// Usage draws what an allocation consumes.
+func (f Frame) Usage(a *cluster.Alloc, report AllocUsage) []Line {
 	shouldHaveUsage := func(t cluster.Task) bool {
 		return t.State == cluster.TaskRunning && f.Now.Sub(t.StartedAt) > firstUsageDelay
 	}
 	whyMissing := report.WhyMissing
-	if whyMissing == "" && len(report.Usage) == 0 && slices.ContainsFunc(a.Tasks, shouldHaveUsage) {
+	if whyMissing == "" && len(report.Tasks) == 0 && slices.ContainsFunc(a.Tasks, shouldHaveUsage) {
 		whyMissing = "unknown: is publish_allocation_metrics off on " + a.NodeName + "?"
 	}
-	lines = append(lines, f.property("Uses", dimmed(whyMissing))...)
-	return append(lines, f.usageLines(a, report.Usage)...)
-}
-
-func (f Frame) failingChecks(checks []cluster.CheckResult) []Line {
-	const maxLinesEach = 2
-	var lines []Line
-	for _, c := range checks {
-		if c.Status == cluster.CheckFailure {
-			text := withReason(Text(theme.Critical, c.Check+" fails"), strings.TrimPrefix(c.Output, "nomad: "))
-			lines = append(lines, firstN(f.property("Check", text), maxLinesEach)...)
-		}
-	}
-	return lines
+	lines := f.property("Uses", dimmed(whyMissing))
+	return append(lines, f.usageLines(a, report.Tasks)...)
 }
 
 // taskMemory is a task's use of memory, against its limit.
