@@ -29,6 +29,10 @@ const (
 // ErrNoLeader is the cause of a failure while the servers lack a quorum.
 var ErrNoLeader = errors.New("the cluster has no leader")
 
+// ErrNoPathToRegion is the cause of a failure in a region that has no live server.
+// Nomad says the same of a name that is mistyped.
+var ErrNoPathToRegion = errors.New("no path to the region")
+
 // Error is a failed request. Its text is one clean line that names the cause
 // and holds no secret.
 type Error struct {
@@ -54,6 +58,14 @@ func FaultOf(err error) Fault {
 
 // IsDenied reports whether a permission was missing.
 func IsDenied(err error) bool { return FaultOf(err) == Denied }
+
+// isACLRefusal reports whether an answer other than a 403 holds Nomad's own "Permission
+// denied". A node passes on the same words from its system or a Docker daemon, mostly
+// in lower case.
+func isACLRefusal(body string) bool {
+	isFromNode := containsAny(strings.ToLower(body), "open /", "fork/exec", "docker", "daemon", "oci runtime")
+	return strings.Contains(body, "Permission denied") && !isFromNode
+}
 
 // IsNotFound reports whether the answer was a 404. Calls that reach a node also
 // get one when the node is gone; Error.Body tells which.

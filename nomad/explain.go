@@ -124,12 +124,13 @@ func (c *Client) classifyAnswer(at address, resp *http.Response, body string) *E
 		return c.errorf(Denied, nil, "the token has expired")
 	case says("acl token not found", "token secret must be", "uuid must be"):
 		return c.errorf(Denied, nil, "Nomad does not know the token: it is mistyped, revoked or for another cluster")
-	case status == http.StatusForbidden || says("permission denied") && !says("open /", "fork/exec"):
+	case status == http.StatusForbidden || isACLRefusal(body):
 		return c.errorf(Denied, nil, "permission denied")
 	case says("no cluster leader", "no known nomad servers", "no servers", "not ready to serve consistent reads"):
 		return c.errorf(Unavailable, ErrNoLeader, "%v", ErrNoLeader)
 	case says("no path to region"):
-		return c.errorf(Refused, nil, "%s knows no region %q", at, c.config.Region)
+		return c.errorf(Refused, ErrNoPathToRegion, "%s has no path to region %q: its servers are down, or the name is mistyped",
+			at, c.config.Region)
 	case status == http.StatusNotFound:
 		return c.errorf(NotFound, nil, "%s", quoteAnswer(resp, body))
 	case strings.HasSuffix(body, "EOF") || says(brokenRPCPhrases...):

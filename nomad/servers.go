@@ -24,14 +24,6 @@ type agentSelfReply struct {
 	}
 }
 
-type agentMembersReply struct {
-	ServerRegion string
-	Members      []struct {
-		Status string
-		Tags   struct{ Region, Build string }
-	}
-}
-
 // ServerInfo reads the region, the version and the settings.
 func (c *Client) ServerInfo(ctx context.Context) (ServerInfo, error) {
 	var self agentSelfReply
@@ -65,7 +57,7 @@ func (c *Client) ServerInfo(ctx context.Context) (ServerInfo, error) {
 func (r *agentMembersReply) versionIn(region string) string {
 	version := ""
 	for _, member := range r.Members {
-		if member.Status == "alive" && member.Tags.Region == region {
+		if member.Status == cluster.ServerAlive && member.Tags.Region == region {
 			version, _, _ = strings.Cut(member.Tags.Build, ":")
 		}
 	}

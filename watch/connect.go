@@ -85,6 +85,9 @@ func (s *session) loadFirstLists() error {
 	s.store.afterFirstLists(s.isStreaming)
 	s.store.Settings = servers.Settings
 	s.store.Connection = cluster.Connection{Region: servers.Region, Version: servers.Version}
+	if !s.isLeaderless {
+		s.store.Servers.HasNoLeader = false
+	}
 	s.connectedAt = time.Now()
 	s.confirmedAt = startedAt
 	return nil

@@ -8,6 +8,17 @@ import (
 	"drover/nomad"
 )
 
+// LeaderlessError is the failure of a wait on a cluster that has no leader.
+type LeaderlessError struct {
+	// Status has what the servers say of themselves.
+	Status cluster.Status
+	cause  error
+}
+
+func (e *LeaderlessError) Error() string { return e.cause.Error() }
+
+func (e *LeaderlessError) Unwrap() error { return e.cause }
+
 // readWithoutLeader reads one server's own copy of the state. Whoever opens drover
 // on a cluster that has lost its quorum needs to see what was running, as much as
 // whoever had it open before.

@@ -29,6 +29,7 @@ type Mirror struct {
 	stop           context.CancelFunc
 	done           chan struct{}
 	stalledStreams int // streams in a row that connected and then left events out
+	hasReadServers bool
 }
 
 // publication is a snapshot as Latest and Next give it out.
@@ -110,10 +111,13 @@ func (m *Mirror) awaitOrFail(ctx context.Context, isWanted func(*cluster.Snapsho
 	if err != nil {
 		return nil, err
 	}
-	if !isWanted(p.snapshot) {
-		return nil, p.err
+	switch {
+	case isWanted(p.snapshot):
+		return p.snapshot, nil
+	case p.snapshot.Servers.HasNoLeader:
+		return nil, &LeaderlessError{Status: p.snapshot.Status, cause: p.err}
 	}
-	return p.snapshot, nil
+	return nil, p.err
 }
 
 func (m *Mirror) await(ctx context.Context, isWanted func(*publication) bool) (*publication, error) {
@@ -167,7 +171,7 @@ func (m *Mirror) run(ctx context.Context) {
 	backoff := firstBackoff
 	for {
 		s := newSession(ctx, m)
-		err := s.run()
+		err := m.explainByServers(ctx, s.run())
 		hasNoData := m.store.Connection.State == cluster.Connecting
 		if errors.Is(err, nomad.ErrNoLeader) && hasNoData && !m.options.readsOnce {
 			m.readWithoutLeader(ctx)
