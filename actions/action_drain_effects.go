@@ -76,14 +76,14 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 		p.addConsequence("Nothing runs on %s.", n.Name)
 	}
 	if work.slowestToStop != nil {
-		d.describeSlowestStop(p, n, work)
+		d.addSlowestStopNotes(p, n, work)
 	}
 	if d.NoDeadline {
 		p.warn("Without a deadline, a drain that stalls lasts for ever.")
 	}
 }
 
-func (d Drain) describeSlowestStop(p *planner, n *cluster.Node, work nodeWork) {
+func (d Drain) addSlowestStopNotes(p *planner, n *cluster.Node, work nodeWork) {
 	p.addConsequence("The slowest stop on %s may take %s (%s).",
 		n.Name, human.Duration(work.longestStop), allocName(work.slowestToStop))
 	deadline := d.nomadDeadline()

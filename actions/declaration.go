@@ -10,7 +10,7 @@ type Request interface {
 	plan(*planner)
 }
 
-// declaration is all that is said about one action, whose request type is R.
+// declaration declares one action, whose request type is R.
 // Only the name is required: an action without a command or a key is reached
 // as a finding's fix. The permissions that it needs are those of its steps.
 type declaration[R Request] struct {
@@ -57,8 +57,8 @@ type Key struct {
 	Help   string
 	Footer FooterRule
 
-	// whatItDoes, such as "D drains a node.", begins the reason why the key is off
-	// when no row of the action's kinds is selected. It may be empty.
+	// whatItDoes, such as "D drains a node.", is shown before "Select one in …" when
+	// the key is pressed on a row of the wrong kind. It may be empty.
 	whatItDoes string
 }
 

@@ -78,7 +78,7 @@ func (s *stepRun) reportMoves(work []*cluster.Alloc, moves []move) (allDone bool
 	for i, a := range work {
 		isDone := moves[i].state == moveDone
 		allocs = append(allocs, AllocProgress{
-			Target: Target(a.Subject()), Done: isDone, Status: cluster.Clean(moves[i].status),
+			Target: Target(a.Subject()), Done: isDone, StatusText: cluster.Clean(moves[i].status),
 		})
 		if !isDone {
 			missing = append(missing, allocName(a)+" "+moves[i].status)

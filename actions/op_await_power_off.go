@@ -145,9 +145,9 @@ func (w nodeWait) reportAllocs(snap *cluster.Snapshot) {
 	var allocs []AllocProgress
 	for _, a := range w.memory.node.seenAllocs() {
 		allocs = append(allocs, AllocProgress{
-			Target: Target(a.Subject()),
-			Done:   a.HasNoProcesses() || w.isIgnoredSystemAlloc(a),
-			Status: cluster.Clean(w.describeAlloc(snap, a, drainSteps[a.ID])),
+			Target:     Target(a.Subject()),
+			Done:       a.HasNoProcesses() || w.isIgnoredSystemAlloc(a),
+			StatusText: cluster.Clean(w.describeAlloc(snap, a, drainSteps[a.ID])),
 		})
 	}
 	w.setAllocProgress(allocs)
@@ -166,7 +166,7 @@ func (w nodeWait) describeAlloc(snap *cluster.Snapshot, a *cluster.Alloc, drainS
 	case a.ClientStatus != cluster.ClientRunning:
 		return string(a.ClientStatus)
 	case drainStep == rules.DrainHeld:
-		return "waiting its turn to move"
+		return "not told to migrate yet"
 	case drainStep == rules.DrainAwaitsBatch:
 		return "batch work, waited for"
 	case drainStep == rules.DrainStopsLast:

@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -26,6 +27,8 @@ var (
 type deploymentUpdate struct {
 	verb     string // as the nomad command has it
 	endpoint string // under /v1/deployment/
+	// fields go in the request beside the DeploymentID.
+	fields map[string]any
 	// whyNotWhileActive says why an active deployment cannot take it. It may be nil.
 	whyNotWhileActive func(*cluster.Deployment) string
 	tookEffect        func(*cluster.Deployment) bool
@@ -33,7 +36,8 @@ type deploymentUpdate struct {
 
 var (
 	promoteUpdate = deploymentUpdate{
-		verb: "promote", endpoint: "promote", whyNotWhileActive: whyNotPromotable,
+		verb: "promote", endpoint: "promote", fields: map[string]any{"All": true},
+		whyNotWhileActive: whyNotPromotable,
 		tookEffect: func(d *cluster.Deployment) bool {
 			return !slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
 		},
@@ -43,8 +47,9 @@ var (
 		tookEffect: func(d *cluster.Deployment) bool { return d.Status == cluster.DeploymentFailed },
 	}
 	resumeUpdate = deploymentUpdate{
-		verb: "resume", endpoint: "pause", whyNotWhileActive: whyNotResumable,
-		tookEffect: func(d *cluster.Deployment) bool { return d.Status != cluster.DeploymentPaused },
+		verb: "resume", endpoint: "pause", fields: map[string]any{"Pause": false},
+		whyNotWhileActive: whyNotResumable,
+		tookEffect:        func(d *cluster.Deployment) bool { return d.Status != cluster.DeploymentPaused },
 	}
 )
 
@@ -94,11 +99,12 @@ func (u deploymentUpdate) run(s *stepRun, ctx context.Context) error { //nolint:
 	if err != nil {
 		return err
 	}
+	body := map[string]any{"DeploymentID": s.Target.ID}
+	maps.Copy(body, u.fields)
 	return s.send(ctx, writeCall{
 		method: http.MethodPut,
 		path:   "/v1/deployment/" + u.endpoint + "/" + s.Target.ID,
-		// Promoting reads All, and resuming reads Pause.
-		body: map[string]any{"DeploymentID": s.Target.ID, "All": true, "Pause": false},
+		body:   body,
 		tookEffect: func(ctx context.Context) (bool, error) {
 			d, err := s.client.Deployment(ctx, s.Target.ID)
 			return err == nil && u.tookEffect(d), err

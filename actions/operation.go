@@ -5,7 +5,7 @@ import "context"
 // Op names what a step does, as in JSON and the audit log.
 type Op string
 
-// operation is all that is said about one Op.
+// operation declares one Op.
 type operation struct {
 	name Op
 	// permission is what it needs beyond reading. One that only waits needs none.
@@ -23,8 +23,8 @@ type operation struct {
 	// has stopped would never come back. Nothing skips it then, not even the
 	// operator's stop.
 	completesStop bool
-	// verifiesDrain marks the operation that ends the steps of a drain. The
-	// earlier waits on its node then hold the node to that drain.
+	// verifiesDrain marks the operation that ends the steps of a drain. By it, an
+	// earlier wait on the same node knows that this plan drains the node.
 	verifiesDrain bool
 }
 

@@ -92,9 +92,9 @@ type StepStatus struct {
 
 // AllocProgress is how one allocation that a step waits for stands.
 type AllocProgress struct {
-	Target Target `json:"target"`
-	Done   bool   `json:"done"`
-	Status string `json:"status"` // "stopping; Nomad kills it in 40s"
+	Target     Target `json:"target"`
+	Done       bool   `json:"done"`
+	StatusText string `json:"status"` // "stopping; Nomad kills it in 40s"
 }
 
 // Question is what a verdict answers.

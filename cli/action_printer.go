@@ -162,8 +162,8 @@ func (p *actionPrinter) printStepChanges(progress *actions.Progress, i int) {
 		p.printWrapped(prefix(), s.Summary)
 	}
 	for _, alloc := range s.Allocs {
-		if p.updateStatus(statusKey{step: i, allocID: alloc.Target.ID}, alloc.Status) {
-			p.printWrapped(prefix()+"  ", alloc.Target.String()+": "+alloc.Status)
+		if p.updateStatus(statusKey{step: i, allocID: alloc.Target.ID}, alloc.StatusText) {
+			p.printWrapped(prefix()+"  ", alloc.Target.String()+": "+alloc.StatusText)
 		}
 	}
 	text := s.Detail

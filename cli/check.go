@@ -65,7 +65,7 @@ func checkCommand() *command {
 				return checkOnce(ctx, in, options)
 			}
 		},
-		reportError: func(in *invocation, err error) int { return checkFailed(in, options, err) },
+		reportError: func(in *invocation, err error) int { return checkFailedOrLeaderless(in, options, err) },
 	}
 }
 
@@ -92,7 +92,7 @@ func checkFailed(in *invocation, options checkOptions, err error) int {
 	if options.json && options.watch {
 		_ = incompleteLine(time.Now(), gaps).write(in.stdout, options.json)
 	} else if options.json {
-		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Unchecked: []cluster.Unchecked{}, Findings: []*rules.Finding{}}
+		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}}
 		_ = writeCheckJSON(in.stdout, report)
 	}
 	return checkUnknown
@@ -114,7 +114,7 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 		err = writeCheckJSON(in.stdout, checkReport{
 			Status:     result.Status(),
 			Incomplete: cleanAll(result.Incomplete),
-			Unchecked:  cleanUnchecked(result.Unchecked),
+			Unchecked:  result.Unchecked,
 			Findings:   result.Findings,
 			Hidden:     len(result.Hidden),
 		})
@@ -165,6 +165,7 @@ func cleanAll(texts []string) []string {
 	return clean
 }
 
+// cleanUnchecked never returns nil, which JSON would show as null.
 func cleanUnchecked(entries []cluster.Unchecked) []cluster.Unchecked {
 	clean := make([]cluster.Unchecked, len(entries))
 	for i, u := range entries {
@@ -174,6 +175,7 @@ func cleanUnchecked(entries []cluster.Unchecked) []cluster.Unchecked {
 }
 
 func writeCheckJSON(w io.Writer, report checkReport) error {
+	report.Unchecked = cleanUnchecked(report.Unchecked)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")

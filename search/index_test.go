@@ -56,7 +56,7 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 	row := rapid.Custom(func(t *rapid.T) *Row {
 		w := rapid.SliceOfN(word, 9, 9).Draw(t, "words")
 		return &Row{
-			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], SecondStatus: w[7], Text: [3]string{2: w[8]},
+			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], SecondStatus: w[7], Prose: [3]string{2: w[8]},
 			States: State(rapid.Uint8Max(uint8(anyState-1)).Draw(t, "is")),
 		}
 	})

@@ -133,7 +133,7 @@ func (m *matcher) scoreIDField(t *term, p *pattern, row *Row) score {
 
 func (m *matcher) scoreAnyField(t *term, p *pattern, row *Row) score {
 	_, best := bestSubstring(p, row.Name)
-	for _, text := range [...]string{row.Node, row.Text[0], row.Text[1], row.Text[2]} {
+	for _, text := range [...]string{row.Node, row.Prose[0], row.Prose[1], row.Prose[2]} {
 		if best >= scoreLaterPart || text == "" {
 			continue
 		}

@@ -20,7 +20,7 @@ func summarize(row *Row) rowSummary {
 		textChars: charsOf(row.Node),
 		states:    row.States,
 	}
-	for _, text := range &row.Text {
+	for _, text := range &row.Prose {
 		summary.textChars |= charsOf(text)
 	}
 	for _, text := range [...]string{row.ID, row.Status, row.SecondStatus, row.NodeID, row.Namespace} {

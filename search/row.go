@@ -12,9 +12,9 @@ type Row struct {
 	NodeID       string
 	Status       string
 	SecondStatus string // such as an allocation's desired status
-	// Text is prose, such as a summary. It is never matched fuzzily, because a
+	// Prose is prose, such as a summary. It is never matched fuzzily, because a
 	// sentence has the letters of almost any term.
-	Text   [3]string
+	Prose  [3]string
 	States State
 }
 

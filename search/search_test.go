@@ -19,7 +19,7 @@ var rows = []search.Row{
 	{Name: "shop.web[13]", Job: "shop", ID: "44444444", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "stop", States: search.Mismatch | search.Stopping},
 	{Name: "shop.web[3]", Job: "shop", ID: "55555555", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "run"},
 	{Name: "shop.web[3]", Job: "shop", ID: "66666666", Node: "c1", Namespace: "default", Status: "failed", SecondStatus: "stop", States: search.Finished},
-	{Name: "Überweisung.DB[0]", Job: "Überweisung", ID: "77777777", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "run", Text: [3]string{"", "out of memory: 300 MB"}},
+	{Name: "Überweisung.DB[0]", Job: "Überweisung", ID: "77777777", Node: "c2", Namespace: "default", Status: "running", SecondStatus: "run", Prose: [3]string{"", "out of memory: 300 MB"}},
 }
 
 func TestFind(t *testing.T) {

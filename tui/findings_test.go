@@ -75,7 +75,9 @@ func TestBellRingsOnceForANewCriticalFinding(t *testing.T) {
 		d.show(b.Snapshot())
 		d.wait(10 * time.Second)
 		d.shows("cleared after 10s: below-count checkout")
-		d.press("6")
+		d.press("n prod enter")
+		d.lacks("cleared after")
+		d.press("n all enter 6")
 		d.shows("below count cleared after 10s")
 	})
 }

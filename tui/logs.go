@@ -29,11 +29,11 @@ type logPane struct {
 	// taskChosenByOperator is false while the pane picks the most telling task by itself.
 	taskChosenByOperator bool
 
-	follower *logs.Follower
-	ctx      context.Context // the follower's
-	cancel   context.CancelFunc
-	latest   *logs.State // nil until the follower has looked
-	shown    logDocument // stays behind latest while paused
+	follower      *logs.Follower
+	ctx           context.Context // the follower's
+	cancel        context.CancelFunc
+	latest        *logs.State // nil until the follower has looked
+	shownDocument logDocument // stays behind latest while paused
 }
 
 type logsMsg struct {
@@ -112,9 +112,9 @@ func (p *logPane) restart(m *model) tea.Cmd {
 	p.ctx, p.cancel = context.WithCancel(m.ctx)
 	p.follower = logs.Follow(p.ctx, m.fetcher, m.snap, p.choice)
 	p.latest = nil
-	p.shown = logDocument{bothStreams: len(p.choice.Streams) > 1}
+	p.shownDocument = logDocument{bothStreams: len(p.choice.Streams) > 1}
 	p.followEnd()
-	p.replaceDocument(p.shown)
+	p.replaceDocument(p.shownDocument)
 	return p.awaitLogs(0)
 }
 
@@ -175,7 +175,7 @@ func (p *logPane) update(m *model, msg tea.Msg) tea.Cmd {
 	case snapshotMsg:
 		// A prestart task is the most telling only until the main one has started.
 		a := p.alloc(m)
-		maySwitchTask := a != nil && !p.taskChosenByOperator && len(p.shown.lines) == 0
+		maySwitchTask := a != nil && !p.taskChosenByOperator && len(p.shownDocument.lines) == 0
 		if maySwitchTask && p.choice.Task != m.snap.MostRelevantTask(a) {
 			return p.restart(m)
 		}
@@ -196,17 +196,17 @@ func (p *logPane) showLatest() {
 	if p.latest == nil || !p.isFollowing {
 		return
 	}
-	_, end := p.shown.bounds()
-	p.shown.dropped = p.latest.DroppedLines
-	p.shown.lines = p.latest.Lines
+	_, end := p.shownDocument.bounds()
+	p.shownDocument.dropped = p.latest.DroppedLines
+	p.shownDocument.lines = p.latest.Lines
 	var last *cluster.LogSource
-	for _, line := range p.shown.lines[max(end-p.shown.dropped, 0):] {
+	for _, line := range p.shownDocument.lines[max(end-p.shownDocument.dropped, 0):] {
 		if line.Source != last {
 			last = line.Source
-			p.shown.labelWidth = max(p.shown.labelWidth, views.Width(line.Source.Label))
+			p.shownDocument.labelWidth = max(p.shownDocument.labelWidth, views.Width(line.Source.Label))
 		}
 	}
-	p.extendDocument(p.shown)
+	p.extendDocument(p.shownDocument)
 }
 
 func (p *logPane) move(m *model, n int) {

@@ -50,7 +50,7 @@ func (p *logPane) promptSave(m *model) tea.Cmd {
 }
 
 func (p *logPane) saveTo(typedPath string) tea.Cmd {
-	doc := p.shown
+	doc := p.shownDocument
 	filter := p.filter.words
 	return func() tea.Msg {
 		path, err := absolutePath(strings.TrimSpace(typedPath))

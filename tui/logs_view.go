@@ -12,7 +12,7 @@ import (
 )
 
 func (p *logPane) caption(*model) views.Line {
-	_, end := p.shown.bounds()
+	_, end := p.shownDocument.bounds()
 	switch {
 	case p.latest == nil:
 		return nil

@@ -36,7 +36,7 @@ func (m *model) paneFrame() views.Frame {
 func (m *model) header(f views.Frame) []views.Line {
 	tabs := make([]views.Tab, len(m.tabs))
 	for i, t := range m.tabs {
-		tabs[i] = views.Tab{Name: t.pane.title(), Figure: t.figure}
+		tabs[i] = views.Tab{Name: t.pane.title(), Figure: t.drawFigure}
 	}
 	return f.Header(views.Header{
 		Tabs:       tabs,

@@ -24,8 +24,8 @@ const (
 	restartLoopWindow = 2 * time.Minute
 )
 
-// inScope yields the rows in the operator's namespace.
-func inScope[T any](snap *cluster.Snapshot, rows iter.Seq[T], namespace func(T) string) iter.Seq[T] {
+// rowsInNamespace yields the rows in the operator's namespace.
+func rowsInNamespace[T any](snap *cluster.Snapshot, rows iter.Seq[T], namespace func(T) string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for row := range rows {
 			if snap.InScope(namespace(row)) && !yield(row) {
@@ -69,7 +69,9 @@ func problemList() *list[*rules.Finding] {
 	l.linesBelow = func(m *model, f views.Frame) []views.Line {
 		var lines []views.Line
 		for _, change := range m.diagnosis.recentlyCleared {
-			lines = append(lines, f.ClearedFinding(change))
+			if m.snap.InScope(change.Finding.Subject.Namespace) {
+				lines = append(lines, f.ClearedFinding(change))
+			}
 		}
 		return lines
 	}
@@ -130,7 +132,7 @@ func jobAllocs(key cluster.JobKey) allocSelector {
 }
 
 func allocsInScope(snap *cluster.Snapshot, allocs []*cluster.Alloc) iter.Seq[*cluster.Alloc] {
-	return inScope(snap, slices.Values(allocs), func(a *cluster.Alloc) string { return a.Namespace })
+	return rowsInNamespace(snap, slices.Values(allocs), func(a *cluster.Alloc) string { return a.Namespace })
 }
 
 func allocList(name string, allocs allocSelector) *list[*cluster.Alloc] {
@@ -190,7 +192,7 @@ func jobList() *list[*cluster.Job] {
 		warnWhenRowLeaves: true,
 		whyEmpty:          emptyBecause("No job is registered."),
 		allRows: func(in listInput) iter.Seq[*cluster.Job] {
-			return inScope(in.snap, slices.Values(in.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
+			return rowsInNamespace(in.snap, slices.Values(in.snap.Jobs()), func(j *cluster.Job) string { return j.Namespace })
 		},
 		sortsFirst: func(in listInput, j *cluster.Job) bool { return views.IsBelowDesiredServing(in.snap, j) },
 	}}
@@ -209,7 +211,7 @@ func evalList() *list[*cluster.Eval] {
 		detailPercent: 40,
 		whyEmpty:      emptyBecause("Nomad has no evaluation on record. It forgets finished ones after a while."),
 		allRows: func(in listInput) iter.Seq[*cluster.Eval] {
-			rows := inScope(in.snap, in.snap.Evals(), func(e *cluster.Eval) string { return e.Namespace })
+			rows := rowsInNamespace(in.snap, in.snap.Evals(), func(e *cluster.Eval) string { return e.Namespace })
 			return slices.Values(slices.SortedFunc(rows, newestFirst))
 		},
 		sortsFirst: func(_ listInput, e *cluster.Eval) bool { return e.IsOpen() },
@@ -234,7 +236,7 @@ func eventList() *list[*cluster.Event] {
 		},
 		allRows: func(in listInput) iter.Seq[*cluster.Event] {
 			all := slices.Concat(in.snap.Events(), in.ownEvents)
-			rows := inScope(in.snap, slices.Values(all), func(e *cluster.Event) string { return e.Subject.Namespace })
+			rows := rowsInNamespace(in.snap, slices.Values(all), func(e *cluster.Event) string { return e.Subject.Namespace })
 			return slices.Values(slices.SortedFunc(rows, newestFirst))
 		},
 	}}

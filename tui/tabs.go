@@ -23,19 +23,19 @@ const (
 // A tab is one of the views named in the header.
 type tab struct {
 	pane pane
-	// figure draws what stands beside its name. It may be nil.
-	figure views.TabFigure
+	// drawFigure draws what stands beside its name. It may be nil.
+	drawFigure views.TabFigure
 }
 
 // newTabs lists the tabs in order. Their number keys, and their places in the
 // header and in help, follow from it.
 func newTabs() []tab {
 	return []tab{
-		{pane: problemList(), figure: views.ProblemsFigure},
-		{pane: allocList(allocsTab, allAllocs), figure: views.AllocsFigure},
-		{pane: nodeList(), figure: views.NodesFigure},
-		{pane: jobList(), figure: views.JobsFigure},
-		{pane: evalList(), figure: views.BlockedEvalsFigure},
+		{pane: problemList(), drawFigure: views.ProblemsFigure},
+		{pane: allocList(allocsTab, allAllocs), drawFigure: views.AllocsFigure},
+		{pane: nodeList(), drawFigure: views.NodesFigure},
+		{pane: jobList(), drawFigure: views.JobsFigure},
+		{pane: evalList(), drawFigure: views.BlockedEvalsFigure},
 		{pane: eventList()},
 	}
 }

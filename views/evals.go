@@ -62,7 +62,7 @@ func evalSearchRow(snap *cluster.Snapshot, e *cluster.Eval) search.Row {
 		Node:      nodeNameByID(snap, e.NodeID),
 		NodeID:    e.NodeID,
 		Status:    string(e.Status),
-		Text:      [3]string{e.TriggeredBy},
+		Prose:     [3]string{e.TriggeredBy},
 		States:    search.Mismatch.If(e.Status == cluster.EvalBlocked),
 	}
 }

@@ -54,7 +54,7 @@ func eventSearchRow(_ *cluster.Snapshot, e *cluster.Event) search.Row {
 		Namespace: e.Subject.Namespace,
 		Node:      e.NodeName,
 		NodeID:    e.NodeID,
-		Text:      [3]string{e.Text, string(e.Subject.Kind)},
+		Prose:     [3]string{e.Text, string(e.Subject.Kind)},
 		States:    search.Mismatch.If(e.IsProblem),
 	}
 }

@@ -113,7 +113,7 @@ func jobSearchRow(snap *cluster.Snapshot, j *cluster.Job) search.Row {
 		Namespace:    j.Namespace,
 		Status:       jobStatusLabel(j),
 		SecondStatus: string(j.Status),
-		Text:         [3]string{jobTypeLabel(j)},
+		Prose:        [3]string{jobTypeLabel(j)},
 		States: search.Mismatch.If(IsBelowDesiredCount(snap, j)) | search.Finished.If(IsFinishedChildJob(snap, j)) |
 			search.Unhealthy.If(hasUnhealthyAlloc(snap, j)),
 	}

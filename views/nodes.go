@@ -131,7 +131,7 @@ func nodeSearchRow(_ *cluster.Snapshot, n *cluster.Node) search.Row {
 		NodeID:       n.ID,
 		Status:       state,
 		SecondStatus: string(n.Status),
-		Text:         [3]string{n.Datacenter, n.Pool + " " + n.Class, n.Version + " " + n.Address},
+		Prose:        [3]string{n.Datacenter, n.Pool + " " + n.Class, n.Version + " " + n.Address},
 		States:       search.Mismatch.If(!n.IsSchedulable()) | search.Draining.If(n.Draining),
 	}
 }

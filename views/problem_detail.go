@@ -22,7 +22,7 @@ func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 		d.Fix = append(f.powerOffVerdict(node), d.Fix...)
 	}
 	if finding.IsWithinWait {
-		d.Extra = f.Wrap(dimmed("This may pass by itself. It becomes a warning if it lasts."), 0)
+		d.Extra = f.Wrap(dimmed("It is too new to rank. It becomes a warning, or critical, if it lasts."), 0)
 	}
 	if len(finding.Related) > 0 {
 		heading := dimmed("Same root cause (" + strconv.Itoa(len(finding.Related)) + ")  ")

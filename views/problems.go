@@ -65,7 +65,7 @@ func findingSearchRow(snap *cluster.Snapshot, finding *rules.Finding) search.Row
 		Node:      nodeNameByID(snap, finding.NodeID),
 		NodeID:    finding.NodeID,
 		Status:    finding.Severity.String(),
-		Text:      [3]string{finding.Title(), finding.Summary, keywords.String()},
+		Prose:     [3]string{finding.Title(), finding.Summary, keywords.String()},
 		States:    search.Finished.If(finding.HiddenBy != ""),
 	}
 }

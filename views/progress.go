@@ -138,7 +138,7 @@ func (f Frame) stepStatus(s *actions.StepStatus) []Line {
 		if alloc.Done {
 			glyph = Text(theme.Good, "  "+f.Theme.OK+" ")
 		}
-		lines = append(lines, f.wrapAfterPrefix(glyph, Plain(alloc.Target.String()).Add(theme.Dim, " "+alloc.Status))...)
+		lines = append(lines, f.wrapAfterPrefix(glyph, Plain(alloc.Target.String()).Add(theme.Dim, " "+alloc.StatusText))...)
 	}
 	return lines
 }

@@ -30,6 +30,7 @@ func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
 	n.Events = old.Events
 	n.Attributes = old.Attributes
 	n.Meta = old.Meta
+	n.CSIPlugins = old.CSIPlugins
 	return n
 }
 
