@@ -161,7 +161,6 @@ func (f Failure) ProcessRan() bool {
 
 // Summary names the failure in a few words: "exit 1", "driver failure".
 func (f Failure) Summary() string {
-	const maxReasonLength = 24
 	e := f.Event
 	switch {
 	case f.Kind == OutOfMemory:
@@ -174,16 +173,32 @@ func (f Failure) Summary() string {
 		return "failing health check"
 	case e.Type == TaskDownloadFailed:
 		return "artifact download failed"
-	case e.Type == TaskKilling:
-		reason, _, _ := strings.Cut(e.Message, ":")
-		return strings.ToLower(human.Truncate(reason, maxReasonLength))
+	case e.Type == TaskDriverFailure && strings.Contains(e.Message, "Failed to pull"):
+		return "image pull failed"
+	case e.Type == TaskKilling && e.Message != "":
+		return killSummary(e.Message)
 	}
 	return strings.ToLower(string(e.Type))
 }
 
+// killSummary shortens the reason of a Killing event to its first clause, such as
+// "template failed". Where that only names a source, such as Vault, it adds the last.
+func killSummary(message string) string {
+	const maxClauseLength = 32
+	clauses := strings.Split(strings.Join(strings.Fields(message), " "), ": ")
+	first := strings.ToLower(human.Truncate(clauses[0], maxClauseLength))
+	if strings.Contains(first, " ") {
+		return first
+	}
+	if len(clauses) == 1 {
+		return "killed by Nomad: " + first
+	}
+	last := strings.TrimLeft(clauses[len(clauses)-1], "* ")
+	return first + ": " + human.Truncate(last, maxClauseLength)
+}
+
 // Detail is the summary with whatever Nomad adds to it.
 func (f Failure) Detail() string {
-	const maxMessageLength = 240
 	e := f.Event
 	exit := ", exit " + strconv.Itoa(int(e.ExitCode))
 	switch {
@@ -194,7 +209,23 @@ func (f Failure) Detail() string {
 	case f.Kind == Exited || e.Message == "":
 		return f.Summary()
 	case e.Type == TaskKilling:
-		return human.Truncate(e.Message, maxMessageLength)
+		return ShortenError(e.Message, MaxErrorLength)
 	}
-	return f.Summary() + ": " + human.Truncate(e.Message, maxMessageLength)
+	return f.Summary() + ": " + ShortenError(e.Message, MaxErrorLength)
+}
+
+// MaxErrorLength is the most characters of one error that drover shows.
+const MaxErrorLength = 600
+
+// ShortenError puts an error on one line of at most n characters. It cuts from the
+// middle, since the start says what was tried and the end why that failed.
+func ShortenError(text string, n int) string {
+	const gap = " ... "
+	runes := []rune(strings.Join(strings.Fields(text), " "))
+	if len(runes) <= n {
+		return string(runes)
+	}
+	kept := max(0, n-len(gap))
+	head := kept / 3
+	return string(runes[:head]) + gap + string(runes[len(runes)-(kept-head):])
 }

@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -71,5 +72,20 @@ func TestRestartCause(t *testing.T) {
 	}
 	if cause, failed := task.RestartCause(5); failed {
 		t.Errorf("a requested restart was blamed on %q", cause.Summary())
+	}
+}
+
+func TestAFailureKeepsItsCause(t *testing.T) {
+	long := strings.Repeat("failed to do it: ", 80)
+	for summary, event := range map[string]cluster.TaskEvent{
+		"image pull failed": {Type: cluster.TaskDriverFailure, Message: "Failed to pull `web:7`: " + long + "is sealed"},
+		"template failed":   {Type: cluster.TaskKilling, FailsTask: true, Message: "Template failed: " + long + "is sealed"},
+		"vault: is sealed":  {Type: cluster.TaskKilling, FailsTask: true, Message: "Vault: " + long + "Errors:\n\n* is sealed"},
+	} {
+		failure, _ := cluster.Task{Events: []cluster.TaskEvent{event}}.LastFailure()
+		detail := failure.Detail()
+		if failure.Summary() != summary || !strings.HasSuffix(detail, "is sealed") || len(detail) > cluster.MaxErrorLength+len(summary)+2 {
+			t.Errorf("got %q and %q, want the summary %q", failure.Summary(), detail, summary)
+		}
 	}
 }

@@ -16,6 +16,7 @@ type Group struct {
 	Volumes       []Volume
 	HasServices   bool          // whether the group itself registers any
 	Services      []ServiceSpec // the group's own, and then its tasks'
+	ServicePorts  []string      // the port labels that those services register, each once
 	HasSpread     bool          // it or its job has a spread block
 	HasAffinity   bool          // it, its job or one of its tasks has an affinity block
 	HasStickyDisk bool          // its ephemeral_disk is sticky, or migrates
@@ -116,6 +117,7 @@ type UpdatePolicy struct {
 // MigratePolicy is a group's migrate block; zero where it has none.
 type MigratePolicy struct {
 	MaxParallel     int
+	HealthCheck     string // checks or task_states
 	MinHealthyTime  time.Duration
 	HealthyDeadline time.Duration
 }
@@ -124,6 +126,9 @@ type MigratePolicy struct {
 type DisconnectPolicy struct {
 	// LostAfter is how long an allocation on a silent node is unknown before it is lost.
 	LostAfter time.Duration
+	// StopOnClientAfter is how long a node that has lost the servers lets the allocation
+	// run. It is zero for no limit.
+	StopOnClientAfter time.Duration
 	// IsNeverReplaced is replace = false.
 	IsNeverReplaced bool
 	// Reconcile says which copy is kept when the node returns; empty for best_score.

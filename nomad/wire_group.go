@@ -57,22 +57,23 @@ type wireGroup struct {
 	Services            []wireServiceSpec
 	Spreads, Affinities []struct{}
 	Disconnect          struct {
-		LostAfter durationNanos
-		Replace   *bool
-		Reconcile string
+		LostAfter, StopOnClientAfter durationNanos
+		Replace                      *bool
+		Reconcile                    string
 	}
 	// Before Nomad 1.8, these stood for the disconnect block.
-	MaxClientDisconnect     durationNanos
-	PreventRescheduleOnLost bool
-	Volumes                 map[string]cluster.Volume
-	RestartPolicy           wireRestartPolicy
-	Update                  struct {
+	MaxClientDisconnect, StopAfterClientDisconnect durationNanos
+	PreventRescheduleOnLost                        bool
+	Volumes                                        map[string]cluster.Volume
+	RestartPolicy                                  wireRestartPolicy
+	Update                                         struct {
 		HealthCheck                                       string
 		MaxParallel, Canary                               int
 		AutoRevert, AutoPromote                           bool
 		MinHealthyTime, HealthyDeadline, ProgressDeadline durationNanos
 	}
 	Migrate struct {
+		HealthCheck                     string
 		MaxParallel                     int
 		MinHealthyTime, HealthyDeadline durationNanos
 	}
@@ -114,6 +115,7 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		HasServices:   len(w.Services) > 0,
 		Restart:       w.RestartPolicy.ToRecord(names),
 		Services:      appendServiceSpecs(nil, "", w.Services, names),
+		ServicePorts:  appendServicePorts(nil, w.Services, names),
 		HasSpread:     len(w.Spreads) > 0,
 		HasAffinity:   len(w.Affinities) > 0,
 		HasStickyDisk: w.EphemeralDisk.Sticky || w.EphemeralDisk.Migrate,
@@ -129,6 +131,7 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 			ProgressDeadline: w.Update.ProgressDeadline.duration(),
 		},
 		Migrate: cluster.MigratePolicy{
+			HealthCheck:     intern(names, w.Migrate.HealthCheck),
 			MaxParallel:     w.Migrate.MaxParallel,
 			MinHealthyTime:  w.Migrate.MinHealthyTime.duration(),
 			HealthyDeadline: w.Migrate.HealthyDeadline.duration(),
@@ -146,6 +149,7 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		peak.Add(task.Lifecycle.role(), task.requested())
 		g.Tasks = append(g.Tasks, task.ToRecord(names))
 		g.Services = appendServiceSpecs(g.Services, task.Name, task.Services, names)
+		g.ServicePorts = appendServicePorts(g.ServicePorts, task.Services, names)
 		g.HasAffinity = g.HasAffinity || len(task.Affinities) > 0
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
@@ -159,12 +163,22 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 	return g
 }
 
+func appendServicePorts(labels []string, services []wireServiceSpec, names *interner) []string {
+	for _, service := range services {
+		if service.PortLabel != "" && !slices.Contains(labels, service.PortLabel) {
+			labels = append(labels, intern(names, service.PortLabel))
+		}
+	}
+	return labels
+}
+
 func (w *wireGroup) disconnectPolicy(names *interner) cluster.DisconnectPolicy {
 	replaceIsOff := w.Disconnect.Replace != nil && !*w.Disconnect.Replace
 	return cluster.DisconnectPolicy{
-		LostAfter:       cmp.Or(w.Disconnect.LostAfter, w.MaxClientDisconnect).duration(),
-		IsNeverReplaced: replaceIsOff || w.PreventRescheduleOnLost,
-		Reconcile:       intern(names, w.Disconnect.Reconcile),
+		LostAfter:         cmp.Or(w.Disconnect.LostAfter, w.MaxClientDisconnect).duration(),
+		StopOnClientAfter: cmp.Or(w.Disconnect.StopOnClientAfter, w.StopAfterClientDisconnect).duration(),
+		IsNeverReplaced:   replaceIsOff || w.PreventRescheduleOnLost,
+		Reconcile:         intern(names, w.Disconnect.Reconcile),
 	}
 }
 

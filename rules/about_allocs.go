@@ -99,37 +99,70 @@ func compareGroupAndName(x, y *cluster.Alloc) int {
 func (d *diagnosis) describeEnd(a *cluster.Alloc) string {
 	whereAndWhen := " on " + a.NodeLabel() + " " + d.agoText(endedAt(a))
 	switch {
-	case isLostOrUnknown(a):
+	case a.ClientStatus == cluster.ClientUnknown:
+		return "went out of reach" + whereAndWhen
+	case a.ClientStatus == cluster.ClientLost:
 		return "was lost" + whereAndWhen
 	case a.ClientStatus == cluster.ClientFailed:
 		if failure, ok := a.LastFailure(); ok {
 			return "failed" + whereAndWhen + ", task " + failure.Task.Name + ": " + failure.Detail()
 		}
-		return "failed" + whereAndWhen + ": " + human.Truncate(a.ClientDescription, 160)
+		return "failed" + whereAndWhen + ": " + cluster.ShortenError(a.ClientDescription, cluster.MaxErrorLength)
 	case a.IsMeantToStop():
 		return "was stopped" + whereAndWhen + ": " + d.stopReason(a)
 	}
 	return "ended by itself" + whereAndWhen
 }
 
+// unhealthyFailure finds a failure that keeps an allocation from being healthy. That of
+// a prestart task that has since succeeded does not.
+func (d *diagnosis) unhealthyFailure(a *cluster.Alloc) (cluster.Failure, bool) {
+	failure, ok := a.LastFailure()
+	hasSucceededSince := failure.Task.State == cluster.TaskDead && !failure.Task.Failed && !a.IsTerminal()
+	return failure, ok && failure.IsCurrent(d.now) && !hasSucceededSince
+}
+
+// missedDeadlineByCheck reports whether an allocation was judged unhealthy although its
+// tasks had run for min_healthy_time. Nomad's own message blames that setting even then.
+func (d *diagnosis) missedDeadlineByCheck(a *cluster.Alloc) bool {
+	spec, _ := d.snap.SpecOf(a)
+	if _, hasFailed := d.unhealthyFailure(a); hasFailed || a.Health != cluster.Unhealthy || spec == nil || !spec.HasChecks() {
+		return false
+	}
+	start := lastStartedAt(a, spec)
+	return !start.IsZero() && a.HealthAt.Sub(start) > spec.Update.MinHealthyTime
+}
+
+// describeVerdict says why Nomad judged an allocation unhealthy, after a colon. It is
+// empty if that is unknown.
+func (d *diagnosis) describeVerdict(a *cluster.Alloc) string {
+	if d.missedDeadlineByCheck(a) {
+		spec, _ := d.snap.SpecOf(a)
+		return ": its tasks ran, but a check had not passed by its healthy_deadline of " + human.Duration(healthyDeadlineOf(spec))
+	}
+	for _, t := range a.Tasks {
+		if verdict, ok := t.LastEvent(cluster.TaskUnhealthy); ok {
+			return ": " + cluster.ShortenError(verdict.Message, cluster.MaxErrorLength)
+		}
+	}
+	return ""
+}
+
 // describeHealth says why an allocation does not count as healthy.
 func (d *diagnosis) describeHealth(a *cluster.Alloc, minHealthyTime time.Duration) string {
-	if a.ClientStatus == cluster.ClientFailed || a.ClientStatus == cluster.ClientLost {
+	if a.ClientStatus == cluster.ClientFailed || isLostOrUnknown(a) {
 		return d.describeEnd(a)
 	}
 	node := a.NodeLabel()
-	for _, t := range a.Tasks {
-		if verdict, ok := t.LastEvent(cluster.TaskUnhealthy); ok {
-			return "is unhealthy on " + node + ": " + human.Truncate(verdict.Message, 160)
-		}
-		if restarts := d.restartHistoryOf(&t); restarts.failures > 0 {
-			failure := restarts.lastFailure
-			return fmt.Sprintf("is not healthy on %s: task %s failed %s with %s",
-				node, t.Name, d.agoText(failure.Event.Time), failure.Detail())
-		}
+	if failure, ok := d.unhealthyFailure(a); ok {
+		return fmt.Sprintf("is not healthy on %s: task %s failed %s with %s",
+			node, failure.Task.Name, d.agoText(failure.Event.Time), failure.Detail())
+	}
+	if check := d.snap.Serving(a).FailingCheck; check != nil {
+		return "has run on " + node + " for " + d.ageText(startedAt(a)) + ", but " + describeCheck(check)
 	}
 	if a.Health == cluster.Unhealthy {
-		return "is unhealthy on " + node
+		return "is unhealthy on " + node + d.describeVerdict(a)
 	}
 	if !a.IsLive() {
 		return "has not started on " + node

@@ -23,16 +23,19 @@ type restartHistory struct {
 	otherRestarts int // requested, or older than failureLookback
 	firstFailedAt time.Time
 	lastFailure   cluster.Failure
-	nextTry       time.Time // zero unless the task waits to be restarted
+	longestRun    time.Duration // between two of the failures
+	nextTry       time.Time     // zero unless the task waits to be restarted
 }
 
 func (d *diagnosis) restartHistoryOf(t *cluster.Task) restartHistory {
 	var history restartHistory
 	wasSignalled := false
+	var start time.Time
 	for i, e := range t.Events {
 		switch e.Type {
 		case cluster.TaskStarted:
 			wasSignalled = false
+			start = e.Time
 			history.nextTry = time.Time{}
 		case cluster.TaskRestartSignaled:
 			wasSignalled = true
@@ -43,23 +46,54 @@ func (d *diagnosis) restartHistoryOf(t *cluster.Task) restartHistory {
 			if wasRequested || d.age(nextTry) > failureLookback {
 				history.otherRestarts++
 			} else if hasFailed {
+				if run := failure.Event.Time.Sub(start); history.failures > 0 && run < loopWindow {
+					history.longestRun = max(history.longestRun, run)
+				}
 				history.failures++
 				history.firstFailedAt = firstNonZero(history.firstFailedAt, failure.Event.Time)
 				history.lastFailure = failure
 				history.nextTry = nextTry
 			}
+			start = time.Time{}
 		}
 	}
 	return history
 }
 
-// failureLoop is one allocation's run of failures.
+// failureLoop is one allocation's run of failures, or of restarts that were asked for.
 type failureLoop struct {
 	alloc       *cluster.Alloc
+	failed      *cluster.Alloc // where lastFailure happened: alloc, or the one that it replaces
 	lastFailure cluster.Failure
 	since       time.Time
-	nextTry     time.Time // of a task that waits to be restarted
-	reschedules int       // zero if it loops by restarting in place
+	longestRun  time.Duration // between two restarts
+	nextTry     time.Time     // of a task that waits to be restarted
+	reschedules int           // zero if it loops by restarting in place
+
+	// These are set instead of failed and lastFailure if the restarts were asked for.
+	task    cluster.Task
+	request cluster.TaskEvent
+}
+
+func (l failureLoop) isRequested() bool { return l.failed == nil }
+
+// steadyFor is how long every task of a looping copy has been up. It is 0 if one is down.
+func (d *diagnosis) steadyFor(a *cluster.Alloc) time.Duration {
+	since := d.upSince(a)
+	if since.IsZero() {
+		return 0
+	}
+	for _, t := range a.Tasks {
+		if t.Restarts > 0 && t.State == cluster.TaskPending {
+			return 0
+		}
+		since = later(since, t.StartedAt)
+	}
+	return d.age(since)
+}
+
+func (d *diagnosis) hasRecovered(loop failureLoop) bool {
+	return d.steadyFor(loop.alloc) > d.proofTime(loop.longestRun)
 }
 
 // restartLoopOf finds a task that keeps failing and being restarted in place.
@@ -103,7 +137,14 @@ func (d *diagnosis) taskLoopOf(a *cluster.Alloc, t *cluster.Task) (failureLoop, 
 		return failureLoop{}, false
 	}
 
-	loop := failureLoop{alloc: a, lastFailure: history.lastFailure, since: history.firstFailedAt, nextTry: history.nextTry}
+	loop := failureLoop{
+		alloc:       a,
+		failed:      a,
+		lastFailure: history.lastFailure,
+		since:       history.firstFailedAt,
+		longestRun:  history.longestRun,
+		nextTry:     history.nextTry,
+	}
 	// Where Nomad has dropped the early events, the loop is older than they show. If
 	// restarts at this interval would fill half its life, it has looped from the start.
 	if hasDroppedFailures {

@@ -23,8 +23,9 @@ var allRules = []listedRule{
 	{Definition: &placementBlockedRule, priority: 60},
 	{Definition: &restartLoopRule, priority: 80},
 	{Definition: &stuckPendingRule, priority: 100}, // quotes the stop that it waits for
+	{Definition: &volumeStuckRule, priority: 55},   // explains blocked and pending work
 	{Definition: &checkFailingRule, priority: 75},
-	{Definition: &belowCountRule, priority: 70}, // quotes the three above
+	{Definition: &belowCountRule, priority: 70}, // quotes those above
 	{Definition: &systemJobMissingRule, priority: 120},
 	{Definition: &copiesTogetherRule, priority: 195},
 
@@ -47,7 +48,6 @@ var allRules = []listedRule{
 	{Definition: &nodeDownRule, priority: 20},         // quotes the work that was not replaced
 	{Definition: &serverDownRule, priority: 5},
 	{Definition: &pluginUnhealthyRule, priority: 24}, // explains blocked and pending work
-	{Definition: &volumeStuckRule, priority: 55},     // likewise
 	{Definition: &dependencyDownRule, priority: 22},  // explains failures of several jobs
 	{Definition: &nodeFailingRule, priority: 26},     // likewise, on one node
 	{Definition: &nearLimitRule, priority: 165},

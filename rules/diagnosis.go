@@ -64,6 +64,7 @@ func (d *diagnosis) report(rule Rule, key string, subject cluster.Subject, since
 func (d *diagnosis) reportAlloc(rule Rule, a *cluster.Alloc, since time.Time) *Finding {
 	f := d.report(rule, a.ID, a.Subject(), since)
 	f.Job = a.JobKey()
+	f.group = a.Group
 	f.NodeID = a.NodeID
 	f.AllocIDs = []string{a.ID}
 	return f
@@ -72,6 +73,7 @@ func (d *diagnosis) reportAlloc(rule Rule, a *cluster.Alloc, since time.Time) *F
 func (d *diagnosis) reportGroup(rule Rule, g *groupState, since time.Time) *Finding {
 	f := d.report(rule, g.id(), g.key.Subject(), since)
 	f.Job = g.key
+	f.group = g.name
 	return f
 }
 

@@ -28,15 +28,19 @@ func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 
 	inScope := slices.DeleteFunc(d.findings, func(f *Finding) bool { return !status.InScope(f.Subject.Namespace) })
 	shown, hidden := splitHidden(snap, inScope, d.byID, &opts)
+	shown = fold(shown)
+	hidden = fold(hidden)
+	setRowKeys(slices.Concat(shown, hidden))
 	return Result{
-		Findings:   fold(shown),
-		Hidden:     fold(hidden),
-		Incomplete: status.Incomplete(),
-		Unchecked:  status.Unchecked,
-		At:         now,
-		byID:       d.byID,
-		snap:       snap,
-		snapStatus: status,
+		Findings:      shown,
+		Hidden:        hidden,
+		Incomplete:    status.Incomplete(),
+		Unchecked:     status.Unchecked,
+		At:            now,
+		byID:          d.byID,
+		symptomsByJob: symptomsByJob(shown, hidden),
+		snap:          snap,
+		snapStatus:    status,
 	}
 }
 

@@ -74,8 +74,17 @@ type Finding struct {
 
 	ownSeverity Severity // before Related raised it
 	harm        harm
-	priority    int      // of its rule
-	causeIDs    []string // of the findings that would explain it, the best first
+	harmSince   time.Time // of a row: when the earliest harm in it began
+	priority    int       // of its rule
+	causeIDs    []string  // of the findings that would explain it, the best first
+	group       string    // of Job; empty unless it is about one group
+	rowKey      string    // see RowKey
+
+	// settleTime is how long a Tracker waits before it calls the finding over, where the
+	// snapshot keeps no trace of the trouble. Zero stands for RecoveryDelay.
+	settleTime time.Duration
+	// isAgeUnknown means that it ranks at once because it began before drover looked.
+	isAgeUnknown bool
 }
 
 // Title names the kind of problem in at most 18 columns. Work that may yet
@@ -131,7 +140,7 @@ const (
 	harmNone     harm = iota
 	harmDegraded      // a service is short of copies
 	harmCluster       // nothing can be scheduled, or data is at risk
-	harmOutage        // a service has nothing running
+	harmOutage        // no copy of a service serves
 )
 
 // addCause adds a line to the explanation.
@@ -175,6 +184,9 @@ func (f *Finding) finalize(now time.Time) {
 	}
 	f.Since = f.Since.UTC().Truncate(time.Second)
 	f.ownSeverity = f.Severity
+	if f.harm != harmNone {
+		f.harmSince = f.Since
+	}
 	f.priority = rulesByID[f.Rule].priority
 	f.Summary = cluster.Clean(f.Summary)
 	f.Fix.Summary = cluster.Clean(f.Fix.Summary)

@@ -21,13 +21,23 @@ func fold(findings []*Finding) []*Finding {
 		row.Related = append(row.Related, f)
 		row.Severity = max(row.Severity, f.ownSeverity)
 		row.harm = max(row.harm, f.harm)
+		row.harmSince = earlier(row.harmSince, f.harmSince)
 		row.IsWithinWait = row.IsWithinWait && row.Severity == Info
 	}
 	for _, row := range rows {
 		slices.SortFunc(row.Related, compareWorstFirst)
 	}
-	slices.SortFunc(rows, compareWorstFirst)
+	slices.SortFunc(rows, compareRows)
 	return rows
+}
+
+// compareRows orders rows of equal harm by when it began, so that a row keeps its place
+// when another rule comes to explain it.
+func compareRows(a, b *Finding) int {
+	if a.Severity == b.Severity && a.harm == b.harm && !a.harmSince.Equal(b.harmSince) {
+		return a.harmSince.Compare(b.harmSince)
+	}
+	return compareWorstFirst(a, b)
 }
 
 // causeForest has, for each finding in a list, the index of its cause. A root

@@ -24,9 +24,10 @@ type Result struct {
 	// is the last moment at which the data was right.
 	At time.Time
 
-	byID       map[string]*Finding // every finding, in scope or not
-	snap       *cluster.Snapshot
-	snapStatus cluster.Status // with the scope that was reported on
+	byID          map[string]*Finding // every finding, in scope or not
+	symptomsByJob map[cluster.JobKey][]*Finding
+	snap          *cluster.Snapshot
+	snapStatus    cluster.Status // with the scope that was reported on
 }
 
 // Status sums up a result. Its values appear in JSON output.
@@ -40,9 +41,12 @@ const (
 	StatusUnknown  Status = "unknown"
 )
 
-// Status is the worst that was found. It is never ok for incomplete data.
+// Status is the worst that was found. It is never ok for incomplete data, and
+// always unknown without a leader.
 func (r Result) Status() Status {
 	switch {
+	case r.snapStatus.Servers.HasNoLeader:
+		return StatusUnknown
 	case r.Count(Critical) > 0:
 		return StatusCritical
 	case r.Count(Warning) > 0:

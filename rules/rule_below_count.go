@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -9,8 +10,9 @@ import (
 	"drover/human"
 )
 
-// BelowCount reports a service with fewer copies running than it asks for. The
-// job's status says nothing: it reads dead once Nomad has given up.
+// BelowCount reports a service with fewer copies running than it asks for, or whose
+// copies have failed and have yet to recover. The job's status says nothing: it reads
+// dead once Nomad has given up.
 const BelowCount Rule = "below-count"
 
 var belowCountRule = Definition{
@@ -21,15 +23,25 @@ var belowCountRule = Definition{
 }
 
 func (d *diagnosis) checkBelowCount(g *groupState) {
-	if g.spec == nil || g.runningCount >= g.spec.Count || !g.wantsAllocs() || g.job.Type != cluster.ServiceJob {
+	if g.spec == nil || !g.wantsAllocs() || g.job.Type != cluster.ServiceJob {
 		return
 	}
+	if g.runningCount < g.spec.Count {
+		d.checkMissingCopies(g)
+	}
+	if g.found.belowCount == nil && g.trouble.isOpen() {
+		d.checkFailedCopies(g)
+	}
+}
+
+func (d *diagnosis) checkMissingCopies(g *groupState) {
 	// Copies that are on their way are what any rollout, drain or scale-up looks like.
 	hasStuckCopy := d.hasStuckCopy(g)
 	if !hasStuckCopy && g.runningCount+len(g.unstarted) >= g.spec.Count {
 		return
 	}
 	since, gone := d.findMissingCopies(g)
+	since = earlier(since, g.trouble.since)
 	switch {
 	case g.found.blocked != nil:
 		since = earlier(since, g.found.blocked.finding.Since)
@@ -43,6 +55,7 @@ func (d *diagnosis) checkBelowCount(g *groupState) {
 	f := d.reportGroup(BelowCount, g, since)
 	f.harm = g.missingCopiesHarm()
 	d.setSeverityAfterWait(f, g.missingCopiesSeverity())
+	g.trouble.applyTo(f)
 	f.addCause(0, "%s has %d running, and its count is %d", g.qualifiedName(), g.runningCount, g.spec.Count)
 	reason := d.explainBelowCount(f, g, gone)
 	f.Summary = fmt.Sprintf("%s%d of %d run: %s", g.summaryPrefix(), g.runningCount, g.spec.Count, reason)
@@ -170,6 +183,9 @@ func (d *diagnosis) explainGoneCopies(f *Finding, g *groupState, gone []*cluster
 		return ""
 	}
 	f.addCause(1, "%s %s", example.QualifiedName(), d.describeEnd(example))
+	if isLostOrUnknown(example) {
+		explainDisconnect(f, 2, g.spec.Disconnect)
+	}
 	switch {
 	case g.found.cause != nil:
 		return ""
@@ -191,6 +207,10 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 		Command: NomadCommand("job eval -force-reschedule", g.key.Namespace, g.key.ID),
 		Remedy:  Remedy{Kind: ForceReschedule, Job: g.key},
 	}
+	change := d.explainFailureSettings(f, 2, failed)
+	if change != "" {
+		f.Fix = allocStatusFix(failed, change)
+	}
 	policy := g.spec.Reschedule
 	attemptsUsed := 0
 	for _, at := range failed.Reschedules {
@@ -200,21 +220,35 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 	}
 	followup := d.snap.Eval(failed.FollowupEvalID)
 	failure, hasFailure := failed.LastFailure()
+	cause := ""
+	if hasFailure {
+		cause = d.failureSummary(failed, failure)
+	}
 	switch {
 	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):
 		left := d.untilText(followup.WaitUntil)
 		f.addCause(2, "its reschedule is delayed: Nomad tries again in %s", left)
-		return "reschedule in " + left
+		return joinReasons("reschedule in "+left, cause)
 	case !policy.Unlimited && policy.Attempts == 0:
 		f.addCause(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
-		f.Fix = readLogsFix(failed, failure.Task.Name, "cure the crash, then submit a new version of the job")
-		return "rescheduling is off"
+		const advice = "cure the crash, then submit a new version of the job"
+		f.Fix = allocStatusFix(failed, cmp.Or(change, advice))
+		if change == "" && failure.ProcessRan() {
+			f.Fix = readLogsFix(failed, failure.Task.Name, advice)
+		}
+		return joinReasons("rescheduling is off", cause)
 	case !policy.Unlimited && attemptsUsed >= policy.Attempts:
 		f.addCause(2, "its reschedule attempts are used up (%d in %s), so Nomad has stopped trying",
 			policy.Attempts, human.Duration(policy.Interval))
-		return "reschedules used up"
-	case hasFailure:
-		return failure.Summary()
+		return joinReasons("reschedules used up", cause)
 	}
-	return "a copy failed"
+	return cmp.Or(cause, "a copy failed")
+}
+
+// joinReasons adds the failure, which may be empty, to why nothing replaces the copy.
+func joinReasons(notReplaced, failure string) string {
+	if failure == "" {
+		return notReplaced
+	}
+	return notReplaced + ", after " + failure
 }

@@ -50,7 +50,7 @@ func TestBelowCount(t *testing.T) {
 			},
 		},
 		{
-			name: "rescheduling is off", want: Critical, contains: words("rescheduling is off", "out of memory", "alloc logs"),
+			name: "rescheduling is off", want: Critical, contains: words("rescheduling is off", "out of memory", "memory = 256", "more memory"),
 			setup: func(w *world) {
 				group(w.web).Reschedule = cluster.ReschedulePolicy{}
 				crash(w.web0, hour, 137).Tasks[0].Events[1].OOM = true
@@ -67,7 +67,37 @@ func TestBelowCount(t *testing.T) {
 				w.opts.Grace = GraceOf(0)
 			},
 		},
-		{name: "info within its wait", setup: func(w *world) { crash(w.web0, minute, 1) }, want: Info, remedy: ForceReschedule},
+		{name: "info within its wait", setup: func(w *world) { crash(w.web0, 29*second, 1) }, want: Info, remedy: ForceReschedule},
+		{name: "critical after 30s at zero", setup: func(w *world) { crash(w.web0, 30*second, 1) }, want: Critical, remedy: ForceReschedule},
+		{
+			name: "rescheduling is off, and no task failed", want: Critical, contains: words("nomad alloc status"), lacks: words("''"),
+			setup: func(w *world) {
+				group(w.web).Reschedule = cluster.ReschedulePolicy{}
+				end(w.web0, hour).ClientStatus = cluster.ClientFailed
+			},
+		},
+		{
+			name: "a one-shot task is marked as a sidecar", want: Critical, contains: words("sidecar warmup exits 0", "set sidecar = false"),
+			setup: func(w *world) {
+				group(w.web).Tasks = append(group(w.web).Tasks, cluster.TaskSpec{Name: "warmup", Role: cluster.RoleSidecar})
+				crash(w.web0, hour, 0).Tasks[0].Name = "warmup"
+			},
+		},
+		{
+			name: "a container is killed", want: Critical, contains: words("exit 137 is a SIGKILL", "memory = 256"),
+			setup: func(w *world) {
+				group(w.web).Tasks[0].Image = "web:1"
+				crash(w.web0, hour, 137)
+			},
+		},
+		{
+			name: "a disconnect block forbids a replacement", want: Critical, contains: words("out of reach", "replace = false"), lacks: words("was lost"),
+			setup: func(w *world) {
+				group(w.web).Disconnect = cluster.DisconnectPolicy{LostAfter: hour, IsNeverReplaced: true}
+				w.web0.ClientStatus = cluster.ClientUnknown
+				w.web0.Modified = ago(minute)
+			},
+		},
 		{
 			name: "a symptom names its cause", want: Critical, contains: words("placement blocked", "9000 MB"),
 			setup: func(w *world) { w.blockedJob("db", 9000) },

@@ -1,12 +1,12 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"drover/cluster"
-	"drover/human"
 )
 
 // DeploymentStuck reports a job's latest deployment if it makes no progress, is
@@ -52,10 +52,7 @@ func (d *diagnosis) checkRunningDeployment(j *jobState) {
 	// A copy that was slow to start still needs its min_healthy_time from then.
 	since := later(j.deploymentProgressedAt(), j.deploymentTaskStartedAt())
 	if awaitsManualPromotion(deployment) {
-		f := d.reportDeployment(j, since)
-		f.Summary = "healthy canaries await promotion"
-		f.addCause(0, "%s waits to be promoted by hand: each canary is healthy", deploymentName(deployment))
-		f.Fix = deploymentFix(PromoteDeployment, "promote", deployment)
+		d.reportAwaitedPromotion(j, since)
 		return
 	}
 	cause := d.deploymentCause(j)
@@ -67,6 +64,9 @@ func (d *diagnosis) checkRunningDeployment(j *jobState) {
 		var healthDelay time.Duration
 		for _, group := range j.job.Spec.Groups {
 			healthDelay = max(healthDelay, group.Update.MinHealthyTime+time.Second)
+			if cause == nil {
+				wait = max(wait, d.healthWait(DeploymentStuck, group, group.Update.HealthyDeadline))
+			}
 		}
 		if d.age(since) < healthDelay+min(wait, 2*normalStartTime) {
 			return
@@ -111,10 +111,10 @@ func (d *diagnosis) explainRunningDeployment(f *Finding, j *jobState, cause *Fin
 	if a == nil {
 		return
 	}
-	if failure, ok := a.LastFailure(); ok && failure.IsCurrent(d.now) {
-		f.Summary = progress + ": " + failure.Summary()
+	if reason := d.unhealthyReason(a); reason != "" {
+		f.Summary = progress + ": " + reason
 	}
-	advice := "see why " + a.Name + " is not healthy"
+	advice := cmp.Or(d.explainUnhealthySettings(f, a), "see why "+a.Name+" is not healthy")
 	if canRevert {
 		f.Fix.Summary = advice + ", or " + f.Fix.Summary
 	} else {
@@ -161,9 +161,9 @@ func (d *diagnosis) checkFailedDeployment(j *jobState) {
 	}
 	f := d.reportDeployment(j, j.deploymentProgressedAt())
 	d.explainFailedDeployment(f, j)
-	// Nomad never revises "unhealthy", so copies that all run by now may have recovered.
+	// It is no passing state: Nomad does nothing more for this version.
+	f.Severity = Warning
 	if running < wanted {
-		d.setSeverityAfterWait(f, Warning)
 		f.addCause(0, "this version has %d running, of %d wanted", running, wanted)
 	}
 }
@@ -173,17 +173,26 @@ func (d *diagnosis) explainFailedDeployment(f *Finding, j *jobState) {
 	progress := healthyCountText(deployment)
 	f.Summary = fmt.Sprintf("version %d failed at %s", deployment.JobVersion, progress)
 	f.addCause(0, "%s failed at %s and was not reverted: %s",
-		deploymentName(deployment), progress, human.Truncate(deployment.StatusDescription, 160))
-	var fallback Fix
+		deploymentName(deployment), progress, cluster.ShortenError(deployment.StatusDescription, cluster.MaxErrorLength))
 	if cause := d.deploymentCause(j); cause != nil && cause.Rule != BelowCount {
 		f.makeSymptomOf(cause)
-	} else if a := d.explainUnhealthyCopy(f, j); a != nil {
-		if failure, ok := a.LastFailure(); ok && a.ClientStatus == cluster.ClientFailed {
-			f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, failure.Summary())
-		}
-		fallback = allocStatusFix(a, "see why "+a.Name+" was not healthy, then submit a corrected job")
+		f.Fix = d.haltedDeploymentFix(j, Fix{})
+		return
 	}
-	f.Fix = d.haltedDeploymentFix(j, fallback)
+	a := d.explainUnhealthyCopy(f, j)
+	if a == nil {
+		f.Fix = d.haltedDeploymentFix(j, Fix{})
+		return
+	}
+	if reason := d.unhealthyReason(a); reason != "" {
+		f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, reason)
+	}
+	change := d.explainUnhealthySettings(f, a)
+	advice := cmp.Or(change, "see why "+a.Name+" was not healthy, then submit a corrected job")
+	f.Fix = d.haltedDeploymentFix(j, allocStatusFix(a, advice))
+	if change != "" && f.Fix.Remedy.Kind == RevertJob {
+		f.Fix.Summary = change + "; or " + f.Fix.Summary
+	}
 }
 
 // deploymentCause finds why the first of the unfinished groups lacks healthy
@@ -191,7 +200,8 @@ func (d *diagnosis) explainFailedDeployment(f *Finding, j *jobState) {
 func (d *diagnosis) deploymentCause(j *jobState) *Finding {
 	for _, group := range j.deployment.Groups {
 		cause := d.groupFindings[groupKey{job: j.key, group: group.Name}].cause
-		if cause == nil || group.Healthy >= group.Desired {
+		// A copy keeps its healthy verdict when its check begins to fail.
+		if cause == nil || group.Healthy >= group.Desired && cause.Rule != CheckFailing {
 			continue
 		}
 		if cause.Rule != BelowCount || j.deploymentIs(cluster.DeploymentFailed) {

@@ -56,6 +56,22 @@ func TestDeploymentStuck(t *testing.T) {
 				w.block(w.web, hour)
 			},
 		},
+		{
+			name: "a rollback awaits promotion", want: Warning, remedy: PromoteDeployment,
+			setup: func(w *world) {
+				w.deploy(w.web, cluster.DeploymentFailed, hour, 0).StatusDescription = "Deployment marked as failed - rolling back to job version 0"
+				canary(w, 1)
+				start(w.place(w.web, 0, w.c2, hour)).Canary = true
+			},
+			contains: words("its rollback awaits promotion; 1 copy of version 0 still runs", "auto_promote = false"),
+		},
+		{
+			name: "out of memory", want: Warning, remedy: RevertJob, contains: words("more memory than its 256 MB; or revert"),
+			setup: func(w *world) {
+				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
+				crash(fresh, hour, 137).Tasks[0].Events[1].OOM = true
+			},
+		},
 		{name: "paused", setup: func(w *world) { rollout(w, cluster.DeploymentPaused, hour) }, want: Warning, remedy: ResumeDeployment},
 		{
 			name: "failed and left so", want: Warning, remedy: RevertJob, contains: words("version 1 failed: exit 9", "revert web to version 0"), rows: "deployment-stuck web (below-count web)",
@@ -66,7 +82,7 @@ func TestDeploymentStuck(t *testing.T) {
 			cure: func(w *world) { w.update(w.web, 0) },
 		},
 		{
-			name: "failed, and running without a good verdict", want: Info, remedy: RevertJob,
+			name: "failed, and running without a good verdict", want: Warning, remedy: RevertJob,
 			setup: func(w *world) {
 				_, fresh := rollout(w, cluster.DeploymentFailed, hour)
 				fresh.Health = cluster.Unhealthy

@@ -46,12 +46,12 @@ func (c *drainStalledCheck) checkNode(node *cluster.Node) {
 	f := c.reportNode(DrainStalled, node, c.stalledSince(progress, blockers))
 	f.addCause(0, "%s has drained %d of %d; %s", node.Name, progress.Done, progress.Total, c.describeDeadline(progress))
 	advice := c.explainBlocker(f, node, blockers[0])
-	c.foldWithBlocker(f, blockers[0])
+	c.foldWithBlocker(f, blockers[0], node.LastDrain.StartedAt)
 	for i := 1; i < len(blockers); i++ {
 		if i < maxNamed {
 			c.explainBlocker(f, node, blockers[i])
 		}
-		c.foldWithBlocker(f, blockers[i])
+		c.foldWithBlocker(f, blockers[i], node.LastDrain.StartedAt)
 	}
 	if len(blockers) > maxNamed {
 		f.addCause(1, "and %s", human.Count(len(blockers)-maxNamed, "more group"))
@@ -91,13 +91,19 @@ func (c *drainStalledCheck) migrationOf(a *cluster.Alloc) groupMigration {
 }
 
 // foldWithBlocker makes one row of the drain and the findings about a group that it waits for.
-func (c *drainStalledCheck) foldWithBlocker(f *Finding, b *drainBlocker) {
+func (c *drainStalledCheck) foldWithBlocker(f *Finding, b *drainBlocker, drainBegan time.Time) {
 	f.addAlloc(b.Alloc)
 	if b.Step == DrainMoving {
 		c.foldWithStop(f, b.Alloc)
 	}
-	if b.found.cause != nil && (b.Step == DrainHeld || b.kind() == blockerNoRoom) {
-		b.found.cause.foldUnder(f.ID)
+	cause := b.found.cause
+	switch {
+	case cause == nil || b.Step != DrainHeld && b.kind() != blockerNoRoom:
+	case cause.harm != harmNone && b.kind() != blockerNoRoom && cause.Since.Before(drainBegan):
+		// The drain did not bring that trouble, which keeps its own row.
+		f.foldUnder(cause.ID)
+	default:
+		cause.foldUnder(f.ID)
 	}
 }
 
@@ -204,13 +210,27 @@ func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drain
 		fix := nodeStatusFix(node.ID, "wait; if nothing moves, read the leading server's log")
 		return drainAdvice{summary: job + " is next to move", fix: fix, extraWait: reportLag}
 	case migration.awaitingHealth != nil:
-		awaited := migration.awaitingHealth
-		f.addCause(2, "%s %s", awaited.QualifiedName(), c.describeHealth(awaited, policy.MinHealthyTime))
-		f.addAlloc(awaited)
-		fix := allocStatusFix(awaited, "see why "+awaited.Name+" is not healthy")
-		return drainAdvice{summary: job + " waits for a healthy copy", fix: fix, extraWait: policy.MinHealthyTime}
+		return c.explainAwaitedHealth(f, migration.awaitingHealth, spec)
 	}
 	return unexplained(policy.MinHealthyTime)
+}
+
+// explainAwaitedHealth explains a replacement that has no health verdict yet.
+func (c *drainStalledCheck) explainAwaitedHealth(f *Finding, awaited *cluster.Alloc, spec *cluster.Group) drainAdvice {
+	job := awaited.JobKey().String()
+	policy := spec.Migrate
+	f.addCause(2, "%s %s", awaited.QualifiedName(), c.describeHealth(awaited, policy.MinHealthyTime))
+	f.addAlloc(awaited)
+	advice := drainAdvice{
+		summary:   job + " waits for a healthy copy",
+		fix:       allocStatusFix(awaited, "see why "+awaited.Name+" is not healthy"),
+		extraWait: policy.MinHealthyTime + c.healthWait(DrainStalled, spec, policy.HealthyDeadline) - c.waitOf(DrainStalled),
+	}
+	if check := c.snap.Serving(awaited).FailingCheck; check != nil {
+		advice.summary = job + ": a new copy's " + checkSummary(check)
+		f.addCause(3, "at its migrate.healthy_deadline of %s Nomad moves the next copy, healthy or not", human.Duration(policy.HealthyDeadline))
+	}
+	return advice
 }
 
 // checkEmptyDrain reports a drain with nothing left to wait for. Nomad misses the

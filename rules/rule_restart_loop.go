@@ -10,12 +10,13 @@ import (
 )
 
 // RestartLoop reports a group whose tasks keep failing, in place or on one node
-// after another.
+// after another, or are restarted at a high rate.
 const RestartLoop Rule = "restart-loop"
 
 var restartLoopRule = Definition{
 	Rule:      RestartLoop,
 	Title:     "restart loop",
+	infoTitle: "restarted",
 	newChecks: func(d *diagnosis) checks { return checks{group: d.checkRestartLoop} },
 }
 
@@ -23,23 +24,57 @@ func (d *diagnosis) checkRestartLoop(g *groupState) {
 	if g.job != nil && g.job.Stop {
 		return
 	}
-	var loops []failureLoop
+	var loops, recovered []failureLoop
 	for _, a := range g.restarted {
-		if loop, ok := d.restartLoopOf(a); ok {
-			loops = append(loops, loop)
-		} else if loop, ok := d.rescheduleLoopOf(g, a); ok {
+		loop, ok := d.loopOf(g, a)
+		switch {
+		case !ok:
+		case d.hasRecovered(loop):
+			recovered = append(recovered, loop)
+		default:
 			loops = append(loops, loop)
 		}
 	}
 	if len(loops) > 0 {
 		d.reportLoops(g, loops)
+	} else if len(recovered) > 0 {
+		d.reportRecoveredLoop(g, recovered[0])
 	}
+}
+
+func (d *diagnosis) loopOf(g *groupState, a *cluster.Alloc) (failureLoop, bool) {
+	if loop, ok := d.restartLoopOf(a); ok {
+		return loop, true
+	}
+	if loop, ok := d.rescheduleLoopOf(g, a); ok {
+		return loop, true
+	}
+	return d.requestedLoopOf(a)
+}
+
+func (d *diagnosis) reportLoop(g *groupState, loop failureLoop) *Finding {
+	f := d.report(RestartLoop, g.id(), loop.alloc.Subject(), loop.since)
+	f.Job = g.key
+	f.group = g.name
+	return f
+}
+
+// reportRecoveredLoop reports a loop that has ended, as info. Any trouble that the group
+// still has is the cause of the row.
+func (d *diagnosis) reportRecoveredLoop(g *groupState, loop failureLoop) {
+	f := d.reportLoop(g, loop)
+	f.addAlloc(loop.alloc)
+	f.foldUnder(findingID(BelowCount, g.id()))
+	f.foldUnder(findingID(CheckFailing, g.id()))
+	steadyFor := human.Duration(d.steadyFor(loop.alloc))
+	f.Summary = "up for " + steadyFor + " after " + d.explainLoop(f, loop) + ", " + loopCountText(loop)
+	f.addCause(0, "it has now run for %s, longer than it did between those restarts", steadyFor)
+	f.Fix = allocStatusFix(loop.alloc, "nothing, if you know why it restarted")
 }
 
 func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 	first := loops[0]
-	f := d.report(RestartLoop, g.id(), first.alloc.Subject(), first.since)
-	f.Job = g.key
+	f := d.reportLoop(g, first)
 	g.found.restartLoop = f
 	g.offerCause(f)
 
@@ -56,63 +91,77 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 	switch {
 	case first.alloc.JobType.IsBatch():
 		f.Severity = Warning
-	case otherCopies == 0:
+	case otherCopies == 0 && !first.isRequested():
 		f.Severity = Critical
 		f.harm = harmOutage
 	default:
 		f.Severity = Warning
 		f.harm = harmDegraded
 	}
+	g.trouble.applyTo(f)
 	if isOnOneNode {
 		f.NodeID = first.alloc.NodeID
 		d.foldUnderNodeFault(f, first.alloc)
 	}
-	d.explainLoop(f, first)
+	reason := d.explainLoop(f, first)
+	f.Summary = reason + ", " + loopCountText(first)
 	if len(loops) > 1 {
 		total := len(loops) + otherCopies
 		names := listTextFunc(loops, func(loop failureLoop) string { return loop.alloc.Name })
-		f.Summary = fmt.Sprintf("%s in %d of %d copies", first.lastFailure.Summary(), len(loops), total)
+		f.Summary = fmt.Sprintf("%s in %d of %d copies", reason, len(loops), total)
 		f.addCause(0, "%d of %d copies loop: %s", len(loops), total, names)
 	}
 	if good, ok := d.lastGoodVersion(g.job); ok && beganWithCurrentVersion(g, first) {
 		f.addCause(0, "it began with version %d; version %d deployed well", g.job.Spec.Version, good)
 		f.Fix = revertJobFix(g.job, good)
+		if change := d.adviseOnSettings(first.alloc, first.lastFailure).change; change != "" {
+			f.Fix.Summary = change + "; or " + f.Fix.Summary
+		}
 	}
 }
 
-func (d *diagnosis) explainLoop(f *Finding, loop failureLoop) {
+func loopCountText(loop failureLoop) string {
+	switch {
+	case loop.isRequested():
+		return human.Count(loop.task.Restarts, "restart")
+	case loop.reschedules > 0:
+		return human.Count(loop.reschedules, "reschedule")
+	}
+	return human.Count(loop.lastFailure.Task.Restarts, "restart")
+}
+
+// explainLoop adds the causes and the fix, and returns the reason in a few words.
+func (d *diagnosis) explainLoop(f *Finding, loop failureLoop) string {
+	if loop.isRequested() {
+		return d.explainRequestedLoop(f, loop)
+	}
 	a := loop.alloc
 	failure := loop.lastFailure
 	task := failure.Task.Name
-	spec, _ := d.snap.SpecOf(a)
-	taskSpec, _ := spec.Task(task)
 	if loop.reschedules > 0 {
-		f.Summary = failure.Summary() + ", " + human.Count(loop.reschedules, "reschedule")
 		f.addCause(0, "%s has failed and been rescheduled %s in %s",
 			a.QualifiedName(), human.Count(loop.reschedules, "time"), d.ageText(loop.since))
 	} else {
-		f.Summary = failure.Summary() + ", " + human.Count(failure.Task.Restarts, "restart")
 		f.addCause(0, "task %s of %s on %s has restarted %s",
 			task, a.QualifiedName(), a.NodeLabel(), human.Count(failure.Task.Restarts, "time"))
 	}
 	f.addCause(1, "it last failed %s: %s", d.agoText(failure.Event.Time), failure.Detail())
+	advice := d.adviseOnSettings(loop.failed, failure)
+	if advice.cause != "" {
+		f.addCause(2, "%s", advice.cause)
+	}
+	if check := d.snap.Serving(a).FailingCheck; check != nil && failure.Kind == cluster.FailedCheck {
+		f.addCause(2, "%s", describeCheck(check))
+	}
 	if loop.nextTry.Sub(d.now) > time.Minute {
 		f.addCause(1, "it is down until the next try, in %s", d.untilText(loop.nextTry))
 	}
-	if taskSpec.Restart.Mode == "delay" {
+	spec, _ := d.snap.SpecOf(a)
+	if taskSpec, _ := spec.Task(task); taskSpec.Restart.Mode == "delay" {
 		f.addCause(1, `its restart mode is "delay", so Nomad will never move it to another node`)
 	}
-	switch {
-	case failure.Kind == cluster.OutOfMemory:
-		limitMB := max(taskSpec.MemoryMB, taskSpec.MemoryMaxMB)
-		f.Fix = allocStatusFix(a, fmt.Sprintf("give task %s more memory than its %d MB", task, limitMB))
-	case failure.Kind == cluster.Exited && failure.Event.ExitCode == 0 && failure.Event.Signal == 0:
-		f.Fix = readLogsFix(a, task, "a service's task must keep running: read why "+task+" exits")
-	case failure.ProcessRan():
-		f.Fix = readLogsFix(a, task, "read the error log of task "+task)
-	default:
-		f.Fix = allocStatusFix(a, "correct what keeps task "+task+" from starting")
-	}
+	f.Fix = d.failureFix(loop.failed, failure)
+	return d.failureSummary(loop.failed, failure)
 }
 
 // rescheduleLoopOf reports whether a is the newest of a chain of replacements that
@@ -150,7 +199,11 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLo
 		loop.since = a.Reschedules[0]
 	}
 	failure, ok := failed.LastFailure()
+	loop.failed = failed
 	loop.lastFailure = failure
+	if ranFor := failure.Event.Time.Sub(failure.Task.StartedAt); ranFor < loopWindow {
+		loop.longestRun = ranFor
+	}
 	return loop, ok
 }
 

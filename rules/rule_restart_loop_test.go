@@ -65,7 +65,36 @@ func TestRestartLoop(t *testing.T) {
 			},
 			cure: func(w *world) { w.web0.Health = cluster.Healthy },
 		},
-		{name: "not restarts that were asked for", setup: func(w *world) {
+		{
+			name: "it has recovered", want: Info, contains: words("up for 2m after exit 3"), rows: "restart-loop web.app[0]",
+			setup: func(w *world) { restart(w.web0, exit3, 150*second, 140*second, 130*second, 2*minute) },
+		},
+		{
+			name: "a slow loop has not recovered between two failures", want: Critical,
+			setup: func(w *world) { restart(w.web0, exit3, 12*minute, 9*minute, 6*minute, 3*minute) },
+		},
+		{
+			name: "its grace is shorter than its start", want: Critical, contains: words(`grace = "5s" and limit = 2`, "raise the check_restart grace"),
+			setup: func(w *world) {
+				check := addReadyCheck(w.web)
+				check.RestartGrace = 5 * second
+				check.RestartLimit = 2
+				signal := cluster.TaskEvent{Type: cluster.TaskRestartSignaled, Message: `healthcheck: check "ready" unhealthy`}
+				restart(w.web0, []cluster.TaskEvent{signal, exit3[0]}, 70*second, 50*second, 30*second, 10*second)
+			},
+		},
+		{
+			name: "a template keeps changing", want: Warning, rows: "restart-loop web.app[0]",
+			setup: func(w *world) {
+				group(w.web).Tasks[0].RestartingTemplates = []string{"local/app.conf"}
+				signal := cluster.TaskEvent{Type: cluster.TaskRestartSignaled, Message: "Template with change_mode restart re-rendered"}
+				w.web0.Tasks[0].Restarts = 20
+				restart(w.web0, []cluster.TaskEvent{signal, exit3[0]}, 70*second, 50*second, 30*second, 10*second)
+			},
+			contains: words("its template keeps changing, 24 restarts", `change_mode is "restart" for the template of local/app.conf`),
+			cure:     func(w *world) { w.now = now.Add(10 * minute) },
+		},
+		{name: "not a few restarts that were asked for", setup: func(w *world) {
 			restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}, exit3[0]}, 4*minute, 3*minute, 2*minute, minute)
 		}},
 		{name: "not three in a month", setup: func(w *world) { restart(w.web0, exit3, 30*day, 10*day, minute) }},

@@ -61,6 +61,9 @@ func (d *diagnosis) checkPendingAlloc(g *groupState, a *cluster.Alloc) *Finding 
 	default:
 		d.explainBlockingTask(f, a, task, event)
 	}
+	if loop := g.found.restartLoop; loop != nil && len(a.Reschedules) > 0 {
+		f.foldUnder(loop.ID)
+	}
 	d.foldWithSameKey(f, g.id())
 	return f
 }
@@ -159,8 +162,10 @@ func startProgressOf(t cluster.Task) (cluster.TaskEvent, startProgress) {
 }
 
 func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.Task, event cluster.TaskEvent) {
-	message := human.Truncate(event.Message, 240)
+	message := cluster.ShortenError(event.Message, cluster.MaxErrorLength)
 	failure, hasFailed := t.LastFailure()
+	spec, _ := d.snap.SpecOf(a)
+	taskSpec, _ := spec.Task(t.Name)
 	f.Fix = allocStatusFix(a, "read its events, and the Nomad client's log on "+a.NodeLabel())
 	switch {
 	case event.Type == cluster.TaskTemplate:
@@ -182,6 +187,10 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 		f.Summary = "still downloading an artifact"
 		f.addCause(1, "task %s began to download an artifact %s", t.Name, d.agoText(event.Time))
 		f.Fix.Summary = "check that " + a.NodeLabel() + " can reach the artifact's source"
+	case event.Type == cluster.TaskDriver && taskSpec.Image != "" && isPullMessage(event.Message):
+		f.Summary = "still pulling " + cluster.ShortenError(taskSpec.Image, 44)
+		f.addCause(1, "task %s is pulling the image %s; its last word, %s: %s", t.Name, taskSpec.Image, d.agoText(event.Time), message)
+		f.Fix.Summary = "check that " + a.NodeLabel() + " can reach the registry of " + taskSpec.Image
 	case hasFailed && failure.Event == event:
 		f.Summary = failure.Summary()
 		f.addCause(1, "task %s cannot start: %s", t.Name, failure.Detail())
@@ -192,6 +201,11 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 		f.Summary = cmp.Or(human.Truncate(event.Message, 38), "its last event is "+string(event.Type))
 		f.addCause(1, "the last event of task %s, %s, is %s: %s", t.Name, d.agoText(event.Time), event.Type, message)
 	}
+}
+
+// isPullMessage recognizes what the Docker and Podman drivers say while they pull an image.
+func isPullMessage(message string) bool {
+	return strings.HasPrefix(message, "Downloading image") || strings.Contains(strings.ToLower(message), "pull")
 }
 
 // adviseOnTemplate reads the message of a Template event, such as

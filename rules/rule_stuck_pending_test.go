@@ -34,6 +34,13 @@ func TestStuckPending(t *testing.T) {
 			},
 		},
 		{
+			name: "a pull hangs", want: Warning, contains: words("still pulling registry.example/web:7", "can reach the registry"),
+			setup: func(w *world) {
+				group(w.web).Tasks[0].Image = "registry.example/web:7"
+				waiting(w, cluster.TaskEvent{Type: cluster.TaskDriver, Message: "Downloading image"})
+			},
+		},
+		{
 			name: "an artifact failed once", want: Warning, contains: words("artifact download failed: 404"),
 			setup: func(w *world) {
 				waiting(w, cluster.TaskEvent{Type: cluster.TaskDownloadFailed, Message: "404"}, cluster.TaskEvent{Type: cluster.TaskRestarting}).Tasks[0].Restarts = 1

@@ -52,13 +52,22 @@ func (c Change) Text() string {
 const RecoveryDelay = 5 * time.Second
 
 // Tracker turns successive results into changes. It reports root causes only:
-// their symptoms are in Related. The zero value is ready for one goroutine's use.
+// their symptoms are in Related. One spell of trouble with a group's copies opens
+// once and clears once, under its first ID, whichever rule explains it in between.
+// The zero value is ready for one goroutine's use.
 type Tracker struct {
-	open map[string]*openFinding // by ID
+	open      []*openRow
+	startedAt time.Time // zero until the first load is over
 }
 
-type openFinding struct {
-	reported    *Finding // as last reported
+// openRow is a row that has opened and not cleared.
+type openRow struct {
+	id       string   // under which it opened
+	reported *Finding // as last reported
+	latest   *Finding // the row that last stood for it
+	// worst is the last row that was as severe as reported. Its data must be in reach
+	// before the row is called milder or cleared.
+	worst       *Finding
 	began       time.Time
 	absentSince time.Time // zero while it is present
 	milderSince time.Time // zero unless it is milder than reported
@@ -69,73 +78,100 @@ type openFinding struct {
 // finding is reported at once; a milder or cleared one after RecoveryDelay, and
 // never from stale or incomplete data.
 func (t *Tracker) Update(r Result) []Change {
-	if t.open == nil {
+	if t.startedAt.IsZero() {
 		// Until the first load is over, symptoms would open without their causes.
 		if !r.snapStatus.Connection.IsCurrent() || len(r.snapStatus.Loading) > 0 || r.snapStatus.HasPendingReads() {
 			return nil
 		}
-		t.open = map[string]*openFinding{}
+		t.startedAt = r.At
 	}
+	openByRow := matchRows(t.open, r)
 	var changes []Change
 	for _, f := range r.Findings {
-		if change, ok := t.updatePresent(r, f); ok {
-			changes = append(changes, change)
+		open := openByRow[f]
+		switch {
+		case t.mayBeBlip(r, f) && (open == nil || f.Severity > open.reported.Severity):
+		case open == nil:
+			t.open = append(t.open, &openRow{id: f.ID, reported: f, latest: f, worst: f, began: f.Since})
+			changes = append(changes, Change{Kind: Opened, Time: r.At, Finding: f})
+		default:
+			if change, ok := open.update(r, f); ok {
+				changes = append(changes, change)
+			}
 		}
 	}
 	return append(changes, t.clearAbsent(r)...)
 }
 
-// updatePresent returns the change, if any, in a finding that the result has.
-func (t *Tracker) updatePresent(r Result, f *Finding) (Change, bool) {
-	open := t.open[f.ID]
-	if open == nil {
-		t.open[f.ID] = &openFinding{reported: f, began: f.Since}
-		return Change{Kind: Opened, Time: r.At, Finding: f}, true
-	}
-	was := open.reported.Severity
-	if f.Severity == was {
-		open.milderSince = time.Time{}
-		return Change{}, false
-	}
-	if f.Severity < was {
-		if !r.hasDataFor(f) {
-			return Change{}, false
-		}
-		open.milderSince = firstNonZero(open.milderSince, r.At)
-		if r.At.Sub(open.milderSince) < RecoveryDelay {
-			return Change{}, false
-		}
-	}
-	open.reported = f
-	open.milderSince = time.Time{}
-	return Change{Kind: Changed, Time: r.At, Finding: f, PreviousSeverity: was}, true
+// mayBeBlip reports whether a row ranks only because its age is unknown, though it
+// came after the first load. A large cluster's checks are read in turn, so the first
+// reading of one may fall on a blip.
+func (t *Tracker) mayBeBlip(r Result, f *Finding) bool {
+	return f.isAgeUnknown && len(f.Related) == 0 && f.Since.After(t.startedAt) && r.At.Sub(f.Since) < f.settleTime/2
 }
 
-// clearAbsent forgets the findings that have been absent for long enough, and
-// returns their changes in the order of their IDs.
+// update returns the change, if any, in a row that the result has.
+func (o *openRow) update(r Result, f *Finding) (Change, bool) {
+	o.latest = f
+	was := o.reported.Severity
+	if f.Severity < was && !o.hasCalmed(r) {
+		return Change{}, false
+	}
+	o.worst = f
+	o.milderSince = time.Time{}
+	if f.Severity == was {
+		return Change{}, false
+	}
+	underFirstID := *f
+	underFirstID.ID = o.id
+	o.reported = &underFirstID
+	return Change{Kind: Changed, Time: r.At, Finding: o.reported, PreviousSeverity: was}, true
+}
+
+// hasCalmed reports whether a row that is milder than reported has been so for long enough.
+func (o *openRow) hasCalmed(r Result) bool {
+	// A check that fails again before it has settled is the same trouble, not a new blip.
+	hasRelapsed := o.latest.IsWithinWait && o.latest.harm != harmNone && o.recoveryDelay() > RecoveryDelay
+	if hasRelapsed || !r.hasDataFor(o.worst) {
+		o.milderSince = time.Time{}
+		return false
+	}
+	o.milderSince = firstNonZero(o.milderSince, r.At)
+	return r.At.Sub(o.milderSince) >= o.recoveryDelay()
+}
+
+func (o *openRow) recoveryDelay() time.Duration {
+	delay := RecoveryDelay
+	for member := range o.worst.All() {
+		if member.ownSeverity > Info {
+			delay = max(delay, member.settleTime)
+		}
+	}
+	return delay
+}
+
+// clearAbsent forgets the rows that have been absent for long enough, and returns
+// their changes in the order of their IDs.
 func (t *Tracker) clearAbsent(r Result) []Change {
 	var cleared []Change
-	for id, open := range t.open {
-		if r.Find(id) != nil {
-			open.absentSince = time.Time{}
-			continue
+	t.open = slices.DeleteFunc(t.open, func(o *openRow) bool {
+		if r.hasTroubleOf(o.latest) || !r.hasDataFor(o.worst) {
+			o.absentSince = time.Time{}
+			return false
 		}
-		if !r.hasDataFor(open.reported) {
-			continue
+		o.absentSince = firstNonZero(o.absentSince, r.At)
+		if r.At.Sub(o.absentSince) < o.recoveryDelay() {
+			return false
 		}
-		open.absentSince = firstNonZero(open.absentSince, r.At)
-		if r.At.Sub(open.absentSince) < RecoveryDelay {
-			continue
-		}
-		delete(t.open, id)
 		cleared = append(cleared, Change{
 			Kind:             Cleared,
 			Time:             r.At,
-			Finding:          open.reported,
-			PreviousSeverity: open.reported.Severity,
-			Duration:         max(0, open.absentSince.Sub(open.began)),
+			Finding:          o.reported,
+			PreviousSeverity: o.reported.Severity,
+			Duration:         max(0, o.absentSince.Sub(o.began)),
 		})
-	}
+		return true
+	})
 	slices.SortFunc(cleared, func(a, b Change) int { return cmp.Compare(a.Finding.ID, b.Finding.ID) })
 	return cleared
 }

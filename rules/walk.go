@@ -59,7 +59,19 @@ func (d *diagnosis) loadJob(key cluster.JobKey, job *cluster.Job) *jobState {
 	if j.wantsAllocs() && j.job.Spec != nil {
 		d.loadDeployment(j)
 	}
+	j.hasFailingCheck = hasFailure(d.snap.JobCheckReadings(key))
 	return j
+}
+
+func hasFailure(readings []*cluster.CheckReading) bool {
+	for _, reading := range readings {
+		for i := range reading.Results {
+			if reading.Results[i].Status == cluster.CheckFailure {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (d *diagnosis) loadDeployment(j *jobState) {
@@ -152,6 +164,9 @@ func (d *diagnosis) loadGroup(j *jobState, name string, allocs []*cluster.Alloc)
 		} else if a.IsTerminal() {
 			j.terminalCount++
 		}
+		if a.ClientStatus != cluster.ClientRunning || a.DesiredStatus != cluster.DesiredRun {
+			g.hasFailures = g.hasFailures || d.mayHaveFailed(a)
+		}
 		if a.DesiredStatus == cluster.DesiredRun {
 			d.addDesiredAlloc(g, a)
 		} else if a.IsStopping() {
@@ -159,7 +174,22 @@ func (d *diagnosis) loadGroup(j *jobState, name string, allocs []*cluster.Alloc)
 		}
 	}
 	g.allocs = allocs[:count]
+	g.trouble = d.troubleOf(g)
 	return g
+}
+
+// mayHaveFailed is a cheap test of whether an allocation's history is worth reading.
+func (d *diagnosis) mayHaveFailed(a *cluster.Alloc) bool {
+	if a.ClientStatus == cluster.ClientFailed || isLostOrUnknown(a) {
+		return true
+	}
+	for i := range a.Tasks {
+		t := &a.Tasks[i]
+		if t.Restarts > 0 && (t.State != cluster.TaskRunning || d.age(later(t.LastRestart, t.StartedAt)) < failureLookback) {
+			return true
+		}
+	}
+	return false
 }
 
 func (d *diagnosis) addDesiredAlloc(g *groupState, a *cluster.Alloc) {
@@ -175,6 +205,7 @@ func (d *diagnosis) addDesiredAlloc(g *groupState, a *cluster.Alloc) {
 	}
 	if hasRestarted {
 		g.restarted = append(g.restarted, a)
+		g.hasFailures = g.hasFailures || d.mayHaveFailed(a)
 	}
 	if !isActive(a) {
 		return

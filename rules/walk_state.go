@@ -22,6 +22,8 @@ type jobState struct {
 	queuedEval *cluster.Eval
 	// isBeingScheduled means that an evaluation has only just come due.
 	isBeingScheduled bool
+	// hasFailingCheck means that a reading of one of its allocations holds a failure.
+	hasFailingCheck bool
 	// terminalCount is of allocations. It is complete once the job's groups have been visited.
 	terminalCount int
 }
@@ -61,6 +63,8 @@ type groupState struct {
 	unstarted       []*cluster.Alloc // desired run, active, with a main task that never ran
 	restarted       []*cluster.Alloc // desired run, and restarted or rescheduled at some time
 	hasRepeatedName bool             // two active allocations have one name
+	hasFailures     bool             // an allocation has failed, is lost, or has restarted lately
+	trouble         groupTrouble
 
 	stopping         []stoppingAlloc
 	stoppingByNextID map[string]*cluster.Alloc // by the ID of their replacement
@@ -90,6 +94,7 @@ type groupFindings struct {
 	blocked       *blockedGroup
 	restartLoop   *Finding
 	oldestPending *Finding
+	checkFailing  *Finding
 	belowCount    *Finding
 }
 
