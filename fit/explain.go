@@ -26,22 +26,41 @@ func (s *Simulator) Explain(job *cluster.Job, group *cluster.Group) []string {
 // leaves out a lone closed node that the reader already knows of, such as the one
 // being drained. isKnownClosed may be nil.
 func (s *Survey) Explain(isKnownClosed func(*cluster.Node) bool) []string {
-	const maxLines = 5
+	return s.explain(s.Sets, isKnownClosed)
+}
+
+// ExplainObstacles is Explain without the nodes that seem to have room, for when
+// Nomad has refused the group for a reason that a Simulator does not know.
+func (s *Survey) ExplainObstacles() []string {
+	seemsToHaveRoom := func(set *NodeSet) bool { return set.Obstacle == NoObstacle || set.Obstacle == NodeClosed }
+	return s.explain(slices.DeleteFunc(slices.Clone(s.Sets), seemsToHaveRoom), nil)
+}
+
+func (s *Survey) explain(sets []*NodeSet, isKnownClosed func(*cluster.Node) bool) []string {
+	const maxLines = 8
 	if len(s.sim.snap.Nodes()) == 0 {
 		return []string{"the cluster has no nodes"}
 	}
 	var lines []string
 	otherNodes := 0
-	for _, set := range s.Sets {
+	for _, set := range sets {
 		isLoneClosed := set.Obstacle == NodeClosed && set.Count == 1 && len(s.Sets) > 1
 		if isLoneClosed && isKnownClosed != nil && isKnownClosed(set.Nodes[0]) {
 			continue
 		}
-		if len(lines) == maxLines {
+		if len(lines) >= maxLines {
 			otherNodes += set.Count
 			continue
 		}
 		lines = append(lines, s.explainSet(set))
+		if set.Obstacle == UnmetConstraint {
+			lines = append(lines, s.explainConstraint(set)...)
+		}
+		// Each shortage has a line of its own, and nodes out of scope matter only if all are.
+		isBesideThePoint := set.Obstacle.IsShortage() || (set.IsOutOfScope() && len(s.Sets) > 1)
+		if len(set.Further) > 0 && !isBesideThePoint {
+			lines = append(lines, s.FurtherText(set))
+		}
 	}
 	if otherNodes > 0 {
 		lines = append(lines, "other limits of the job exclude "+human.Count(otherNodes, "more node"))
@@ -81,6 +100,12 @@ func (s *Survey) explainSet(set *NodeSet) string {
 		return fmt.Sprintf("the host volume %s is missing or read-only on %s", set.Detail, names)
 	case MissingDevice:
 		return fmt.Sprintf("the device %s is missing on %s", set.Detail, names)
+	case MissingPlugin:
+		return fmt.Sprintf("the CSI plugin %s is missing on %s", set.Detail, names)
+	case UnhealthyPlugin:
+		return fmt.Sprintf("the CSI plugin %s is unhealthy on %s", set.Detail, names)
+	case VolumeInUse:
+		return fmt.Sprintf("the host volume %s already has its one writer on %s", set.Detail, names)
 	case DistinctHosts:
 		runsOrRun := human.Plural(set.Count, "runs", "run")
 		return fmt.Sprintf("the constraint distinct_hosts excludes %s, which already %s a copy", names, runsOrRun)
@@ -96,6 +121,21 @@ func (s *Survey) explainSet(set *NodeSet) string {
 	default:
 		return s.explainShortage(set)
 	}
+}
+
+// explainConstraint says where an unmet constraint came from, or that its attribute does not exist.
+func (s *Survey) explainConstraint(set *NodeSet) []string {
+	if implied, ok := ImpliedBy(s.group, set.Constraint); ok {
+		return []string{"that constraint is not in the job file: Nomad added it for " + implied.Block}
+	}
+	unknown := set.Unknown
+	switch {
+	case unknown.Nearest != "":
+		return []string{"no node has the attribute " + unknown.Name + "; the nearest name is " + unknown.Nearest}
+	case unknown.Name != "":
+		return []string{"no node has the attribute " + unknown.Name}
+	}
+	return nil
 }
 
 func (s *Survey) explainShortage(set *NodeSet) string {

@@ -56,7 +56,7 @@ func (r *Result) checkRequirements(job *cluster.Job, group *cluster.Group, node 
 		}
 	}
 	if group.NetworkMode != "" && group.NetworkMode != "host" {
-		r.Unchecked = "the network mode"
+		r.Unchecked = UncheckedNetworkMode
 	}
 	return true
 }
@@ -116,8 +116,8 @@ func (r *Result) checkDriver(name string, node *cluster.Node) bool {
 }
 
 func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
-	if wanted.Type == "csi" {
-		r.Unchecked = "CSI volumes"
+	if wanted.Type == cluster.VolumeTypeCSI {
+		r.Unchecked = cluster.UncheckedCSIVolumes
 		return true
 	}
 	for _, offered := range node.HostVolumes {

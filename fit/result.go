@@ -24,6 +24,9 @@ const (
 	UnhealthyDriver
 	MissingVolume
 	MissingDevice
+	MissingPlugin   // the CSI plugin of one of its volumes
+	UnhealthyPlugin // likewise
+	VolumeInUse     // a single-writer host volume
 	DistinctHosts
 	DistinctProperty
 	ShortOfMemory
@@ -45,12 +48,15 @@ const (
 	StateIneligible = "ineligible"
 )
 
+// UncheckedNetworkMode is the Result.Unchecked of a group that has a network namespace of its own.
+const UncheckedNetworkMode = "the network mode"
+
 // Result is whether one more allocation of a group could go on a node.
 type Result struct {
 	Fits     cluster.Answer
 	Obstacle Obstacle // the first that was found, where Fits is No
-	// Detail names the datacenter, pool, driver, volume, device or property; for
-	// NodeClosed, the node's state.
+	// Detail names the datacenter, pool, driver, volume, device, plugin or property;
+	// for NodeClosed, the node's state.
 	Detail     string
 	Constraint cluster.Constraint // for UnmetConstraint
 	// Need, Free and Total are amounts of the resource that is short. For
@@ -95,6 +101,12 @@ func (r Result) rawText() string {
 		return "lacks the host volume " + r.Detail
 	case MissingDevice:
 		return "lacks the device " + r.Detail
+	case MissingPlugin:
+		return "lacks the CSI plugin " + r.Detail
+	case UnhealthyPlugin:
+		return "has an unhealthy CSI plugin " + r.Detail
+	case VolumeInUse:
+		return "already has a writer on the host volume " + r.Detail
 	case DistinctHosts:
 		return "already runs a copy (distinct_hosts)"
 	case DistinctProperty:

@@ -85,7 +85,15 @@ func (s *Simulator) Check(job *cluster.Job, group *cluster.Group, node *cluster.
 
 func (s *Simulator) checkNode(job *cluster.Job, group *cluster.Group, limits *distinctLimits, node *cluster.Node) Result {
 	var result Result
-	if !result.checkRequirements(job, group, node) || !result.checkDistinct(limits, node) {
+	if !result.checkRequirements(job, group, node) {
+		return result
+	}
+	for _, volume := range group.Volumes {
+		if !s.checkVolumeState(&result, job, volume, node) {
+			return result
+		}
+	}
+	if !result.checkDistinct(limits, node) {
 		return result
 	}
 	usage := s.usageOf(node)

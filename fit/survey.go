@@ -19,8 +19,9 @@ type Survey struct {
 	// SuitableNodes counts the open nodes that have no obstacle, or only a shortage.
 	SuitableNodes int
 
-	sim *Simulator
-	job *cluster.Job
+	sim   *Simulator
+	job   *cluster.Job
+	group *cluster.Group
 }
 
 // NodeSet is the nodes that share an obstacle. A node that is short of several
@@ -33,12 +34,19 @@ type NodeSet struct {
 	Nodes        []*cluster.Node
 	FreeOnNodes  []int // Result.Free for each of Nodes
 	LargestTotal int   // the greatest Result.Total
+
+	// Closest is the node with the fewest other obstacles, or for a shortage the one
+	// with the most free. Further lists those obstacles.
+	Closest *cluster.Node
+	Further []Result
+	// Unknown is set for an UnmetConstraint on an attribute that no node has.
+	Unknown UnknownAttribute
 }
 
 // Survey checks a group on every node.
 func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 	limits := s.distinctLimitsOf(job, group)
-	survey := &Survey{sim: s, job: job}
+	survey := &Survey{sim: s, job: job, group: group}
 	var closed Survey // nodes that are closed and have another obstacle too
 	for _, node := range s.snap.Nodes() {
 		result := s.checkNode(job, group, limits, node)
@@ -49,8 +57,12 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 		if result.Obstacle == NoObstacle || result.Obstacle.IsShortage() {
 			into.SuitableNodes++
 		}
-		if !result.Obstacle.IsShortage() {
+		if result.Obstacle == NoObstacle || result.Obstacle == NodeClosed {
 			into.add(result, node)
+			continue
+		}
+		if !result.Obstacle.IsShortage() {
+			survey.noteFurtherObstacles(into.add(result, node), node)
 			continue
 		}
 		forEachShortage(&group.Requested, &node.Capacity, &s.usageOf(node).used, func(shortage Result) bool {
@@ -60,17 +72,33 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 	}
 	survey.addClosedIfRelevant(&closed)
 	slices.SortStableFunc(survey.Sets, func(a, b *NodeSet) int { return cmp.Compare(a.sortKey(), b.sortKey()) })
+	for _, set := range survey.Sets {
+		if set.Obstacle.IsShortage() {
+			survey.noteFurtherObstacles(set, set.Nodes[0])
+		} else if set.Obstacle == UnmetConstraint {
+			set.Unknown = findUnknownAttribute(set.Constraint, s.snap.Nodes())
+		}
+	}
 	return survey
 }
 
 // SurveyKey is equal for groups whose Survey is the same, such as the children of
-// one job. It must cover all that checkNode reads of a job and a group.
+// one job. It must cover all that checkNode and ImpliedBy read of a job and a group.
 func (s *Simulator) SurveyKey(job *cluster.Job, group *cluster.Group) string {
 	var key strings.Builder
 	fmt.Fprint(&key, job.Datacenters, job.NodePool, job.Spec.Constraints,
 		group.Constraints, group.Requested, group.Volumes, group.NetworkMode)
 	for _, task := range group.Tasks {
 		fmt.Fprint(&key, task.Driver, task.Constraints)
+		if task.UsesVault {
+			key.WriteString(task.Name)
+		}
+	}
+	for _, service := range group.Services {
+		fmt.Fprint(&key, service.Name, service.IsConsul)
+	}
+	if len(group.Volumes) > 0 {
+		key.WriteString(job.Namespace)
 	}
 	if s.distinctLimitsOf(job, group) != nil {
 		key.WriteString(job.Key().Path() + "/" + group.Name)
@@ -112,20 +140,32 @@ func (set *NodeSet) sortKey() int {
 	return otherClosed + int(NodeClosed-set.Obstacle)
 }
 
-func (s *Survey) add(result Result, node *cluster.Node) {
-	// All other datacenters are one set, and so are all other pools.
-	if result.Obstacle == WrongDatacenter || result.Obstacle == WrongPool {
-		result.Detail = ""
-	}
+// add returns the set that the node has joined.
+func (s *Survey) add(result Result, node *cluster.Node) *NodeSet {
 	for _, set := range s.Sets {
-		if set.Obstacle == result.Obstacle && set.Detail == result.Detail && set.Constraint == result.Constraint {
+		if set.isFor(result) {
 			set.add(&result, node)
-			return
+			return set
 		}
 	}
 	set := &NodeSet{Result: result}
 	set.add(&result, node)
 	s.Sets = append(s.Sets, set)
+	return set
+}
+
+// isFor reports whether a result has the set's obstacle. All other datacenters are
+// one set, and so are all other pools.
+func (set *NodeSet) isFor(r Result) bool {
+	if set.Obstacle != r.Obstacle {
+		return false
+	}
+	return set.IsOutOfScope() || (set.Detail == r.Detail && set.Constraint == r.Constraint)
+}
+
+// IsOutOfScope reports whether the nodes are outside the job's datacenters or node pool.
+func (set *NodeSet) IsOutOfScope() bool {
+	return set.Obstacle == WrongDatacenter || set.Obstacle == WrongPool
 }
 
 func (set *NodeSet) add(result *Result, node *cluster.Node) {

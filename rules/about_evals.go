@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -63,12 +64,18 @@ func placementFailureText(eval *cluster.Eval, failure cluster.PlacementFailure) 
 		reasons = append(reasons, exhausted.Name+" exhausted on "+human.Count(exhausted.Nodes, "node"))
 	}
 	for _, filtered := range failure.Filtered {
-		constraint := human.Truncate(filtered.Name, 120)
-		reasons = append(reasons, fmt.Sprintf("the constraint %s excludes %s", constraint, human.Count(filtered.Nodes, "node")))
+		reason := human.Truncate(filtered.Name, 200)
+		nodes := human.Count(filtered.Nodes, "node")
+		if strings.HasPrefix(reason, "${") {
+			reasons = append(reasons, fmt.Sprintf("the constraint %s excludes %s", reason, nodes))
+		} else {
+			reasons = append(reasons, fmt.Sprintf("%s (%s)", reason, nodes))
+		}
 	}
 	switch {
 	case len(reasons) > 0:
-		return listText(reasons)
+		const maxReasons = 6
+		return human.List(reasons[:min(len(reasons), maxReasons)], len(reasons))
 	case failure.Group != "":
 		return "no eligible node in its datacenters and node pool"
 	}

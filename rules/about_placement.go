@@ -1,12 +1,8 @@
 package rules
 
 import (
-	"fmt"
-	"strings"
-
 	"drover/cluster"
 	"drover/fit"
-	"drover/human"
 )
 
 // maxFitChecks bounds the pairs of group and node that one evaluation checks.
@@ -32,21 +28,35 @@ type blockedGroup struct {
 	notes   []string    // what the survey cannot show
 	// roomHolder is an allocation that is stopping, and holds the room that is needed.
 	roomHolder *cluster.Alloc
+	// heldVolume is a volume whose claim keeps the group from being placed, or nil.
+	heldVolume *heldVolume
+	// nomadsReason is set where Nomad's recorded reason is one that the survey cannot
+	// judge, so that a node which seems to have room does not.
+	nomadsReason string
 }
 
 // hasKnownObstacle reports whether the survey shows why the group fits on no node.
-func (b *blockedGroup) hasKnownObstacle() bool { return b.survey != nil && !b.survey.HasRoom() }
+func (b *blockedGroup) hasKnownObstacle() bool {
+	return b.survey != nil && !b.survey.HasRoom() && b.nomadsReason == ""
+}
 
 // explainIn adds to a finding what keeps the group off each node. See
 // fit.Survey.Explain for isKnownClosed.
 func (b *blockedGroup) explainIn(f *Finding, depth int, isKnownClosed func(*cluster.Node) bool) {
-	if b.survey != nil {
-		for _, line := range b.survey.Explain(isKnownClosed) {
-			f.addCause(depth, "%s", line)
-		}
+	if b.heldVolume != nil {
+		f.quoteCauses(depth, b.heldVolume.causes)
 	}
-	for _, note := range b.notes {
-		f.addCause(depth, "%s", note)
+	var lines []string
+	switch {
+	case b.nomadsReason != "" && b.survey != nil:
+		lines = append([]string{b.nomadsReason}, b.survey.ExplainObstacles()...)
+	case b.nomadsReason != "":
+		lines = []string{b.nomadsReason}
+	case b.survey != nil:
+		lines = b.survey.Explain(isKnownClosed)
+	}
+	for _, line := range append(lines, b.notes...) {
+		f.addCause(depth, "%s", line)
 	}
 }
 
@@ -99,83 +109,4 @@ func (d *diagnosis) spareNode(survey *fit.Survey) *cluster.Node {
 	}
 	d.placements.spareNodes[survey] = spare
 	return spare
-}
-
-// adviseOnBlocked sums up why a group is blocked, and finds the easiest way out.
-func (d *diagnosis) adviseOnBlocked(g *groupState, b *blockedGroup, failure cluster.PlacementFailure) (summary string, fix Fix) {
-	evalStatusFix := func(summary string) Fix {
-		return Fix{Summary: summary, Command: NomadCommand("eval status", g.key.Namespace, b.eval.ID)}
-	}
-	nomadsSummary := func() string { return human.Truncate(placementFailureText(b.eval, failure), 60) }
-	if len(failure.Quotas) > 0 {
-		return "its quota is used up", evalStatusFix("raise the quota, or free some of it")
-	}
-	if b.survey == nil || len(b.survey.Sets) == 0 {
-		return nomadsSummary(), evalStatusFix("lower the ask, relax the constraint or add capacity")
-	}
-	closest := b.survey.Sets[0]
-	if closest.Obstacle == fit.NoObstacle {
-		if closest.Unchecked != "" {
-			return nomadsSummary(), evalStatusFix("check " + closest.Unchecked)
-		}
-		return "blocked, though " + closest.Nodes[0].Name + " has room now", evaluateJobFix(g.key, "have Nomad try again")
-	}
-	if spare := d.spareNode(b.survey); spare != nil {
-		return spare.Name + " has room but is ineligible", makeEligibleFix(spare)
-	}
-	if a := b.roomHolder; a != nil {
-		return "waits for " + a.JobID + " to stop", waitOrKillFix(a, StopOf(d.snap, a, d.now))
-	}
-	if closed := b.survey.Find(fit.NodeClosed); closed != nil && !closest.Obstacle.IsShortage() {
-		node := closed.Nodes[0]
-		summary = "fits only on " + node.Name + ", which is " + closed.Detail
-		if closed.Detail == fit.StateDraining {
-			return summary, cancelDrainFix(node, "add a node that it may use, or cancel the drain of "+node.Name)
-		}
-		return summary, nodeStatusFix(node.ID, "bring "+node.Name+" back, or add a node that it may use")
-	}
-	if small := b.survey.FindTooSmall(); small != nil {
-		summary = fmt.Sprintf("needs %s, max %d", small.BriefNeedText(), small.LargestTotal)
-		return summary, evalStatusFix("ask for at most " + small.WithUnit(small.LargestTotal) + ", or add a larger node")
-	}
-	summary, advice := adviseOnObstacle(g.job, closest)
-	return summary, evalStatusFix(advice)
-}
-
-func adviseOnObstacle(job *cluster.Job, set *fit.NodeSet) (summary, advice string) {
-	switch set.Obstacle {
-	case fit.PortTaken:
-		summary = set.NeedText() + " is taken"
-		advice = "free " + set.NeedText() + ", use a dynamic port, or add a node"
-	case fit.DistinctHosts:
-		summary = "distinct_hosts: no host is left"
-		advice = "add a node, lower the count, or drop distinct_hosts"
-	case fit.DistinctProperty:
-		summary = "distinct_property: no value is left"
-		advice = "add a node with another " + set.Detail + ", or lower the count"
-	case fit.MissingDriver, fit.UnhealthyDriver:
-		summary = "no node has a working " + set.Detail + " driver"
-		advice = "install or repair " + set.Detail + " on a node, or change the task's driver"
-	case fit.MissingVolume:
-		summary = "no node has volume " + set.Detail
-		advice = "offer the host volume " + set.Detail + " on a node, or correct its name"
-	case fit.MissingDevice:
-		summary = "no node has device " + set.Detail
-		advice = "add a node with the device " + set.Detail + ", or correct its name"
-	case fit.UnmetConstraint:
-		constraint := strings.NewReplacer("${", "", "}", "").Replace(set.ConstraintText())
-		summary = "no node has " + human.Truncate(constraint, 60)
-		advice = "relax the constraint, or add a node that meets it"
-	case fit.WrongPool:
-		summary = "no node in pool " + job.NodePool
-		advice = "correct the job's node_pool, or add a node to it"
-	case fit.WrongDatacenter:
-		summary = "no node in datacenter " + strings.Join(job.Datacenters, ", ")
-		advice = "correct the job's datacenters, or add a node there"
-	default:
-		mostFree := set.FreeOnNodes[0]
-		summary = fmt.Sprintf("needs %s, %d free", set.BriefNeedText(), mostFree)
-		advice = fmt.Sprintf("free %s on %s, lower the ask, or add a node", set.WithUnit(set.Need-mostFree), set.Nodes[0].Name)
-	}
-	return summary, advice
 }

@@ -71,7 +71,7 @@ func (c *nodeIneligibleCheck) blockedGroupsThatFit(node *cluster.Node) []*blocke
 	groupsBySurvey := map[*fit.Survey]int{}
 	for _, b := range c.placements.blocked {
 		ineligible := b.survey.FindClosed(fit.StateIneligible)
-		if ineligible == nil || b.survey.HasRoom() || groupsBySurvey[b.survey] == maxNamed {
+		if ineligible == nil || !b.hasKnownObstacle() || groupsBySurvey[b.survey] == maxNamed {
 			continue
 		}
 		groupsBySurvey[b.survey]++

@@ -43,15 +43,19 @@ func (c *placementBlockedCheck) checkGroup(g *groupState) {
 		return
 	}
 	b := &blockedGroup{eval: g.blockedEval, survey: c.surveyNodes(g)}
+	b.heldVolume = c.findVolumeThatBlocks(g, b.survey, failure)
+	if isBeyondSurvey(g, b.survey, failure) {
+		b.nomadsReason = c.describeRecordedFailure(failedEval, failure)
+	}
 	if isBlockedEvalAbandoned(g.jobState) {
-		if !g.isDeploymentHalted() || !b.hasKnownObstacle() {
+		if !g.isDeploymentHalted() || (!b.hasKnownObstacle() && b.heldVolume == nil) {
 			return
 		}
 		note := fmt.Sprintf("its deployment is %s, so Nomad will not try again when room appears", g.deployment.Status)
 		b.notes = append(b.notes, note)
 	}
 	c.noteRoomHolder(g, b)
-	if !b.hasKnownObstacle() || len(failure.Quotas) > 0 {
+	if !b.hasKnownObstacle() && b.nomadsReason == "" {
 		b.notes = append(b.notes, c.describeRecordedFailure(failedEval, failure))
 	}
 
@@ -253,7 +257,7 @@ func (p *batchProgress) add(allocs []*cluster.Alloc) {
 // isWaitingItsTurn reports whether blocked batch work only waits for its siblings.
 func (c *placementBlockedCheck) isWaitingItsTurn(g *groupState, survey *fit.Survey) bool {
 	if survey != nil {
-		hasNoUsableNode := survey.SuitableNodes == 0 && survey.Find(fit.DistinctHosts) == nil
+		hasNoUsableNode := survey.SuitableNodes == 0 && survey.Find(fit.DistinctHosts) == nil && survey.Find(fit.VolumeInUse) == nil
 		if hasNoUsableNode || survey.FindTooSmall() != nil {
 			return false
 		}

@@ -47,6 +47,7 @@ func (c *systemJobMissingCheck) checkGroup(g *groupState) {
 	}
 	uncovered := c.findUncoveredNodes(g)
 	if len(uncovered) == 0 {
+		c.checkSuitsNoNode(g)
 		return
 	}
 	var since time.Time
@@ -190,6 +191,7 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 		return c.explainShortage(f, u.node, result)
 	}
 	fix = evaluateJobFix(g.key, "have Nomad place it again")
+	eval, recorded := lastFailureOnNode(g, u.node)
 	last := u.lastAlloc
 	switch {
 	case last != nil && last.ClientStatus == cluster.ClientFailed:
@@ -200,6 +202,10 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 			return failure.Summary(), fix
 		}
 		return "it failed there", fix
+	case len(unmodelledReasons(g, recorded)) > 0:
+		f.addCause(1, "%s", c.describeRecordedFailure(eval, recorded))
+		summary, advice := adviseOnRecordedFailure(g, eval, recorded)
+		return summary, jobStatusFix(g.key, advice)
 	case u.blockedEval != nil && len(g.lastFailedPlacement().Failures) > 0:
 		eval := g.lastFailedPlacement()
 		failure, _ := eval.FailureOf(g.name)
@@ -212,6 +218,18 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 	}
 	f.addCause(1, "%s has room, and no evaluation has placed it there", u.node.Name)
 	return "it was not placed", fix
+}
+
+// lastFailureOnNode is what the newest finished evaluation that took in a node says of
+// the group. The failure is zero if it says nothing.
+func lastFailureOnNode(g *groupState, node *cluster.Node) (*cluster.Eval, cluster.PlacementFailure) {
+	for _, e := range g.evals {
+		if e.Status == cluster.EvalComplete && (e.NodeID == "" || e.NodeID == node.ID) {
+			failure, _ := e.FailureOf(g.name)
+			return e, failure
+		}
+	}
+	return nil, cluster.PlacementFailure{}
 }
 
 func (c *systemJobMissingCheck) explainShortage(f *Finding, node *cluster.Node, result fit.Result) (reason string, fix Fix) {

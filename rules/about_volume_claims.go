@@ -1,0 +1,167 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"drover/cluster"
+	"drover/fit"
+)
+
+// heldVolume is a volume that work cannot have because of a claim on it.
+type heldVolume struct {
+	name    string
+	summary string
+	causes  []Cause
+	fix     Fix
+
+	holder   *cluster.Alloc // nil for a sticky claim, and for an allocation that has been collected
+	nodeID   string         // where the claim is; it may be empty
+	pluginID string         // of a CSI volume whose claim should have been released
+}
+
+func (h *heldVolume) addCause(depth int, format string, args ...any) {
+	h.causes = append(h.causes, Cause{Depth: depth, Text: fmt.Sprintf(format, args...)})
+}
+
+// findVolumeThatBlocks finds the claim that keeps a group from being placed, or returns nil.
+func (d *diagnosis) findVolumeThatBlocks(g *groupState, survey *fit.Survey, failure cluster.PlacementFailure) *heldVolume {
+	if g.spec == nil {
+		return nil
+	}
+	for _, wanted := range g.spec.Volumes {
+		var held *heldVolume
+		switch {
+		case wanted.Type == cluster.VolumeTypeCSI && hasReason(failure, "claims"):
+			held = d.findCSIClaimThatBlocks(g, wanted)
+		case wanted.Sticky && survey.HasRoom() && hasReason(failure, reasonHostVolumes):
+			held = d.findStickyClaim(g, wanted)
+		case survey.Find(fit.VolumeInUse) != nil && survey.SuitableNodes == 0 && survey.Find(fit.NodeClosed) == nil:
+			held = d.findHostVolumeWriter(g, wanted, survey.Find(fit.VolumeInUse).Closest)
+		}
+		if held != nil {
+			return held
+		}
+	}
+	return nil
+}
+
+func (d *diagnosis) findHostVolumeWriter(g *groupState, wanted cluster.Volume, node *cluster.Node) *heldVolume {
+	writer := d.simulator().HostVolumeWriter(wanted, node)
+	if writer == nil {
+		return nil
+	}
+	held := &heldVolume{name: wanted.Source, holder: writer, nodeID: node.ID}
+	held.addCause(0, "it asks for the host volume %s with access_mode = %q, and %s holds the claim on %s",
+		wanted.Source, wanted.AccessMode, writer.QualifiedName(), node.Name)
+	d.adviseOnLiveHolder(g, held)
+	return held
+}
+
+// findCSIClaimThatBlocks leaves out the job's own claims, which the scheduler lets pass.
+func (d *diagnosis) findCSIClaimThatBlocks(g *groupState, wanted cluster.Volume) *heldVolume {
+	for index := range g.spec.Count {
+		volume := d.snap.CSIVolumeOf(g.key, wanted, index)
+		if volume == nil {
+			continue
+		}
+		for _, id := range volume.ClaimsThatExclude(wanted.ReadOnly) {
+			if holder := d.snap.Alloc(id); holder == nil || holder.JobKey() != g.key {
+				return d.describeCSIClaim(g, volume, id)
+			}
+		}
+	}
+	return nil
+}
+
+// findVolumeThatDelays finds the CSI claim that a placed allocation waits for, or returns
+// nil. Its client asks for the claim again and again, and reports nothing meanwhile.
+func (d *diagnosis) findVolumeThatDelays(g *groupState, a *cluster.Alloc) *heldVolume {
+	spec, _ := d.snap.SpecOf(a)
+	if spec == nil || hasBegunTaskSetup(a) {
+		return nil
+	}
+	for _, wanted := range spec.Volumes {
+		volume := d.snap.CSIVolumeOf(g.key, wanted, a.NameIndex())
+		if volume == nil || slices.Contains(volume.Writers, a.ID) || slices.Contains(volume.Readers, a.ID) {
+			continue
+		}
+		for _, id := range volume.ClaimsThatExclude(wanted.ReadOnly) {
+			// To wait for the copy that it replaces is what any update does.
+			if holder := d.snap.Alloc(id); holder == nil || !holder.IsStopping() || holder.JobKey() != g.key {
+				return d.describeCSIClaim(g, volume, id)
+			}
+		}
+	}
+	return nil
+}
+
+// hasBegunTaskSetup reports whether an allocation is past the mounting of its volumes.
+func hasBegunTaskSetup(a *cluster.Alloc) bool {
+	return slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool {
+		_, hasBegun := t.LastEvent(cluster.TaskSetup)
+		return hasBegun || t.HasStarted()
+	})
+}
+
+func (d *diagnosis) describeCSIClaim(g *groupState, volume *cluster.CSIVolume, holderID string) *heldVolume {
+	holder := d.snap.Alloc(holderID)
+	held := &heldVolume{name: volume.ID, holder: holder}
+	held.addCause(0, "the CSI volume %s is %s, and its claim is taken", volume.ID, volume.AccessMode)
+	retry := " && " + NomadCommand("job eval -detach", g.key.Namespace, g.key.ID)
+	if holder == nil {
+		held.summary = "volume " + volume.ID + " has a stale claim"
+		held.pluginID = volume.PluginID
+		held.addCause(1, "the holder, allocation %s, has been garbage collected, and Nomad has not released its claim", cluster.ShortID(holderID))
+		held.fix = Fix{
+			Summary:   "have Nomad release stale claims, which also erases finished work's records; the volume's data stays",
+			Command:   NomadCommand("system gc", "") + retry,
+			LosesWork: true,
+		}
+		return held
+	}
+	held.nodeID = holder.NodeID
+	if !holder.IsTerminal() {
+		held.addCause(1, "%s (%s) holds it on %s", holder.QualifiedName(), cluster.ShortID(holder.ID), holder.NodeLabel())
+		d.adviseOnLiveHolder(g, held)
+		return held
+	}
+	held.summary = "volume " + volume.ID + " is stuck on " + holder.NodeLabel()
+	held.pluginID = volume.PluginID
+	held.addCause(1, "the holder, %s (%s), %s, but the plugin %s has not detached the volume there",
+		holder.QualifiedName(), cluster.ShortID(holder.ID), d.describeEnd(holder), volume.PluginID)
+	held.fix = Fix{
+		Summary: "detach " + volume.ID + " from " + holder.NodeLabel() + "; its data stays, and a failure prints the plugin's error",
+		Command: NomadCommand("volume detach", volume.Namespace, volume.ID, holder.NodeID) + retry,
+	}
+	if holder.ClientStatus == cluster.ClientLost {
+		held.fix.Summary = "make sure that " + holder.NodeLabel() + " is off, or its writes are lost; then detach " + volume.ID
+		held.fix.LosesWork = true
+	}
+	return held
+}
+
+// adviseOnLiveHolder sets the summary and the fix where the holder has not ended.
+func (d *diagnosis) adviseOnLiveHolder(g *groupState, held *heldVolume) {
+	holder := held.holder
+	held.summary = "volume " + held.name + " is held by " + holder.JobID
+	switch {
+	case holder.ClientStatus == cluster.ClientUnknown || d.snap.Node(holder.NodeID).IsDown():
+		held.summary = "volume " + held.name + " is held on " + holder.NodeLabel()
+		held.addCause(1, "%s does not answer, and the claim stays until the allocation is stopped or lost", holder.NodeLabel())
+		held.fix = nodeStatusFix(holder.NodeID, "reconnect "+holder.NodeLabel())
+	case holder.IsStopping():
+		stop := StopOf(d.snap, holder, d.now)
+		held.addCause(1, "the holder is stopping: %s", stop.StatusText(d.now))
+		held.fix = waitOrKillFix(holder, stop)
+	case holder.JobKey() == g.key:
+		held.summary = "volume " + held.name + " is held by another copy"
+		held.fix = jobStatusFix(g.key, "run one copy with no canary, or give each a volume of its own with per_alloc = true")
+	default:
+		held.fix = Fix{
+			Summary:   "give " + g.key.ID + " a volume of its own, or stop " + holder.JobID + " if it should no longer have this one",
+			Command:   NomadCommand("job stop", holder.Namespace, holder.JobID),
+			LosesWork: true,
+		}
+	}
+}
