@@ -27,8 +27,10 @@ linters:
       rules:
         everywhere:
           list-mode: lax
-          allow: [github.com/hashicorp/nomad/api]
+          allow: [github.com/hashicorp/nomad/api, github.com/hashicorp/consul/api]
           deny:
+            - pkg: github.com/hashicorp/consul
+              desc: only Consul's api module has a licence that drover can use
             - pkg: github.com/hashicorp/nomad
               desc: only Nomad's api module has a licence that drover can use
         cluster:
@@ -44,10 +46,20 @@ linters:
               desc: this import runs against the flow of data
             - pkg: charm.land/
               desc: only the screen's packages know the terminal
+        consul:
+          files: ["**/consul/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster, drover/human]
+          deny: *layers
+        poller:
+          files: ["**/poller/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/clock, drover/cluster, drover/consul, drover/crash, drover/human, drover/nomad]
+          deny: *layers
         watch:
           files: ["**/watch/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/nomad]
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/logs, drover/nomad, drover/poller]
           deny: *layers
         logs:
           files: ["**/logs/*.go", "!$test"]

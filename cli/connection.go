@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
 	"os"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"drover/nomad"
+	"drover/poller"
 	"drover/watch"
 )
 
@@ -19,6 +22,7 @@ type connection struct {
 	config    nomad.Config
 	namespace string
 	debugPath string
+	poller    poller.Options
 
 	client   *nomad.Client
 	debugLog *os.File
@@ -42,11 +46,24 @@ func (c *connection) define(fs *flag.FlagSet) {
 	fs.BoolVar(&c.config.SkipVerify, "tls-skip-verify", false, "do not check Nomad's certificate ($NOMAD_SKIP_VERIFY)")
 	fs.BoolVar(&c.config.SkipVerify, "insecure", false, "the same as -tls-skip-verify")
 	fs.BoolVar(&c.config.ReadOnly, "read-only", false, "refuse to change anything ($DROVER_READ_ONLY)")
+	stringFlag(&c.poller.ConsulAddress, "consul-address", "CONSUL_HTTP_ADDR", "Consul's `URL`, to read the checks that it runs")
+	nodeCallsUsage := fmt.Sprintf("ask nodes for checks and usage up to `N` times a second (default %d); 0 for never", poller.DefaultCallsPerSecond)
+	fs.Func("node-calls", nodeCallsUsage, c.setNodeCalls)
 	fs.StringVar(&c.debugPath, "debug", "", "append a log for a bug report to `FILE`")
 	c.config.HTTPAuth = os.Getenv("NOMAD_HTTP_AUTH")
 	// A value that is neither a yes nor a no counts as the safer one.
 	c.config.SkipVerify = envIsOneOf("NOMAD_SKIP_VERIFY", "1", "t", "true", "yes", "on")
 	c.config.ReadOnly = !envIsOneOf("DROVER_READ_ONLY", "", "0", "f", "false", "no", "off")
+}
+
+func (c *connection) setNodeCalls(text string) error {
+	calls, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return errors.New("give a whole number from 0 to 65535")
+	}
+	c.poller.CallsPerSecond = int(calls)
+	c.poller.NeverCallsNodes = calls == 0
+	return nil
 }
 
 func envIsOneOf(name string, values ...string) bool {
@@ -98,6 +115,7 @@ func (c *connection) watchOptions() watch.Options { return watch.Options{Scope: 
 func (c *connection) monitorOptions(poll bool) watch.Options {
 	options := c.watchOptions()
 	options.Poll = poll
+	options.Poller = poller.New(c.poller)
 	return options
 }
 

@@ -8,6 +8,28 @@ import (
 // readingTables hold what only nodes and Consul know.
 type readingTables struct {
 	checks tableData[string, CheckReading]
+	limits tableData[string, LimitReading]
+	consul *ConsulState
+}
+
+// ConsulState is what drover's reads of Consul show of Consul itself.
+type ConsulState struct {
+	// WhyDown is set while Consul gives no answer or has no leader. It is not set
+	// for a refused token or for wrong settings.
+	WhyDown string
+	// FailedNodes names the Consul nodes whose agents have stopped answering, in order.
+	FailedNodes []string
+}
+
+// Consul is nil unless drover has an address for Consul, and a job has checks there.
+func (s *Snapshot) Consul() *ConsulState { return s.readings.consul }
+
+// SetConsul replaces what is known of Consul.
+func (b *Builder) SetConsul(state *ConsulState) {
+	if state != b.next.readings.consul {
+		b.next.readings.consul = state
+		b.hasChanged = true
+	}
 }
 
 // CheckReading is what is known of the health checks of one allocation.
@@ -46,8 +68,11 @@ func (r *CheckReading) HasEveryCheck(a *Alloc, spec *Group) bool {
 	return fromNomad >= spec.NomadCheckCount() && fromConsul >= spec.ConsulCheckCount(a)
 }
 
-// ReadinessMode is the mode of a check with on_update = "ignore".
-const ReadinessMode = "readiness"
+// The modes of a check.
+const (
+	HealthinessMode = "healthiness"
+	ReadinessMode   = "readiness" // it has on_update = "ignore"
+)
 
 // CheckStatus is how a health check last ended, in Nomad's words.
 type CheckStatus string
@@ -61,6 +86,7 @@ const (
 
 // CheckResult is the last result of a health check.
 type CheckResult struct {
+	ID             string
 	Service, Check string
 	Task           string // empty for a group's own service
 	Mode           string // healthiness or readiness
@@ -77,7 +103,7 @@ type CheckResult struct {
 	RanAt time.Time
 
 	// FailingSince is when drover first saw it fail, on the servers' clock. Neither
-	// Nomad nor Consul records when a failure began.
+	// Nomad nor Consul records when a failure began. It stays once the check passes again.
 	FailingSince time.Time
 	// PassingSince is when drover first saw it pass again, after a failure.
 	PassingSince time.Time

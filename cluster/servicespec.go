@@ -7,10 +7,11 @@ import (
 
 // ServiceSpec is a service block, of a group or of one of its tasks.
 type ServiceSpec struct {
-	Name     string // as written, so it may hold ${…}
-	Task     string // empty for a group's own
-	IsConsul bool   // otherwise its provider is Nomad
-	Checks   []CheckSpec
+	Name      string // as written, so it may hold ${…}
+	Task      string // empty for a group's own
+	PortLabel string
+	IsConsul  bool // otherwise its provider is Nomad
+	Checks    []CheckSpec
 }
 
 // CheckSpec is a check block.

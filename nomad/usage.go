@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/url"
 	"slices"
+	"time"
 
 	"drover/cluster"
 )
@@ -19,9 +20,10 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 	var stats struct {
 		Tasks map[string]struct {
 			ResourceUsage struct {
-				MemoryStats struct{ RSS, Usage int64 }
+				MemoryStats struct{ RSS, Usage, Cache int64 }
 				CPU         struct{ TotalTicks float64 } `json:"CpuStats"`
 			}
+			Timestamp int64
 		}
 	}
 	if err := c.readAllocEndpoint(ctx, a, "stats", &stats); err != nil {
@@ -29,35 +31,95 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 	}
 	var usage []cluster.TaskUsage
 	for _, name := range slices.Sorted(maps.Keys(stats.Tasks)) {
-		used := stats.Tasks[name].ResourceUsage
-		// Under cgroups v2 there is no RSS.
-		memoryBytes := cmp.Or(used.MemoryStats.RSS, used.MemoryStats.Usage)
+		task := stats.Tasks[name]
+		// Under cgroups v2 there may be no RSS, and Usage counts the page cache.
+		memory := task.ResourceUsage.MemoryStats
 		usage = append(usage, cluster.TaskUsage{
-			Task:     name,
-			CPU:      int(math.Round(used.CPU.TotalTicks)),
-			MemoryMB: int(math.Round(float64(memoryBytes) / bytesPerMB)),
+			Task:            name,
+			CPU:             int(math.Round(task.ResourceUsage.CPU.TotalTicks)),
+			MemoryMB:        toMB(cmp.Or(memory.RSS, max(0, memory.Usage-memory.Cache))),
+			MayIncludeCache: memory.RSS == 0 && memory.Cache == 0 && memory.Usage > 0,
+			MeasuredAt:      time.Unix(0, task.Timestamp),
 		})
 	}
 	return usage, nil
 }
 
-// Checks reads the results of an allocation's health checks.
+// NodeUsage reads what a node's whole machine consumes.
+func (c *Client) NodeUsage(ctx context.Context, nodeID string) (cluster.NodeUsage, error) {
+	var stats struct {
+		Memory        struct{ Total, Available int64 }
+		AllocDirStats struct {
+			Used, Available   int64
+			InodesUsedPercent float64
+		}
+		Timestamp int64
+	}
+	if err := c.readFromNode(ctx, "/v1/client/stats", url.Values{"node_id": {nodeID}}, &stats); err != nil {
+		return cluster.NodeUsage{}, err
+	}
+	disk := stats.AllocDirStats
+	return cluster.NodeUsage{
+		MemoryMB:     toMB(stats.Memory.Total),
+		MemoryUsedMB: toMB(stats.Memory.Total - stats.Memory.Available),
+		// As df does, this leaves out the blocks that are kept for root.
+		DiskMB:            toMB(disk.Used + disk.Available),
+		DiskUsedMB:        toMB(disk.Used),
+		InodesUsedPercent: int(disk.InodesUsedPercent),
+		MeasuredAt:        time.Unix(0, stats.Timestamp),
+	}, nil
+}
+
+func toMB(bytes int64) int { return int(math.Round(float64(bytes) / bytesPerMB)) }
+
+type wireCheckResult struct {
+	Service, Check, Task, Mode, Output string
+	Status                             cluster.CheckStatus
+	StatusCode                         int
+	Timestamp                          int64 // in seconds
+}
+
+// Checks reads the results of the health checks that an allocation's node runs itself.
 func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckResult, error) {
-	var byID map[string]cluster.CheckResult
-	err := c.readAllocEndpoint(ctx, a, "checks", &byID)
-	checks := slices.SortedFunc(maps.Values(byID), func(x, y cluster.CheckResult) int {
-		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check))
+	var byID map[string]wireCheckResult
+	if err := c.readAllocEndpoint(ctx, a, "checks", &byID); err != nil {
+		return nil, err
+	}
+	var checks []cluster.CheckResult
+	for id, w := range byID {
+		checks = append(checks, cluster.CheckResult{
+			ID:         id,
+			Service:    w.Service,
+			Check:      w.Check,
+			Task:       w.Task,
+			Mode:       w.Mode,
+			Status:     w.Status,
+			StatusCode: w.StatusCode,
+			Output:     w.Output,
+			RanAt:      time.Unix(w.Timestamp, 0),
+		})
+	}
+	slices.SortFunc(checks, func(x, y cluster.CheckResult) int {
+		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check), cmp.Compare(x.ID, y.ID))
 	})
-	return checks, err
+	return checks, nil
 }
 
 func (c *Client) readAllocEndpoint(ctx context.Context, a *cluster.Alloc, endpoint string, out any) error {
 	path := "/v1/client/allocation/" + url.PathEscape(a.ID) + "/" + endpoint
-	r, err := c.openNodeRead(ctx, path, InNamespace(a.Namespace))
+	return c.readFromNode(ctx, path, InNamespace(a.Namespace), out)
+}
+
+func (c *Client) readFromNode(ctx context.Context, path string, query url.Values, out any) error {
+	r, err := c.openNodeRead(ctx, path, query)
 	if err != nil {
 		return err
 	}
 	defer r.close()
 	r.limitNext("a reply")
-	return r.explain(decodeNext(newJSONDecoder(r), out))
+	if err := decodeNext(newJSONDecoder(r), out); err != nil {
+		return r.explain(err)
+	}
+	r.discardRest()
+	return nil
 }

@@ -22,9 +22,10 @@ type wireServiceSpec struct {
 func appendServiceSpecs(specs []cluster.ServiceSpec, task string, blocks []wireServiceSpec, names *interner) []cluster.ServiceSpec {
 	for _, w := range blocks {
 		spec := cluster.ServiceSpec{
-			Name:     intern(names, w.Name),
-			Task:     intern(names, task),
-			IsConsul: w.Provider != "nomad",
+			Name:      intern(names, w.Name),
+			Task:      intern(names, task),
+			PortLabel: intern(names, w.PortLabel),
+			IsConsul:  w.Provider != "nomad",
 		}
 		for _, check := range w.Checks {
 			spec.Checks = append(spec.Checks, cluster.CheckSpec{

@@ -1,4 +1,29 @@
 package watch
 
-// STUB
-func (s *session) pollNodes(report uncheckedReporter) { report() }
+import (
+	"drover/cluster"
+	"drover/poller"
+)
+
+// pollNodes runs the poller, which reads what only nodes and Consul know.
+func (s *session) pollNodes(report uncheckedReporter) {
+	if s.options.Poller == nil {
+		report()
+		return
+	}
+	s.options.Poller.Run(s.ctx, poller.Session{
+		Client:    s.client,
+		Latest:    s.Latest,
+		Write:     func(write func(*cluster.Builder)) { s.post(func() { write(s.store.Builder) }) },
+		Report:    report,
+		ReadsOnce: s.readsOnce,
+	})
+}
+
+// SetFocus names the allocations that are on screen, whose checks are read before
+// any others. It does not block, and any goroutine may call it.
+func (m *Mirror) SetFocus(allocIDs []string) {
+	if m.options.Poller != nil {
+		m.options.Poller.SetFocus(allocIDs)
+	}
+}

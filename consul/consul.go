@@ -1,0 +1,140 @@
+// Package consul reads the health checks that Consul runs for Nomad's allocations.
+package consul
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/consul/api"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+const (
+	// answerTimeout is how long Consul may take beyond the wait of a blocking query.
+	// It holds a query for 7 s before it says that it has no leader.
+	answerTimeout = 10 * time.Second
+	maxReplyBytes = 512 << 20
+	// Hiding a shorter token or password would mangle ordinary words.
+	minSecretLength = 6
+)
+
+// The kinds of failure that have a cure of their own. Test with errors.Is.
+var (
+	ErrSettings = errors.New("the Consul settings are wrong")
+	ErrDenied   = errors.New("the Consul token is refused")
+	ErrDown     = errors.New("no answer from Consul")
+)
+
+// Client talks to one Consul agent.
+type Client struct {
+	health    *api.Health
+	transport *http.Transport
+	secrets   []string
+}
+
+// New returns a client, without connecting. The token and the TLS settings come
+// from Consul's own variables.
+func New(address string) (*Client, error) {
+	config := api.DefaultConfig()
+	config.Address = strings.TrimRight(strings.TrimSpace(address), "/")
+	switch {
+	case config.Address == "":
+		// The library would call its default address.
+		return nil, fmt.Errorf("%w: the address is empty", ErrSettings)
+	case strings.Contains(config.Address, "@") && !strings.HasPrefix(config.Address, "unix://"):
+		return nil, fmt.Errorf("%w: a user and password go in CONSUL_HTTP_AUTH", ErrSettings)
+	}
+	c := &Client{transport: config.Transport}
+	library, err := api.NewClient(config)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrSettings, c.describe(err))
+	}
+	c.health = library.Health()
+	c.secrets = []string{config.Token}
+	if config.HttpAuth != nil {
+		c.secrets = append(c.secrets, config.HttpAuth.Password)
+	}
+	// NewClient has put its HTTP client in config. Following a redirect would hand
+	// the token to whoever it names.
+	config.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	config.HttpClient.Transport = limitedTransport{config.HttpClient.Transport}
+	return c, nil
+}
+
+// Close drops idle connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+type limitedTransport struct{ http.RoundTripper }
+
+func (t limitedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := t.RoundTripper.RoundTrip(r)
+	if err == nil {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxReplyBytes)
+	}
+	return resp, err
+}
+
+// Health reads every check, once Consul's index has passed afterIndex or wait is over.
+// The failing ones alone would not do: a token that may not read services, or a
+// Consul of another cluster, lists none either.
+func (c *Client) Health(ctx context.Context, afterIndex uint64, wait time.Duration) (*Health, error) {
+	ctx, cancel := context.WithTimeout(ctx, wait+wait/16+answerTimeout)
+	defer cancel()
+	query := &api.QueryOptions{WaitIndex: afterIndex, WaitTime: wait}
+	checks, meta, err := c.health.State(api.HealthAny, query.WithContext(ctx))
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	return newHealth(checks, meta.LastIndex), nil
+}
+
+func (c *Client) explain(err error) error {
+	status, hasStatus := errors.AsType[api.StatusError](err)
+	_, isTransport := errors.AsType[*url.Error](err)
+	text := c.describe(err)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("%w in time", ErrDown)
+	case hasStatus && (status.Code == http.StatusForbidden || status.Code == http.StatusUnauthorized):
+		return ErrDenied
+	case hasStatus && strings.Contains(status.Body, "No cluster leader"):
+		return fmt.Errorf("%w: it has no leader", ErrDown)
+	case hasStatus && status.Code >= http.StatusInternalServerError:
+		return fmt.Errorf("%w: %s", ErrDown, text)
+	case isTransport && !strings.Contains(text, "tls:") && !strings.Contains(text, "HTTP"):
+		return fmt.Errorf("%w: %s", ErrDown, text)
+	}
+	return fmt.Errorf("%w: %s", ErrSettings, text)
+}
+
+// describe words an error as one short line without secrets. It leaves out the URL
+// and the ports, which differ between attempts.
+func (c *Client) describe(err error) string {
+	const maxLength = 120
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		err = e.Err
+	}
+	if e, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = e.Err
+	}
+	text := err.Error()
+	if e, ok := errors.AsType[api.StatusError](err); ok {
+		firstLine, _, _ := strings.Cut(strings.TrimSpace(e.Body), "\n")
+		text = fmt.Sprintf("%d %s", e.Code, cmp.Or(firstLine, http.StatusText(e.Code)))
+	}
+	for _, secret := range c.secrets {
+		if len(secret) >= minSecretLength {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	return cluster.Clean(human.Truncate(text, maxLength))
+}

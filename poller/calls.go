@@ -1,0 +1,183 @@
+package poller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"drover/cluster"
+	"drover/human"
+	"drover/nomad"
+)
+
+const (
+	// A call to a frozen node would hang for 24 s. The limit is below firstPassLimit,
+	// so that the first report can name the node.
+	callTimeout     = 3 * time.Second
+	firstRetryDelay = 2 * time.Second
+	maxRetryDelay   = 15 * time.Second
+	// One call in so many goes first to the groups' turns, and one to usage, so that
+	// a large incident does not hide the rest of the cluster.
+	turnShare  = 5
+	usageShare = 10
+)
+
+// callBudget limits the calls to nodes.
+type callBudget struct {
+	limiter *rate.Limiter
+	started int
+	running int
+	// isRetrying is set during a call to a node that failed. All such nodes share one slot.
+	isRetrying bool
+}
+
+// polledNode is the state of the calls to one node. It gets one at a time.
+type polledNode struct {
+	id     string
+	isBusy bool
+	// whyFailing is set from a call that got no answer until one that does.
+	whyFailing string
+	retryAt    time.Time
+	retryDelay time.Duration
+	usage      usageRound
+}
+
+// A call is one request to a node.
+type call struct {
+	node *polledNode
+	// read has a goroutine of its own, and then done runs on the poller's.
+	read func(context.Context) error
+	done func(error)
+}
+
+func (r *run) node(id string) *polledNode {
+	if r.nodes[id] == nil {
+		r.nodes[id] = &polledNode{id: id}
+	}
+	return r.nodes[id]
+}
+
+// trackNodes forgets the nodes that are gone, and lists those whose usage can be read.
+func (r *run) trackNodes() {
+	maps.DeleteFunc(r.nodes, func(id string, _ *polledNode) bool {
+		return r.snap.Node(id) == nil && len(r.snap.NodeAllocs(id)) == 0
+	})
+	r.usage.nodes = r.usage.nodes[:0]
+	for _, node := range r.snap.Nodes() {
+		if node.Status == cluster.NodeReady {
+			r.usage.nodes = append(r.usage.nodes, r.node(node.ID))
+		}
+	}
+}
+
+func (r *run) canCall(node *polledNode) bool {
+	if node.whyFailing != "" && (r.calls.isRetrying || r.now.Before(node.retryAt)) {
+		return false
+	}
+	return !node.isBusy
+}
+
+// slots is how many calls may run at once: 4 at the default budget.
+func (r *run) slots() int { return min(max(4, r.options.CallsPerSecond/12), 8) }
+
+// startCalls starts what is due and allowed. It returns how soon to try again, unless
+// a call ends first.
+func (r *run) startCalls() time.Duration {
+	for !r.options.NeverCallsNodes && r.calls.running < r.slots() {
+		if r.calls.limiter.TokensAt(r.now) < 1 {
+			return time.Second / time.Duration(r.options.CallsPerSecond)
+		}
+		next := r.nextCall()
+		if next == nil {
+			break
+		}
+		r.calls.limiter.ReserveN(r.now, 1)
+		r.start(next)
+	}
+	return time.Minute
+}
+
+// nextCall chooses how to spend the next call, or returns nil if nothing is due.
+func (r *run) nextCall() *call {
+	order := []func() *call{r.nextInFocus, r.nextSuspect, r.nextInTurn, r.nextUsage}
+	switch {
+	case r.calls.started%usageShare == usageShare-1:
+		order = []func() *call{r.nextUsage, r.nextInFocus, r.nextSuspect, r.nextInTurn}
+	case r.calls.started%turnShare == turnShare-2:
+		order = []func() *call{r.nextInTurn, r.nextInFocus, r.nextSuspect, r.nextUsage}
+	}
+	for _, next := range order {
+		if c := next(); c != nil {
+			return c
+		}
+	}
+	return nil
+}
+
+func (r *run) start(c *call) {
+	isRetry := c.node.whyFailing != ""
+	r.calls.isRetrying = r.calls.isRetrying || isRetry
+	r.calls.started++
+	r.calls.running++
+	c.node.isBusy = true
+	r.spawn(func() {
+		ctx, cancel := context.WithTimeout(r.ctx, callTimeout)
+		defer cancel()
+		err := c.read(ctx)
+		r.post(func() {
+			r.calls.isRetrying = r.calls.isRetrying && !isRetry
+			r.calls.running--
+			c.node.isBusy = false
+			c.node.noteOutcome(err, r.now)
+			c.done(err)
+		})
+	})
+}
+
+func (n *polledNode) noteOutcome(err error, now time.Time) {
+	if !isNoAnswer(err) {
+		n.whyFailing = ""
+		n.retryDelay = 0
+		return
+	}
+	n.whyFailing = whyFailed(err)
+	n.retryDelay = min(max(firstRetryDelay, 2*n.retryDelay), maxRetryDelay)
+	n.retryAt = now.Add(n.retryDelay)
+}
+
+// isNoAnswer reports whether any other call to the node would have failed too.
+func isNoAnswer(err error) bool {
+	fault := nomad.FaultOf(err)
+	return errors.Is(err, nomad.ErrNodeUnreachable) ||
+		fault == nomad.Unreachable || fault == nomad.Interrupted || fault == nomad.Unavailable
+}
+
+// whyFailed words a failed call in a few words.
+func whyFailed(err error) string {
+	const maxLength = 100
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "the node does not answer"
+	case errors.Is(err, nomad.ErrNodeUnreachable):
+		return nomad.ErrNodeUnreachable.Error()
+	case errors.Is(err, nomad.ErrCollected):
+		return "the node does not know the allocation"
+	}
+	return human.Truncate(err.Error(), maxLength)
+}
+
+// inTurn returns the first call that an item gives, beginning at the cursor and going
+// once around. It leaves the cursor after that item.
+func inTurn[T any](items []T, cursor *int, callFor func(T) *call) *call {
+	for offset := range items {
+		i := (*cursor + offset) % len(items)
+		if c := callFor(items[i]); c != nil {
+			*cursor = i + 1
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package poller
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"drover/cluster"
+)
+
+const (
+	// usageRoundPause is the wait between two rounds over a node and its allocations.
+	usageRoundPause = time.Minute
+	// firstUsageDelay is how long a node may take to measure a task that has just started.
+	firstUsageDelay = 5 * time.Second
+	// usageSampleLimit is how long a single pass spends on usage that it cannot read in full.
+	usageSampleLimit = time.Second
+)
+
+// usageTurns is the order in which usage is read.
+type usageTurns struct {
+	limiter *rate.Limiter
+	nodes   []*polledNode // those that are ready
+	cursor  int
+}
+
+// usageRound is a node's progress: first the machine is read, then each allocation.
+type usageRound struct {
+	dueAt       time.Time
+	hasReadHost bool
+	allocsRead  int // an index into the node's allocations
+	hasEnded    bool
+	// These are from the latest reads that could tell.
+	publishesNothing bool
+	countsCache      bool
+	whyRefused       string
+}
+
+// newUsageLimiter keeps usage to a tenth of the budget, except in a single pass.
+func newUsageLimiter(callsPerSecond int, readsOnce bool) *rate.Limiter {
+	if readsOnce {
+		return rate.NewLimiter(rate.Limit(callsPerSecond), callsPerSecond)
+	}
+	return rate.NewLimiter(rate.Limit(callsPerSecond)/usageShare, max(1, callsPerSecond/turnShare))
+}
+
+func (r *run) nextUsage() *call {
+	if r.usage.limiter.TokensAt(r.now) < 1 {
+		return nil
+	}
+	next := r.nextHighUsage()
+	if next == nil && !r.isUsageSampleOver() {
+		next = inTurn(r.usage.nodes, &r.usage.cursor, r.nextOfRound)
+	}
+	if next != nil {
+		r.usage.limiter.ReserveN(r.now, 1)
+	}
+	return next
+}
+
+// isUsageSampleOver reports whether a single pass has spent enough on a cluster that
+// is too large for it.
+func (r *run) isUsageSampleOver() bool {
+	fitsOnePass := r.snap.AllocCount() <= r.options.CallsPerSecond*int(firstPassLimit/time.Second)
+	return r.ReadsOnce && !fitsOnePass && r.now.Sub(r.startedAt) > usageSampleLimit
+}
+
+func (r *run) nextOfRound(node *polledNode) *call {
+	round := &node.usage
+	if r.now.Before(round.dueAt) || !r.canCall(node) {
+		return nil
+	}
+	if !round.hasReadHost {
+		return r.readHostUsage(node, func(err error) { round.hasReadHost = !isNoAnswer(err) })
+	}
+	allocs := r.snap.NodeAllocs(node.id)
+	for round.allocsRead < len(allocs) {
+		a := allocs[round.allocsRead]
+		round.allocsRead++
+		if r.isMeasurable(a) {
+			return r.readAllocUsage(node, a)
+		}
+	}
+	round.end(r.now)
+	return nil
+}
+
+func (u *usageRound) end(now time.Time) {
+	u.dueAt = now.Add(usageRoundPause)
+	u.hasReadHost = false
+	u.allocsRead = 0
+	u.hasEnded = true
+}
+
+func (r *run) isMeasurable(a *cluster.Alloc) bool {
+	return a != nil && a.ClientStatus == cluster.ClientRunning && !a.IsMeantToStop() && r.covers(a.Namespace)
+}
+
+func (r *run) readHostUsage(node *polledNode, afterwards func(error)) *call {
+	var usage cluster.NodeUsage
+	read := func(ctx context.Context) (err error) {
+		usage, err = r.Client.NodeUsage(ctx, node.id)
+		return err
+	}
+	done := func(err error) {
+		afterwards(err)
+		node.usage.whyRefused = ""
+		if err != nil {
+			node.usage.whyRefused = whyFailed(err)
+			r.noteUsageFailed(node.id, err)
+			return
+		}
+		r.noteUsage(cluster.LimitReading{NodeID: node.id, Uses: []cluster.ResourceUse{
+			{Resource: cluster.NodeMemory, Used: usage.MemoryUsedMB, Limit: usage.MemoryMB},
+			{Resource: cluster.NodeDisk, Used: usage.DiskUsedMB, Limit: usage.DiskMB},
+			{Resource: cluster.NodeInodes, Used: usage.InodesUsedPercent, Limit: 100},
+		}}, usage.MeasuredAt)
+	}
+	return &call{node: node, read: read, done: done}
+}
+
+func (r *run) readAllocUsage(node *polledNode, a *cluster.Alloc) *call {
+	var usage []cluster.TaskUsage
+	read := func(ctx context.Context) (err error) {
+		usage, err = r.Client.Usage(ctx, a)
+		return err
+	}
+	done := func(err error) {
+		if err != nil {
+			r.noteUsageFailed(a.ID, err)
+			return
+		}
+		r.applyAllocUsage(node, a, usage)
+	}
+	return &call{node: node, read: read, done: done}
+}
+
+func (r *run) applyAllocUsage(node *polledNode, a *cluster.Alloc, usage []cluster.TaskUsage) {
+	shouldHaveUsage := func(t cluster.Task) bool {
+		return t.State == cluster.TaskRunning && r.serverNow().Sub(t.StartedAt) > firstUsageDelay
+	}
+	if len(usage) > 0 {
+		node.usage.publishesNothing = false
+	} else if slices.ContainsFunc(a.Tasks, shouldHaveUsage) {
+		node.usage.publishesNothing = true
+		node.usage.end(r.now)
+	}
+	group, _ := r.snap.SpecOf(a)
+	reading := cluster.LimitReading{NodeID: a.NodeID, AllocID: a.ID}
+	var measuredAt time.Time
+	for _, u := range usage {
+		task, _ := a.Task(u.Task)
+		spec, _ := group.Task(u.Task)
+		node.usage.countsCache = node.usage.countsCache || u.MayIncludeCache
+		// A memory_max of -1 lifts the limit.
+		if task.State != cluster.TaskRunning || u.MayIncludeCache || spec.MemoryMaxMB < 0 {
+			continue
+		}
+		limit := max(spec.MemoryMB, spec.MemoryMaxMB)
+		reading.Uses = append(reading.Uses, cluster.ResourceUse{Resource: cluster.TaskMemory, Task: u.Task, Used: u.MemoryMB, Limit: limit})
+		if u.MeasuredAt.After(measuredAt) {
+			measuredAt = u.MeasuredAt
+		}
+	}
+	r.noteUsage(reading, measuredAt)
+}
+
+// awaitsUsage reports whether a single pass has usage left to read.
+func (r *run) awaitsUsage() bool {
+	if !r.ReadsOnce || r.options.NeverCallsNodes {
+		return false
+	}
+	return r.hasUnconfirmedUsage() || !r.isUsageSampleOver() && r.hasUnfinishedRound()
+}
+
+// hasUnfinishedRound reports whether a node that answers has yet to be read in full.
+func (r *run) hasUnfinishedRound() bool {
+	return slices.ContainsFunc(r.usage.nodes, func(node *polledNode) bool {
+		return !node.usage.hasEnded && node.whyFailing == ""
+	})
+}
