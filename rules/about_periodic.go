@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,17 +29,10 @@ type periodicChild struct {
 // periodicChildrenOf lists a periodic job's children, oldest first. A child's ID
 // ends in its launch time.
 func (d *diagnosis) periodicChildrenOf(parent *cluster.Job) []periodicChild {
-	jobs := d.snap.Jobs()
-	prefix := parent.ID + "/periodic-"
-	first, _ := slices.BinarySearchFunc(jobs, prefix, func(j *cluster.Job, id string) int { return strings.Compare(j.ID, id) })
 	var children []periodicChild
-	for _, job := range jobs[first:] {
-		timestamp, ok := strings.CutPrefix(job.ID, prefix)
-		if !ok {
-			break
-		}
-		seconds, err := strconv.ParseInt(timestamp, 10, 64)
-		if err == nil && job.Namespace == parent.Namespace && job.ParentID == parent.ID {
+	for _, job := range d.childrenOf(parent) {
+		seconds, err := strconv.ParseInt(strings.TrimPrefix(job.ID, parent.ID+"/periodic-"), 10, 64)
+		if err == nil {
 			children = append(children, periodicChild{Job: job, launchedAt: time.Unix(seconds, 0)})
 		}
 	}

@@ -19,7 +19,13 @@ type Fix struct {
 	// LosesWork means that it ends a process early or erases a record.
 	LosesWork bool   `json:"loses_work"`
 	Remedy    Remedy `json:"-"`
+
+	// logOf is set if the command reads a task's log. See quoteLogLines.
+	logOf allocTask
 }
+
+// allocTask names a task of an allocation.
+type allocTask struct{ allocID, task string }
 
 // RemedyKind is a change that drover can make.
 type RemedyKind uint8
@@ -69,8 +75,31 @@ func nodeStatusFix(nodeID, summary string) Fix {
 	return Fix{Summary: summary, Command: NomadCommand("node status -verbose", "", nodeID)}
 }
 
+// readLogsFix names stderr. Where the logs have been read, quoteLogLines corrects that.
 func readLogsFix(a *cluster.Alloc, task, summary string) Fix {
-	return Fix{Summary: summary, Command: NomadCommand("alloc logs -stderr", a.Namespace, a.ID, task)}
+	return Fix{
+		Summary: summary,
+		Command: LogsCommand(a.Namespace, a.ID, task, cluster.Stderr),
+		logOf:   allocTask{allocID: a.ID, task: task},
+	}
+}
+
+// LogsCommand prints one of a task's logs.
+func LogsCommand(namespace, allocID, task string, stream cluster.LogStream) string {
+	// Without a flag, every version of the nomad command prints stdout. 1.4 has no -stdout.
+	verb := "alloc logs"
+	if stream == cluster.Stderr {
+		verb += " -stderr"
+	}
+	return NomadCommand(verb, namespace, allocID, task)
+}
+
+func forceRescheduleFix(key cluster.JobKey, summary string) Fix {
+	return Fix{
+		Summary: summary,
+		Command: NomadCommand("job eval -force-reschedule", key.Namespace, key.ID),
+		Remedy:  Remedy{Kind: ForceReschedule, Job: key},
+	}
 }
 
 func cancelDrainFix(node *cluster.Node, summary string) Fix {

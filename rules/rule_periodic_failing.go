@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"drover/cluster"
 )
@@ -17,8 +18,13 @@ var periodicFailingRule = Definition{
 	newChecks: func(d *diagnosis) checks { return checks{job: d.checkPeriodicFailing} },
 }
 
-// failedLaunchesForWarning is how many launches in a row must fail for a warning.
-const failedLaunchesForWarning = 3
+const (
+	// failedLaunchesForWarning is how many launches in a row must fail for a warning.
+	failedLaunchesForWarning = 3
+	// longLaunchInterval is a time between launches at which one failure is a warning,
+	// since the next launch is too far off to count as a retry.
+	longLaunchInterval = time.Hour
+)
 
 func (d *diagnosis) checkPeriodicFailing(j *jobState) {
 	if j.job == nil || !launchesOnSchedule(j.job) {
@@ -35,14 +41,25 @@ func (d *diagnosis) checkPeriodicFailing(j *jobState) {
 	if len(failed) > 1 {
 		f.Summary = "the last " + strconv.Itoa(len(failed)) + " launches failed"
 	}
-	if len(failed) >= failedLaunchesForWarning {
+	next := nextLaunch(j.job.Spec.Schedule, endedAt(newest))
+	afterNext := nextLaunch(j.job.Spec.Schedule, next)
+	isRare := next.IsZero() || next.Sub(endedAt(newest)) >= longLaunchInterval || afterNext.Sub(next) >= longLaunchInterval
+	if len(failed) >= failedLaunchesForWarning || isRare && d.age(endedAt(newest)) < oldFailureAge {
 		d.setSeverityAfterWait(f, Warning)
 	}
-	f.addAlloc(newest)
+	for _, a := range failed {
+		f.addAlloc(a)
+	}
 	f.addCause(0, "the newest, %s, %s", newest.JobID, d.describeEnd(newest))
+	if isRare && next.After(d.now) {
+		f.addCause(0, "the next launch is in %s", d.untilText(next))
+	}
 	f.Fix = allocStatusFix(newest, "see why it failed")
-	if failure, ok := newest.LastFailure(); ok {
+	failure, hasFailure := newest.LastFailure()
+	if hasFailure {
 		f.Summary += ": " + failure.Summary()
+	}
+	if failure.ProcessRan() {
 		f.Fix = readLogsFix(newest, failure.Task.Name, "read the log of task "+failure.Task.Name)
 	}
 }
@@ -55,18 +72,12 @@ func (d *diagnosis) latestFailedLaunches(parent *cluster.Job) []*cluster.Alloc {
 		if child.Status != cluster.JobDead || child.Stop {
 			continue
 		}
-		allocs := d.snap.JobAllocs(child.Key())
-		i := slices.IndexFunc(allocs, hasFailedForGood)
+		allocs := d.failedForGood(child.Job)
 		// A launch from before the job was last changed says nothing of it now.
-		if i < 0 || child.CreateIndex < parent.JobModifyIndex {
+		if len(allocs) == 0 || child.CreateIndex < parent.JobModifyIndex {
 			break
 		}
-		failed = append(failed, allocs[i])
+		failed = append(failed, allocs[0])
 	}
 	return failed
-}
-
-func hasFailedForGood(a *cluster.Alloc) bool {
-	mayBeReplaced := a.NextID != "" || a.NextUnknown || a.FollowupEvalID != ""
-	return a.ClientStatus == cluster.ClientFailed && !mayBeReplaced && !a.IsMeantToStop()
 }
