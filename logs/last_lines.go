@@ -12,9 +12,15 @@ import (
 // LastLines reads the last n lines of a log that are not blank.
 func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string, stream cluster.LogStream, n int) ([]string, error) {
 	const tailBytes = 8 << 10
+	lines, err := readTail(ctx, source, nomad.LogRequest{Alloc: a, Task: task, Stream: stream, Tail: tailBytes})
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
+	return lines[max(len(lines)-n, 0):], err
+}
+
+// readTail reads a log that is not followed, as clean lines.
+func readTail(ctx context.Context, source Source, request nomad.LogRequest) ([]string, error) {
 	var splitter lineSplitter
 	var lines []string
-	request := nomad.LogRequest{Alloc: a, Task: task, Stream: stream, Tail: tailBytes}
 	err := source.Logs(ctx, request, func(chunk nomad.LogChunk) error {
 		if chunk.StartsMidFile {
 			splitter.midLine = true
@@ -22,7 +28,5 @@ func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string
 		lines = append(lines, splitter.write(chunk.Data)...)
 		return nil
 	})
-	lines = append(lines, splitter.flush()...)
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" })
-	return lines[max(len(lines)-n, 0):], err
+	return append(lines, splitter.flush()...), err
 }

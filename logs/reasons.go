@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -60,4 +61,23 @@ func prefixLabels(labels []string, reason string) string {
 	default:
 		return fmt.Sprintf("%s and %d more: %s", first, len(labels)-1, reason)
 	}
+}
+
+// Unchecked says that the log of one of a job's failed tasks could not be read.
+func Unchecked(job cluster.JobKey, err error) cluster.Unchecked {
+	u := cluster.Unchecked{What: cluster.UncheckedLogs, Why: err.Error(), Cure: "try nomad alloc logs"}
+	switch {
+	case nomad.IsDenied(err):
+		u.Why = "the token lacks read-logs"
+		u.Cure = "grant read-logs in namespace " + job.Namespace
+	case errors.Is(err, nomad.ErrNodeUnreachable):
+		u.Why = "the servers cannot reach a node of job " + job.String()
+		u.Cure = "bring the node back"
+	case errors.Is(err, context.DeadlineExceeded):
+		u.Why = "a node of job " + job.String() + " did not answer in time"
+		u.Cure = "look at the node's agent"
+	}
+	u.Why = cluster.Clean(u.Why)
+	u.Cure = cluster.Clean(u.Cure)
+	return u
 }

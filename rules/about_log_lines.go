@@ -1,4 +1,102 @@
 package rules
 
-// quoteLogLines adds to each finding about a failed task the line of its log that tells most. STUB
-func (d *diagnosis) quoteLogLines() {}
+import (
+	"slices"
+	"strings"
+
+	"drover/cluster"
+)
+
+// quoteLogLines adds to each finding about a failed task the line of its log that tells
+// most, and points a fix that reads the log at the stream that has the line.
+func (d *diagnosis) quoteLogLines() {
+	for _, f := range d.findings {
+		a, key := LoggingTaskOf(d.snap, f)
+		if a == nil {
+			continue
+		}
+		// It may be the log of another copy that fails in the same way.
+		log := cluster.TaskLogTable.Get(d.snap, key)
+		if log == nil {
+			continue
+		}
+		f.addCause(0, "%s", DescribeLog(log))
+		if f.Fix.logOf.task != log.Key.Task {
+			continue
+		}
+		namespace := log.Key.Job.Namespace
+		if log.Line != "" {
+			f.Fix.Command = LogsCommand(namespace, log.AllocID, log.Key.Task, log.Stream)
+			continue
+		}
+		f.Fix.Command = NomadCommand("alloc status", namespace, log.AllocID)
+		if strings.HasPrefix(f.Fix.Summary, "read ") {
+			f.Fix.Summary = "look at the events and the command of task " + log.Key.Task
+		}
+	}
+}
+
+const logCausePrefix = "log of task "
+
+// QuotesLog reports whether it is the cause that quotes a log.
+func (c Cause) QuotesLog() bool { return c.Depth == 0 && strings.HasPrefix(c.Text, logCausePrefix) }
+
+// DescribeLog is the cause that quotes a log.
+func DescribeLog(log *cluster.TaskLog) string {
+	start := logCausePrefix + cluster.Clean(log.Key.Task)
+	switch {
+	case log.IsCollected:
+		return start + ": gone, since Nomad has garbage-collected it"
+	case log.Line == "":
+		return start + ": it wrote nothing to stdout or stderr"
+	}
+	return start + " (" + string(log.Stream) + "): " + log.Line
+}
+
+// LoggingTaskOf finds the task whose log may explain a finding: one that failed, or else
+// the one that the fix reads. The allocation is nil if there is none.
+func LoggingTaskOf(snap *cluster.Snapshot, f *Finding) (*cluster.Alloc, cluster.TaskLogKey) {
+	if a, failure, ok := failureBehind(snap, f); ok {
+		return a, cluster.TaskLogKeyOf(a, failure)
+	}
+	a := snap.Alloc(f.Fix.logOf.allocID)
+	if a == nil {
+		return nil, cluster.TaskLogKey{}
+	}
+	return a, cluster.TaskLogKey{Job: a.JobKey(), Group: a.Group, Task: f.Fix.logOf.task}
+}
+
+// rulesAboutFailures are those whose findings a failed task's output may explain.
+var rulesAboutFailures = []Rule{
+	RestartLoop, BelowCount, DeploymentStuck, SystemJobMissing, BatchFailed, PeriodicFailing, CheckFailing, DrainStalled,
+}
+
+// failureBehind finds the failure that a finding is about, if the task ran and so may have a log.
+func failureBehind(snap *cluster.Snapshot, f *Finding) (*cluster.Alloc, cluster.Failure, bool) {
+	var ids []string
+	if f.Fix.logOf.allocID != "" {
+		ids = append(ids, f.Fix.logOf.allocID)
+	}
+	if slices.Contains(rulesAboutFailures, f.Rule) {
+		ids = append(ids, f.AllocIDs...)
+	}
+	for _, id := range ids {
+		a := snap.Alloc(id)
+		if a == nil {
+			continue
+		}
+		failure, ok := a.LastFailure()
+		// In a loop of reschedules, the newest try may not have failed yet.
+		if !ok && f.Rule == RestartLoop && len(a.Reschedules) > 0 {
+			if previous := snap.Predecessor(a); previous != nil {
+				a = previous
+				failure, ok = a.LastFailure()
+			}
+		}
+		hasRecovered := failure.Task.State != cluster.TaskPending && !failure.Task.Failed && failure.Event.Time.Before(f.Since.Add(-reportLag))
+		if ok && failure.ProcessRan() && !hasRecovered {
+			return a, failure, true
+		}
+	}
+	return nil, cluster.Failure{}, false
+}

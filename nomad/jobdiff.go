@@ -1,0 +1,115 @@
+package nomad
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"drover/cluster"
+)
+
+// wireDiff is a job, a group, a task, a block or a field in a diff.
+type wireDiff struct {
+	Type, Name, Old, New               string
+	Fields, Objects, TaskGroups, Tasks []wireDiff
+}
+
+// nonSecretFields are those whose values may be shown. Any other could hold a secret.
+var nonSecretFields = []string{
+	"Count", "CPU", "Cores", "MemoryMB", "MemoryMaxMB", "SizeMB", "Priority", "Driver", "NodePool", "image",
+}
+
+// bookkeepingFields differ between versions without being part of what was submitted.
+var bookkeepingFields = []string{"Stop", "NomadTokenID"}
+
+// diffPath is a place in a job, as the start of a field's name.
+type diffPath struct{ full, short string }
+
+func (p diffPath) child(name string, isImplied bool) diffPath {
+	p.full += name + "."
+	if !isImplied {
+		p.short += name + "."
+	}
+	return p
+}
+
+func (p diffPath) change(d *wireDiff) cluster.FieldChange {
+	return cluster.FieldChange{Field: p.full + d.Name, ShortField: p.short + d.Name, Type: strings.ToLower(d.Type)}
+}
+
+// diffReader flattens the diff that leads to a version.
+type diffReader struct {
+	version     *wireVersion
+	showsValues bool
+}
+
+// changes lists the differences in d, whose own place in the job is path.
+func (r diffReader) changes(d *wireDiff, path diffPath) []cluster.FieldChange {
+	var list []cluster.FieldChange
+	for _, f := range d.Fields {
+		if f.Type == "None" || slices.Contains(bookkeepingFields, f.Name) {
+			continue
+		}
+		change := path.change(&f)
+		if slices.Contains(nonSecretFields, f.Name) {
+			change.Old = f.Old
+			change.New = f.New
+		} else if r.showsValues {
+			isSecret := d.holdsSecret(f.Name)
+			change.Old = maskValue(f.Old, isSecret)
+			change.New = maskValue(f.New, isSecret)
+		}
+		list = append(list, change)
+	}
+	groups := r.version.TaskGroups
+	hasOneTaskEach := !slices.ContainsFunc(groups, func(g wireVersionGroup) bool { return len(g.Tasks) > 1 })
+	return slices.Concat(list,
+		r.changesOfParts(d.Objects, path, false),
+		r.changesOfParts(d.TaskGroups, path, len(groups) == 1),
+		r.changesOfParts(d.Tasks, path, hasOneTaskEach))
+}
+
+func (r diffReader) changesOfParts(parts []wireDiff, path diffPath, isImplied bool) []cluster.FieldChange {
+	var list []cluster.FieldChange
+	for _, part := range parts {
+		if part.Type == "Added" || part.Type == "Deleted" {
+			list = append(list, path.change(&part))
+		} else {
+			list = append(list, r.changes(&part, path.child(part.Name, isImplied))...)
+		}
+	}
+	return list
+}
+
+var (
+	listItem = regexp.MustCompile(`^(.*)\[(\d+)\]$`)
+	// A Nomad or Consul token is a UUID.
+	uuidValue = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+)
+
+// holdsSecret reports whether a field of d is a template, is named like a credential, or
+// is the argument after a flag that is.
+func (d *wireDiff) holdsSecret(field string) bool {
+	if field == "EmbeddedTmpl" || strings.Contains(d.Name, "Header") || cluster.IsSecretName(field) {
+		return true
+	}
+	item := listItem.FindStringSubmatch(field)
+	if item == nil {
+		return false
+	}
+	index, _ := strconv.Atoi(item[2])
+	previous := fmt.Sprintf("%s[%d]", item[1], index-1)
+	isSecretFlag := func(arg string) bool { return strings.HasPrefix(arg, "-") && cluster.IsSecretName(arg) }
+	return slices.ContainsFunc(d.Fields, func(f wireDiff) bool {
+		return f.Name == previous && (isSecretFlag(f.Old) || isSecretFlag(f.New))
+	})
+}
+
+func maskValue(value string, isSecret bool) string {
+	if value != "" && isSecret || uuidValue.MatchString(value) || strings.Contains(value, "PRIVATE KEY") {
+		return cluster.Masked
+	}
+	return cluster.MaskCredentials(value)
+}
