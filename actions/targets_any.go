@@ -1,0 +1,8 @@
+package actions
+
+import "drover/cluster"
+
+// AnyTarget names one job, node or allocation, for a command that only looks at it.
+func AnyTarget() Targets {
+	return Targets{kinds: []cluster.Kind{cluster.KindJob, cluster.KindNode, cluster.KindAlloc}}
+}

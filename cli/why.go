@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"time"
+
+	"drover/actions"
+	"drover/cluster"
+	"drover/rules"
+	"drover/watch"
+)
+
+// whyOptions are why's own flags.
+type whyOptions struct {
+	rules   rules.Options
+	json    bool
+	timeout *time.Duration
+}
+
+func whyCommand() *command {
+	var options whyOptions
+	return &command{
+		name:      "why",
+		argsUsage: "JOB|NODE|ALLOC",
+		summary:   "Say who is serving, what is wrong, since when, what changed and what to do. Exit as check does",
+		targets:   actions.AnyTarget(),
+		defineOwnFlags: func(fs *flag.FlagSet) runner {
+			ruleFlags(fs, &options.rules)
+			fs.BoolVar(&options.json, "json", false, "print one JSON object")
+			options.timeout = durationFlag(fs, "timeout", defaultCheckTimeout, "give up if reading the cluster takes longer than `TIME`; 0s for never")
+			return func(ctx context.Context, in *invocation) (int, error) { return runWhy(ctx, in, options) }
+		},
+		reportError: func(in *invocation, err error) int { return whyFailed(in, options, err) },
+	}
+}
+
+func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error) {
+	if len(in.args) != 1 {
+		return checkUnknown, usagef("why takes one job, node or allocation, but got %d; drover check lists what is wrong", len(in.args))
+	}
+	client, err := in.connect()
+	if err != nil {
+		return checkUnknown, err
+	}
+	began := time.Now()
+	snap, err := firstRead(ctx, *options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
+		return watch.Once(ctx, client, in.monitorOptions(false))
+	})
+	if err != nil {
+		return checkUnknown, err
+	}
+	subject, err := actions.AnyTarget().Find(snap, in.args[0])
+	if err != nil {
+		return checkUnknown, err
+	}
+	if *options.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, began.Add(*options.timeout))
+		defer cancel()
+	}
+
+	// What the token cannot read of other namespaces says nothing about a job.
+	options.rules.Scope = subject.Namespace
+	report := newWhyReport(snap, subject, rules.Evaluate(snap, snap.ServerTime(time.Now()), options.rules))
+	showsValues := !options.json && isTerminal(in.stdout)
+	report.readEvidence(ctx, client, showsValues)
+	if options.json {
+		err = report.writeJSON(in.stdout)
+	} else {
+		_, err = io.WriteString(in.stdout, report.text())
+	}
+	return checkExitCode(report.Status), err
+}
+
+// whyFailed reports that nothing could be said. A script that asked for JSON still gets it.
+func whyFailed(in *invocation, options whyOptions, err error) int {
+	report := emptyWhyReport()
+	report.Error = cluster.Clean(in.redact(err.Error()))
+	if nameErr, ok := errors.AsType[*actions.NameError](err); ok {
+		report.Error = in.redact(nameErr.Problem)
+		report.Matches = nameErr.Matches
+		fmt.Fprintln(in.stderr, "drover:", in.redact(nameErr.Error()))
+	} else {
+		in.printError(err)
+	}
+	if options.json {
+		_ = report.writeJSON(in.stdout) // the cause is on standard error already
+	}
+	return checkUnknown
+}
+
+func (r *whyReport) writeJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
