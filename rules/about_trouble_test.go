@@ -189,6 +189,17 @@ func TestAFailingCheckPagesOnce(t *testing.T) {
 	p.expect("opened info, changed critical, cleared critical")
 }
 
+func TestAFailingCheckCalmsWhenOneCopyIsCured(t *testing.T) {
+	p := newPager(t)
+	addReadyCheck(p.web)
+	p.readFailing(p.web0, hour)
+	p.readFailing(secondCopy(p.world), hour)
+	p.pass(second)
+	p.readPassing(p.web0)
+	p.pass(minute + 2*second)
+	p.expect("opened critical, changed warning")
+}
+
 func TestABlipDoesNotPage(t *testing.T) {
 	for name, read := range map[string]func(*pager){
 		"seen to begin":  func(p *pager) { p.readFailing(p.web0, 0) },

@@ -194,7 +194,7 @@ func replaceCopyFix(a *cluster.Alloc, summary string) Fix {
 }
 
 // hasCheckReadings reports whether the copies that failed, or those that took their
-// places, are known to serve. One that is unread or starting may still be failing.
+// places, are known to serve or to fail. One that is unread or starting may still be failing.
 func hasCheckReadings(snap *cluster.Snapshot, f *Finding) bool {
 	if job := snap.Job(f.Job); job == nil || job.Stop {
 		return true
@@ -206,10 +206,25 @@ func hasCheckReadings(snap *cluster.Snapshot, f *Finding) bool {
 		}
 		for _, a := range snap.JobAllocs(f.Job) {
 			isSameCopy := a.Name == failed.Name && (a.NodeID == failed.NodeID || !a.JobType.RunsOnEveryNode())
-			if isSameCopy && !a.IsMeantToStop() && !a.IsTerminal() && snap.Serving(a).Answer != cluster.Yes {
+			if isSameCopy && !a.IsMeantToStop() && !a.IsTerminal() && !hasCheckVerdict(snap, a, f.Since) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// hasCheckVerdict takes the time at which the group's checks began to fail.
+func hasCheckVerdict(snap *cluster.Snapshot, a *cluster.Alloc, since time.Time) bool {
+	serving := snap.Serving(a)
+	switch {
+	case serving.FailingCheck != nil:
+		spec, _ := snap.SpecOf(a)
+		return serving.FailingCheck.HasPassed || a.Health == cluster.Unhealthy || lastStartedAt(a, spec).Before(since)
+	case serving.Answer == cluster.CannotTell:
+		// A failure that is read and does not count is that of a standby.
+		reading := cluster.CheckReadingTable.Get(snap, a.ID)
+		return reading != nil && reading.WhyUnknown == "" && hasFailure([]*cluster.CheckReading{reading})
+	}
+	return serving.Answer == cluster.Yes
 }
