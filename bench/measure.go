@@ -81,7 +81,7 @@ func (b *bench) measureProgram(ctx context.Context, p program) (r results, err e
 	if p.problemsKey != "" {
 		b.logf("%s: busy, on its problems", p.name)
 		s.Type(p.problemsKey)
-		s.listPattern = problemsTitlePattern
+		s.listPattern = problemsColumnsPattern
 		if r.busyOnProblems, err = b.measureBusyUsage(ctx, s, nil); err != nil {
 			return r, err
 		}

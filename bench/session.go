@@ -23,7 +23,7 @@ const (
 var (
 	allocNamePattern = regexp.MustCompile(`[\w-]+\.` + rig.GroupName + `\[\d+\]`)
 	// The failed allocations are a problem, so the list is not empty and has its titles.
-	problemsTitlePattern = regexp.MustCompile(`PROBLEM +WHERE`)
+	problemsColumnsPattern = regexp.MustCompile(`PROBLEM +WHERE`)
 )
 
 // session is a program running on a terminal.

@@ -72,6 +72,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		Source:   mirror,
 		Clock:    time.Now,
 		Fetcher:  client,
+		SetFocus: mirror.SetFocus,
 		Executor: executor,
 		Rules:    options,
 		ReadOnly: in.config.ReadOnly,

@@ -17,6 +17,7 @@ type listPane interface {
 	refresher
 	// pageSize is the number of rows in view.
 	pageSize() int
+	visibleSubjects() []cluster.Subject
 	// rowsPending reports whether the rows have yet to follow the operator's last key.
 	rowsPending() bool
 	isBuilding() bool
@@ -124,6 +125,14 @@ func (l *list[T]) subject() cluster.Subject {
 		return l.listing.Subject(row)
 	}
 	return cluster.Subject{}
+}
+
+func (l *list[T]) visibleSubjects() []cluster.Subject {
+	var subjects []cluster.Subject
+	for i := max(l.offset, 0); i < min(l.offset+l.height, len(l.rows)); i++ {
+		subjects = append(subjects, l.listing.Subject(l.rows[i]))
+	}
+	return subjects
 }
 
 func (l *list[T]) update(m *model, msg tea.Msg) tea.Cmd {

@@ -22,6 +22,7 @@ type model struct {
 	source      monitor.Source
 	monitor     *monitor.Monitor
 	fetcher     Fetcher
+	setFocus    func(allocIDs []string)
 	executor    *actions.Executor
 	preparePlan func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
 	readOnly    bool
@@ -48,6 +49,8 @@ type model struct {
 	detailSections []detailSection
 	prompt         *prompt
 
+	focusedAllocIDs []string // as last given to setFocus
+
 	cachedView      tea.View
 	cachedViewValid bool
 
@@ -69,6 +72,7 @@ func newModel(ctx context.Context, opts Options) *model {
 		source:         opts.Source,
 		monitor:        monitor.New(opts.Source, opts.Clock, opts.Rules, monitor.Foreground),
 		fetcher:        opts.Fetcher,
+		setFocus:       opts.SetFocus,
 		executor:       opts.Executor,
 		preparePlan:    opts.Executor.Prepare,
 		readOnly:       opts.ReadOnly,
@@ -137,6 +141,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmds = append(cmds, section.update(m, msg))
 	}
 	m.monitor.SetPace(m.monitorPace())
+	m.updateFocus(msg)
 	cmds = append(cmds, m.invalidateView(msg))
 	return m, tea.Batch(cmds...)
 }

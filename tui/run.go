@@ -21,9 +21,11 @@ import (
 
 // Options are what a dashboard runs on.
 type Options struct {
-	Source   monitor.Source
-	Clock    monitor.Clock
-	Fetcher  Fetcher
+	Source  monitor.Source
+	Clock   monitor.Clock
+	Fetcher Fetcher
+	// SetFocus is told which allocations are on screen. It must not block.
+	SetFocus func(allocIDs []string)
 	Executor *actions.Executor
 	Rules    rules.Options
 	ReadOnly bool

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,6 +39,10 @@ func TestJobsAndAllocsShowWhoIsServing(t *testing.T) {
 		d := drive(t, offline(t, b.Snapshot()), 80, 24)
 		d.press("4 /zoo enter")
 		d.shows("0-2/2 ?")
+		d.wait(time.Second)
+		if !slices.Equal(d.m.focusedAllocIDs, []string{first.ID, second.ID}) {
+			t.Errorf("the poller's focus is %q", d.m.focusedAllocIDs)
+		}
 		d.press("2 /zoo enter")
 		d.shows("health unknown", "cannot tell: ")
 		d.lacks("healthy")

@@ -96,7 +96,7 @@ func whyNoProblems(m *model, f views.Frame) []views.Line {
 func relatedList(root *rules.Finding) *list[*rules.Finding] {
 	l := findingList("Related to "+root.Title()+" "+root.Name(), func(result rules.Result) []*rules.Finding {
 		for _, f := range shownAndHidden(result) {
-			if f.ID == root.ID {
+			if f.RowKey() == root.RowKey() {
 				return f.Related
 			}
 		}

@@ -48,7 +48,7 @@ func jobColumns() []ListColumn[*cluster.Job] {
 		Column: Column{Title: "SERVING", MinWidth: 7, MaxWidth: 15, Priority: GrowsFirst},
 		Cell:   Frame.servingCell,
 		SortKey: func(snap *cluster.Snapshot, j *cluster.Job) SortKey {
-			return largestFirst(countServing(snap, j, allGroups).serving)
+			return largestFirst(snap.CountServing(j.Key(), allGroups).Yes)
 		},
 	}, {
 		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},

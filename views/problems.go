@@ -18,7 +18,7 @@ func ProblemListing() *Listing[*rules.Finding] {
 	return &Listing[*rules.Finding]{
 		Noun:      "problem",
 		Columns:   findingColumns(),
-		ID:        func(p *rules.Finding) string { return p.ID },
+		ID:        (*rules.Finding).RowKey,
 		Subject:   func(p *rules.Finding) cluster.Subject { return p.Subject },
 		SearchRow: findingSearchRow,
 		Detail:    Frame.findingDetail,

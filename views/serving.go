@@ -85,28 +85,6 @@ func servingAnswerText(serving cluster.Serving) string {
 	return "no: " + serving.Reason
 }
 
-// servingCounts is how many of a job's allocations serve.
-type servingCounts struct {
-	serving int
-	unknown int // cannot tell
-}
-
-func countServing(snap *cluster.Snapshot, j *cluster.Job, group string) servingCounts {
-	var counts servingCounts
-	for _, a := range snap.JobAllocs(j.Key()) {
-		if a.IsTerminal() || group != allGroups && a.Group != group {
-			continue
-		}
-		switch snap.Serving(a).Answer {
-		case cluster.Yes:
-			counts.serving++
-		case cluster.CannotTell:
-			counts.unknown++
-		}
-	}
-	return counts
-}
-
 // servingOfDesired draws "2/3", or with copies of which it cannot tell "1-3/3 ?".
 // It draws nothing for work that is not meant to keep running.
 func (f Frame) servingOfDesired(j *cluster.Job, group string) Line {
@@ -118,12 +96,12 @@ func (f Frame) servingOfDesired(j *cluster.Job, group string) Line {
 	if !allocs.hasDesired {
 		wanted = allocs.running
 	}
-	counts := countServing(f.Snap, j, group)
-	if counts.unknown == 0 {
-		return f.fractionOfDesired(counts.serving, wanted)
+	counts := f.Snap.CountServing(j.Key(), group)
+	if counts.CannotTell == 0 {
+		return f.fractionOfDesired(counts.Yes, wanted)
 	}
-	most := counts.serving + counts.unknown
-	text := strconv.Itoa(counts.serving) + "-" + strconv.Itoa(most) + "/" + strconv.Itoa(wanted) + " ?"
+	most := counts.Yes + counts.CannotTell
+	text := strconv.Itoa(counts.Yes) + "-" + strconv.Itoa(most) + "/" + strconv.Itoa(wanted) + " ?"
 	if most < wanted {
 		return Text(theme.Warning|theme.Bold, text)
 	}
