@@ -49,7 +49,8 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	}
 	began := time.Now()
 	snap, err := firstRead(ctx, *options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		return watch.Once(ctx, client, in.monitorOptions(false))
+		focus := func(first *cluster.Snapshot) []string { return allocIDsOf(first, in.args[0]) }
+		return watch.OnceFocused(ctx, client, in.monitorOptions(false), focus)
 	})
 	if err != nil {
 		return checkUnknown, err
@@ -75,6 +76,31 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 		_, err = io.WriteString(in.stdout, report.text())
 	}
 	return checkExitCode(report.Status), err
+}
+
+// allocIDsOf lists the running allocations of whatever a name stands for.
+func allocIDsOf(snap *cluster.Snapshot, name string) []string {
+	subject, err := actions.AnyTarget().Find(snap, name)
+	if err != nil {
+		return nil
+	}
+	var ids []string
+	for _, a := range allocsOf(snap, subject) {
+		if a.ClientStatus == cluster.ClientRunning {
+			ids = append(ids, a.ID)
+		}
+	}
+	return ids
+}
+
+func allocsOf(snap *cluster.Snapshot, subject cluster.Subject) []*cluster.Alloc {
+	switch subject.Kind {
+	case cluster.KindJob:
+		return snap.JobAllocs(subject.JobKey())
+	case cluster.KindNode:
+		return snap.NodeAllocs(subject.ID)
+	}
+	return []*cluster.Alloc{snap.Alloc(subject.ID)}
 }
 
 // whyFailed reports that nothing could be said. A script that asked for JSON still gets it.

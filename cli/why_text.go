@@ -33,9 +33,23 @@ func (s *whySection) add(indent int, format string, args ...any) {
 	margin := strings.Repeat(" ", indent)
 	text := fmt.Sprintf(format, args...)
 	if ansi.StringWidth(text) > whyWidth-indent {
-		text = ansi.Wrap(text, whyWidth-indent-2, "")
+		text = strings.Join(wrapAtSpaces(text, whyWidth-indent-2), "\n  "+margin)
 	}
-	s.entries = append(s.entries, margin+strings.ReplaceAll(text, "\n", "\n  "+margin))
+	s.entries = append(s.entries, margin+text)
+}
+
+// wrapAtSpaces keeps IDs and names whole, which ansi.Wrap breaks at their hyphens.
+func wrapAtSpaces(text string, width int) []string {
+	var lines []string
+	for _, word := range strings.Split(text, " ") {
+		last := len(lines) - 1
+		if last >= 0 && ansi.StringWidth(lines[last])+1+ansi.StringWidth(word) <= width {
+			lines[last] += " " + word
+		} else if word != "" {
+			lines = append(lines, strings.Split(ansi.Hardwrap(word, width, true), "\n")...)
+		}
+	}
+	return lines
 }
 
 // idArgument is a whole ID among a command's arguments.
@@ -120,14 +134,16 @@ func (r *whyReport) verdict() string {
 		return ""
 	case slices.ContainsFunc(r.Findings, func(f *rules.Finding) bool { return f.IsWithinWait }):
 		return "; too new to rank"
-	case len(r.Findings) == 0 && r.Hidden == 0:
-		return "; no findings"
+	case len(r.Findings) > 0 || r.Hidden > 0:
+		return ""
+	case r.Subject.Kind != cluster.KindAlloc && r.countCopies(cluster.No) > 0:
+		return "; no findings yet"
 	}
-	return ""
+	return "; no findings"
 }
 
 func (r *whyReport) findingSection() *whySection {
-	s := &whySection{keep: 4, isApart: true}
+	s := &whySection{keep: 3, isApart: true}
 	if len(r.Findings) == 0 {
 		return s
 	}

@@ -10,34 +10,45 @@ import (
 // include those of its children. Where a node or the cluster is the cause, that finding
 // still leads the row, and the row is as severe as its part about the subject.
 func (r Result) About(snap *cluster.Snapshot, subject cluster.Subject) Result {
-	isAbout := func(f *Finding) bool { return f.isAbout(snap, subject) }
-	r.Findings = narrowRows(r.Findings, isAbout)
-	r.Hidden = narrowRows(r.Hidden, isAbout)
+	r.Findings = narrowRows(snap, r.Findings, subject)
+	r.Hidden = narrowRows(snap, r.Hidden, subject)
 	return r
 }
 
-func narrowRows(rows []*Finding, isAbout func(*Finding) bool) []*Finding {
+func narrowRows(snap *cluster.Snapshot, rows []*Finding, subject cluster.Subject) []*Finding {
 	narrowed := []*Finding{}
 	for _, row := range rows {
 		var own []*Finding
 		for f := range row.All() {
-			if isAbout(f) {
+			if f.isAbout(snap, subject) {
 				own = append(own, f)
 			}
 		}
-		switch {
-		case len(own) == 0:
-		case own[0] == row:
-			narrowed = append(narrowed, row)
-		case row.Job.ID == "" || row.Job == own[0].Job:
-			narrowed = append(narrowed, rowOf(row, own, own[0].ownSeverity))
-		default:
-			cause := rowOf(row, nil, row.ownSeverity)
-			narrowed = append(narrowed, rowOf(own[0], append([]*Finding{cause}, own[1:]...), own[0].ownSeverity))
+		if len(own) > 0 {
+			narrowed = append(narrowed, narrowRow(row, own, subject))
 		}
 	}
 	slices.SortFunc(narrowed, compareWorstFirst)
 	return narrowed
+}
+
+// narrowRow takes the findings of a row that are about the subject, in the row's order.
+func narrowRow(row *Finding, own []*Finding, subject cluster.Subject) *Finding {
+	// A stalled drain leads its row, but is the effect of the findings under it.
+	isEffect := row.Rule == DrainStalled && subject.Kind != cluster.KindNode
+	if own[0] == row && (!isEffect || len(own) == 1) {
+		return row
+	}
+	own = slices.DeleteFunc(own, func(f *Finding) bool { return f == row })
+	severity := own[0].ownSeverity
+	if !isEffect && (row.Job.ID == "" || row.Job == own[0].Job) {
+		return rowOf(row, own, severity)
+	}
+	hasNoOwnCause := func(f *Finding) bool {
+		return !slices.ContainsFunc(own, func(other *Finding) bool { return slices.Contains(f.causeIDs, other.ID) })
+	}
+	first := max(0, slices.IndexFunc(own, hasNoOwnCause))
+	return rowOf(own[first], slices.Concat([]*Finding{rowOf(row, nil, row.ownSeverity)}, own[:first], own[first+1:]), severity)
 }
 
 // rowOf copies a finding, and gives the copy other related findings and another severity.

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"strconv"
 	"time"
@@ -27,6 +28,16 @@ type troubledTask struct {
 	key   cluster.TaskLogKey
 	alloc *cluster.Alloc
 	since time.Time
+}
+
+// revision changes with each failure. A task that still runs may write more, so its
+// revision changes too whenever the age of its trouble doubles, from a minute on.
+func (t troubledTask) revision(now time.Time) uint64 {
+	if t.key.Failure != "" {
+		return uint64(t.since.UnixNano())
+	}
+	minutes := uint64(max(0, now.Sub(t.since)/time.Minute))
+	return uint64(t.since.Unix()) + uint64(bits.Len64(minutes))
 }
 
 // readFailureLogs reads the end of the logs of tasks that failed, fail a check, or hold up a start.
@@ -71,7 +82,7 @@ func (s *session) chooseLogs(snap *cluster.Snapshot, now time.Time) []logRequest
 		countByJob[job]++
 		requests = append(requests, logRequest{
 			key:      task.key,
-			revision: uint64(task.since.UnixNano()),
+			revision: task.revision(now),
 			queue:    task.alloc.NodeID,
 			read:     func(ctx context.Context) (*cluster.TaskLog, error) { return s.readTaskLog(ctx, snap, task) },
 		})
