@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -135,6 +136,7 @@ func (r *run) reviewHighUsage() {
 			delete(r.highs, id)
 			continue
 		}
+		high.whyUnknown = cmp.Or(r.node(high.latest.NodeID).whyFailing, high.whyUnknown)
 		if high.whyUnknown == "" && r.now.Sub(high.readAt) > maxReadingAge {
 			high.whyUnknown = "it was last measured too long ago"
 		}
