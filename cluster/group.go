@@ -16,7 +16,6 @@ type Group struct {
 	Volumes       []Volume
 	HasServices   bool          // whether the group itself registers any
 	Services      []ServiceSpec // the group's own, and then its tasks'
-	ServicePorts  []string      // the port labels that those services register, each once
 	HasSpread     bool          // it or its job has a spread block
 	HasAffinity   bool          // it, its job or one of its tasks has an affinity block
 	HasStickyDisk bool          // its ephemeral_disk is sticky, or migrates

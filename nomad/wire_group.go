@@ -115,7 +115,6 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		HasServices:   len(w.Services) > 0,
 		Restart:       w.RestartPolicy.ToRecord(names),
 		Services:      appendServiceSpecs(nil, "", w.Services, names),
-		ServicePorts:  appendServicePorts(nil, w.Services, names),
 		HasSpread:     len(w.Spreads) > 0,
 		HasAffinity:   len(w.Affinities) > 0,
 		HasStickyDisk: w.EphemeralDisk.Sticky || w.EphemeralDisk.Migrate,
@@ -149,7 +148,6 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		peak.Add(task.Lifecycle.role(), task.requested())
 		g.Tasks = append(g.Tasks, task.ToRecord(names))
 		g.Services = appendServiceSpecs(g.Services, task.Name, task.Services, names)
-		g.ServicePorts = appendServicePorts(g.ServicePorts, task.Services, names)
 		g.HasAffinity = g.HasAffinity || len(task.Affinities) > 0
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
@@ -161,15 +159,6 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 	}
 	g.Volumes = sortedByKey(w.Volumes, func(_ string, v cluster.Volume) cluster.Volume { return v })
 	return g
-}
-
-func appendServicePorts(labels []string, services []wireServiceSpec, names *interner) []string {
-	for _, service := range services {
-		if service.PortLabel != "" && !slices.Contains(labels, service.PortLabel) {
-			labels = append(labels, intern(names, service.PortLabel))
-		}
-	}
-	return labels
 }
 
 func (w *wireGroup) disconnectPolicy(names *interner) cluster.DisconnectPolicy {

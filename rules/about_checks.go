@@ -182,16 +182,31 @@ func describeCheck(check *cluster.CheckResult) string {
 	return text
 }
 
+// servicePortsOf lists the port labels that a group's services register. The group may be nil.
+func servicePortsOf(spec *cluster.Group) []string {
+	if spec == nil {
+		return nil
+	}
+	var labels []string
+	for _, service := range spec.Services {
+		if service.PortLabel != "" {
+			labels = append(labels, service.PortLabel)
+		}
+	}
+	return labels
+}
+
 // explainCheckSettings adds the settings that may explain a failing check. It returns
 // what to change in the job, or nothing if no setting is suspect.
 func (d *diagnosis) explainCheckSettings(f *Finding, depth int, a *cluster.Alloc, check *cluster.CheckResult) string {
 	declared := d.checkSpecOf(a, check)
 	hasWorked := check.HasPassed || a.Health == cluster.Healthy
 	spec, _ := d.snap.SpecOf(a)
+	servicePorts := servicePortsOf(spec)
 	switch {
 	case !isRefused(check) || declared.PortLabel == "":
-	case len(spec.ServicePorts) > 0 && !slices.Contains(spec.ServicePorts, declared.PortLabel):
-		servicePort := spec.ServicePorts[0]
+	case len(servicePorts) > 0 && !slices.Contains(servicePorts, declared.PortLabel):
+		servicePort := servicePorts[0]
 		f.addCause(depth, "nothing listens on the check's port = %q; its service has port = %q", declared.PortLabel, servicePort)
 		if !hasWorked {
 			return fmt.Sprintf("set the check's port to %q, or have the task listen on %q", servicePort, declared.PortLabel)

@@ -10,9 +10,8 @@ import (
 func addReadyCheck(j *cluster.Job) *cluster.CheckSpec {
 	group(j).Update.HealthyDeadline = 5 * minute
 	group(j).Migrate.HealthyDeadline = 5 * minute
-	group(j).ServicePorts = []string{"http"}
 	group(j).Services = []cluster.ServiceSpec{{
-		Name:   j.ID,
+		Name: j.ID, PortLabel: "http",
 		Checks: []cluster.CheckSpec{{Name: "ready", Type: "http", PortLabel: "http", Interval: 10 * second}},
 	}}
 	return &group(j).Services[0].Checks[0]
