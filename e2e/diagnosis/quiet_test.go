@@ -27,8 +27,13 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 		scene: s, watcher: watcher,
 		web: sandbox.Job{Name: "web", Count: 2, Service: "web", Script: sandbox.TracedScript(time.Second), ShutdownDelay: time.Second},
 		api: sandbox.Job{Name: "api", Edit: editGroup(withCanary)},
+		// It fails its check while it starts. In a long run that outlasts the wait of check-failing.
+		slow: checked("ledger", "3"),
 	}
-	s.Deploy(life.web, life.api, sandbox.Job{Name: "shipper", Type: "system"})
+	if length > 0 {
+		life.slow = checked("ledger", "45")
+	}
+	s.Deploy(life.web, life.api, life.slow, sandbox.Job{Name: "shipper", Type: "system"})
 	s.Submit(
 		sandbox.Job{Name: "render", Type: "batch", Script: "sleep 1", Edit: func(job *api.Job) { job.ParameterizedJob = &api.ParameterizedJobConfig{} }},
 		sandbox.Job{Name: "tidy", Type: "batch", Script: "sleep 1", Edit: func(job *api.Job) {
@@ -39,6 +44,7 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 		life.round++
 		life.batchWork()
 		life.rollOut()
+		life.restartSlowStarter()
 		life.scale()
 		life.maintain("c" + strconv.Itoa(1+life.round%2))
 	}
@@ -51,9 +57,9 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 
 type ordinaryLife struct {
 	*scene
-	watcher  *harness.Process
-	round    int
-	web, api sandbox.Job
+	watcher        *harness.Process
+	round          int
+	web, api, slow sandbox.Job
 }
 
 // batchWork is more than fits at once, so some of it queues.
@@ -62,14 +68,20 @@ func (l *ordinaryLife) batchWork() {
 	l.Submit(
 		sandbox.Job{Name: "backfill-" + n, Type: "batch", Count: 3, MemoryMB: 2500, Script: "sleep 1"},
 		sandbox.Job{Name: "inventory-" + n, Type: "sysbatch", Script: sandbox.SucceedScript},
+		sandbox.Job{
+			Name: "retried-" + n, Type: "batch", Script: "[ -e tried ] || { touch tried; exit 1; }",
+			Restart: &api.RestartPolicy{Attempts: new(2), Interval: new(time.Hour), Delay: new(time.Second), Mode: new("fail")},
+		},
 	)
 	l.shell("nomad job dispatch -detach render")
 }
 
 func (l *ordinaryLife) rollOut() {
 	release := map[string]string{"RELEASE": strconv.Itoa(l.round)}
-	l.web.Env, l.api.Env = release, release
-	l.Submit(l.web, l.api)
+	l.web.Env = release
+	l.api.Env = release
+	l.slow.Env = release
+	l.Submit(l.web, l.api, l.slow)
 	var deployment *api.Deployment
 	harness.Await(l.t, "a healthy canary", func() bool {
 		var err error
@@ -80,6 +92,12 @@ func (l *ordinaryLife) rollOut() {
 	l.shell("nomad deployment promote -detach " + deployment.ID)
 	l.AwaitDeployed(l.api)
 	l.AwaitDeployed(l.web)
+	l.AwaitDeployed(l.slow)
+}
+
+// restartSlowStarter leaves it starting while the round goes on.
+func (l *ordinaryLife) restartSlowStarter() {
+	l.shell("nomad alloc restart " + l.Allocs(l.slow).Running()[0].ID)
 }
 
 func (l *ordinaryLife) scale() {
