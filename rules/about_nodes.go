@@ -16,8 +16,28 @@ func (d *diagnosis) downNodes() []*cluster.Node {
 			down = append(down, node)
 		}
 	}
-	slices.SortStableFunc(down, func(a, b *cluster.Node) int { return a.StatusSince.Compare(b.StatusSince) })
+	since := make(map[*cluster.Node]time.Time, len(down))
+	for _, node := range down {
+		since[node] = d.downSince(node)
+	}
+	slices.SortStableFunc(down, func(a, b *cluster.Node) int { return since[a].Compare(since[b]) })
 	return down
+}
+
+// heartbeatMissedMessage is the node event for a missed heartbeat. A down node gets one,
+// and a disconnected node another each time that a heartbeat is due.
+const heartbeatMissedMessage = "Node heartbeat missed"
+
+// downSince is when a node went down or disconnected. Each further miss moves a
+// disconnected node's StatusSince, so its unknown allocations give the time.
+func (d *diagnosis) downSince(node *cluster.Node) time.Time {
+	since := node.StatusSince
+	for _, a := range d.snap.NodeAllocs(node.ID) {
+		if a.ClientStatus == cluster.ClientUnknown {
+			since = earlier(since, a.Modified)
+		}
+	}
+	return since
 }
 
 // foldUnderNodeFault folds a finding about an allocation under its node being

@@ -70,12 +70,13 @@ func foldOutage(outage []*Finding) {
 
 // reportDownNode also says whether the node seems to be down on purpose.
 func (d *diagnosis) reportDownNode(node *cluster.Node, readyNames map[string]bool) (f *Finding, isRetired bool) {
-	f = d.reportNode(NodeDown, node, node.StatusSince)
+	since := d.downSince(node)
+	f = d.reportNode(NodeDown, node, since)
 	f.Summary = "missed its heartbeats"
-	f.addCause(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, d.ageText(node.StatusSince))
+	f.addCause(0, "%s has been %s for %s: it missed its heartbeats", node.Name, node.Status, d.ageText(since))
 	f.Fix = nodeStatusFix(node.ID, "check the agent on "+node.Name+" and its route to the servers")
-	lost := d.allocsLostWith(node)
-	explainLostAllocs(f, lost)
+	lost := d.allocsOutOfReach(node, since)
+	d.explainOutOfReach(f, node, lost)
 
 	symptoms := d.downNodeSymptoms[node.ID]
 	if jobs := unreplacedJobs(symptoms); len(jobs) > 0 {
@@ -97,7 +98,7 @@ func (d *diagnosis) reportDownNode(node *cluster.Node, readyNames map[string]boo
 	} else {
 		d.setSeverityAfterWait(f, Warning)
 	}
-	if node.Status == cluster.NodeDown && (isRetired || d.age(node.StatusSince) >= suggestPurgeAfter) {
+	if node.Status == cluster.NodeDown && (isRetired || d.age(since) >= suggestPurgeAfter) {
 		f.Fix = Fix{
 			Summary:   "check the agent on " + node.Name + "; purge the node only if it is gone for good",
 			Command:   NomadCommand("operator api -X PUT", "", "/v1/node/"+node.ID+"/purge"),
@@ -106,31 +107,6 @@ func (d *diagnosis) reportDownNode(node *cluster.Node, readyNames map[string]boo
 		}
 	}
 	return f, isRetired
-}
-
-// allocsLostWith lists what ran on a node when it went down, but for system jobs.
-func (d *diagnosis) allocsLostWith(node *cluster.Node) []*cluster.Alloc {
-	outageBegan := node.StatusSince.Add(-sameOutageWindow)
-	var lost []*cluster.Alloc
-	for _, a := range d.snap.NodeAllocs(node.ID) {
-		if !a.HasEnded() && a.JobType != cluster.SystemJob && !a.Modified.Before(outageBegan) {
-			lost = append(lost, a)
-		}
-	}
-	return lost
-}
-
-func explainLostAllocs(f *Finding, lost []*cluster.Alloc) {
-	if len(lost) == 0 {
-		return
-	}
-	for _, a := range lost {
-		f.addAlloc(a)
-	}
-	count := human.Count(len(lost), "allocation")
-	f.Summary = count + " lost"
-	f.addCause(1, "%s %s out of reach, and may still be running there: %s",
-		count, human.Plural(len(lost), "is", "are"), listTextFunc(lost, (*cluster.Alloc).QualifiedName))
 }
 
 // unreplacedJobs names the jobs that still lack a copy that ran on a down node.

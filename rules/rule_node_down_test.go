@@ -7,10 +7,19 @@ import (
 	"drover/cluster"
 )
 
+// disconnect has c1 fall silent five minutes ago, and miss another heartbeat just now.
+func disconnect(w *world, policy cluster.DisconnectPolicy) {
+	group(w.web).Disconnect = policy
+	w.c1.Status = cluster.NodeDisconnected
+	w.c1.StatusSince = ago(second)
+	w.web0.ClientStatus = cluster.ClientUnknown
+	w.web0.Modified = ago(5 * minute)
+}
+
 func TestNodeDown(t *testing.T) {
 	runRuleCases(t, NodeDown, []ruleCase{
 		{
-			name: "its work has moved", want: Warning, rows: "node-down c1", contains: words("down for 5m", "heartbeats", "web.app[0]"),
+			name: "its work has moved", want: Warning, rows: "node-down c1", contains: words("down for 5m", "1 allocation replaced", "reconnects Nomad kills", "web.app[0]"),
 			setup: func(w *world) {
 				w.down(w.c1, 5*minute)
 				w.run(w.web, 0, w.c2)
@@ -32,6 +41,18 @@ func TestNodeDown(t *testing.T) {
 				w.c1.Status, w.c1.StatusSince = cluster.NodeDisconnected, ago(5*minute)
 				w.web0.ClientStatus, w.web0.Modified = cluster.ClientUnknown, ago(5*minute)
 			},
+		},
+		{
+			name: "further misses do not restart the wait", want: Warning, lacks: words("is lost", "allocation lost"),
+			contains: words("disconnected for 5m", "for 55m more", "lost_after = 1h", "reconcile = keep_original stops the replacement"),
+			setup: func(w *world) {
+				disconnect(w, cluster.DisconnectPolicy{LostAfter: hour, Reconcile: "keep_original"})
+				w.run(w.web, 0, w.c2)
+			},
+		},
+		{
+			name: "never replaced", want: Critical, contains: words("replace = false"),
+			setup: func(w *world) { disconnect(w, cluster.DisconnectPolicy{LostAfter: hour, IsNeverReplaced: true}) },
 		},
 		{
 			name: "many at once", want: Warning, contains: words("2 nodes fell silent together"), rows: "node-down c2 (node-down c3)\nnode-down c4",
