@@ -86,11 +86,15 @@ func (d *diagnosis) jobNamesOf(starts []failedStart) []string {
 	return distinctOf(starts, func(s failedStart) string { return d.jobNameOf(s.alloc) })
 }
 
-// distinctOf lists, sorted and once each, what a function gives for the starts.
-func distinctOf(starts []failedStart, value func(failedStart) string) []string {
-	values := make([]string, len(starts))
-	for i, s := range starts {
-		values[i] = value(s)
+func (d *diagnosis) jobNamesOfAllocs(allocs []*cluster.Alloc) []string {
+	return distinctOf(allocs, d.jobNameOf)
+}
+
+// distinctOf lists, sorted and once each, what a function gives for the items.
+func distinctOf[T any](items []T, value func(T) string) []string {
+	values := make([]string, len(items))
+	for i, item := range items {
+		values[i] = value(item)
 	}
 	slices.Sort(values)
 	return slices.Compact(values)

@@ -53,8 +53,8 @@ func (d *diagnosis) explainOutOfReach(f *Finding, node *cluster.Node, allocs []*
 		f.addCause(2, "replaced, and running on other nodes: %s", listTextFunc(replaced, (*cluster.Alloc).QualifiedName))
 	}
 	if len(lost) > 0 {
-		f.addCause(2, "%s lost, so when %s reconnects Nomad kills whatever of %s still runs",
-			human.Plural(len(lost), "1 is", human.Count(len(lost), "allocation")+" are"), node.Name, human.Plural(len(lost), "it", "them"))
+		f.addCause(2, "if %s reconnects Nomad kills what it has marked as lost, even if that still runs: %s",
+			node.Name, listTextFunc(lost, (*cluster.Alloc).QualifiedName))
 	}
 	unknown = slices.CompactFunc(unknown, func(a, b *cluster.Alloc) bool { return groupKeyOf(a) == groupKeyOf(b) })
 	for _, a := range firstFew(unknown) {
@@ -95,12 +95,11 @@ func (d *diagnosis) explainDisconnect(f *Finding, a *cluster.Alloc) {
 		f.addCause(2, "%s is unknown, by its disconnect block", name)
 	}
 	if policy.IsNeverReplaced {
-		f.addCause(3, "with replace = false Nomad starts no other copy; it goes on if %s reconnects, "+
-			"and `%s` gives it up", a.NodeLabel(), NomadCommand("alloc stop", a.Namespace, a.ID))
+		f.addCause(3, "with replace = false Nomad starts no other copy; this one goes on if %s reconnects", a.NodeLabel())
 		return
 	}
 	reconcile := cmp.Or(policy.Reconcile, "best_score")
-	f.addCause(3, "Nomad replaces it meanwhile, so two may run; if %s reconnects, reconcile = %s %s",
+	f.addCause(3, "Nomad replaces it by its reschedule policy, so two may run; if %s reconnects, reconcile = %s %s",
 		a.NodeLabel(), reconcile, reconcileOutcome(reconcile))
 }
 

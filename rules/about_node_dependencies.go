@@ -140,12 +140,12 @@ func (c *dependencyDownCheck) reportLoss(node *cluster.Node, dep dependency, los
 	c.setSeverityAfterWait(f, Warning)
 	f.Summary = "has lost its " + dep.name
 	f.addCause(0, "%s has lost its %s: %s", node.Name, dep.name, loss.evidence)
-	f.addCause(1, "%s there %s it: %s", human.Count(len(loss.allocs), "allocation"),
-		human.Plural(len(loss.allocs), "needs", "need"), listTextFunc(loss.allocs, (*cluster.Alloc).QualifiedName))
-	f.Fix = Fix{Summary: "start the Consul agent on " + node.Name + ", or restore its route to Consul", Command: "consul members"}
+	f.addCause(1, "work there that needs it: %s", listText(c.jobNamesOfAllocs(loss.allocs)))
+	f.Fix = Fix{Summary: "start Consul's agent on " + node.Name + ", or restore its route to Consul", Command: "consul members"}
 	if dep == vaultDependency {
 		f.Fix = Fix{Summary: "restore Vault, or the route to it from " + node.Name, Command: "vault status"}
 	}
+	c.explainGivenUp(f, loss.allocs)
 	c.foldSymptomsOf(f, loss.allocs)
 	if loss.isUndetected {
 		c.foldBlockedByLoss(f, node, dep)

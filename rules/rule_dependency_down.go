@@ -218,9 +218,24 @@ func (c *dependencyDownCheck) reportDependency(dep dependency, faults []faultySt
 	for _, s := range faults {
 		allocs = append(allocs, s.alloc)
 	}
+	c.explainGivenUp(f, allocs)
 	c.foldSymptomsOf(f, allocs)
 	if len(nodes) == 1 {
 		f.foldUnder(findingID(NodeFailing, example.alloc.NodeID))
+	}
+}
+
+// explainGivenUp says where the dependency may be back without any sign of it.
+func (d *diagnosis) explainGivenUp(f *Finding, allocs []*cluster.Alloc) {
+	if slices.ContainsFunc(allocs, isStillTried) {
+		return
+	}
+	f.addCause(0, "nothing is trying it now, so it may be back already")
+	givenUp := slices.DeleteFunc(slices.Clone(allocs), func(a *cluster.Alloc) bool { return a.IsMeantToStop() || a.NextID != "" })
+	if len(givenUp) > 0 {
+		jobs := listText(d.jobNamesOfAllocs(givenUp))
+		f.addCause(1, "Nomad has stopped trying %s", jobs)
+		f.Fix.Summary += "; then run " + jobs + " again"
 	}
 }
 
