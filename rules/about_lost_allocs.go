@@ -56,6 +56,7 @@ func (d *diagnosis) explainOutOfReach(f *Finding, node *cluster.Node, allocs []*
 		f.addCause(2, "if %s reconnects Nomad kills what it has marked as lost, even if that still runs: %s",
 			node.Name, listTextFunc(lost, (*cluster.Alloc).QualifiedName))
 	}
+	d.explainStopOnClient(f, lost)
 	unknown = slices.CompactFunc(unknown, func(a, b *cluster.Alloc) bool { return groupKeyOf(a) == groupKeyOf(b) })
 	for _, a := range firstFew(unknown) {
 		d.explainDisconnect(f, a)
@@ -75,6 +76,17 @@ func (d *diagnosis) runsElsewhere(a *cluster.Alloc) bool {
 		}
 	}
 	return false
+}
+
+// explainStopOnClient names the first lost allocation that its own client stops.
+func (d *diagnosis) explainStopOnClient(f *Finding, lost []*cluster.Alloc) {
+	for _, a := range lost {
+		if spec, _ := d.snap.SpecOf(a); spec != nil && spec.Disconnect.StopOnClientAfter > 0 {
+			f.addCause(2, "%s has stop_on_client_after = %s: a client that still runs stops it then, and Nomad replaces it only after that",
+				a.QualifiedName(), human.Duration(spec.Disconnect.StopOnClientAfter))
+			return
+		}
+	}
 }
 
 // explainDisconnect says what the disconnect block means for an unknown allocation.

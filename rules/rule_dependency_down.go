@@ -166,10 +166,8 @@ func (c *dependencyDownCheck) hasStartedBefore(a *cluster.Alloc) bool {
 
 // whyConsulIsUnread is the failure of drover's own read of Consul, if that looks like an outage.
 func (d *diagnosis) whyConsulIsUnread() string {
-	for _, u := range d.snap.Unchecked {
-		if strings.Contains(u.What, consulDependency.name) && outageStateIn(u.Why) != "" {
-			return u.Why
-		}
+	if consul := d.snap.Consul(); consul != nil {
+		return consul.WhyDown
 	}
 	return ""
 }

@@ -64,7 +64,7 @@ func TestDependencyDown(t *testing.T) {
 			name: "keys while drover cannot reach Consul", want: Warning, contains: words("cannot read Consul either"),
 			setup: func(w *world) {
 				w.awaitTemplates("kv.block(a)", "kv.block(a)")
-				w.Unchecked = []cluster.Unchecked{{What: "Consul's checks", Why: "connection refused"}}
+				w.extras = append(w.extras, func(b *cluster.Builder) { b.SetConsul(&cluster.ConsulState{WhyDown: "connection refused"}) })
 			},
 		},
 		{

@@ -43,7 +43,7 @@ func TestNodeDown(t *testing.T) {
 			},
 		},
 		{
-			name: "further misses do not restart the wait", want: Warning, lacks: words("as lost", "allocation lost"),
+			name: "further misses do not restart the wait", want: Warning, lacks: words("marked as lost", "allocation lost"),
 			contains: words("disconnected for 5m", "for 55m more", "lost_after = 1h", "reconcile = keep_original stops the replacement"),
 			setup: func(w *world) {
 				disconnect(w, cluster.DisconnectPolicy{LostAfter: hour, Reconcile: "keep_original"})
