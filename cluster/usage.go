@@ -13,7 +13,10 @@ type TaskUsage struct {
 	// MayIncludeCache means that the driver does not tell the page cache from the
 	// rest. The kernel frees that cache before it kills a task.
 	MayIncludeCache bool
-	MeasuredAt      time.Time // on the node's clock
+	// FirstProcessMB is the part of MemoryMB that the process with the lowest ID takes.
+	// It is 0 unless the driver lists several.
+	FirstProcessMB int
+	MeasuredAt     time.Time // on the node's clock
 }
 
 // NodeUsage is what a whole machine consumes now. What it does not report is zero.

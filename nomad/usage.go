@@ -23,6 +23,7 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 				MemoryStats struct{ RSS, Usage, Cache int64 }
 				CPU         struct{ TotalTicks float64 } `json:"CpuStats"`
 			}
+			Pids      map[int]struct{ MemoryStats struct{ RSS int64 } }
 			Timestamp int64
 		}
 	}
@@ -34,11 +35,16 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 		task := stats.Tasks[name]
 		// Under cgroups v2 there may be no RSS, and Usage counts the page cache.
 		memory := task.ResourceUsage.MemoryStats
+		var firstProcessBytes int64
+		if len(task.Pids) > 1 {
+			firstProcessBytes = task.Pids[slices.Min(slices.Collect(maps.Keys(task.Pids)))].MemoryStats.RSS
+		}
 		usage = append(usage, cluster.TaskUsage{
 			Task:            name,
 			CPU:             int(math.Round(task.ResourceUsage.CPU.TotalTicks)),
 			MemoryMB:        toMB(cmp.Or(memory.RSS, max(0, memory.Usage-memory.Cache))),
 			MayIncludeCache: memory.RSS == 0 && memory.Cache == 0 && memory.Usage > 0,
+			FirstProcessMB:  toMB(firstProcessBytes),
 			MeasuredAt:      time.Unix(0, task.Timestamp),
 		})
 	}

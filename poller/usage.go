@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/go-version"
 	"golang.org/x/time/rate"
 
 	"drover/cluster"
@@ -158,13 +159,28 @@ func (r *run) applyAllocUsage(node *polledNode, a *cluster.Alloc, usage []cluste
 		if task.State != cluster.TaskRunning || u.MayIncludeCache || spec.MemoryMaxMB < 0 {
 			continue
 		}
-		limit := max(spec.MemoryMB, spec.MemoryMaxMB)
-		reading.Uses = append(reading.Uses, cluster.ResourceUse{Resource: cluster.TaskMemory, Task: u.Task, Used: u.MemoryMB, Limit: limit})
+		use := cluster.ResourceUse{Resource: cluster.TaskMemory, Task: u.Task, Used: u.MemoryMB, Limit: max(spec.MemoryMB, spec.MemoryMaxMB)}
+		if spec.Driver == "raw_exec" && mayCountExecutor(r.snap.Node(a.NodeID)) {
+			use.Used -= u.FirstProcessMB
+		}
+		reading.Uses = append(reading.Uses, use)
 		if u.MeasuredAt.After(measuredAt) {
 			measuredAt = u.MeasuredAt
 		}
 	}
 	r.noteUsage(reading, measuredAt)
+}
+
+var firstWithoutExecutor = version.Must(version.NewVersion("1.11.0"))
+
+// mayCountExecutor reports whether a node may count Nomad's own executor, some 35 MB,
+// as the first process of a raw_exec task. Nomad 1.4 does, and 1.11 does not.
+func mayCountExecutor(node *cluster.Node) bool {
+	if node == nil {
+		return true
+	}
+	v, err := version.NewVersion(node.Version)
+	return err != nil || v.Core().LessThan(firstWithoutExecutor)
 }
 
 // awaitsUsage reports whether a single pass has usage left to read.
