@@ -1,6 +1,7 @@
 package diagnosis_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -54,13 +55,17 @@ func canaryHasNoHost(s *scene) {
 
 func pausedDeployment(s *scene) {
 	job := s.job(sandbox.Job{Name: "billing", Template: `{{ with nomadVar "nomad/jobs/billing" }}{{ .KEY }}{{ end }}`})
+	// Nomad completes even a paused deployment once its copies are healthy.
+	job.Edit = editGroup(func(g *api.TaskGroup) { g.Update.MinHealthyTime = new(time.Hour) })
 	s.Submit(job)
 	pending := s.awaitFinding(rules.StuckPending, "template")
 	deployment, _, err := s.API.Jobs().LatestDeployment(job.Name, sandbox.QueryOptions(s.Context(), s.namespace))
 	harness.Must(s.t, err)
 	s.shell("nomad deployment pause -namespace " + s.namespace + " " + deployment.ID)
 	s.applyFix(pending, "nomad var put")
-	s.applyFix(s.awaitOnlyProblem(rules.DeploymentStuck, nil, "billing", "paused"), "nomad deployment resume")
+	f := s.awaitOnlyProblem(rules.DeploymentStuck, nil, "billing", "paused")
+	f.Fix.Command = strings.Replace(f.Fix.Command, " resume ", " resume -detach ", 1)
+	s.applyFix(f, "nomad deployment resume")
 	s.awaitClear(rules.DeploymentStuck)
 }
 
