@@ -43,8 +43,8 @@ func TestLeaderKilledAndThenQuorumLost(t *testing.T) {
 		t.Error("the last known state is gone")
 	}
 	m.awaitState(cluster.Stale, "no leader")
-	screen.Await("stale", "no leader", "before")
-	harness.NewDrover(t).Run("check", "-address", others[0].Addr).Expect(3, "no leader")
+	screen.Await("stale", "no leader", "server down", "before")
+	harness.NewDrover(t).Run("check", "-address", others[0].Addr).Expect(3, "UNKNOWN: server-down", "no leader")
 
 	latecomer := harness.NewDrover(t, "NOMAD_ADDR="+others[0].Addr).Open(80, 24)
 	latecomer.Await("stale", "no leader")
