@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"drover/actions"
+	"drover/human"
 )
 
 // commands lists the commands in the order that help shows them. The dashboard,
@@ -62,7 +63,7 @@ func unknownCommand(word string) error {
 	for _, c := range namedCommands() {
 		names = append(names, c.name)
 	}
-	if meant := likelyTypoOf(strings.ToLower(word), names); meant != "" {
+	if meant := human.LikelyTypoOf(strings.ToLower(word), names); meant != "" {
 		return usagef("unknown command %q; did you mean %q?", word, meant)
 	}
 	return usagef("unknown command %q; see drover help", word)

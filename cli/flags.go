@@ -86,7 +86,7 @@ func unknownFlagError(fs *flag.FlagSet, name string) error {
 	}
 	var names []string
 	fs.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
-	if meant := likelyTypoOf(strings.ToLower(name), names); meant != "" {
+	if meant := human.LikelyTypoOf(strings.ToLower(name), names); meant != "" {
 		return usagef("unknown flag -%s; did you mean -%s?", name, meant)
 	}
 	return usagef("unknown flag -%s; see %s -help", name, fs.Name())
