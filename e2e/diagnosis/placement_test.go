@@ -36,6 +36,10 @@ func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
 		"volume": {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) {
 			g.Volumes = map[string]*api.VolumeRequest{"data": {Type: "host", Source: "pgdata"}}
 		})}, []string{"host volume pgdata"}},
+		"several": {sandbox.Job{MemoryMB: 9000, Edit: constrain("${meta.rak}", "=", "r1")}, []string{"nearest name is ${meta.rack}", "9000 MB of memory"}},
+		"host network": {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) {
+			g.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http", HostNetwork: "lan"}}}}
+		})}, []string{`"summary":"missing host network`}},
 	} {
 		s.runInNamespace(name, func(s *scene) {
 			c.job.Name = "web"
@@ -47,6 +51,23 @@ func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
 			s.awaitClear(rules.PlacementBlocked)
 		})
 	}
+	s.runInNamespace("system job", func(s *scene) {
+		shipper := s.job(sandbox.Job{Name: "shipper", Type: "system", Edit: constrain("${meta.rak}", "=", "r1")})
+		s.Submit(shipper)
+		s.awaitOnlyProblem(rules.SystemJobMissing, nil, "suits no node", "write ${meta.rack} in place of ${meta.rak}")
+		shipper.Edit = constrain("${meta.rack}", "=", "r1")
+		s.Submit(shipper)
+		s.awaitClear(rules.SystemJobMissing)
+	})
+	s.runInNamespace("service block", func(s *scene) {
+		notes := s.job(sandbox.Job{Name: "notes", Service: "notes"})
+		notes.Edit = editGroup(func(g *api.TaskGroup) { g.Services[0].Provider = "" })
+		s.Submit(notes)
+		s.awaitOnlyProblem(rules.PlacementBlocked, nil, "Nomad added it for its service block notes", `provider = \"nomad\"`)
+		notes.Edit = nil
+		s.Submit(notes)
+		s.AwaitRunning(notes, 1)
+	})
 }
 
 func TestSlowStopHoldsTheRoomOfAnotherJob(t *testing.T) {
