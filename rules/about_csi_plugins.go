@@ -29,8 +29,8 @@ type pluginHealth struct {
 	isDown bool
 	// lastAlloc is one that ran it on some node, or nil.
 	lastAlloc *cluster.Alloc
-	// downNodeID is a node on which it worked until the node went down, or empty.
-	downNodeID string
+	// closedNode is one that has had the plugin and now takes no work, or nil.
+	closedNode *cluster.Node
 	changedAt  time.Time // of the latest change that any node has reported
 }
 
@@ -49,9 +49,11 @@ func (d *diagnosis) pluginHealthOf(p *pluginUse) (pluginHealth, bool) {
 			}
 			health.lastAlloc = cmp.Or(health.lastAlloc, d.snap.Alloc(state.AllocID))
 			health.changedAt = later(health.changedAt, state.Updated)
+			if !node.IsSchedulable() && (node.IsDown() || !state.Healthy) {
+				health.closedNode = node
+			}
 			switch {
 			case node.IsDown():
-				health.downNodeID = node.ID
 				health.changedAt = later(health.changedAt, node.StatusSince)
 			case state.Healthy && state.IsController:
 				hasController = true

@@ -19,6 +19,9 @@ func (d *diagnosis) adviseOnBlocked(g *groupState, b *blockedGroup, failure clus
 		return "its quota is used up", evalStatusFix("raise the quota, or free some of it")
 	case b.heldVolume != nil:
 		return b.heldVolume.summary, b.heldVolume.fix
+	case hasReason(failure, reasonWriterClaims) && d.areCSIVolumesUnclaimed(g):
+		// To release a claim unblocks no evaluation.
+		return "blocked, though its volume is free now", evaluateJobFix(g.key, "have Nomad try again")
 	case b.nomadsReason != "" || b.survey == nil || len(b.survey.Sets) == 0:
 		summary, advice := adviseOnRecordedFailure(g, b.eval, failure)
 		return summary, evalStatusFix(advice)

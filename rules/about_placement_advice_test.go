@@ -43,6 +43,14 @@ func TestPlacementBlockedGivesEveryObstacle(t *testing.T) {
 			},
 		},
 		{
+			name: "a claim that has been released since", want: Critical, remedy: EvaluateJob, contains: words("its volume is free now"),
+			setup: func(w *world) {
+				w.csiPlugin()
+				w.csiVolume()
+				useCSIVolume(w.blockedFor("CSI volume data has exhausted its available writer claims"))
+			},
+		},
+		{
 			name: "a misspelt attribute", want: Critical, contains: words("write ${attr.kernel.name} in place of ${attr.kernal.name}"),
 			setup: func(w *world) { constrained(w, "${attr.kernal.name}", "=", "linux") },
 		},

@@ -9,8 +9,13 @@ import (
 	"drover/human"
 )
 
-// Nomad's reason where a host volume is absent, in use, not ready, or not the claimed one.
-const reasonHostVolumes = "missing compatible host volumes"
+// Words of Nomad's reasons.
+const (
+	// A host volume is absent, in use, not ready, or not the claimed one.
+	reasonHostVolumes = "missing compatible host volumes"
+	// Another job has a CSI volume's claim.
+	reasonWriterClaims = "writer claims"
+)
 
 // These are the beginnings of Nomad's reasons for not placing a group. A survey judges
 // the first kind as Nomad does. Of the second it sees some causes and not others.

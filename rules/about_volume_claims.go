@@ -32,7 +32,7 @@ func (d *diagnosis) findVolumeThatBlocks(g *groupState, survey *fit.Survey, fail
 	for _, wanted := range g.spec.Volumes {
 		var held *heldVolume
 		switch {
-		case wanted.Type == cluster.VolumeTypeCSI && hasReason(failure, "claims"):
+		case wanted.Type == cluster.VolumeTypeCSI && hasReason(failure, reasonWriterClaims):
 			held = d.findCSIClaimThatBlocks(g, wanted)
 		case wanted.Sticky && survey.HasRoom() && hasReason(failure, reasonHostVolumes):
 			held = d.findStickyClaim(g, wanted)
@@ -74,6 +74,17 @@ func (d *diagnosis) findCSIClaimThatBlocks(g *groupState, wanted cluster.Volume)
 	return nil
 }
 
+// areCSIVolumesUnclaimed reports whether all of a group's CSI volumes are known to have no writer.
+func (d *diagnosis) areCSIVolumesUnclaimed(g *groupState) bool {
+	return g.spec != nil && !slices.ContainsFunc(g.spec.Volumes, func(wanted cluster.Volume) bool {
+		if wanted.Type != cluster.VolumeTypeCSI {
+			return false
+		}
+		volume := d.snap.CSIVolumeOf(g.key, wanted, 0)
+		return wanted.PerAlloc || volume == nil || !volume.HasClaims || len(volume.Writers) > 0
+	})
+}
+
 // findVolumeThatDelays finds the CSI claim that a placed allocation waits for, or returns
 // nil. Its client asks for the claim again and again, and reports nothing meanwhile.
 func (d *diagnosis) findVolumeThatDelays(g *groupState, a *cluster.Alloc) *heldVolume {
@@ -108,7 +119,10 @@ func (d *diagnosis) describeCSIClaim(g *groupState, volume *cluster.CSIVolume, h
 	holder := d.snap.Alloc(holderID)
 	held := &heldVolume{name: volume.ID, holder: holder}
 	held.addCause(0, "the CSI volume %s is %s, and its claim is taken", volume.ID, volume.AccessMode)
-	retry := " && " + NomadCommand("job eval -detach", g.key.Namespace, g.key.ID)
+	retry := ""
+	if g.blockedEval != nil {
+		retry = " && " + NomadCommand("job eval -detach", g.key.Namespace, g.key.ID)
+	}
 	if holder == nil {
 		held.summary = "volume " + volume.ID + " has a stale claim"
 		held.pluginID = volume.PluginID
@@ -128,10 +142,10 @@ func (d *diagnosis) describeCSIClaim(g *groupState, volume *cluster.CSIVolume, h
 	}
 	held.summary = "volume " + volume.ID + " is stuck on " + holder.NodeLabel()
 	held.pluginID = volume.PluginID
-	held.addCause(1, "the holder, %s (%s), %s, but the plugin %s has not detached the volume there",
-		holder.QualifiedName(), cluster.ShortID(holder.ID), d.describeEnd(holder), volume.PluginID)
+	held.addCause(1, "the holder, %s (%s), %s", holder.QualifiedName(), cluster.ShortID(holder.ID), d.describeEnd(holder))
+	held.addCause(1, "the plugin %s has not detached the volume from %s", volume.PluginID, holder.NodeLabel())
 	held.fix = Fix{
-		Summary: "detach " + volume.ID + " from " + holder.NodeLabel() + "; its data stays, and a failure prints the plugin's error",
+		Summary: "detach " + volume.ID + " from " + holder.NodeLabel() + "; its data stays. If that fails, cure the plugin's error that it prints",
 		Command: NomadCommand("volume detach", volume.Namespace, volume.ID, holder.NodeID) + retry,
 	}
 	if holder.ClientStatus == cluster.ClientLost {

@@ -195,8 +195,28 @@ func (c *pluginUnhealthyCheck) explainPlugin(f *Finding, p *pluginUse, health pl
 			return
 		}
 	}
-	if len(health.faults) == 0 && health.downNodeID != "" {
-		f.foldUnder(findingID(NodeDown, health.downNodeID))
+	if len(health.faults) == 0 && len(p.groups) > 0 && health.closedNode != nil {
+		c.explainClosedNode(f, health.closedNode)
+	}
+}
+
+// explainClosedNode is for a plugin that went away with the node that ran it.
+func (c *pluginUnhealthyCheck) explainClosedNode(f *Finding, node *cluster.Node) {
+	switch {
+	case node.Status != cluster.NodeReady:
+		f.addCause(1, "it ran on %s, which is %s", node.Name, node.Status)
+		f.Fix = nodeStatusFix(node.ID, "bring "+node.Name+" back, or run the plugin on another node")
+		f.foldUnder(findingID(NodeDown, node.ID))
+	case node.Draining:
+		f.addCause(1, "it ran on %s, which is draining", node.Name)
+		f.Fix = cancelDrainFix(node, "run the plugin on another node, or cancel the drain of "+node.Name)
+		f.foldUnder(findingID(DrainStalled, node.ID))
+	default:
+		f.addCause(1, "it ran on %s, which is ineligible", node.Name)
+		f.Fix = makeEligibleFix(node)
+		if ineligible := c.find(NodeIneligible, node.ID); ineligible != nil {
+			ineligible.foldUnder(f.ID)
+		}
 	}
 }
 

@@ -54,6 +54,18 @@ func TestPluginUnhealthy(t *testing.T) {
 				}
 			},
 		},
+		{
+			name: "its only nodes were drained", want: Warning, remedy: MakeEligible, contains: words("it ran on c2, which is ineligible"),
+			setup: func(w *world) {
+				w.csiPlugin()
+				blocked(w)
+				for i, node := range w.nodes {
+					drained(node, 5*minute)
+					end(stop(w.allocs[i+1], 5*minute), 5*minute)
+					failPlugin(node, 5*minute)
+				}
+			},
+		},
 		{name: "no job runs it", setup: blocked, want: Warning, contains: words("no job that drover can read")},
 		{
 			name: "its controller is missing", want: Warning, contains: words("needs a healthy controller"),
