@@ -119,40 +119,43 @@ func (d *diagnosis) describeCSIClaim(g *groupState, volume *cluster.CSIVolume, h
 	holder := d.snap.Alloc(holderID)
 	held := &heldVolume{name: volume.ID, holder: holder}
 	held.addCause(0, "the CSI volume %s is %s, and its claim is taken", volume.ID, volume.AccessMode)
-	retry := ""
-	if g.blockedEval != nil {
-		retry = " && " + NomadCommand("job eval -detach", g.key.Namespace, g.key.ID)
-	}
-	if holder == nil {
-		held.summary = "volume " + volume.ID + " has a stale claim"
-		held.pluginID = volume.PluginID
-		held.addCause(1, "the holder, allocation %s, has been garbage collected, and Nomad has not released its claim", cluster.ShortID(holderID))
-		held.fix = Fix{
-			Summary:   "have Nomad release stale claims, which also erases finished work's records; the volume's data stays",
-			Command:   NomadCommand("system gc", "") + retry,
-			LosesWork: true,
-		}
-		return held
-	}
-	held.nodeID = holder.NodeID
-	if !holder.IsTerminal() {
+	if holder != nil && !holder.IsTerminal() {
+		held.nodeID = holder.NodeID
 		held.addCause(1, "%s (%s) holds it on %s", holder.QualifiedName(), cluster.ShortID(holder.ID), holder.NodeLabel())
 		d.adviseOnLiveHolder(g, held)
 		return held
 	}
-	held.summary = "volume " + volume.ID + " is stuck on " + holder.NodeLabel()
 	held.pluginID = volume.PluginID
-	held.addCause(1, "the holder, %s (%s), %s", holder.QualifiedName(), cluster.ShortID(holder.ID), d.describeEnd(holder))
-	held.addCause(1, "the plugin %s has not detached the volume from %s", volume.PluginID, holder.NodeLabel())
-	held.fix = Fix{
-		Summary: "detach " + volume.ID + " from " + holder.NodeLabel() + "; its data stays. If that fails, cure the plugin's error that it prints",
-		Command: NomadCommand("volume detach", volume.Namespace, volume.ID, holder.NodeID) + retry,
+	if holder == nil {
+		held.summary = "volume " + volume.ID + " has a stale claim"
+		held.addCause(1, "the holder, allocation %s, has been garbage collected", cluster.ShortID(holderID))
+	} else {
+		held.nodeID = holder.NodeID
+		held.summary = "volume " + volume.ID + " is stuck on " + holder.NodeLabel()
+		held.addCause(1, "the holder, %s (%s), %s", holder.QualifiedName(), cluster.ShortID(holder.ID), d.describeEnd(holder))
 	}
-	if holder.ClientStatus == cluster.ClientLost {
-		held.fix.Summary = "make sure that " + holder.NodeLabel() + " is off, or its writes are lost; then detach " + volume.ID
-		held.fix.LosesWork = true
-	}
+	held.addCause(1, "the claim stays until the plugin %s has detached the volume", volume.PluginID)
+	held.fix = d.repairDetachFix(volume.PluginID, held.nodeID)
 	return held
+}
+
+// repairDetachFix points at the plugin, which Nomad asks again and again to detach a
+// volume. nomad volume detach makes the same calls, and on Nomad 1.11.3 it fails with
+// "Unknown allocation" whatever the plugin's state.
+func (d *diagnosis) repairDetachFix(pluginID, nodeID string) Fix {
+	const summary = "cure the detach error in the plugin's or its controller's log; Nomad then frees the claim, and the data stays"
+	if node := d.snap.Node(nodeID); node != nil && !node.IsDown() {
+		plugin, _ := node.CSINodePlugin(pluginID)
+		if a := d.snap.Alloc(plugin.AllocID); a != nil {
+			spec, _ := d.snap.SpecOf(a)
+			for _, task := range a.Tasks {
+				if taskSpec, _ := spec.Task(task.Name); taskSpec.CSIPluginID == pluginID {
+					return readLogsFix(a, task.Name, summary)
+				}
+			}
+		}
+	}
+	return Fix{Summary: summary, Command: NomadCommand("plugin status -verbose", "", pluginID)}
 }
 
 // adviseOnLiveHolder sets the summary and the fix where the holder has not ended.

@@ -33,12 +33,12 @@ func TestVolumeStuckOnCSIClaims(t *testing.T) {
 		},
 		{
 			name: "a copy that has ended holds it", want: Warning, rows: "volume-stuck web (below-count web, stuck-pending web.app[0])",
-			contains: words("stuck on c1", "nomad volume detach", "its data stays"), lacks: words("picked"),
+			contains: words("stuck on c1", "detach error", "nomad alloc logs", "the data stays"), lacks: words("picked"),
 			setup: func(w *world) { replaced(w) },
 			cure:  func(w *world) { start(w.allocs[len(w.allocs)-1]) },
 		},
 		{
-			name: "the holder has been collected", want: Warning, contains: words("garbage collected", "nomad system gc"),
+			name: "the holder has been collected", want: Warning, contains: words("garbage collected", "nomad plugin status"),
 			setup: func(w *world) { replaced(w).Writers = []string{"0badc0de"} },
 		},
 		{
