@@ -155,11 +155,11 @@ func (r *whyReport) readChanges(ctx context.Context, client *nomad.Client, shows
 	if first < 0 {
 		return
 	}
-	recent := rules.ChangesBefore(changes, row[first].Since)
+	recent := rules.ChangesBefore(changes, row[first])
 	if len(recent) == 0 {
 		return
 	}
-	r.onset = cluster.Clean(rules.DescribeOnset(row[first].Since, recent, r.now))
+	r.onset = cluster.Clean(rules.DescribeOnset(row[first], recent, r.now))
 	for _, change := range recent {
 		r.Changes = append(r.Changes, newWhyChange(change))
 	}

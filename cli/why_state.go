@@ -156,7 +156,7 @@ func (r *whyReport) nodeState(node *cluster.Node) string {
 
 func (r *whyReport) allocState(a *cluster.Alloc) string {
 	own := r.Copies[0]
-	state := ""
+	var state string
 	switch {
 	case a.IsTerminal():
 		state = string(a.ClientStatus)

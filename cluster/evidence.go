@@ -31,6 +31,8 @@ type LogExcerpt struct {
 	Stream LogStream
 	Line   string
 	Before []string // the few lines that lead up to it
+	// IsError means that the line reads like an error, and is not merely the last.
+	IsError bool
 }
 
 // TaskLogKey names one way in which a task fails. Copies that fail alike share a key,

@@ -90,6 +90,7 @@ func pickFrom(lines []string, stream cluster.LogStream) (cluster.LogExcerpt, lin
 		}
 	}
 	excerpt := cluster.LogExcerpt{Stream: stream, Line: quotable(candidates[best].text)}
+	excerpt.IsError = candidates[best].rank >= rankError
 	earlier := candidates[best+1:]
 	for _, line := range slices.Backward(earlier[:min(len(earlier), linesBefore)]) {
 		// A task that restarts writes the same lines again.

@@ -47,8 +47,8 @@ func (d *diagnosis) addRecentChanges() {
 			changes = ChangesOf(d.snap, f.Job, versions)
 			changesByJob[f.Job] = changes
 		}
-		if recent := ChangesBefore(changes, f.Since); len(recent) > 0 {
-			f.addCause(0, "%s%s", changeCausePrefix, DescribeOnset(f.Since, recent, d.now))
+		if recent := ChangesBefore(changes, f); len(recent) > 0 {
+			f.addCause(0, "%s%s", changeCausePrefix, DescribeOnset(f, recent, d.now))
 		}
 	}
 }
@@ -61,15 +61,22 @@ func (c Cause) NamesChange() bool {
 }
 
 // DescribeOnset writes "02:04, 40s after v12 changed Env[DB_POOL]".
-func DescribeOnset(since time.Time, changes []JobChange, now time.Time) string {
+func DescribeOnset(f *Finding, changes []JobChange, now time.Time) string {
 	clauses := make([]string, len(changes))
+	// Then the trouble may be older than the change, so their order is not claimed.
+	if f.isAgeUnknown {
+		for i, change := range changes {
+			clauses[i] = human.Duration(now.Sub(change.Time)) + " ago, " + change.Text
+		}
+		return ClockTime(f.Since, now) + " or earlier; " + strings.Join(clauses, "; ")
+	}
 	for i, change := range changes {
 		clauses[i] = "when " + change.Text
-		if gap := since.Sub(change.Time); gap >= time.Second {
+		if gap := f.Since.Sub(change.Time); gap >= time.Second {
 			clauses[i] = human.Duration(gap) + " after " + change.Text
 		}
 	}
-	return ClockTime(since, now) + ", " + strings.Join(clauses, "; ")
+	return ClockTime(f.Since, now) + ", " + strings.Join(clauses, "; ")
 }
 
 // ClockTime writes a past time in the zone of now, with its date if that could be mistaken.
@@ -80,9 +87,10 @@ func ClockTime(t, now time.Time) string {
 	return t.In(now.Location()).Format("Jan 2 15:04")
 }
 
-// ChangesBefore picks from a job's changes those that came just before a time: the last
+// ChangesBefore picks from a job's changes those that came just before a finding: the last
 // scaling, the last other version, and the last change to a node.
-func ChangesBefore(changes []JobChange, since time.Time) []JobChange {
+func ChangesBefore(changes []JobChange, f *Finding) []JobChange {
+	since := f.Since
 	var recent []JobChange
 	var hasScaling, hasVersion, hasNode bool
 	for _, change := range changes {
@@ -102,7 +110,8 @@ func ChangesBefore(changes []JobChange, since time.Time) []JobChange {
 			hasScaling = true
 		default:
 			// That the job is new explains nothing once something else has happened.
-			if !hasVersion && (change.Version.Version > 0 || len(recent) == 0) {
+			isTelling := change.Version.Version > 0 || len(recent) == 0 && !f.isAgeUnknown
+			if !hasVersion && isTelling {
 				recent = append(recent, change)
 			}
 			hasVersion = true

@@ -20,8 +20,12 @@ func (d *diagnosis) quoteLogLines() {
 		if log == nil {
 			continue
 		}
-		f.addCause(0, "%s", DescribeLog(log))
-		if f.Fix.logOf.task != log.Key.Task {
+		isReadByFix := f.Fix.logOf.task == key.Task
+		// The last line of a task that still runs is as likely to be routine.
+		if key.Failure != "" || log.IsError || isReadByFix {
+			f.addCause(0, "%s", DescribeLog(log))
+		}
+		if !isReadByFix {
 			continue
 		}
 		namespace := log.Key.Job.Namespace
@@ -53,17 +57,24 @@ func DescribeLog(log *cluster.TaskLog) string {
 	return start + " (" + string(log.Stream) + "): " + log.Line
 }
 
-// LoggingTaskOf finds the task whose log may explain a finding: one that failed, or else
-// the one that the fix reads. The allocation is nil if there is none.
+// LoggingTaskOf finds the task whose log may explain a finding: one that failed, the one
+// that the fix reads, or one that fails its check. The allocation is nil if there is none.
 func LoggingTaskOf(snap *cluster.Snapshot, f *Finding) (*cluster.Alloc, cluster.TaskLogKey) {
 	if a, failure, ok := failureBehind(snap, f); ok {
 		return a, cluster.TaskLogKeyOf(a, failure)
 	}
 	a := snap.Alloc(f.Fix.logOf.allocID)
+	task := f.Fix.logOf.task
+	if a == nil && f.Rule == CheckFailing && len(f.AllocIDs) > 0 {
+		a = snap.Alloc(f.AllocIDs[0])
+	}
 	if a == nil {
 		return nil, cluster.TaskLogKey{}
 	}
-	return a, cluster.TaskLogKey{Job: a.JobKey(), Group: a.Group, Task: f.Fix.logOf.task}
+	if task == "" {
+		task = snap.MostRelevantTask(a)
+	}
+	return a, cluster.TaskLogKey{Job: a.JobKey(), Group: a.Group, Task: task}
 }
 
 // rulesAboutFailures are those whose findings a failed task's output may explain.
@@ -93,7 +104,8 @@ func failureBehind(snap *cluster.Snapshot, f *Finding) (*cluster.Alloc, cluster.
 				failure, ok = a.LastFailure()
 			}
 		}
-		hasRecovered := failure.Task.State != cluster.TaskPending && !failure.Task.Failed && failure.Event.Time.Before(f.Since.Add(-reportLag))
+		isDown := failure.Task.State == cluster.TaskPending || failure.Task.Failed
+		hasRecovered := !isDown && failure.Event.Time.Before(f.Since.Add(-reportLag))
 		if ok && failure.ProcessRan() && !hasRecovered {
 			return a, failure, true
 		}
