@@ -63,7 +63,7 @@ func (c *Client) explainExec(a *cluster.Alloc, err error) error {
 	switch {
 	case containsAny(message, "no such file", "not found in $path"):
 		return c.errorf(Refused, err, "the task has no /bin/sh")
-	case strings.Contains(message, "permission denied") && !strings.Contains(message, "exec"):
+	case isACLRefusal(err.Error()) && !strings.Contains(message, "exec"):
 		return c.errorf(Denied, err,
 			"this token lacks alloc-exec in namespace %s, or alloc-node-exec for a driver without isolation",
 			a.Namespace)

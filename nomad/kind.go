@@ -35,7 +35,7 @@ type KindSpec struct {
 	listPath   string
 	listQuery  url.Values // in every request
 	fullQuery  url.Values // for a FullList
-	lightQuery url.Values // for a LightList and the index; without it every list is full
+	lightQuery url.Values // for a LightList, and to probe the Raft index; without it every list is full
 	// indexPath is optional. It is read in one namespace for the table's index,
 	// where listPath cannot be limited to one row.
 	indexPath string
