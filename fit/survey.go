@@ -109,7 +109,7 @@ func (s *Simulator) SurveyKey(job *cluster.Job, group *cluster.Group) string {
 // addClosedIfRelevant adds the closed nodes that have another obstacle too, but
 // only if no other node comes closer to fitting.
 func (s *Survey) addClosedIfRelevant(closed *Survey) {
-	if s.SuitableNodes > 0 || s.Find(NodeClosed) != nil {
+	if s.SuitableNodes > 0 || s.SetWithObstacle(NodeClosed) != nil {
 		return
 	}
 	if len(s.Sets) > 0 && closed.SuitableNodes == 0 {
@@ -187,8 +187,8 @@ func (set *NodeSet) add(result *Result, node *cluster.Node) {
 	}
 }
 
-// Find returns the first set with an obstacle, or nil. The survey may be nil.
-func (s *Survey) Find(obstacle Obstacle) *NodeSet {
+// SetWithObstacle returns the first set with an obstacle, or nil. The survey may be nil.
+func (s *Survey) SetWithObstacle(obstacle Obstacle) *NodeSet {
 	if s == nil {
 		return nil
 	}
@@ -217,7 +217,7 @@ func (s *Survey) FindClosed(state string) *NodeSet {
 // FindTooSmall returns the set for a resource of which no suitable node has
 // enough even when it is empty, or nil.
 func (s *Survey) FindTooSmall() *NodeSet {
-	if s.Find(NodeClosed) != nil {
+	if s.SetWithObstacle(NodeClosed) != nil {
 		return nil
 	}
 	for _, set := range s.Sets {
@@ -231,4 +231,4 @@ func (s *Survey) FindTooSmall() *NodeSet {
 
 // HasRoom reports whether the group fits, or may fit, on some open node. It is
 // false for a nil survey.
-func (s *Survey) HasRoom() bool { return s.Find(NoObstacle) != nil }
+func (s *Survey) HasRoom() bool { return s.SetWithObstacle(NoObstacle) != nil }

@@ -122,7 +122,7 @@ func (c *Client) Change(ctx context.Context, method, path string, query url.Valu
 // call sends body as JSON and decodes the reply into out. Either may be nil.
 func (c *Client) call(ctx context.Context, req request, body, out any) error {
 	if body != nil {
-		encoded, err := json.Marshal(body, apiOptions)
+		encoded, err := json.Marshal(body, apiJSONOptions)
 		if err != nil {
 			return fmt.Errorf("encode the request for %s: %w", req.path, err)
 		}
@@ -142,5 +142,5 @@ func (c *Client) call(ctx context.Context, req request, body, out any) error {
 	if out == nil || isEmptySuccess {
 		return nil
 	}
-	return r.explain(json.Unmarshal(data, out, apiOptions))
+	return r.explain(json.Unmarshal(data, out, apiJSONOptions))
 }

@@ -13,10 +13,10 @@ import (
 var (
 	// wireOptions are for the wire types, which spell each name exactly as Nomad does.
 	wireOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	// apiOptions are for every other type. They give the behaviour of encoding/json,
+	// apiJSONOptions are for every other type. They give the behaviour of encoding/json,
 	// which the types of Nomad's api package rely on: names match in any case, a
 	// duration is a number, and a nil slice is null.
-	apiOptions = jsonv1.DefaultOptionsV1()
+	apiJSONOptions = jsonv1.DefaultOptionsV1()
 )
 
 var errUnexpectedJSON = errors.New("not the expected JSON")
@@ -31,7 +31,7 @@ func decodeNext(dec *jsontext.Decoder, out any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(value, out, apiOptions)
+	return json.Unmarshal(value, out, apiJSONOptions)
 }
 
 // forEachElement calls readElement for each element of an array, which may be null.

@@ -11,7 +11,7 @@ import (
 // drainBlocker is one group that keeps a drain from completing.
 type drainBlocker struct {
 	DrainAlloc // the group's allocation on the node that best shows why
-	found      groupFindings
+	findings   groupFindings
 }
 
 // drainBlockerKind is why a drain waits for a group. The lower, the sooner an
@@ -30,11 +30,11 @@ func (b *drainBlocker) kind() drainBlockerKind {
 	switch {
 	case b.Step == DrainAwaitsBatch:
 		return blockerBatch
-	case b.found.blocked != nil:
+	case b.findings.blocked != nil:
 		return blockerNoRoom
 	case b.Step == DrainMoving:
 		return blockerMoving
-	case b.found.cause != nil && b.found.cause.Severity > Info:
+	case b.findings.cause != nil && b.findings.cause.Severity > Info:
 		return blockerUnhealthy
 	}
 	return blockerAwaitingTurn
@@ -52,7 +52,7 @@ func (d *diagnosis) drainBlockersOf(progress DrainProgress) []*drainBlocker {
 		}
 		key := groupKeyOf(drained.Alloc)
 		if current == nil || groupKeyOf(current.Alloc) != key {
-			current = &drainBlocker{DrainAlloc: drained, found: d.groupFindings[key]}
+			current = &drainBlocker{DrainAlloc: drained, findings: d.groupFindings[key]}
 			blockers = append(blockers, current)
 		} else if current.isBetterShownBy(drained) {
 			current.DrainAlloc = drained

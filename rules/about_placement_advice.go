@@ -36,7 +36,7 @@ func (d *diagnosis) adviseOnBlocked(g *groupState, b *blockedGroup, failure clus
 	if a := b.roomHolder; a != nil {
 		return "waits for " + a.JobID + " to stop", waitOrKillFix(a, StopOf(d.snap, a, d.now))
 	}
-	if b.survey.Find(fit.NodeClosed) != nil && !closest.Obstacle.IsShortage() {
+	if b.survey.SetWithObstacle(fit.NodeClosed) != nil && !closest.Obstacle.IsShortage() {
 		return adviseOnClosedNodes(b.survey)
 	}
 	summary, advice := adviseOnObstacles(g, b.survey)
@@ -45,7 +45,7 @@ func (d *diagnosis) adviseOnBlocked(g *groupState, b *blockedGroup, failure clus
 
 // adviseOnClosedNodes is for a group that fits only on nodes that drain or are not ready.
 func adviseOnClosedNodes(survey *fit.Survey) (summary string, fix Fix) {
-	first := survey.Find(fit.NodeClosed)
+	first := survey.SetWithObstacle(fit.NodeClosed)
 	state := first.Detail
 	var nodes []*cluster.Node
 	for _, set := range survey.Sets {

@@ -75,7 +75,7 @@ func isBeyondSurvey(g *groupState, survey *fit.Survey, failure cluster.Placement
 		return true
 	}
 	reasons := unmodelledReasons(g, failure)
-	if room := survey.Find(fit.NoObstacle); room != nil {
+	if room := survey.SetWithObstacle(fit.NoObstacle); room != nil {
 		return room.Unchecked != "" || len(reasons) > 0
 	}
 	return slices.ContainsFunc(reasons, func(reason string) bool { return !hasAnyPrefix(reason, partlyModelledReasons) })

@@ -36,8 +36,8 @@ func (d *diagnosis) findVolumeThatBlocks(g *groupState, survey *fit.Survey, fail
 			held = d.findCSIClaimThatBlocks(g, wanted)
 		case wanted.Sticky && survey.HasRoom() && hasReason(failure, reasonHostVolumes):
 			held = d.findStickyClaim(g, wanted)
-		case survey.Find(fit.VolumeInUse) != nil && survey.SuitableNodes == 0 && survey.Find(fit.NodeClosed) == nil:
-			held = d.findHostVolumeWriter(g, wanted, survey.Find(fit.VolumeInUse).Closest)
+		case survey.SetWithObstacle(fit.VolumeInUse) != nil && survey.SuitableNodes == 0 && survey.SetWithObstacle(fit.NodeClosed) == nil:
+			held = d.findHostVolumeWriter(g, wanted, survey.SetWithObstacle(fit.VolumeInUse).Closest)
 		}
 		if held != nil {
 			return held

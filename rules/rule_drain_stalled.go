@@ -96,7 +96,7 @@ func (c *drainStalledCheck) foldWithBlocker(f *Finding, b *drainBlocker, drainBe
 	if b.Step == DrainMoving {
 		c.foldWithStop(f, b.Alloc)
 	}
-	cause := b.found.cause
+	cause := b.findings.cause
 	switch {
 	case cause == nil || b.Step != DrainHeld && b.kind() != blockerNoRoom:
 	case cause.harm != harmNone && b.kind() != blockerNoRoom && cause.Since.Before(drainBegan):
@@ -166,7 +166,7 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 }
 
 func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *drainBlocker, depth int) drainAdvice {
-	blocked := b.found.blocked
+	blocked := b.findings.blocked
 	job := b.Alloc.JobKey().String()
 	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)",
 		job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
@@ -203,9 +203,9 @@ func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drain
 		return drainAdvice{summary: job + " may never migrate", fix: fix}
 	case b.kind() == blockerNoRoom:
 		return c.explainNoRoom(f, node, b, 2)
-	case b.found.cause != nil:
-		f.quoteCauses(2, b.found.cause.Causes)
-		return drainAdvice{summary: job + ": " + b.found.cause.Summary, fix: b.found.cause.Fix}
+	case b.findings.cause != nil:
+		f.quoteCauses(2, b.findings.cause.Causes)
+		return drainAdvice{summary: job + ": " + b.findings.cause.Summary, fix: b.findings.cause.Fix}
 	case migration.healthy > spec.Count-policy.MaxParallel:
 		fix := nodeStatusFix(node.ID, "wait; if nothing moves, read the leading server's log")
 		return drainAdvice{summary: job + " is next to move", fix: fix, extraWait: reportLag}

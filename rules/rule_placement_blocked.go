@@ -228,7 +228,7 @@ func (c *placementBlockedCheck) foldUnderCauses() {
 		if down := b.survey.FindClosed(string(cluster.NodeDown)); down != nil {
 			f.foldUnder(findingID(NodeDown, down.Nodes[0].ID))
 		}
-		if unhealthy := b.survey.Find(fit.UnhealthyDriver); unhealthy != nil {
+		if unhealthy := b.survey.SetWithObstacle(fit.UnhealthyDriver); unhealthy != nil {
 			f.foldUnder(findingID(DriverUnhealthy, driverKey(unhealthy.Nodes[0].ID, unhealthy.Detail)))
 		}
 	}
@@ -257,7 +257,7 @@ func (p *batchProgress) add(allocs []*cluster.Alloc) {
 // isWaitingItsTurn reports whether blocked batch work only waits for its siblings.
 func (c *placementBlockedCheck) isWaitingItsTurn(g *groupState, survey *fit.Survey) bool {
 	if survey != nil {
-		hasNoUsableNode := survey.SuitableNodes == 0 && survey.Find(fit.DistinctHosts) == nil && survey.Find(fit.VolumeInUse) == nil
+		hasNoUsableNode := survey.SuitableNodes == 0 && survey.SetWithObstacle(fit.DistinctHosts) == nil && survey.SetWithObstacle(fit.VolumeInUse) == nil
 		if hasNoUsableNode || survey.FindTooSmall() != nil {
 			return false
 		}

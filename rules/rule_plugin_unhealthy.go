@@ -271,7 +271,7 @@ func (c *pluginUnhealthyCheck) findSymptoms(p *pluginUse, health pluginHealth) [
 // isKeptOffByPlugin reports whether a blocked group would fit on a node once its plugin worked.
 func isKeptOffByPlugin(survey *fit.Survey, pluginID string, isFaulty map[string]bool) bool {
 	return slices.ContainsFunc([]fit.Obstacle{fit.UnhealthyPlugin, fit.MissingPlugin}, func(obstacle fit.Obstacle) bool {
-		set := survey.Find(obstacle)
+		set := survey.SetWithObstacle(obstacle)
 		return set != nil && set.Detail == pluginID && len(set.Further) == 0 && isFaulty[set.Closest.ID]
 	})
 }
