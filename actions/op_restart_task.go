@@ -159,7 +159,7 @@ func (s *stepRun) doChecksPass(ctx context.Context) (bool, error) {
 	}
 	for _, id := range slices.Sorted(maps.Keys(checks)) {
 		if c := checks[id]; c.Mode != "readiness" && c.Status != "success" {
-			s.setDetail("check %s reports %s: %.200s", c.Check, c.Status, c.Output)
+			s.setDetail("check %s reports %s: %.200s", c.Check, c.Status, cluster.MaskCredentials(c.Output))
 			return false, nil
 		}
 	}

@@ -2,6 +2,7 @@ package poller
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,9 @@ func TestFailureIsSeenAndItsTimesSurviveAReconnection(t *testing.T) {
 		w.await(time.Second, "web-1", cluster.Yes)
 		w.change(func() { w.failing["web-1"] = true })
 		failure := *w.await(3*time.Second, "web-1", cluster.No).FailingCheck
+		if !strings.HasPrefix(failure.Output, "password="+cluster.Masked) {
+			t.Errorf("a credential is not masked: %.40s", failure.Output)
+		}
 		if !failure.HasPassed || failure.FailingSince.IsZero() || len(failure.Output) > 2*maxOutputBytes {
 			w.t.Errorf("the failure is %+v", failure)
 		}

@@ -78,7 +78,7 @@ func (c *checkedCopy) addHistory(result *cluster.CheckResult, now time.Time) {
 		result.FailingSince = now
 		result.PassingSince = time.Time{}
 	}
-	result.Output = cutOutput(result.Output)
+	result.Output = cluster.MaskCredentials(cutOutput(result.Output))
 	if result.Status == cluster.CheckSuccess {
 		result.Output = ""
 	}

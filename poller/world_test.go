@@ -216,7 +216,7 @@ func (w *world) answer(call fakeCall) any {
 		result := object{"Check": "ready", "Status": "success", "Output": ranAt.String(), "Timestamp": ranAt.Unix()}
 		if w.failing[call.allocID] {
 			result["Status"] = "failure"
-			result["Output"] = strings.Repeat("x", 3000)
+			result["Output"] = "password=hunter2 " + strings.Repeat("x", 3000)
 		}
 		return object{"id": result}
 	case "stats":

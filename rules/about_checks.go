@@ -15,6 +15,8 @@ import (
 const (
 	// defaultHealthyDeadline is Nomad's, for a group that sets none.
 	defaultHealthyDeadline = 5 * time.Minute
+	// minRestartTime is the least time that a copy gets to pass its checks again.
+	minRestartTime = time.Minute
 	// newCheckTime is how long a check that an update adds to a running copy may take to
 	// pass. Consul calls a check critical until it has run.
 	newCheckTime = 30 * time.Second
@@ -41,13 +43,23 @@ func (d *diagnosis) isStartingAt(a *cluster.Alloc, at time.Time) bool {
 	hasVerdict := a.Health != cluster.HealthUnset && !a.HealthAt.After(at)
 	switch {
 	case !hasVerdict:
+		previous := d.snap.Predecessor(a)
+		if previous != nil && previous.JobVersion == a.JobVersion && previous.Health == cluster.Healthy {
+			allowed = min(allowed, timeToStartAgain(previous))
+		}
 	case a.HealthAt.Before(start):
 		// It has restarted, and its first start shows how long it needs.
-		allowed = min(allowed, max(defaultHealthyDeadline, 2*a.HealthAt.Sub(a.Created)))
+		allowed = min(allowed, timeToStartAgain(a))
 	case a.Health == cluster.Unhealthy || verdictGoesByChecks(spec):
 		return false
 	}
 	return at.Sub(start) < allowed
+}
+
+// timeToStartAgain is how long a restart or a replacement of a copy may take to pass
+// its checks, going by how long the copy took to get its verdict.
+func timeToStartAgain(a *cluster.Alloc) time.Duration {
+	return max(minRestartTime, 2*a.HealthAt.Sub(a.Created))
 }
 
 // verdictGoesByChecks reports whether Nomad calls a copy healthy only once all its

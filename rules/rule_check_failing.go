@@ -30,14 +30,19 @@ func (d *diagnosis) checkCheckFailing(g *groupState) {
 	if !g.hasFailingCheck || !g.wantsAllocs() {
 		return
 	}
-	var failing []failingCopy
+	var failing, startingAgain []failingCopy
 	for _, a := range g.allocs {
 		check := d.snap.Serving(a).FailingCheck
-		if check != nil && !d.isStarting(a, check) {
+		switch {
+		case check == nil:
+		case !d.isStarting(a, check):
 			failing = append(failing, failingCopy{alloc: a, check: check})
+		case d.isRestartOrReplacement(a):
+			startingAgain = append(startingAgain, failingCopy{alloc: a, check: check})
 		}
 	}
 	if len(failing) == 0 {
+		d.reportNoneServingYet(g, startingAgain)
 		return
 	}
 	slices.SortStableFunc(failing, func(x, y failingCopy) int { return x.check.FailingSince.Compare(y.check.FailingSince) })
@@ -47,12 +52,50 @@ func (d *diagnosis) checkCheckFailing(g *groupState) {
 	d.rankFailingChecks(f, g, failing, count)
 	d.explainFailingChecks(f, g, failing, count)
 	g.found.checkFailing = f
-	switch cause := g.found.cause; {
+	cause := g.found.cause
+	switch {
 	case cause != nil && cause == g.found.restartLoop:
 		f.foldUnder(cause.ID)
 	case cause == nil || cause.Severity == Info:
 		g.found.cause = f
 	}
+}
+
+// isRestartOrReplacement reports whether this version of the copy has run before.
+func (d *diagnosis) isRestartOrReplacement(a *cluster.Alloc) bool {
+	if slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 }) {
+		return true
+	}
+	previous := d.snap.Predecessor(a)
+	return previous != nil && previous.JobVersion == a.JobVersion
+}
+
+// reportNoneServingYet keeps a group from reading as fine while its copies start again
+// and none of them serves. It is info, since they still have time to pass.
+func (d *diagnosis) reportNoneServingYet(g *groupState, starting []failingCopy) {
+	if len(starting) == 0 || g.found.cause != nil || g.job.Type.IsBatch() {
+		return
+	}
+	count := d.snap.CountServing(g.key, g.name)
+	if count.Yes+count.CannotTell > 0 {
+		return
+	}
+	first := starting[0]
+	var startedAt time.Time
+	for _, c := range starting {
+		startedAt = earlier(startedAt, lastStartedAt(c.alloc, g.spec))
+	}
+	f := d.reportGroup(CheckFailing, g, startedAt)
+	f.IsWithinWait = true
+	f.harm = harmOutage
+	f.settleTime = d.settleTime()
+	for _, c := range starting {
+		f.addAlloc(c.alloc)
+	}
+	f.Summary = fmt.Sprintf("%s0 of %d serve yet: %s", g.summaryPrefix(), count.Total(), checkSummary(first.check))
+	f.addCause(0, "%s started again %s, and no copy has passed its checks since", g.qualifiedName(), d.agoText(startedAt))
+	f.addCause(1, "%s runs on %s, but %s", first.alloc.QualifiedName(), first.alloc.NodeLabel(), describeCheck(first.check))
+	f.Fix = allocStatusFix(first.alloc, "wait for it to start; if it failed before the restart too, check what it depends on")
 }
 
 // failingSince is the earliest time at which the copy is known to have failed.
@@ -142,7 +185,8 @@ func (d *diagnosis) explainFailingChecks(f *Finding, g *groupState, failing []fa
 		names := listTextFunc(others, func(c failingCopy) string { return c.alloc.Name + " on " + c.alloc.NodeLabel() })
 		f.addCause(1, "%s %s a check too", names, human.Plural(len(others), "fails", "fail"))
 	}
-	switch node := first.alloc.NodeLabel(); {
+	node := first.alloc.NodeLabel()
+	switch {
 	case isMaintenance(first.check):
 		f.Fix = allocStatusFix(first.alloc, "end Consul's maintenance mode on "+node+" when the work there is done")
 	case first.check.IsImplicit && first.check.Check == consulAgentCheck:

@@ -104,9 +104,24 @@ func TestCheckFailing(t *testing.T) {
 			w.rollOut(cluster.DeploymentRunning, 4*minute)
 			w.readRefused(w.web0)
 		}},
-		{name: "not a copy that has just been restarted", setup: func(w *world) {
-			restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}}, minute)
+		{
+			name: "the only copy has just been restarted", want: Info, contains: words("0 of 1 serve yet", "started again"),
+			setup: func(w *world) {
+				restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}}, minute/3)
+				w.readRefused(w.web0)
+			},
+		},
+		{
+			name: "a restart has not helped", want: Critical, remedy: ReplaceAlloc,
+			setup: func(w *world) {
+				restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}}, 2*minute)
+				w.readRefused(w.web0)
+			},
+		},
+		{name: "not a copy that has just been restarted while another serves", setup: func(w *world) {
+			restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}}, minute/3)
 			w.readRefused(w.web0)
+			w.readPassing(secondCopy(w))
 		}},
 		{name: "not a check that an update has just added", setup: func(w *world) {
 			w.web.Submitted = ago(5 * second)

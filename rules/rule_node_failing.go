@@ -56,6 +56,9 @@ type groupVersion struct {
 }
 
 func (c *nodeFailingCheck) collectFailures(g *groupState) {
+	if !g.wantsAllocs() {
+		return
+	}
 	for a := range g.troubledAllocs {
 		if !isStillTried(a) && c.age(a.Modified) > nodeFailureWindow {
 			continue
@@ -134,6 +137,7 @@ func (c *nodeFailingCheck) blamedOnNode(starts []failedStart) []failedStart {
 		case len(c.failedNodeIDs[groupKeyOf(s.alloc)]) > 1: // it fails wherever it is tried
 		case isHostFault:
 			blamed = append(blamed, s)
+		case containsAnyOf(message, "could not be found", "file not found"): // the jobs may share a wrong command
 		case !isRemote && s.event.Type != cluster.TaskFailedValidation:
 			text := errorWithoutNames(s)
 			unprovenByError[text] = append(unprovenByError[text], s)

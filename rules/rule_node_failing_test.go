@@ -55,6 +55,15 @@ func TestNodeFailing(t *testing.T) {
 			name: "three jobs alike", want: Warning, remedy: MakeIneligible,
 			setup: func(w *world) { w.failJobs(w.c1, cluster.TaskDriverFailure, "runc: odd", "runc: odd", "runc: odd") },
 		},
+		{name: "not three jobs with the same wrong command", setup: func(w *world) {
+			const missing = `binary "/opt/typo" could not be found`
+			w.failJobs(w.c1, cluster.TaskDriverFailure, missing, missing, missing)
+		}},
+		{name: "not jobs that have been stopped", setup: func(w *world) {
+			for _, job := range w.failJobs(w.c1, cluster.TaskDriverFailure, "runc: odd", "runc: odd", "runc: odd") {
+				job.Stop = true
+			}
+		}},
 		{
 			name: "an old task's restart cures nothing", want: Warning, remedy: MakeIneligible,
 			setup: func(w *world) {
