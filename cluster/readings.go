@@ -57,7 +57,8 @@ func (s *Snapshot) JobCheckReadings(key JobKey) []*CheckReading { return s.readi
 func (r *CheckReading) HasEveryCheck(a *Alloc, spec *Group) bool {
 	var fromNomad, fromConsul int
 	for i := range r.Results {
-		switch result := &r.Results[i]; {
+		result := &r.Results[i]
+		switch {
 		case result.IsImplicit:
 		case result.IsConsul:
 			fromConsul++

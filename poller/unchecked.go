@@ -121,7 +121,8 @@ func (r *run) uncheckedInConsul() []cluster.Unchecked {
 	if r.checks.consulCopies == 0 {
 		return nil
 	}
-	switch why := r.whyConsulIsUnknown(); {
+	why := r.whyConsulIsUnknown()
+	switch {
 	case why == whyNoConsul:
 		return entry(consulChecks, why, "set CONSUL_HTTP_ADDR")
 	case errors.Is(r.consul.err, consul.ErrDenied):

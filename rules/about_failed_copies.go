@@ -38,7 +38,8 @@ func (d *diagnosis) checkFailedCopies(g *groupState) {
 		f.Summary = g.summaryPrefix() + "up for only " + d.ageText(trouble.example.upSince) + " after " + reason
 		f.addCause(1, "it counts as recovered once it has served for %s", human.Duration(proof))
 	}
-	switch cause := g.found.cause; {
+	cause := g.found.cause
+	switch {
 	case cause != nil && cause.Severity > Info:
 		f.foldUnder(cause.ID)
 	case cause != nil:
