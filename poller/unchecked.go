@@ -138,7 +138,7 @@ func (r *run) uncheckedInConsul() []cluster.Unchecked {
 	if len(missing) == 0 {
 		return nil
 	}
-	why := "Consul does not list those of " + listNames(missing, jobName)
+	why = "Consul does not list those of " + listNames(missing, jobName)
 	return entry(consulChecks, why, "use their datacenter's Consul, and a token with service:read and node:read")
 }
 
