@@ -42,6 +42,9 @@ type Job struct {
 	Template                   string
 
 	Tasks []Task
+	// SkipEmptyLogs disables the logs of each task whose script writes nothing, which
+	// spares the task one of its two helper processes. Nomad before 1.5.4 ignores it.
+	SkipEmptyLogs bool
 	// Edit, if set, changes the finished job before it is submitted.
 	Edit func(*api.Job)
 }
@@ -126,7 +129,11 @@ func (j Job) taskGroup(jobType string) *api.TaskGroup {
 		j.addService(group)
 	}
 	for _, task := range j.tasksOrDefault() {
-		group.AddTask(task.ToAPI())
+		apiTask := task.ToAPI()
+		if j.SkipEmptyLogs && writesNothing(task.Script) {
+			apiTask.LogConfig.Disabled = new(true)
+		}
+		group.AddTask(apiTask)
 	}
 	return group
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 )
 
@@ -20,6 +21,15 @@ const (
 	// SucceedScript succeeds at once.
 	SucceedScript = "true"
 )
+
+// writesNothing reports whether a script is known to leave stdout and stderr empty.
+func writesNothing(script string) bool {
+	switch script {
+	case "", IdleScript, IgnoreSignalsScript, SucceedScript, HTTPServerScript:
+		return true
+	}
+	return strings.HasPrefix(script, recordFunction)
+}
 
 // CrashScript runs for a while, writes message to stderr and exits with code.
 func CrashScript(after time.Duration, code int, message string) string {

@@ -14,6 +14,8 @@ const WaitTimeout = 90 * time.Second
 const (
 	minPollInterval = 5 * time.Millisecond
 	maxPollInterval = 100 * time.Millisecond
+	// runInterval is for a condition that starts a program each time.
+	runInterval = 300 * time.Millisecond
 )
 
 // Await fails the test unless the condition becomes true within WaitTimeout.
@@ -26,14 +28,18 @@ func Await(tb testing.TB, what string, condition func() bool) {
 
 // eventually reports whether the condition becomes true within WaitTimeout.
 func eventually(condition func() bool) bool {
+	return poll(minPollInterval, maxPollInterval, condition)
+}
+
+// poll is eventually, with a pause that doubles from interval up to maxInterval.
+func poll(interval, maxInterval time.Duration, condition func() bool) bool {
 	deadline := time.Now().Add(WaitTimeout)
-	interval := minPollInterval
 	for !condition() {
 		if time.Now().After(deadline) {
 			return false
 		}
 		time.Sleep(interval)
-		interval = min(2*interval, maxPollInterval)
+		interval = min(2*interval, maxInterval)
 	}
 	return true
 }

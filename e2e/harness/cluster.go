@@ -77,10 +77,11 @@ func (c *Cluster) Stage(incidents ...sandbox.Incident) {
 	Must(c.tb, c.Cluster.Stage(c.Context(), incidents...))
 }
 
-// Submit registers jobs and does not wait.
+// Submit registers jobs, with SkipEmptyLogs, and does not wait.
 func (c *Cluster) Submit(jobs ...sandbox.Job) {
 	c.tb.Helper()
 	for _, job := range jobs {
+		job.SkipEmptyLogs = true
 		Must(c.tb, c.Cluster.Submit(c.Context(), job))
 	}
 }

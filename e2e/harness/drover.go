@@ -75,7 +75,7 @@ func (d *Drover) Run(args ...string) Result {
 func (d *Drover) RunUntil(condition func(Result) bool, args ...string) Result {
 	d.tb.Helper()
 	var last Result
-	isMet := eventually(func() bool {
+	isMet := poll(runInterval, runInterval, func() bool {
 		last = d.Run(args...)
 		return condition(last)
 	})

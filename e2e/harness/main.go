@@ -24,7 +24,7 @@ import (
 
 // defaultParallel replaces go test's default, the number of cores, because
 // scenarios mostly wait for Nomad's timers.
-const defaultParallel = "3"
+const defaultParallel = "5"
 
 // Main sets these before any test runs.
 var binaryPath, moduleRoot string
