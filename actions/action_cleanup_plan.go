@@ -6,6 +6,7 @@ import (
 
 	"drover/cluster"
 	"drover/human"
+	"drover/nomad"
 	"drover/rules"
 )
 
@@ -178,7 +179,7 @@ func (p *cleanupPlanner) purgeDeadJobs() {
 			continue
 		}
 		t := Target(key.Subject())
-		if why := cmp.Or(whyJobNotPurgeable(p.snap, job), p.whyKeepJob[key]); why != "" {
+		if why := cmp.Or(whyJobNotPurgeable(p.snap, job), p.whyKeepJob[key], nomad.WhyJobCannotBeStopped(job.ID)); why != "" {
 			p.leaveOut(t, "not purged: %s", why)
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -86,6 +87,9 @@ type auditLog struct {
 	file   *os.File
 	common auditLine           // the fields that every line of the run repeats
 	redact func(string) string // a message may repeat the token by mistake
+
+	mu        sync.Mutex
+	hasResult bool // after which nothing more is written
 }
 
 func openAudit(path string, common auditLine, redact func(string) string) (*auditLog, error) {
@@ -99,38 +103,35 @@ func openAudit(path string, common auditLine, redact func(string) string) (*audi
 	if err != nil {
 		return nil, err
 	}
-	if err := repairAuditFile(file); err != nil {
+	if err := makePrivate(file); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &auditLog{file: file, common: common, redact: redact}, nil
 }
 
-// repairAuditFile makes the log private again, and ends a line that a crash or a
-// full disk cut short, so that it does not spoil the next one.
-func repairAuditFile(file *os.File) error {
+func makePrivate(file *os.File) error {
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
+	if err != nil || !info.Mode().IsRegular() || info.Mode().Perm()&0o077 == 0 {
 		return err
 	}
-	if info.Mode().Perm()&0o077 != 0 {
-		if err := file.Chmod(0o600); err != nil {
-			return err
-		}
-	}
-	if info.Size() == 0 {
-		return nil
+	return file.Chmod(0o600)
+}
+
+// endsInCutLine reports whether a crash or a full disk, of this drover or another,
+// has left the last line unfinished.
+func endsInCutLine(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
 	}
 	var last [1]byte
 	if _, err := file.ReadAt(last[:], info.Size()-1); err != nil || last[0] == '\n' {
-		return err
+		return false
 	}
 	// Another drover may be in the middle of that line.
 	time.Sleep(200 * time.Millisecond)
-	if now, err := file.Stat(); err != nil || now.Size() != info.Size() {
-		return err
-	}
-	_, err = file.WriteString("\n")
-	return err
+	now, err := file.Stat()
+	return err == nil && now.Size() == info.Size()
 }
 
 // write appends a line in one call, which is what keeps two writers apart.
@@ -138,6 +139,12 @@ func (l *auditLog) write(event auditEvent, line auditLine) error {
 	if l == nil {
 		return nil
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.hasResult {
+		return errors.New("the run has ended")
+	}
+	l.hasResult = event == auditResult
 	line.Version = auditVersion
 	line.Time = time.Now().UTC()
 	line.Event = event
@@ -150,7 +157,11 @@ func (l *auditLog) write(event auditEvent, line auditLine) error {
 	if err != nil {
 		return err
 	}
-	_, err = l.file.WriteString(l.redact(string(text)) + "\n")
+	whole := l.redact(string(text)) + "\n"
+	if endsInCutLine(l.file) {
+		whole = "\n" + whole
+	}
+	_, err = l.file.WriteString(whole)
 	if err == nil && event != auditStepEnd {
 		// A reboot may come next. Not every kind of file can be synced.
 		_ = l.file.Sync()

@@ -76,6 +76,14 @@ func TestEachAnswerGivesItsOwnState(t *testing.T) {
 			http.Error(w, body, code)
 		}
 	}
+	var wasBusy atomic.Bool
+	busyOnce := func(w http.ResponseWriter, apply func()) {
+		if wasBusy.Swap(true) {
+			apply()
+		} else {
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}
 	for name, tc := range map[string]struct {
 		change       func(http.ResponseWriter, func())
 		outcome      Outcome
@@ -86,7 +94,10 @@ func TestEachAnswerGivesItsOwnState(t *testing.T) {
 		"accepted, to no effect": {answer(200, "", false), Unverified, "unfinished not-done", "no effect so far", 1},
 		"refused":                {answer(500, "node is busy", false), Halted, "failed not-done", "node is busy", 1},
 		"denied":                 {answer(403, "Permission denied", false), Halted, "failed not-done", "this token lacks node:write", 1},
-		"turned away":            {answer(429, "", false), Halted, "not-done not-done", "nothing was sent", 1},
+		"turned away":            {busyOnce, Verified, "done done", "2 of 2 steps done", 3},
+		"a proxy's 404":          {answer(404, "404 page not found", false), Unverified, "unknown not-done", "Outcome unknown", 1},
+		"a proxy's 200":          {answer(200, "OK", false), Unverified, "unknown not-done", "Outcome unknown", 1},
+		"an expired token":       {answer(500, "ACL token expired", false), Halted, "failed not-done", "the token has expired", 1},
 		"a proxy gave up, late":  {answer(504, "", true), Verified, "done done", "2 of 2 steps done", 2},
 		"a proxy gave up, early": {answer(504, "", false), Unverified, "unknown not-done", "Outcome unknown", 1},
 		"the leader fell":        {answer(500, "leadership lost while committing log", false), Unverified, "unknown not-done", "Outcome unknown", 1},

@@ -68,7 +68,7 @@ func (s *stepRun) deleteService(ctx context.Context) error {
 		method:        http.MethodDelete,
 		path:          path + "/" + url.PathEscape(s.Target.ID),
 		tookEffect:    isDeleted,
-		isAlreadyGone: errorContaining("not found"),
+		isAlreadyGone: errorContaining("service registration not found"),
 	})
 }
 

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,7 +16,11 @@ type timing struct {
 	callTimeout   time.Duration // for an answer; Nomad itself waits 5 s for a leader
 	effectTimeout time.Duration // for a change to show
 	outageTimeout time.Duration // for a server to come back, which outlasts an election
-	stopGrace     time.Duration // for the call under way, after the run is stopped
+	// firstProbeTimeout is shorter than outageTimeout, so that a read which hangs on a
+	// frozen leader is tried again. Once it has passed, probes get callTimeout.
+	firstProbeTimeout time.Duration
+	busyTimeout       time.Duration // in place of outageTimeout, while a server turns requests away
+	stopGrace         time.Duration // for the call under way, after the run is stopped
 	// orphanRecheckDelay parts the two reads that prove a registration orphaned.
 	orphanRecheckDelay time.Duration
 	minPollInterval    time.Duration
@@ -26,6 +31,8 @@ var defaultTiming = timing{
 	callTimeout:        15 * time.Second,
 	effectTimeout:      10 * time.Second,
 	outageTimeout:      15 * time.Second,
+	firstProbeTimeout:  7 * time.Second,
+	busyTimeout:        2 * time.Minute,
 	stopGrace:          3 * time.Second,
 	orphanRecheckDelay: 3 * time.Second,
 	minPollInterval:    100 * time.Millisecond,
@@ -46,39 +53,72 @@ var errPollTimeout = errors.New("overdue")
 func (s *stepRun) pollUntil(ctx context.Context, timeout time.Duration, isDone probe) error {
 	began := time.Now()
 	interval := s.timing.minPollInterval
-	var unreachableSince time.Time
+	probeTimeout := s.timing.firstProbeTimeout
+	var outage outage
 	for {
 		askedAt := time.Now()
-		probeCtx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
+		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
 		done, err := isDone(probeCtx)
+		if probeCtx.Err() != nil {
+			probeTimeout = s.timing.callTimeout
+		}
 		cancel()
 		switch {
 		case err == nil && done:
 			return nil
-		case isStepError(err), nomad.IsDenied(err):
+		case isStepError(err):
 			return err
+		case nomad.IsDenied(err):
+			return s.explainDenied(ctx, err)
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case nomad.IsNotFound(err):
 			return s.notFoundError(err)
 		case err != nil:
-			if unreachableSince.IsZero() {
-				unreachableSince = askedAt
-			}
-			if time.Since(unreachableSince) >= s.timing.outageTimeout {
+			outage.record(askedAt, err)
+			if outage.isTooLong(s.timing) {
 				return fmt.Errorf("lost the server: %w", err)
 			}
 			s.setDetail("no answer from the server, still trying: %v", err)
 		case timeout > 0 && time.Since(began) > timeout:
 			return errPollTimeout
 		default:
-			unreachableSince = time.Time{}
+			outage.end()
 		}
 		if err := clock.Sleep(ctx, interval); err != nil {
 			return err
 		}
 		interval = min(interval*3/2, s.timing.maxPollInterval)
 	}
+}
+
+// outage is a series of failed probes.
+type outage struct {
+	began       time.Time
+	silentSince time.Time // began, or the latest time that a server answered "busy"
+}
+
+func (o *outage) record(askedAt time.Time, err error) {
+	if o.began.IsZero() {
+		o.began = askedAt
+		o.silentSince = askedAt
+	}
+	if nomad.IsBusy(err) {
+		o.silentSince = time.Now()
+	}
+}
+
+func (o *outage) isTooLong(t timing) bool {
+	return time.Since(o.silentSince) >= t.outageTimeout || time.Since(o.began) >= t.busyTimeout
+}
+
+func (o *outage) end() { *o = outage{} }
+
+// explainDenied says so if a read was refused because the token is no longer valid.
+func (s *stepRun) explainDenied(ctx context.Context, refusal error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.timing.firstProbeTimeout)
+	defer cancel()
+	return cmp.Or(s.client.TokenProblem(ctx, refusal), refusal)
 }
 
 func (s *stepRun) notFoundError(err error) error {

@@ -21,7 +21,7 @@ func newFreshSnapshot(client *nomad.Client) freshSnapshot {
 // readJob reads a job with its evaluations and deployments. One that is gone is left out.
 func (f freshSnapshot) readJob(ctx context.Context, key cluster.JobKey) error {
 	job, err := f.client.Job(ctx, key)
-	if nomad.IsNotFound(err) {
+	if nomad.IsGone(err) {
 		return nil
 	}
 	if err != nil {
@@ -126,11 +126,11 @@ func (s *stepRun) allocProbe(test func(*cluster.Alloc) bool) probe {
 	}
 }
 
-// notFoundProbe is satisfied once a read gives a 404.
+// notFoundProbe is satisfied once Nomad says that an object does not exist.
 func notFoundProbe[K, T any](read func(context.Context, K) (T, error), key K) probe {
 	return func(ctx context.Context) (bool, error) {
 		_, err := read(ctx, key)
-		if nomad.IsNotFound(err) {
+		if nomad.IsGone(err) {
 			return true, nil
 		}
 		return false, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -60,6 +61,9 @@ func (s *stepRun) send(ctx context.Context, call writeCall) error {
 	case nomad.IsUnsent(err):
 		return &stepError{state: NotDone, detail: cleanf("nothing was sent: %v", err)}
 	case nomad.IsDenied(err):
+		if problem := s.client.TokenProblem(callCtx, err); problem != nil {
+			return stepFailed("%v", problem)
+		}
 		return stepFailed("this token lacks %s", s.permission().describe(s.Target.Namespace))
 	case call.isAlreadyGone != nil && call.isAlreadyGone(err):
 		return stepSkipped("it was gone already")
@@ -121,11 +125,11 @@ func withCancelDelay(ctx context.Context, delay time.Duration) (context.Context,
 }
 
 // errorContaining recognises a refusal by any of some lower-case phrases, since
-// Nomad gives nearly all of them a 500.
+// Nomad gives nearly all of them a 500. The same words from a proxy do not count.
 func errorContaining(phrases ...string) func(error) bool {
 	return func(err error) bool {
 		refusal, ok := errors.AsType[*nomad.Error](err)
-		if !ok {
+		if !ok || refusal.Fault == nomad.NoRoute || refusal.Fault == nomad.Malformed || refusal.Status >= http.StatusBadGateway {
 			return false
 		}
 		body := strings.ToLower(refusal.Body)

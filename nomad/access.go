@@ -71,7 +71,7 @@ func (a *cachedAccess) isValidFor(namespaces []string, policies []policyStub) bo
 func (c *Client) listNamespaces(ctx context.Context) ([]string, error) {
 	var namespaces []struct{ Name string }
 	err := c.Get(ctx, "/v1/namespaces", nil, &namespaces)
-	if IsNotFound(err) && !strings.Contains(err.Error(), "token") {
+	if FaultOf(err) == NoRoute && !strings.Contains(err.Error(), "token") {
 		return nil, c.errorf(Malformed, err, "%s has no Nomad API (404): check the address and its path", c.Address())
 	}
 	if err != nil {
@@ -210,7 +210,7 @@ func (c *Client) whyUnreadable(ctx context.Context, kind *KindSpec, namespaces [
 			return "the token lacks " + string(kind.permission) + " in namespace " + namespace, nil
 		case IsDenied(err):
 			return "the token lacks " + string(kind.permission), nil
-		case IsNotFound(err):
+		case FaultOf(err) == NoRoute:
 			return "this version of Nomad does not list them", nil
 		case isDeclined(err):
 			return err.Error(), nil

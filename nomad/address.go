@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 // DefaultAddress is where Nomad's own tools look first.
@@ -30,18 +29,32 @@ func (a address) String() string {
 	return a.base.Host
 }
 
+// url is the address in full, as Nomad's tools take it. It leaves out any password.
+func (a address) url() string {
+	if a.socket != "" {
+		return "unix://" + a.socket
+	}
+	return a.base.String()
+}
+
 func parseAddresses(list string, useTLS bool) ([]address, error) {
 	if strings.TrimSpace(list) == "" {
 		list = DefaultAddress
 	}
 	var all []address
-	for _, typed := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for _, typed := range splitAddresses(list) {
 		a, err := parseAddress(typed, useTLS)
-		if err != nil {
-			// What precedes an @ may be a password.
-			return nil, fmt.Errorf("bad address %q: %w", typed[strings.LastIndexByte(typed, '@')+1:], err)
+		if err == nil {
+			all = append(all, a)
+			continue
 		}
-		all = append(all, a)
+		// Whatever precedes the last @ may be a password.
+		afterLastAt := list[strings.LastIndexByte(list, '@')+1:]
+		shown := typed[strings.LastIndexByte(typed, '@')+1:]
+		if !strings.Contains(afterLastAt, shown) {
+			return nil, fmt.Errorf("bad address, number %d in the list: %w", len(all)+1, err)
+		}
+		return nil, fmt.Errorf("bad address %q: %w", shown, err)
 	}
 	if len(all) == 0 {
 		return nil, fmt.Errorf("bad address %q: it names no host", list)
@@ -58,6 +71,7 @@ func parseAddress(typed string, useTLS bool) (address, error) {
 		}
 		return address{base: url.URL{Scheme: "http", Host: "127.0.0.1"}, socket: path}, nil
 	}
+	typed, user := cutUserinfo(typed)
 	u, err := parseAgentURL(typed, useTLS)
 	if err != nil {
 		return address{}, err
@@ -66,7 +80,7 @@ func parseAddress(typed string, useTLS bool) (address, error) {
 	prefix, _, _ := strings.Cut(u.Path+"/", "/ui/")
 	prefix, _, _ = strings.Cut(prefix+"/", "/v1/")
 	base := url.URL{Scheme: u.Scheme, Host: u.Host, Path: strings.TrimRight(prefix, "/")}
-	return address{base: base, user: u.User}, nil
+	return address{base: base, user: user}, nil
 }
 
 // parseAgentURL accepts a URL, or a host, a port or both without a scheme.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/nomad/api"
@@ -23,6 +24,8 @@ type agent struct {
 	// unpooled opens a connection for each request. On a reused one, net/http
 	// quietly resends a GET that got no answer, and two of Nomad's GETs delete.
 	unpooled *http.Client
+	// hasSentIndex is set by the first answer with an X-Nomad-Index.
+	hasSentIndex *atomic.Bool
 }
 
 func newAgent(config Config, at address) (agent, error) {
@@ -37,7 +40,12 @@ func newAgent(config Config, at address) (agent, error) {
 	}
 	unpooled := pooled.Clone()
 	unpooled.DisableKeepAlives = true
-	return agent{address: at, pooled: config.newHTTPClient(pooled), unpooled: config.newHTTPClient(unpooled)}, nil
+	return agent{
+		address:      at,
+		pooled:       config.newHTTPClient(pooled),
+		unpooled:     config.newHTTPClient(unpooled),
+		hasSentIndex: new(atomic.Bool),
+	}, nil
 }
 
 func (c Config) newTransport(at address) (*http.Transport, error) {

@@ -4,7 +4,6 @@
 package nomad
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -31,6 +30,9 @@ type Client struct {
 	log          *slog.Logger
 	interner     interner
 	cachedAccess atomic.Pointer[cachedAccess]
+
+	acceptedToken atomic.Pointer[acceptedToken]
+	lastBusyAt    atomic.Pointer[time.Time] // when an agent last answered 429
 }
 
 // New checks a configuration and returns its client, without connecting.
@@ -78,6 +80,9 @@ func (c *Client) Close() {
 // Address is the host and port of the agent in use.
 func (c *Client) Address() string { return c.agents[c.currentAgent.Load()].String() }
 
+// URL is the address of the agent in use in full, without any user or password.
+func (c *Client) URL() string { return c.agents[c.currentAgent.Load()].url() }
+
 // AgentCount is how many addresses there are to fail over between.
 func (c *Client) AgentCount() int { return len(c.agents) }
 
@@ -90,7 +95,7 @@ func (c *Client) IsReadOnly() bool { return c.config.ReadOnly }
 // Log is the debug log. It is never nil.
 func (c *Client) Log() *slog.Logger { return c.log }
 
-// ClockSkew is the clientAnswering agent's clock less the local one, or zero while the two
+// ClockSkew is the answering agent's clock less the local one, or zero while the two
 // agree to within the precision of a Date header.
 func (c *Client) ClockSkew() time.Duration { return time.Duration(c.clockSkew.Load()) }
 
@@ -138,9 +143,8 @@ func (c *Client) call(ctx context.Context, req request, body, out any) error {
 	if err != nil {
 		return r.explain(err)
 	}
-	isEmptySuccess := req.isChange && len(bytes.TrimSpace(data)) == 0
-	if out == nil || isEmptySuccess {
-		return nil
+	if err := r.checkWholeBody(data, out != nil); err != nil || out == nil {
+		return r.explain(err)
 	}
 	return r.explain(json.Unmarshal(data, out, apiJSONOptions))
 }

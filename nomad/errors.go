@@ -19,11 +19,12 @@ const (
 	Interrupted                  // the connection broke, or no answer came in time
 	Unavailable                  // an agent or a proxy answered, but cannot serve now
 	Denied                       // the token or the password does not allow it
-	NotFound
-	Refused   // Nomad understood and said no
-	Malformed // the answer is not Nomad's
-	TooLarge  // the answer is past a limit
-	ReadOnly  // drover itself would not send it
+	NotFound                     // a 404 in Nomad's own words
+	NoRoute                      // any other 404: a proxy has lost its route, or this version of Nomad lacks the path
+	Refused                      // Nomad understood and said no
+	Malformed                    // the answer is not Nomad's
+	TooLarge                     // the answer is past a limit
+	ReadOnly                     // drover itself would not send it
 )
 
 // ErrNoLeader is the cause of a failure while the servers lack a quorum.
@@ -32,6 +33,9 @@ var ErrNoLeader = errors.New("the cluster has no leader")
 // ErrNoPathToRegion is the cause of a failure in a region that has no live server.
 // Nomad says the same of a name that is mistyped.
 var ErrNoPathToRegion = errors.New("no path to the region")
+
+// errBusy is the cause of a request that an agent turned away unread.
+var errBusy = errors.New("too many connections")
 
 // Error is a failed request. Its text is one clean line that names the cause
 // and holds no secret.
@@ -67,27 +71,24 @@ func isACLRefusal(body string) bool {
 	return strings.Contains(body, "Permission denied") && !isFromNode
 }
 
-// IsNotFound reports whether the answer was a 404. Calls that reach a node also
-// get one when the node is gone; Error.Body tells which.
+// IsBusy reports whether an agent turned the request away, as it does past its
+// limit on connections.
+func IsBusy(err error) bool { return errors.Is(err, errBusy) }
+
+// IsNotFound reports whether the answer was a 404 of Nomad's own. Calls that reach
+// a node also get one when the node is gone; Error.Body tells which.
 func IsNotFound(err error) bool { return FaultOf(err) == NotFound }
 
-// IsGone reports whether Nomad itself said that an object does not exist. A
-// proxy that has lost its route answers 404 too, and that proves nothing.
+// IsGone reports whether Nomad itself said that an object of a declared kind does not exist.
 func IsGone(err error) bool {
 	e, ok := errors.AsType[*Error](err)
-	if !ok || e.Fault != NotFound {
-		return false
-	}
-	beginsBody := func(reply string) bool { return strings.HasPrefix(e.Body, reply) }
-	return slices.ContainsFunc(declaredKinds, func(k *KindSpec) bool {
-		return slices.ContainsFunc(k.notFoundReplies, beginsBody)
-	})
+	return ok && e.Fault == NotFound && saysObjectIsGone(e.Body)
 }
 
 // isDeclined reports whether Nomad answered, but would not give what was asked for.
 func isDeclined(err error) bool {
 	fault := FaultOf(err)
-	return fault == Denied || fault == NotFound || fault == Refused
+	return fault == Denied || fault == NotFound || fault == NoRoute || fault == Refused
 }
 
 // IsUnsent reports whether the request certainly had no effect, because it
@@ -99,8 +100,13 @@ func IsUnsent(err error) bool {
 
 // IsOutcomeUnknown reports whether the request may or may not have taken effect.
 func IsOutcomeUnknown(err error) bool {
-	fault := FaultOf(err)
-	return !IsUnsent(err) && (fault == Interrupted || fault == Unavailable || fault == Malformed || fault == TooLarge)
+	return !IsUnsent(err) && slices.Contains([]Fault{Interrupted, Unavailable, NoRoute, Malformed, TooLarge}, FaultOf(err))
+}
+
+// IsAgentFailure reports whether another agent might have done better.
+func IsAgentFailure(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.shouldFailOver()
 }
 
 // shouldFailOver reports whether another agent might do better.
@@ -108,7 +114,7 @@ func (e *Error) shouldFailOver() bool {
 	if errors.Is(e.cause, context.Canceled) {
 		return false
 	}
-	return e.Fault == Unreachable || e.Fault == Interrupted || e.Fault == Unavailable || e.Fault == Malformed
+	return slices.Contains([]Fault{Unreachable, Interrupted, Unavailable, NoRoute, Malformed}, e.Fault)
 }
 
 // errorf builds an Error. Servers, proxies and the network all contribute text,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/hashicorp/nomad/api"
@@ -23,7 +25,7 @@ type Terminal struct {
 type TerminalSize = api.TerminalSize
 
 // Exec runs a command on a terminal in a task, and returns its exit code. It
-// returns as soon as ctx ends, even if the agent has stopped clientAnswering.
+// returns as soon as ctx ends, even if the agent has stopped answering.
 func (c *Client) Exec(ctx context.Context, a *cluster.Alloc, task string, command []string, t Terminal) (int, error) {
 	if c.config.ReadOnly {
 		return 0, c.errorf(ReadOnly, nil, "drover is read-only")
@@ -83,11 +85,30 @@ func (c *Client) newAPIClient() (*api.Client, error) {
 		Address:    a.base.String(),
 		Region:     c.config.Region,
 		SecretID:   c.config.Token,
-		HttpClient: a.pooled,
+		HttpClient: withPathPrefix(a.pooled, a.base.Path),
 	}
 	if a.user != nil {
 		password, _ := a.user.Password()
 		config.HttpAuth = &api.HttpBasicAuth{Username: a.user.Username(), Password: password}
 	}
 	return api.NewClient(config)
+}
+
+// withPathPrefix puts a proxy's prefix back before each path, since Nomad's client drops
+// it. The transport's Proxy function is the only hook that its websocket dialer calls
+// with the request.
+func withPathPrefix(client *http.Client, prefix string) *http.Client {
+	original, ok := client.Transport.(*http.Transport)
+	if !ok || prefix == "" {
+		return client
+	}
+	transport := original.Clone()
+	transport.DisableKeepAlives = true
+	transport.Proxy = func(req *http.Request) (*url.URL, error) {
+		if strings.HasPrefix(req.URL.Path, "/v1/") {
+			req.URL.Path = prefix + req.URL.Path
+		}
+		return original.Proxy(req)
+	}
+	return &http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}
 }

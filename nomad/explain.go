@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"drover/cluster"
 )
@@ -47,6 +48,11 @@ func (c *Client) explainTransport(at address, err error, wasConnected bool) *Err
 			return unreachable("it requires a client certificate; set -client-cert and -client-key")
 		}
 		return unreachable("it refused the client certificate %s", c.config.ClientCert)
+	case strings.Contains(text, "readLoopPeekFailLocked"):
+		// An agent sends its 429 as it accepts the connection. If that comes before
+		// the request is written, net/http closes the connection with these words.
+		c.lastBusyAt.Store(new(time.Now()))
+		return c.busyError(at)
 	case strings.Contains(text, "malformed HTTP"):
 		return c.errorf(Malformed, err, "%s does not speak HTTP; Nomad's HTTP port is usually 4646", at)
 	}
@@ -60,6 +66,21 @@ func (c *Client) explainTransport(at address, err error, wasConnected bool) *Err
 		return unreachable("%v", e.Err)
 	}
 	return unreachable("%v", err)
+}
+
+// busyError is the failure of a request that was turned away unread.
+func (c *Client) busyError(at address) *Error {
+	e := c.errorf(Unavailable, errBusy, "%s is turning requests away (429): too many connections from this address", at)
+	e.isUnsent = true
+	return e
+}
+
+// isTurnedAway reports whether a connection was probably closed for being one too many.
+// An agent limits its 429s as well, and past that limit it closes without a word.
+func (c *Client) isTurnedAway(failure *Error) bool {
+	lastBusyAt := c.lastBusyAt.Load()
+	wasClosed := failure.Fault == Interrupted && !isTimeout(failure.cause) && !errors.Is(failure, context.Canceled)
+	return wasClosed && lastBusyAt != nil && time.Since(*lastBusyAt) < 2*maxBusyDelay
 }
 
 func isTimeout(err error) bool {
@@ -113,26 +134,27 @@ func (c *Client) classifyAnswer(at address, resp *http.Response, body string) *E
 	case status == http.StatusUnauthorized && !says("acl token", "permission denied"):
 		return c.errorf(Denied, nil, "%s wants a valid user and password; set NOMAD_HTTP_AUTH=user:password", at)
 	case status == http.StatusTooManyRequests:
-		e := c.errorf(Unavailable, nil, "%s is turning requests away (429): too many connections from this address", at)
-		e.isUnsent = true
-		return e
+		c.lastBusyAt.Store(new(time.Now()))
+		return c.busyError(at)
 	case status >= http.StatusBadGateway:
 		return c.errorf(Unavailable, nil, "%s cannot reach Nomad: %s", at, resp.Status)
 	case strings.HasPrefix(body, "<"):
 		return c.errorf(Malformed, nil, "%s answered with a web page (%s): a login page, or not Nomad", at, resp.Status)
 	case says("acl token expired"):
-		return c.errorf(Denied, nil, "the token has expired")
+		return c.errorf(Denied, ErrTokenInvalid, "the token has expired")
 	case says("acl token not found", "token secret must be", "uuid must be"):
-		return c.errorf(Denied, nil, "Nomad does not know the token: it is mistyped, revoked or for another cluster")
+		return c.errorf(Denied, ErrTokenInvalid, "Nomad does not know the token: it is mistyped, revoked or for another cluster")
 	case status == http.StatusForbidden || isACLRefusal(body):
-		return c.errorf(Denied, nil, "permission denied")
+		return c.explainDenied()
 	case says("no cluster leader", "no known nomad servers", "no servers", "not ready to serve consistent reads"):
 		return c.errorf(Unavailable, ErrNoLeader, "%v", ErrNoLeader)
 	case says("no path to region"):
 		return c.errorf(Refused, ErrNoPathToRegion, "%s has no path to region %q: its servers are down, or the name is mistyped",
 			at, c.config.Region)
-	case status == http.StatusNotFound:
+	case status == http.StatusNotFound && isNomadsNotFound(body):
 		return c.errorf(NotFound, nil, "%s", quoteAnswer(resp, body))
+	case status == http.StatusNotFound:
+		return c.errorf(NoRoute, nil, "%s has no route for the request (404): %s", at, quoteAnswer(resp, body))
 	case strings.HasSuffix(body, "EOF") || says(brokenRPCPhrases...):
 		return c.errorf(Unavailable, nil, "%s lost touch with another agent: %s", at, quoteAnswer(resp, body))
 	}

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 )
+
+const tokenSelfPath = "/v1/acl/token/self"
 
 // tokenIdentity is who the token is, as far as Nomad will say.
 type tokenIdentity struct {
@@ -23,14 +26,20 @@ type policyStub struct {
 func (t tokenIdentity) isUnrestricted() bool { return !t.aclsEnabled || t.isManagement }
 
 func (c *Client) readIdentity(ctx context.Context) (tokenIdentity, error) {
-	var self struct{ Name, Type, AccessorID string }
-	err := c.Get(ctx, "/v1/acl/token/self", nil, &self)
+	var self struct {
+		Name, Type, AccessorID string
+		ExpirationTime         time.Time
+	}
+	err := c.Get(ctx, tokenSelfPath, nil, &self)
 	if err != nil && !isDeclined(err) {
 		return tokenIdentity{}, err
 	}
 	// Newer servers without ACLs describe a made-up token; older ones say so in an error.
 	if self.AccessorID == "acls-disabled" || saysACLsDisabled(err) {
 		return tokenIdentity{}, nil
+	}
+	if err == nil {
+		c.acceptedToken.Store(&acceptedToken{expiresAt: self.ExpirationTime})
 	}
 	token := tokenIdentity{aclsEnabled: true, isManagement: self.Type == "management", name: self.Name, refusal: err}
 	if token.isManagement {

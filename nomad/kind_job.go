@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strings"
 
 	"drover/cluster"
 )
@@ -35,7 +36,23 @@ func markPurge(e *Event, eventType string, job *cluster.Job) {
 }
 
 // JobPath is a job's path. Its ID may hold slashes and any letter.
-func JobPath(id string) string { return "/v1/job/" + url.PathEscape(id) }
+func JobPath(id string) string {
+	escaped := url.PathEscape(id)
+	if id == "." || id == ".." {
+		// Left as they are, these are redirected to another path.
+		escaped = strings.Repeat("%2E", len(id))
+	}
+	return "/v1/job/" + escaped
+}
+
+// WhyJobCannotBeStopped is empty for all but a job whose ID ends like a route. Nomad
+// would take a request to stop or purge it for one about another job.
+func WhyJobCannotBeStopped(id string) string {
+	if !endsLikeARoute(id) {
+		return ""
+	}
+	return "Nomad's API cannot stop or purge a job whose ID ends in /" + path.Base(id)
+}
 
 // jobObjectPath allows for Nomad routing by the end of the path, so that it takes
 // a job called "api/scale" for a question about "api". Asking for such a job's
@@ -48,13 +65,12 @@ func jobObjectPath(job cluster.Subject) string {
 }
 
 func endsLikeARoute(jobID string) bool {
-	dir, last := path.Split(jobID)
-	return dir != "" && slices.Contains(jobRoutes, last)
+	return slices.ContainsFunc(jobRoutes, func(route string) bool { return strings.HasSuffix(jobID, "/"+route) })
 }
 
 var jobRoutes = []string{
-	"action", "actions", "allocations", "deployment", "deployments", "dispatch", "evaluate", "evaluations", "force",
-	"payload", "plan", "revert", "scale", "services", "stable", "submission", "summary", "tag", "versions",
+	"action", "actions", "allocations", "deployment", "deployments", "dispatch", "evaluate", "evaluations",
+	"dispatch/payload", "periodic/force", "plan", "revert", "scale", "services", "stable", "submission", "summary", "tag", "versions",
 }
 
 // Job reads a job with its spec.

@@ -45,6 +45,7 @@ func TestAKindThatCannotBeListedIsNamedWithItsReason(t *testing.T) {
 				_, _ = io.WriteString(w, `{"AccessorID":"acls-disabled"}`)
 			case "/v1/widgets":
 				w.WriteHeader(status)
+				_, _ = io.WriteString(w, "[]")
 			default:
 				_, _ = io.WriteString(w, `[{"Name":"default"}]`)
 			}

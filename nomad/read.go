@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // readObject reads a single object.
@@ -41,6 +42,7 @@ func readList[R any](
 	defer r.close()
 	r.limitNext("a row")
 	dec := newJSONDecoder(r)
+	isNull := dec.PeekKind() == jsontext.KindNull
 	rows := 0
 	err = forEachElement(dec, func() error {
 		rows++
@@ -61,6 +63,9 @@ func readList[R any](
 		each(record)
 		return nil
 	})
+	if err == nil && rows == 0 {
+		err = r.checkEmptyAnswer(isNull)
+	}
 	if err != nil {
 		return 0, r.explain(err)
 	}
@@ -87,7 +92,12 @@ func (c *Client) readListIndex(ctx context.Context, path string, query url.Value
 	defer r.close()
 	r.limitNext("a reply")
 	dec := newJSONDecoder(r)
-	if err := forEachElement(dec, dec.SkipValue); err != nil {
+	isNull := dec.PeekKind() == jsontext.KindNull
+	err = forEachElement(dec, dec.SkipValue)
+	if err == nil && !r.hasIndexHeader {
+		err = r.checkEmptyAnswer(isNull)
+	}
+	if err != nil {
 		return 0, r.explain(err)
 	}
 	r.discardRest()

@@ -29,9 +29,29 @@ type reply struct {
 	body      io.ReadCloser
 	raftIndex uint64 // X-Nomad-Index
 
+	request        request
+	agentIndex     int
+	hasIndexHeader bool
+	silenceTimer   *time.Timer // nil unless there is another agent to send the request to
+
 	bytesRead   int64
 	bytesLeft   int64  // before the limit, or unlimitedBytes
 	limitedPart string // what the limit is on, such as "a row"
+}
+
+// newReply starts the timers of a request that is about to be sent.
+func (c *Client) newReply(ctx context.Context, agentIndex int, req request) *reply {
+	r := &reply{client: c, from: c.agents[agentIndex].address, request: req, agentIndex: agentIndex, bytesLeft: unlimitedBytes}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	if !req.noIdleTimeout {
+		r.idleTimer = time.AfterFunc(replyIdleTimeout, func() { r.cancel(context.DeadlineExceeded) })
+	}
+	if c.canLeaveWhenSilent(req) {
+		// The function uses the timer, so the timer is stored before it may fire.
+		r.silenceTimer = time.AfterFunc(replyIdleTimeout, r.cancelIfFrozen)
+		r.silenceTimer.Reset(silenceTimeout)
+	}
+	return r
 }
 
 // limitNext allows MaxObjectBytes from now on, for a part of the body such as "a row".
@@ -55,6 +75,9 @@ func (r *reply) Read(p []byte) (int, error) {
 	}
 	if r.idleTimer != nil {
 		r.idleTimer.Reset(replyIdleTimeout)
+	}
+	if r.silenceTimer != nil {
+		r.silenceTimer.Reset(silenceTimeout)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return n, r.client.explainRead(r.from, r.causeOf(err))
@@ -80,12 +103,20 @@ func (r *reply) causeOf(err error) error {
 	return err
 }
 
-// explain words a failure to decode the body. It quotes nothing of the body,
-// which may hold a job's secrets.
+// explain words a failure to read the body, and leaves an agent that is to blame.
 func (r *reply) explain(err error) error {
 	if err == nil {
 		return nil
 	}
+	failure := r.describeFailure(err)
+	if !r.request.noFailover && failure.shouldFailOver() {
+		r.client.leaveAgent(r.agentIndex)
+	}
+	return failure
+}
+
+// describeFailure quotes nothing of the body, which may hold a job's secrets.
+func (r *reply) describeFailure(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
@@ -99,8 +130,11 @@ func (r *reply) explain(err error) error {
 	return r.client.errorf(Malformed, err, "%s did not answer with Nomad's JSON: a login page, or not Nomad", r.from)
 }
 
-// release stops the timer and ends the request's context.
+// release stops the timers and ends the request's context.
 func (r *reply) release() {
+	if r.silenceTimer != nil {
+		r.silenceTimer.Stop()
+	}
 	if r.idleTimer != nil {
 		r.idleTimer.Stop()
 	}

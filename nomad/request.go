@@ -38,40 +38,11 @@ func AllowStale(ctx context.Context) context.Context {
 	return context.WithValue(ctx, allowStaleKey{}, true)
 }
 
-// do sends a request to the agent in use. If that agent fails, the next one
-// takes its place, and gets the request too where repeating it is safe.
-func (c *Client) do(ctx context.Context, req request) (*reply, error) {
-	first := int(c.currentAgent.Load())
-	var failures []string
-	for tried := 0; ; tried++ {
-		i := (first + tried) % len(c.agents)
-		r, err := c.send(ctx, c.agents[i], req)
-		if err == nil {
-			return r, nil
-		}
-		if req.noFailover || !err.shouldFailOver() {
-			return nil, err
-		}
-		c.currentAgent.CompareAndSwap(int32(i), int32((i+1)%len(c.agents)))
-		if len(failures) == 0 || failures[len(failures)-1] != err.text {
-			failures = append(failures, err.text)
-		}
-		isLastAgent := tried+1 == len(c.agents)
-		mayHaveChanged := req.isChange && !err.isUnsent
-		if isLastAgent || mayHaveChanged || ctx.Err() != nil {
-			err.text = strings.Join(failures, "; ")
-			return nil, err
-		}
-	}
-}
-
 // send makes one attempt, at one agent.
-func (c *Client) send(ctx context.Context, to agent, req request) (*reply, *Error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	r := &reply{client: c, from: to.address, ctx: ctx, cancel: cancel, bytesLeft: unlimitedBytes}
-	if !req.noIdleTimeout {
-		r.idleTimer = time.AfterFunc(replyIdleTimeout, func() { cancel(context.DeadlineExceeded) })
-	}
+func (c *Client) send(ctx context.Context, agentIndex int, req request) (*reply, *Error) {
+	to := c.agents[agentIndex]
+	r := c.newReply(ctx, agentIndex, req)
+	ctx = r.ctx
 	var isConnected atomic.Bool
 	isConnected.Store(c.config.Transport != nil) // A replacement transport reports no connections.
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { isConnected.Store(true) }}
@@ -89,6 +60,9 @@ func (c *Client) send(ctx context.Context, to agent, req request) (*reply, *Erro
 	if err != nil {
 		failure := c.explainTransport(to.address, r.causeOf(err), isConnected.Load())
 		r.release()
+		if !req.isChange && c.isTurnedAway(failure) {
+			failure = c.busyError(to.address)
+		}
 		c.log.Debug("request failed", "method", req.method, "path", req.path,
 			"took", time.Since(sentAt), "error", failure)
 		return nil, failure
@@ -97,7 +71,11 @@ func (c *Client) send(ctx context.Context, to agent, req request) (*reply, *Erro
 		"query", req.query.Encode(), "status", resp.StatusCode, "took", time.Since(sentAt))
 	c.updateClockSkew(resp.Header, sentAt)
 	r.body = resp.Body
-	r.raftIndex, _ = strconv.ParseUint(resp.Header.Get("X-Nomad-Index"), 10, 64)
+	r.raftIndex, err = strconv.ParseUint(resp.Header.Get("X-Nomad-Index"), 10, 64)
+	if err == nil {
+		r.hasIndexHeader = true
+		to.hasSentIndex.Store(true)
+	}
 	switch {
 	case resp.StatusCode < http.StatusOK || resp.StatusCode >= http.StatusMultipleChoices:
 		defer r.close()

@@ -32,6 +32,29 @@ func (s *session) connect() error {
 	return s.loadFirstLists()
 }
 
+// busyStartTimeout is how long a busy server is waited for at the start.
+const busyStartTimeout = 30 * time.Second
+
+// firstAttempts counts the failed sessions of a mirror that has read nothing yet.
+// Whoever waits for it gives up at the first failure that is published.
+type firstAttempts struct {
+	began     time.Time
+	failovers int
+}
+
+// shouldRepeat reports whether a failure may pass: the server is busy, or it failed
+// in the middle of the session and there is another to try.
+func (a *firstAttempts) shouldRepeat(err error, client *nomad.Client, addressAtStart string) bool {
+	if nomad.IsBusy(err) {
+		return time.Since(a.began) < busyStartTimeout
+	}
+	if !nomad.IsAgentFailure(err) || errors.Is(err, nomad.ErrNoLeader) || client.Address() == addressAtStart {
+		return false
+	}
+	a.failovers++
+	return a.failovers < client.AgentCount()
+}
+
 // readAccess gives each address its own timeout, since a frozen agent uses all of one.
 func (s *session) readAccess() error {
 	var err error

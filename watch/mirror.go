@@ -169,7 +169,9 @@ func (m *Mirror) run(ctx context.Context) {
 	defer crash.Guard()
 	defer close(m.done)
 	backoff := firstBackoff
+	attempts := firstAttempts{began: time.Now()}
 	for {
+		address := m.client.Address()
 		s := newSession(ctx, m)
 		err := m.explainByServers(ctx, s.run())
 		hasNoData := m.store.Connection.State == cluster.Connecting
@@ -179,7 +181,13 @@ func (m *Mirror) run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		m.publishDisconnected(err, s.confirmedAt)
+		if hasNoData && attempts.shouldRepeat(err, m.client, address) {
+			m.store.Connection.Reason = err.Error()
+			m.publish(nil)
+			backoff = firstBackoff
+		} else {
+			m.publishDisconnected(err, s.confirmedAt)
+		}
 		if !s.connectedAt.IsZero() && time.Since(s.connectedAt) > backoffResetAge {
 			backoff = firstBackoff
 		}
