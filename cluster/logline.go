@@ -22,3 +22,15 @@ type LogLine struct {
 	Text     string
 	IsNotice bool // drover's own words, such as where lines are missing
 }
+
+// String is the line as a file or a pipe gets it, after its label if it has one.
+func (l LogLine) String() string {
+	text := l.Text
+	if l.IsNotice {
+		text = "[" + text + "]"
+	}
+	if l.Source.Label == "" {
+		return text
+	}
+	return l.Source.Label + " | " + text
+}

@@ -24,6 +24,8 @@ type Choice struct {
 	Streams  []cluster.LogStream
 	// FullHistory loads as much of the past as the buffer holds.
 	FullHistory bool
+	// Tail, if set, cuts each log's past down to some lines. The dashboard leaves it nil.
+	Tail *Tail
 }
 
 // SingleAlloc gives the ID of the one allocation chosen, unless the logs are merged.

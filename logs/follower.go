@@ -36,6 +36,10 @@ type State struct {
 	RetryingStreams int // open ones that broke
 	// Warnings say why logs are missing, a sentence for each reason.
 	Warnings []string
+	// IsDenied means that the token may not read a log.
+	IsDenied bool
+	// HasEnded means that the one allocation chosen has ended, and its logs are read.
+	HasEnded bool
 
 	version int
 }
@@ -237,6 +241,9 @@ func (f *Follower) startReaders(ctx context.Context, joinsLate bool) {
 			reader.tailBytes = f.choice.tailBytes(len(tasks.started) * streamsPerTask)
 			f.readers[key] = reader
 			reader.start(ctx, joinsLate)
+		}
+		if id, isSingle := f.choice.SingleAlloc(); isSingle {
+			f.state.HasEnded = f.state.OpenStreams == 0 && hasEnded(snap.Alloc(id))
 		}
 	})
 }

@@ -19,14 +19,10 @@ func LastLines(ctx context.Context, source Source, a *cluster.Alloc, task string
 
 // readTail reads a log that is not followed, as clean lines.
 func readTail(ctx context.Context, source Source, request nomad.LogRequest) ([]string, error) {
-	var splitter lineSplitter
-	var lines []string
-	err := source.Logs(ctx, request, func(chunk nomad.LogChunk) error {
-		if chunk.StartsMidFile {
-			splitter.midLine = true
-		}
-		lines = append(lines, splitter.write(chunk.Data)...)
+	var all []string
+	_, err := readLines(ctx, source, request, func(lines []string) error {
+		all = append(all, lines...)
 		return nil
 	})
-	return append(lines, splitter.flush()...), err
+	return all, err
 }

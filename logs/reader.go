@@ -49,6 +49,7 @@ func (t *taskReader) start(ctx context.Context, joinsLate bool) {
 			taskReader:      t,
 			source:          &cluster.LogSource{AllocID: t.alloc.ID, Stream: stream, Label: t.label},
 			previousHistory: previousHistory,
+			isHoldingPast:   f.choice.Tail != nil && !joinsLate,
 			markAnswered: sync.OnceFunc(func() {
 				f.update(func() { f.state.PendingStreams-- })
 			}),
@@ -78,10 +79,10 @@ func (t *taskReader) start(ctx context.Context, joinsLate bool) {
 }
 
 // allocHasEnded reports whether the task will write no more.
-func (t *taskReader) allocHasEnded() bool {
-	a := t.follower.snapshot().Alloc(t.alloc.ID)
-	return a == nil || a.IsTerminal()
-}
+func (t *taskReader) allocHasEnded() bool { return hasEnded(t.follower.snapshot().Alloc(t.alloc.ID)) }
+
+// hasEnded is also true of nil, an allocation that Nomad has collected.
+func hasEnded(a *cluster.Alloc) bool { return a == nil || a.IsTerminal() }
 
 // A streamReader reads one stream, and again when it breaks.
 type streamReader struct {
@@ -92,6 +93,11 @@ type streamReader struct {
 	previousHistory <-chan struct{} // closed once the stream before it has its past
 	markHistoryRead func()
 	markAnswered    func()
+
+	// Under Choice.Tail, the lines of the log's past wait here until all of it is read.
+	isHoldingPast bool
+	past          []string
+	bytesRead     int64
 
 	everReceived bool // a chunk has come, on any connection
 	connected    bool // one has come on this connection
@@ -115,10 +121,16 @@ func (r *streamReader) run(ctx context.Context) {
 		r.connected = false
 		err := r.follower.source.Logs(ctx, request, func(chunk nomad.LogChunk) error { return r.receive(ctx, chunk) })
 		r.addLines(r.splitter.flush())
+		if r.everReceived {
+			r.releasePast()
+		}
 		if ctx.Err() != nil || err == nil || errors.Is(err, errFullyRead) {
 			return
 		}
-		r.follower.update(func() { r.warning = WhyUnreadable(r.follower.snap, r.alloc, "logs", err) })
+		r.follower.update(func() {
+			r.warning = WhyUnreadable(r.follower.snap, r.alloc, "logs", err)
+			r.follower.state.IsDenied = nomad.IsDenied(err)
+		})
 		r.markAnswered()
 		if ended || nomad.IsDenied(err) || errors.Is(err, nomad.ErrCollected) {
 			return
@@ -146,14 +158,18 @@ func (r *streamReader) receive(ctx context.Context, chunk nomad.LogChunk) error 
 	}
 	if chunk.StartsMidFile {
 		r.splitter.midLine = true
-		if !r.follower.choice.FullHistory && r.label == "" && !r.everReceived {
+		choice := r.follower.choice
+		if choice.Tail == nil && !choice.FullHistory && r.label == "" && !r.everReceived {
 			r.addRemark("earlier " + string(r.source.Stream) + " is not loaded: press H")
 		}
 	}
 	r.addLines(r.splitter.write(chunk.Data))
 	r.everReceived = true
 	r.markAnswered()
-	if !chunk.HasMore {
+	// A task that writes without a pause never sends a short chunk.
+	r.bytesRead += int64(len(chunk.Data))
+	if !chunk.HasMore || r.bytesRead >= r.tailBytes {
+		r.releasePast()
 		r.markHistoryRead()
 	}
 	if len(chunk.Data) > 0 {
@@ -177,7 +193,11 @@ func (r *streamReader) beginConnection(ctx context.Context) {
 	r.splitter = lineSplitter{}
 	r.follower.update(func() { r.warning = "" })
 	if r.everReceived {
-		r.addRemark("the connection broke: " + string(r.source.Stream) + " written meanwhile is missing; press H to load it")
+		remark := "the connection broke: " + string(r.source.Stream) + " written meanwhile is missing"
+		if r.follower.choice.Tail == nil {
+			remark += "; press H to load it"
+		}
+		r.addRemark(remark)
 	} else if r.previousHistory != nil {
 		select {
 		case <-ctx.Done():
@@ -187,7 +207,20 @@ func (r *streamReader) beginConnection(ctx context.Context) {
 	}
 }
 
+// releasePast adds those lines of the log's past that Choice.Tail keeps.
+func (r *streamReader) releasePast() {
+	if r.isHoldingPast {
+		r.isHoldingPast = false
+		r.addLines(r.follower.choice.Tail.keep(r.label, r.past))
+		r.past = nil
+	}
+}
+
 func (r *streamReader) addLines(lines []string) {
+	if r.isHoldingPast {
+		r.past = append(r.past, lines...)
+		return
+	}
 	if len(lines) == 0 {
 		return
 	}

@@ -79,6 +79,7 @@ func (c *Client) Logs(ctx context.Context, req LogRequest, deliver func(LogChunk
 			HasMore:       len(frame.Data) >= maxLogFrameBytes,
 		}
 		hasHadData = hasHadData || len(frame.Data) > 0
+		idleTimer.Stop() // a pager that reads slowly is no silent node
 		if err := deliver(chunk); err != nil {
 			return err
 		}

@@ -85,14 +85,7 @@ func (d logDocument) save(path string, filter search.TextQuery) (count int, err 
 		if !filter.Matches(line.Source.Label, line.Text) {
 			continue
 		}
-		text := line.Text
-		if line.IsNotice {
-			text = "[" + text + "]"
-		}
-		if line.Source.Label != "" {
-			text = line.Source.Label + " | " + text
-		}
-		_, _ = out.WriteString(text + "\n") // Flush reports it
+		_, _ = out.WriteString(line.String() + "\n") // Flush reports it
 		count++
 	}
 	if err := errors.Join(out.Flush(), file.Close()); err != nil {

@@ -280,8 +280,11 @@ func logsNeedAPermission(t *testing.T, c *harness.Cluster) {
 	job := failingJob("private", 4, "a secret")
 	submitJob(t, c, job)
 	a := awaitFailed(c, job, 1)[0]
-	screen := openOnAlloc(c.Drover().With("NOMAD_TOKEN="+c.CreateToken("no-logs", readOnlyPolicy).SecretID), a)
+	drover := c.Drover().With("NOMAD_TOKEN=" + c.CreateToken("no-logs", readOnlyPolicy).SecretID)
+	drover.Run("logs", "private").Expect(1, "lacks read-logs in namespace default").ExpectNone("a secret")
+	drover.Run("logs", "private", "-f").Expect(1, "lacks read-logs in namespace default")
 
+	screen := openOnAlloc(drover, a)
 	screen.Await("exited with code 4", "lacks read-logs in namespace default")
 	screen.Press("l")
 	screen.Await("logs of private", "lacks read-logs in namespace default")

@@ -50,6 +50,8 @@ func TestOnOneCluster(t *testing.T) {
 		"logs keep to the limit":     logsKeepToTheConnectionLimit,
 		"logs resume":                logsResumeAfterABreak,
 		"logs need a permission":     logsNeedAPermission,
+		"logs are printed":           logsArePrinted,
+		"logs are printed live":      logsArePrintedAsTheyCome,
 		"evidence needs no key":      evidenceNeedsNoKey,
 		"evidence keeps to its row":  evidenceKeepsToItsRow,
 		"usage is live":              usageIsLive,
