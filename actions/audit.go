@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -89,7 +90,7 @@ type auditLog struct {
 	redact func(string) string // a message may repeat the token by mistake
 
 	mu        sync.Mutex
-	hasResult bool // after which nothing more is written
+	hasResult atomic.Bool // after which nothing more is written
 }
 
 func openAudit(path string, common auditLine, redact func(string) string) (*auditLog, error) {
@@ -141,10 +142,10 @@ func (l *auditLog) write(event auditEvent, line auditLine) error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.hasResult {
+	if l.hasResult.Load() {
 		return errors.New("the run has ended")
 	}
-	l.hasResult = event == auditResult
+	defer l.hasResult.Store(event == auditResult)
 	line.Version = auditVersion
 	line.Time = time.Now().UTC()
 	line.Event = event

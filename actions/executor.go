@@ -33,9 +33,10 @@ type Options struct {
 
 // Executor prepares plans and runs them.
 type Executor struct {
-	client *nomad.Client
-	timing timing
-	opts   Options
+	client  *nomad.Client
+	timing  timing
+	opts    Options
+	audited auditedRuns
 }
 
 // NewExecutor makes an executor.
@@ -125,6 +126,7 @@ func (e *Executor) beginAudit(r *Run, approval Approval) error {
 	if err := r.audit.write(auditPlan, auditLine{Plan: r.plan, Anyway: isOverridden}); err != nil {
 		return errors.Join(err, r.audit.close())
 	}
+	e.audited.add(r)
 	return nil
 }
 

@@ -32,6 +32,8 @@ type Plan struct {
 	// Message is the operator's reason, and the one field that callers set. It
 	// goes to the audit log, and into the metadata of a drain.
 	Message string `json:"message,omitempty"`
+
+	prefixes cluster.CommandPrefixes // for the commands that its run prints
 }
 
 // Commands lists the nomad commands that come nearest to the steps.

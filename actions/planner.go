@@ -51,6 +51,7 @@ func (p *planner) finish() *Plan {
 	if n := len(p.Targets); n > maxTargetsForPlainYes && p.Confirm == "" {
 		p.requireTyping(strconv.Itoa(n), "This acts on %d targets.", n)
 	}
+	p.applyPrefixes(p.snap.Connection.Prefixes)
 	return &p.Plan
 }
 

@@ -87,7 +87,7 @@ func (s *stepRun) execute(ctx context.Context) bool {
 		status.State = result.state
 		status.Ended = time.Now()
 		if result.detail != "" {
-			status.Detail = result.detail
+			status.Detail = s.run.plan.prefixes.Apply(result.detail)
 		}
 	})
 	status := s.status()
@@ -133,7 +133,7 @@ func (s *stepRun) status() StepStatus {
 
 // setDetail reports what the step waits for, or has found.
 func (s *stepRun) setDetail(format string, args ...any) {
-	if detail := cleanf(format, args...); detail != s.status().Detail {
+	if detail := s.run.plan.prefixes.Apply(cleanf(format, args...)); detail != s.status().Detail {
 		s.updateStatus(func(status *StepStatus) { status.Detail = detail })
 	}
 }
@@ -147,7 +147,7 @@ func (s *stepRun) setAllocProgress(allocs []AllocProgress) {
 
 // setVerdict gives a verdict on the step's target, in place of any earlier one.
 func (s *stepRun) setVerdict(question Question, answer cluster.Answer, reason string) {
-	verdict := Verdict{Question: question, Target: s.Target, Answer: answer, Reason: cluster.Clean(reason)}
+	verdict := Verdict{Question: question, Target: s.Target, Answer: answer, Reason: s.run.plan.prefixes.Apply(cluster.Clean(reason))}
 	s.run.mu.Lock()
 	isKnown := slices.Contains(s.run.state.Verdicts, verdict)
 	s.run.mu.Unlock()
@@ -167,7 +167,7 @@ func (s *stepRun) setVerdict(question Question, answer cluster.Answer, reason st
 // wasOverridden reports whether the operator overrode a refusal that gave this reason.
 func (s *stepRun) wasOverridden(reason string) bool {
 	refusal := s.run.plan.Refusal
-	return refusal != nil && strings.Contains(refusal.Reason, cluster.Clean(reason))
+	return refusal != nil && strings.Contains(refusal.Reason, s.run.plan.prefixes.Apply(cluster.Clean(reason)))
 }
 
 // jobKey is the job that the step's target is or belongs to.

@@ -83,6 +83,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	auditPath := actions.DefaultAuditPath()
 	options := actions.Options{LatestSnapshot: mirror.Latest, AuditPath: auditPath, DryRun: r.dryRun, Grace: r.grace}
 	executor := actions.NewExecutor(client, options)
+	in.signals.auditBeforeExit(executor)
 
 	began := time.Now()
 	plan, err := r.prepareInTime(ctx, mirror, executor, resolve)
@@ -102,7 +103,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	}
 	if r.dryRun {
 		out.println("\nThis was a dry run. Nothing was changed.")
-		return r.finish(in, exitOK, actionReport{Status: statusDryRun, Plan: plan}), nil
+		return r.finish(in, exitOK, actionReport{Status: statusDryRun, Plan: plan}), out.writeErr
 	}
 	run, err := executor.Start(ctx, plan, approval)
 	if err != nil {

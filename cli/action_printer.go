@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -33,6 +34,7 @@ type actionPrinter struct {
 	width    int          // to wrap at; 0 for a file or a pipe
 	hasBegun map[int]bool // by step, once its summary is printed
 	lastText map[statusKey]string
+	writeErr error // the first
 }
 
 // statusKey names a status whose changes are printed: a step's own, or that of
@@ -52,7 +54,10 @@ func newActionPrinter(to *os.File, isSilent bool) *actionPrinter {
 	return p
 }
 
-func (p *actionPrinter) println(text string) { fmt.Fprintln(p.out, text) }
+func (p *actionPrinter) println(text string) {
+	_, err := fmt.Fprintln(p.out, text)
+	p.writeErr = cmp.Or(p.writeErr, err)
+}
 
 // printWrapped prints text after a prefix, with later lines aligned under the first.
 func (p *actionPrinter) printWrapped(prefix, text string) {
@@ -60,7 +65,7 @@ func (p *actionPrinter) printWrapped(prefix, text string) {
 		indent := ansi.StringWidth(prefix)
 		var lines []string
 		line := ""
-		for word := range strings.SplitSeq(text, " ") {
+		for _, word := range splitOutsideCommand(text) {
 			if line != "" && indent+ansi.StringWidth(line+" "+word) >= p.width {
 				lines = append(lines, line)
 				line = ""

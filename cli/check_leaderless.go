@@ -21,6 +21,7 @@ func checkFailedOrLeaderless(in *invocation, options checkOptions, err error) in
 	in.printError(err)
 	onlyServers := cluster.NewBuilder()
 	onlyServers.Servers = leaderless.Status.Servers
+	onlyServers.Connection.Prefixes = leaderless.Status.Connection.Prefixes
 	result := rules.Evaluate(onlyServers.Snapshot(), leaderless.Status.ServerTime(time.Now()), options.rules)
 	result.Incomplete = []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
 	// If standard output fails too, the exit code is all that is left.

@@ -8,9 +8,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"golang.org/x/term"
 
@@ -52,6 +51,7 @@ type invocation struct {
 	args           []string // those that are not flags, with all that follow "--"
 	stdin          *os.File
 	stdout, stderr *os.File
+	signals        *signalWatcher
 }
 
 // usageError is a mistake in how the command was called.
@@ -66,11 +66,13 @@ func isUsageError(err error) bool {
 
 // Main runs the command that args name, and returns its exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
+	ctx, signals := watchSignals()
+	defer signals.close()
+	// net/http logs a 429 that comes before its request, which would spoil the screen.
+	log.SetOutput(io.Discard)
 
 	cmd, args := findCommand(args)
-	in := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	in := &invocation{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, signals: signals}
 	defer in.close()
 	run := cmd.defineAllFlags(in)
 	var code int
@@ -79,12 +81,13 @@ func Main(args []string) int {
 	if err == nil {
 		code, err = run(ctx, in)
 	}
+	if errors.Is(err, flag.ErrHelp) {
+		code = exitOK
+		err = printHelp(in.stdout, cmd)
+	}
 	switch {
 	case err == nil:
 		return code
-	case errors.Is(err, flag.ErrHelp):
-		printHelp(in.stdout, cmd)
-		return exitOK
 	case cmd.reportError != nil:
 		return cmd.reportError(in, err)
 	}

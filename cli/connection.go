@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -88,12 +89,28 @@ func (c *connection) connect() (*nomad.Client, error) {
 			return nil, usagef("cannot write the debug log: %v", err)
 		}
 	}
+	if err := c.checkVariables(); err != nil {
+		return nil, err
+	}
 	client, err := nomad.New(c.config)
 	if err != nil {
 		return nil, usageError{err}
 	}
 	c.client = client
 	return client, nil
+}
+
+// checkVariables refuses a target that only looks set. An empty variable counts as
+// unset, as it does for the nomad command. Blank flags have been refused already.
+func (c *connection) checkVariables() error {
+	for _, v := range []struct{ name, value string }{
+		{"NOMAD_ADDR", c.config.Address}, {"NOMAD_REGION", c.config.Region}, {"NOMAD_NAMESPACE", c.namespace},
+	} {
+		if v.value != "" && isBlank(v.value) {
+			return usagef("%s is blank; give it a value, or unset it", v.name)
+		}
+	}
+	return nil
 }
 
 func (c *connection) openDebugLog() error {
@@ -109,7 +126,9 @@ func (c *connection) openDebugLog() error {
 }
 
 // watchOptions is what the shared flags ask of the mirror.
-func (c *connection) watchOptions() watch.Options { return watch.Options{Scope: c.scope()} }
+func (c *connection) watchOptions() watch.Options {
+	return watch.Options{Scope: c.scope(), Prefixes: c.commandPrefixes}
+}
 
 // monitorOptions is watchOptions for the commands that show findings.
 func (c *connection) monitorOptions(poll bool) watch.Options {
@@ -124,8 +143,17 @@ func pollFlag(fs *flag.FlagSet) *bool {
 	return fs.Bool("poll", false, "list what changed instead of following the event stream, for thin links")
 }
 
-// redact hides the token in text that may repeat what was typed.
+// typedPassword matches the user and password of a URL, as greedily as a password requires.
+var typedPassword = regexp.MustCompile(`(://[^/:@\s]*:).*@`)
+
+// redact hides the token and any password in text that may repeat what was typed.
 func (c *connection) redact(s string) string {
+	for _, arg := range os.Args[1:] {
+		if match := typedPassword.FindStringSubmatch(arg); match != nil {
+			quoted := strconv.Quote(match[0])
+			s = strings.NewReplacer(match[0], match[1]+"[hidden]@", quoted[1:len(quoted)-1], match[1]+"[hidden]@").Replace(s)
+		}
+	}
 	const shortestToken = 6 // anything shorter would also match ordinary words
 	if token := strings.TrimSpace(c.config.Token); len(token) >= shortestToken {
 		return strings.ReplaceAll(s, token, "[hidden]")

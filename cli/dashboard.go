@@ -49,6 +49,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	if err != nil {
 		return exitFailed, err
 	}
+	in.signals.catchHangUp()
 	limitHeapGrowth(growthWhileListing)
 	mirror := watch.Start(ctx, client, in.monitorOptions(poll))
 	defer mirror.Close()
@@ -68,6 +69,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		ReadOnly:       in.config.ReadOnly,
 		Grace:          options.Grace,
 	})
+	in.signals.auditBeforeExit(executor)
 	results, err := tui.Run(ctx, tui.Options{
 		Source:   mirror,
 		Clock:    time.Now,

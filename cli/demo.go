@@ -99,7 +99,7 @@ func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, err
 		return exitFailed, nil
 	case <-time.After(demoGrace):
 	}
-	inner := &invocation{stdin: in.stdin, stdout: in.stdout, stderr: in.stderr}
+	inner := &invocation{stdin: in.stdin, stdout: in.stdout, stderr: in.stderr, signals: in.signals}
 	defer inner.close()
 	run := dashboardCommand().defineAllFlags(inner)
 	// The variables may describe a real cluster.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"flag"
+	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"drover/human"
 )
@@ -42,11 +44,31 @@ func parseFlags(fs *flag.FlagSet, args []string) ([]string, error) {
 			i++
 			value = args[i]
 		}
-		if err := fs.Set(arg.name, value); err != nil {
-			firstErr = cmp.Or(firstErr, badValueError(f, value, err))
-		}
+		firstErr = cmp.Or(firstErr, setFlag(fs, f, value))
 	}
 	return rest, firstErr
+}
+
+// flagsThatMayBeBlank are those for which nothing is a value: no message, and no log.
+var flagsThatMayBeBlank = []string{"m", "debug"}
+
+// setFlag refuses a blank value. It usually comes from an unset variable, and would
+// turn one namespace or group into all of them, or one cluster into another.
+func setFlag(fs *flag.FlagSet, f *flag.Flag, value string) error {
+	if isBlank(value) && !slices.Contains(flagsThatMayBeBlank, f.Name) {
+		return usagef("-%s is empty; is a variable unset?", f.Name)
+	}
+	if err := fs.Set(f.Name, value); err != nil {
+		return badValueError(f, value, err)
+	}
+	return nil
+}
+
+// isBlank reports whether text holds only spaces, invisible characters and quotes.
+func isBlank(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsSpace(r) && !unicode.Is(unicode.Cf, r) && r != '"' && r != '\''
+	})
 }
 
 // flagArg is an argument of the form -name or -name=value.

@@ -34,6 +34,30 @@ func TestFlagsStandAnywhere(t *testing.T) {
 	}
 }
 
+func TestEveryFlagRefusesABlankValue(t *testing.T) {
+	for _, cmd := range commands() {
+		cmd.flagSet().VisitAll(func(f *flag.Flag) {
+			for _, blank := range []string{"", " ", "\n", `""`, "\u200b"} {
+				_, err := parseFlags(cmd.flagSet(), []string{"-" + f.Name + "=" + blank})
+				if mayBeBlank := f.Name == "m" || f.Name == "debug"; isUsageError(err) == mayBeBlank {
+					t.Errorf("%s -%s=%q: got %v", cmd.title(), f.Name, blank, err)
+				}
+			}
+		})
+	}
+}
+
+func TestAnEmptyVariableIsUnsetAndABlankOneIsRefused(t *testing.T) {
+	for value, isRefused := range map[string]bool{"": false, " ": true, `""`: true} {
+		t.Setenv("NOMAD_NAMESPACE", value)
+		var c connection
+		c.define(flag.NewFlagSet("", flag.ContinueOnError))
+		if err := c.checkVariables(); isUsageError(err) != isRefused {
+			t.Errorf("%q: got %v", value, err)
+		}
+	}
+}
+
 func TestTheCommandMayFollowFlags(t *testing.T) {
 	for line, want := range map[string]string{
 		"-address a version": "version", "-read-only help": "help", "--version": "version",
@@ -58,7 +82,7 @@ func TestReadOnlyVariableErrsOnTheSafeSide(t *testing.T) {
 func TestHelpKeepsItsDescriptionsInOneColumn(t *testing.T) {
 	for _, cmd := range commands() {
 		var out strings.Builder
-		printHelp(&out, cmd)
+		_ = printHelp(&out, cmd)
 		for line := range strings.Lines(out.String()) {
 			if indent := len(line) - len(strings.TrimLeft(line, " ")); indent > 2 && indent != 28 {
 				t.Errorf("%s: %q is indented by %d", cmd.title(), line, indent)

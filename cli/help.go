@@ -31,14 +31,13 @@ func runHelp(_ context.Context, in *invocation) (int, error) {
 	if cmd == nil {
 		return exitUsage, unknownCommand(in.args[0])
 	}
-	printHelp(in.stdout, cmd)
-	return exitOK, nil
+	return exitOK, printHelp(in.stdout, cmd)
 }
 
 func (c *command) usage() string { return strings.TrimSpace(c.title() + " " + c.argsUsage) }
 
 // printHelp describes a command. The dashboard's help is drover's as a whole.
-func printHelp(w io.Writer, cmd *command) {
+func printHelp(w io.Writer, cmd *command) error {
 	var out strings.Builder
 	if cmd.name == "" {
 		out.WriteString("drover says what is wrong in a Nomad cluster, why, and what the safe fix is.\n\nCommands:\n")
@@ -55,7 +54,8 @@ func printHelp(w io.Writer, cmd *command) {
 	if !cmd.isOffline {
 		writeFlagHelp(&out, "Connection flags", new(connection).define)
 	}
-	_, _ = io.WriteString(w, out.String())
+	_, err := io.WriteString(w, out.String())
+	return err
 }
 
 // writeFlagHelp lists the flags that define declares, under a heading if there are any.

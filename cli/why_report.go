@@ -256,6 +256,6 @@ func (r *whyReport) readLog(ctx context.Context, client *nomad.Client) {
 	r.Log = &whyLog{AllocID: log.AllocID, Task: cluster.Clean(key.Task), Stream: log.Stream, Lines: []string{}, cause: rules.DescribeLog(log)}
 	if log.Line != "" {
 		r.Log.Lines = append(slices.Clone(log.Before), log.Line)
-		r.Log.Command = rules.LogsCommand(a.Namespace, log.AllocID, key.Task, log.Stream)
+		r.Log.Command = r.snap.Connection.Prefixes.Apply(rules.LogsCommand(a.Namespace, log.AllocID, key.Task, log.Stream))
 	}
 }

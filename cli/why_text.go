@@ -252,13 +252,13 @@ func (r *whyReport) gapSection() *whySection {
 		s.add(0, "could not read: %s", gap)
 	}
 	for _, u := range r.Unchecked {
-		s.add(0, "unchecked: %s", u)
+		s.add(0, "unchecked: %s", r.snap.Connection.Prefixes.Apply(u.String()))
 	}
 	if r.Hidden > 0 {
 		s.add(0, "%s hidden by -ignore or %s", human.Count(r.Hidden, "finding"), cluster.IgnoreMetaKey)
 	}
 	if r.otherProblems > 0 && r.Status == rules.StatusOK {
-		s.add(0, "elsewhere: %s; see drover check", human.Count(r.otherProblems, "problem"))
+		s.add(0, "elsewhere: %s; see %s", human.Count(r.otherProblems, "problem"), r.snap.Connection.Prefixes.Apply("drover check"))
 	}
 	return s
 }

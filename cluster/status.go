@@ -28,6 +28,8 @@ type Connection struct {
 	// ClockSkew is the servers' clock less the local one. It is zero unless the two
 	// clearly differ.
 	ClockSkew time.Duration
+	// Prefixes make a printed command go where this connection does.
+	Prefixes CommandPrefixes
 }
 
 // IsCurrent reports whether the data is fit to judge and to act on.

@@ -83,6 +83,15 @@ func (c *Client) Address() string { return c.agents[c.currentAgent.Load()].Strin
 // URL is the address of the agent in use in full, without any user or password.
 func (c *Client) URL() string { return c.agents[c.currentAgent.Load()].url() }
 
+// URLs is URL for every agent.
+func (c *Client) URLs() []string {
+	var urls []string
+	for _, a := range c.agents {
+		urls = append(urls, a.url())
+	}
+	return urls
+}
+
 // AgentCount is how many addresses there are to fail over between.
 func (c *Client) AgentCount() int { return len(c.agents) }
 

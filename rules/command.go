@@ -28,3 +28,12 @@ func NomadCommand(verb, namespace string, args ...string) string {
 func SkipShutdownDelayCommand(a *cluster.Alloc) string {
 	return NomadCommand("operator api -X PUT", "", "/v1/allocation/"+a.ID+"/stop?no_shutdown_delay=true")
 }
+
+// applyPrefixes makes every command in the finding reach the cluster that it is about.
+func (f *Finding) applyPrefixes(prefixes cluster.CommandPrefixes) {
+	f.Fix.Command = prefixes.Apply(f.Fix.Command)
+	f.Fix.Summary = prefixes.Apply(f.Fix.Summary)
+	for i := range f.Causes {
+		f.Causes[i].Text = prefixes.Apply(f.Causes[i].Text)
+	}
+}

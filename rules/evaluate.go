@@ -24,6 +24,7 @@ func Evaluate(snap *cluster.Snapshot, now time.Time, opts Options) Result {
 	d.quoteLogLines()
 	for _, f := range d.findings {
 		f.finalize(now)
+		f.applyPrefixes(snap.Connection.Prefixes)
 	}
 
 	inScope := slices.DeleteFunc(d.findings, func(f *Finding) bool { return !status.InScope(f.Subject.Namespace) })

@@ -225,6 +225,7 @@ func adviseOnTemplate(a *cluster.Alloc, message string) (summary string, fix Fix
 		namespace, _, _ = strings.Cut(path[at+1:], ".")
 		path = path[:at]
 	}
-	fix = Fix{Summary: "write the variable " + path, Command: NomadCommand("var put", namespace, path) + " KEY=VALUE"}
+	item := cluster.Placeholder("VAR_ITEM", "set it to KEY=VALUE")
+	fix = Fix{Summary: "write the variable " + path, Command: NomadCommand("var put", namespace, path) + " " + item}
 	return "template lacks " + path, fix
 }

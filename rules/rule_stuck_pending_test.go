@@ -18,7 +18,7 @@ func TestStuckPending(t *testing.T) {
 		{
 			name: "a variable is missing", want: Warning, rows: "stuck-pending web.app[0] (below-count web)",
 			setup:    func(w *world) { waiting(w, template, cluster.TaskEvent{Type: cluster.TaskUnhealthy}) },
-			contains: words("template lacks nomad/jobs/web", "nomad var put -namespace prod nomad/jobs/web KEY=VALUE"),
+			contains: words("template lacks nomad/jobs/web", `nomad var put -namespace prod nomad/jobs/web "${VAR_ITEM:?`),
 			cure:     func(w *world) { start(w.web0) },
 		},
 		{

@@ -143,6 +143,7 @@ func (m *Mirror) await(ctx context.Context, isWanted func(*publication) bool) (*
 // anything had changed.
 func (m *Mirror) publish(err error) bool {
 	previous := m.latest.Load()
+	m.updatePrefixes()
 	next := m.store.snapshot()
 	if next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
 		return false

@@ -1,6 +1,9 @@
 package watch
 
-import "drover/poller"
+import (
+	"drover/cluster"
+	"drover/poller"
+)
 
 // Options says how to watch.
 type Options struct {
@@ -12,6 +15,8 @@ type Options struct {
 	// Poller reads health checks and usage. Without one they stay unread. It serves
 	// one mirror only.
 	Poller *poller.Poller
+	// Prefixes gives cluster.Connection.Prefixes for the agent in use. It may be nil.
+	Prefixes func() cluster.CommandPrefixes
 
 	readsOnce bool
 }

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"drover/cluster"
+	"drover/nomad"
+)
+
+// commandPrefixes sets each variable in which the shell differs from this connection,
+// so that a printed command can be pasted. It never holds the token or a password.
+// Variables are used and not flags, because only they can undo what the shell has set.
+func (c *connection) commandPrefixes() cluster.CommandPrefixes {
+	shared := assignIfChanged("NOMAD_REGION", c.client.Region()) +
+		assignIfChanged("NOMAD_CACERT", c.config.CACert) +
+		assignIfChanged("NOMAD_CAPATH", c.config.CAPath) +
+		assignIfChanged("NOMAD_CLIENT_CERT", c.config.ClientCert) +
+		assignIfChanged("NOMAD_CLIENT_KEY", c.config.ClientKey) +
+		assignIfChanged("NOMAD_TLS_SERVER_NAME", c.config.TLSServerName)
+	// The nomad command knows fewer words for yes than drover does.
+	if shellSkips, _ := strconv.ParseBool(os.Getenv("NOMAD_SKIP_VERIFY")); shellSkips != c.config.SkipVerify {
+		shared += assign("NOMAD_SKIP_VERIFY", strconv.FormatBool(c.config.SkipVerify))
+	}
+
+	// A nomad command names its own namespace.
+	prefixes := cluster.CommandPrefixes{
+		Nomad:  nomadAddressAssignment(c.client.URL()) + shared,
+		Drover: shared + assignIfChanged("NOMAD_NAMESPACE", c.namespace),
+	}
+	if c.config.Address != os.Getenv("NOMAD_ADDR") {
+		prefixes.Drover = assign("NOMAD_ADDR", strings.Join(c.client.URLs(), ",")) + prefixes.Drover
+	}
+	if !strings.Contains(c.poller.ConsulAddress, "@") {
+		prefixes.Drover += assignIfChanged("CONSUL_HTTP_ADDR", c.poller.ConsulAddress)
+	}
+	return prefixes
+}
+
+// nomadAddressAssignment allows for the nomad command taking only one address, written in full.
+func nomadAddressAssignment(inUse string) string {
+	if u, err := url.Parse(inUse); err == nil && u.Scheme != "unix" && u.Path != "" {
+		// The nomad command would drop the prefix, and reach whatever else that host serves.
+		return "NOMAD_ADDR=" + cluster.Placeholder("DIRECT_ADDR", "set it to an address without a path") + " "
+	}
+	shells, err := url.Parse(cmp.Or(os.Getenv("NOMAD_ADDR"), nomad.DefaultAddress))
+	if err == nil {
+		shells.User = nil
+		if strings.TrimSuffix(shells.String(), "/") == inUse {
+			return ""
+		}
+	}
+	return assign("NOMAD_ADDR", inUse)
+}
+
+// prefixStart matches the first variable of a prefix in a sentence.
+var prefixStart = regexp.MustCompile(` (NOMAD|CONSUL)_[A-Z_]+=`)
+
+// splitOutsideCommand splits a sentence where it may be wrapped. From a prefix on it stays
+// whole, because a command on a line of its own would be pasted without its prefix.
+func splitOutsideCommand(text string) []string {
+	at := prefixStart.FindStringIndex(text)
+	if at == nil {
+		return strings.Split(text, " ")
+	}
+	return append(strings.Split(text[:at[0]], " "), text[at[0]+1:])
+}
+
+func assignIfChanged(variable, value string) string {
+	if os.Getenv(variable) == value {
+		return ""
+	}
+	return assign(variable, value)
+}
+
+func assign(variable, value string) string { return variable + "=" + cluster.ShellQuote(value) + " " }

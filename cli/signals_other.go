@@ -1,0 +1,14 @@
+//go:build !unix
+
+package cli
+
+import (
+	"os"
+	"syscall"
+)
+
+// isBlocked cannot tell here, so blocked output takes stopTimeout or a second signal.
+func isBlocked(*os.File) bool { return false }
+
+// raise does nothing where a process cannot signal itself.
+func raise(syscall.Signal) {}

@@ -1,0 +1,45 @@
+package cluster
+
+import (
+	"regexp"
+	"strings"
+)
+
+// CommandPrefixes hold the variables that make a printed command reach the cluster that
+// drover is reading, as "NAME=value " for each. They are empty where the shell's own do.
+type CommandPrefixes struct{ Nomad, Drover string }
+
+// commandOrQuote matches a quoted word, or else the start of a command: at the start of
+// the text, after an operator of the shell, or after a word that brings one into a sentence.
+var commandOrQuote = regexp.MustCompile(`(?:^|[ =])(?:\$?'[^']*'(?:\\''[^']*')*|"[^"]*")|` +
+	`(?:^|(?:&&|[;:]|\b(?:run|try|see|whether|with|then|use)) )` +
+	`(nomad (?:acl|alloc|deployment|eval|job|node|operator|plugin|server|service|system|var|volume)|` +
+	`drover (?:check|cleanup|drain|kill|restart|wait|why))\b`)
+
+// Apply puts the prefixes before each nomad and drover command in a command line or
+// a sentence. Applying them again changes nothing.
+func (p CommandPrefixes) Apply(text string) string {
+	if p == (CommandPrefixes{}) {
+		return text
+	}
+	var out strings.Builder
+	copied := 0
+	for _, match := range commandOrQuote.FindAllStringSubmatchIndex(text, -1) {
+		start := match[2]
+		if start < 0 {
+			continue
+		}
+		out.WriteString(text[copied:start])
+		copied = start
+		if strings.HasPrefix(text[start:], "nomad") {
+			out.WriteString(p.Nomad)
+		} else {
+			out.WriteString(p.Drover)
+		}
+	}
+	return out.String() + text[copied:]
+}
+
+// Placeholder stands in a command for a word that the operator must supply. Until the
+// variable is set, a shell prints the hint and runs nothing. The hint is plain words.
+func Placeholder(variable, hint string) string { return `"${` + variable + `:?` + hint + `}"` }
