@@ -104,7 +104,11 @@ func pullFault(text string) (dependencyFault, bool) {
 	image, reason, _ := strings.Cut(text, "`")
 	lowerReason := strings.ToLower(reason)
 	fault := dependencyFault{dependency: registryOf(image), state: outageStateIn(reason)}
-	if containsAnyOf(lowerReason, "docker.sock", "docker daemon") {
+	switch {
+	case containsAnyOf(lowerReason, "context deadline exceeded", "context canceled"):
+		// Nomad gave up on a pull that took too long or stood still. It may name Docker's socket.
+		fault.state = stateSilent
+	case containsAnyOf(lowerReason, "docker.sock", "docker daemon"):
 		return dependencyFault{}, false
 	}
 	if fault.state == "" && containsAnyOf(lowerReason, "unauthorized", "no basic auth credentials", "token has expired") {
@@ -189,4 +193,34 @@ func (dep dependency) fix(state string) Fix {
 		return Fix{Summary: "wait for the limit of " + dep.registry + " to pass, or log in to it or use a mirror"}
 	}
 	return Fix{Summary: "restore " + dep.registry + ", or the nodes' route to it; the jobs need no change"}
+}
+
+// adviseOnDependency is for one job that Vault or Consul fails, where no change to the job would help.
+func adviseOnDependency(failure cluster.Failure) settingAdvice {
+	fault, isFault := dependencyFaultInError(failure.Event.Message)
+	if !isFault || failure.ProcessRan() {
+		return settingAdvice{}
+	}
+	return settingAdvice{summary: fault.dependency.name + " " + fault.state, change: fault.dependency.fix(fault.state).Summary}
+}
+
+// explainTemplateSource corrects the advice to provide what a template lacks, where it
+// may be there already. Nomad calls it missing also while Consul or Vault does not answer.
+func (d *diagnosis) explainTemplateSource(f *Finding, message string) {
+	fault, needsConsul := dependencyFaultInWait(message)
+	whyUnread := d.whyConsulIsUnread()
+	switch {
+	case needsConsul && whyUnread != "":
+		f.addCause(1, "drover cannot read Consul either: %s", whyUnread)
+		f.Summary = "template waits for Consul"
+		f.Fix = consulDependency.fix(stateSilent)
+	case needsConsul && fault.doubtfulAbout == "":
+		f.addCause(1, "Consul answers that even with nothing, so it is down or refuses the node's token")
+		f.Summary = "template waits for Consul"
+		f.Fix = consulDependency.fix(stateSilent)
+	case needsConsul:
+		f.Fix.Summary += "; if it is there, see that Consul answers and lets the node read it"
+	case strings.Contains(message, "Missing: vault."):
+		f.Fix.Summary += "; if it is there, see that Vault is unsealed and lets the task read it"
+	}
 }

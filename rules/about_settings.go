@@ -89,7 +89,7 @@ func (d *diagnosis) adviseOnSettings(a *cluster.Alloc, failure cluster.Failure) 
 	case failure.Kind == cluster.FailedToStart && task.Image != "" && strings.Contains(event.Message, "Failed to pull"):
 		return settingAdvice{change: "correct the image " + task.Image + " of task " + task.Name + ", or its registry's access"}
 	}
-	return settingAdvice{}
+	return adviseOnDependency(failure)
 }
 
 func memoryLimitText(task cluster.TaskSpec) string {

@@ -26,6 +26,7 @@ const (
 	StopTaskDelay            // Task's own shutdown_delay runs; its process is alive
 	StopSignalled            // Task has had its kill signal and has not exited
 	StopPoststop             // only the poststop task Task is left
+	StopPulling              // Task has not started, and its driver is still pulling its image
 )
 
 // Stop is the state of an allocation that is meant to stop and has not.
@@ -46,6 +47,8 @@ type Stop struct {
 	ShutdownDelay time.Duration // the shutdown_delay that is running
 	// IsOverdue means that PhaseEnds has passed. It is never set on a guess.
 	IsOverdue bool
+
+	image string // of Task, in the phase StopPulling
 }
 
 // StatusText says in a few words how the stop stands: "Nomad kills it in 59m".
@@ -55,6 +58,8 @@ func (s Stop) StatusText(now time.Time) string {
 		return ""
 	case s.Phase == StopPoststop:
 		return "its poststop task still runs"
+	case s.Phase == StopPulling:
+		return "waiting for its image pull to end"
 	case s.IsOverdue && s.Phase == StopUnreported:
 		return "no word from its client for " + human.Duration(now.Sub(s.PhaseEnds))
 	case s.IsOverdue:
@@ -86,6 +91,7 @@ func StopOf(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) Stop {
 	if stop.Phase == StopUnreported && spec != nil {
 		stop.setFromSpec(a, spec, now)
 	}
+	stop.setFromPull(a, spec)
 	stop.IsOverdue = isExactSpec && !stop.PhaseEnds.IsZero() && now.Sub(stop.PhaseEnds) > reportLag
 	return stop
 }

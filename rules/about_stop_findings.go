@@ -47,6 +47,8 @@ func (d *diagnosis) describeStopPhase(stop Stop) string {
 		return text
 	case StopPoststop:
 		return "its poststop task " + stop.Task + " still runs, and Nomad sets that no limit"
+	case StopPulling:
+		return describePull(stop)
 	default:
 		return "its client has yet to report on the stop"
 	}

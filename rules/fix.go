@@ -150,6 +150,9 @@ func deploymentFix(kind RemedyKind, verb string, deployment *cluster.Deployment)
 // killAllocFix ends an allocation that is already meant to stop. A SIGKILL does
 // not end a shutdown_delay, and must name its task.
 func killAllocFix(a *cluster.Alloc, stop Stop, summary string) Fix {
+	if stop.Phase == StopPulling {
+		return awaitPullFix(a)
+	}
 	fix := Fix{Summary: summary, LosesWork: true, Remedy: Remedy{Kind: KillAlloc, Job: a.JobKey(), AllocID: a.ID}}
 	if stop.Phase == StopSignalled || stop.Phase == StopPoststop {
 		fix.Command = NomadCommand("alloc signal -s SIGKILL", a.Namespace, a.ID, stop.Task)

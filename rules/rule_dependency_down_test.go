@@ -79,6 +79,11 @@ func TestDependencyDown(t *testing.T) {
 			},
 			cure: func(w *world) { w.c1.Attributes["vault.version"] = "1.21.4" },
 		},
+		{
+			name: "pulls time out", want: Warning, contains: words("r.example does not answer"),
+			setup: failPulls(`Post "http://%2Frun%2Fdocker.sock/v1.41/images/create": context deadline exceeded`),
+		},
+		{name: "pulls stand still", setup: failPulls("context canceled"), want: Warning, contains: words("does not answer")},
 		{name: "not missing images", setup: failPulls("manifest unknown")},
 		{name: "not new images that refuse a login", setup: failPulls("unauthorized: authentication required")},
 		{name: "not the Docker daemon", setup: failPulls("dial unix /var/run/docker.sock: connect: connection refused")},
@@ -93,4 +98,28 @@ func TestDependencyDown(t *testing.T) {
 			},
 		},
 	})
+}
+
+func TestOneJobThatADependencyFails(t *testing.T) {
+	runRuleCases(t, StuckPending, []ruleCase{
+		{
+			name: "a key while Consul is down", want: Warning, contains: words("restore Consul", "connection refused"),
+			setup: func(w *world) {
+				w.awaitTemplates("kv.block(a)")
+				w.extras = append(w.extras, func(b *cluster.Builder) { b.SetConsul(&cluster.ConsulState{WhyDown: "connection refused"}) })
+			},
+		},
+		{
+			name: "a query that Consul always answers", want: Warning, contains: words("restore Consul"),
+			setup: func(w *world) { w.awaitTemplates("health.service(db|passing)") },
+		},
+		{
+			name: "a key", want: Warning, contains: words("provide a", "see that Consul answers"),
+			setup: func(w *world) { w.awaitTemplates("kv.block(a)") },
+		},
+	})
+	runRuleCases(t, BelowCount, []ruleCase{{
+		name: "Vault is sealed", want: Critical, contains: words("Vault is sealed", "unseal Vault"),
+		setup: func(w *world) { w.failJobs(w.c1, cluster.TaskKilling, sealedError) },
+	}})
 }

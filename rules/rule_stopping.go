@@ -39,6 +39,9 @@ func (d *diagnosis) explainStopInProgress(f *Finding, a *cluster.Alloc, stop Sto
 	f.Summary = stop.StatusText(d.now)
 	f.addCause(1, "%s", d.describeStopPhase(stop))
 	f.Fix = Fix{Summary: "wait: " + f.Summary}
+	if stop.Phase == StopPulling {
+		f.Fix = awaitPullFix(a)
+	}
 	if waiter := d.whatWaitsForStop(a); waiter != "" {
 		f.addCause(1, "%s waits for it", waiter)
 		f.Fix = waitOrKillFix(a, stop)

@@ -171,6 +171,7 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 	case event.Type == cluster.TaskTemplate:
 		f.addCause(1, "a template of task %s cannot render: %s", t.Name, message)
 		f.Summary, f.Fix = adviseOnTemplate(a, event.Message)
+		d.explainTemplateSource(f, event.Message)
 	case t.HasStarted() && t.Restarts > 0:
 		f.Summary = "prestart task " + t.Name + " keeps failing"
 		f.addCause(1, "its prestart task %s has been restarted %s", t.Name, human.Count(t.Restarts, "time"))
