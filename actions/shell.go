@@ -44,7 +44,12 @@ func (e *Executor) Shell(ctx context.Context, sh Shell, terminal nomad.Terminal)
 		return 0, auditError(err)
 	}
 	command := []string{"/bin/sh", "-c", shellScript, "sh", sh.Term}
+	output := &firstOutput{Writer: terminal.Out}
+	terminal.Out = output
 	code, err := e.client.Exec(ctx, sh.Alloc, sh.Task, command, terminal)
+	if err == nil {
+		err = whyShellNeverStarted(code, output.kept)
+	}
 	result := run.state
 	result.Ended = time.Now()
 	result.Outcome, result.Summary = summarizeShell(ctx, code, err)
