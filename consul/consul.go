@@ -4,6 +4,7 @@ package consul
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -101,6 +102,9 @@ func (c *Client) explain(err error) error {
 	status, hasStatus := errors.AsType[api.StatusError](err)
 	_, isTransport := errors.AsType[*url.Error](err)
 	text := c.describe(err)
+	if why := whyTLSFails(err); why != "" {
+		return fmt.Errorf("%w: %s", ErrSettings, why)
+	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w in time", ErrDown)
@@ -114,6 +118,26 @@ func (c *Client) explain(err error) error {
 		return fmt.Errorf("%w: %s", ErrDown, text)
 	}
 	return fmt.Errorf("%w: %s", ErrSettings, text)
+}
+
+// whyTLSFails names the setting to change, or is empty for an error of another kind.
+func whyTLSFails(err error) string {
+	_, isUnknownAuthority := errors.AsType[x509.UnknownAuthorityError](err)
+	_, isOtherName := errors.AsType[x509.HostnameError](err)
+	text := err.Error()
+	switch {
+	case isUnknownAuthority:
+		return "its certificate is signed by an unknown authority; set CONSUL_CACERT"
+	case isOtherName:
+		return "its certificate is for another name; set CONSUL_TLS_SERVER_NAME"
+	case strings.Contains(text, "remote error: tls:") && strings.Contains(text, "certificate"):
+		return "it wants a client certificate that it trusts; set CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "it does not speak HTTPS; use http://"
+	case strings.Contains(text, "HTTP request to an HTTPS server"):
+		return "it speaks HTTPS; use https://"
+	}
+	return ""
 }
 
 // describe words an error as one short line without secrets. It leaves out the URL

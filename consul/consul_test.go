@@ -84,6 +84,28 @@ func TestFailures(t *testing.T) {
 	}
 }
 
+func TestTLSFailuresNameTheSetting(t *testing.T) {
+	secure := httptest.NewTLSServer(http.NotFoundHandler())
+	defer secure.Close()
+	plain := httptest.NewServer(http.NotFoundHandler())
+	defer plain.Close()
+	for address, want := range map[string]string{
+		secure.URL: "CONSUL_CACERT",
+		"http://" + secure.Listener.Addr().String(): "use https://",
+		"https://" + plain.Listener.Addr().String(): "use http://",
+	} {
+		client, err := New(address)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, err = client.Health(t.Context(), 0, 0)
+		client.Close()
+		if !errors.Is(err, ErrSettings) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", address, err, want)
+		}
+	}
+}
+
 func TestAddressesThatAreRefused(t *testing.T) {
 	for _, address := range []string{" ", "https://user:password@consul", "ftp://consul"} {
 		if _, err := New(address); !errors.Is(err, ErrSettings) || strings.Contains(err.Error(), "user:") {
