@@ -27,6 +27,7 @@ type Agent struct {
 	program     *program
 	ports       portBlock
 	commandLine []string
+	keepsRoot   bool // only under the build tag stack
 	isFrozen    atomic.Bool
 }
 
@@ -102,6 +103,7 @@ func (a *Agent) start() error {
 		env = append(env, "GOMAXPROCS=1", "GOGC=400")
 	}
 	request := supervisorRequest{Op: opStart, Agent: a.Name, Args: a.commandLine, Env: env, LogPath: a.logPath()}
+	request.KeepsRoot = a.keepsRoot
 	if _, err := c.supervisor.call(request); err != nil {
 		return fmt.Errorf("cannot start %s: %w", a.Name, err)
 	}

@@ -43,9 +43,10 @@ const (
 type supervisorRequest struct {
 	Op    supervisorOp
 	Agent string
-	// Args, Env and LogPath are for opStart.
+	// The rest is for opStart.
 	Args, Env []string
 	LogPath   string
+	KeepsRoot bool
 }
 
 type supervisorReply struct {

@@ -129,7 +129,7 @@ func (s *supervisor) startAgent(request supervisorRequest) (pid int, err error) 
 	}
 	defer func() { _ = log.Close() }()
 	cmd := &exec.Cmd{Path: request.Args[0], Args: request.Args, Env: request.Env, Dir: s.dir, Stdout: log, Stderr: log}
-	if isRoot() {
+	if isRoot() && !request.KeepsRoot {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobodyID, Gid: nobodyID}}
 	}
 	if err := cmd.Start(); err != nil {
