@@ -20,6 +20,11 @@ type CheckSpec struct {
 	Type      string // http, tcp, grpc or script
 	PortLabel string // its own, or else its service's
 	Interval  time.Duration
+	Timeout   time.Duration
+	// FailuresBeforeCritical is how many runs in a row must fail before Consul says so.
+	FailuresBeforeCritical int
+	// StartsPassing means that its initial_status lets it pass before it has run.
+	StartsPassing bool
 	// OnUpdate is require_healthy, ignore_warnings or ignore.
 	OnUpdate string
 	// RestartLimit and RestartGrace are its check_restart block. The limit is 0 without one.

@@ -10,7 +10,9 @@ type wireServiceSpec struct {
 	Name, Provider, PortLabel string
 	Checks                    []struct {
 		Name, Type, PortLabel, OnUpdate string
-		Interval                        durationNanos
+		InitialStatus                   string
+		Interval, Timeout               durationNanos
+		FailuresBeforeCritical          int
 		CheckRestart                    struct {
 			Limit int
 			Grace durationNanos
@@ -29,13 +31,16 @@ func appendServiceSpecs(specs []cluster.ServiceSpec, task string, blocks []wireS
 		}
 		for _, check := range w.Checks {
 			spec.Checks = append(spec.Checks, cluster.CheckSpec{
-				Name:         intern(names, check.Name),
-				Type:         intern(names, check.Type),
-				PortLabel:    intern(names, cmp.Or(check.PortLabel, w.PortLabel)),
-				Interval:     check.Interval.duration(),
-				OnUpdate:     intern(names, check.OnUpdate),
-				RestartLimit: check.CheckRestart.Limit,
-				RestartGrace: check.CheckRestart.Grace.duration(),
+				Name:                   intern(names, check.Name),
+				Type:                   intern(names, check.Type),
+				PortLabel:              intern(names, cmp.Or(check.PortLabel, w.PortLabel)),
+				Interval:               check.Interval.duration(),
+				Timeout:                check.Timeout.duration(),
+				FailuresBeforeCritical: check.FailuresBeforeCritical,
+				StartsPassing:          check.InitialStatus == "passing" || check.InitialStatus == "warning",
+				OnUpdate:               intern(names, check.OnUpdate),
+				RestartLimit:           check.CheckRestart.Limit,
+				RestartGrace:           check.CheckRestart.Grace.duration(),
 			})
 		}
 		specs = append(specs, spec)
