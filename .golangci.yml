@@ -87,7 +87,7 @@ linters:
         actions:
           files: ["**/actions/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/fit, drover/nomad, drover/rules]
+          allow: [drover/clock, drover/cluster, drover/consul, drover/crash, drover/human, drover/fit, drover/nomad, drover/rules]
           deny: *layers
         theme:
           files: ["**/theme/*.go", "!$test"]

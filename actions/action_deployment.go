@@ -26,8 +26,36 @@ var (
 func (r PromoteDeployment) plan(p *planner) {
 	if d := planDeploymentUpdate(p, OpPromote, promoteUpdate, r.ID); d != nil {
 		p.addConsequence("Nomad replaces the remaining copies with version %d. drover does not wait for that.", d.JobVersion)
+		for _, g := range filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
+			for _, c := range idleCanaries(g, p.forecast(groupKey{job: d.JobKey(), name: g.Name}).copies) {
+				p.refuseUnlessAnyway("%s: %s", canaryRisk(c), c.problem())
+			}
+		}
 	}
 }
+
+// idleCanaries lists a group's canaries that do not serve. Nomad calls a canary
+// healthy once, and promotes it whatever happens afterwards.
+func idleCanaries(g cluster.DeploymentGroup, copies []copyState) []copyState {
+	var idle []copyState
+	serving := 0
+	for _, id := range g.Canaries {
+		c := findCopy(copies, &cluster.Alloc{ID: id})
+		if c.isServing() {
+			serving++
+		} else {
+			idle = append(idle, c)
+		}
+	}
+	if serving >= g.DesiredCanaries {
+		// The list keeps a canary that has been replaced.
+		return filter(idle, func(c copyState) bool { return !c.isGone })
+	}
+	return idle
+}
+
+// canaryRisk holds nothing that changes, so that the executor can tell whether it was accepted.
+func canaryRisk(c copyState) string { return "canary " + cluster.ShortID(c.ID) + " is not serving" }
 
 func (r FailDeployment) plan(p *planner) {
 	d := planDeploymentUpdate(p, OpFailDeployment, failUpdate, r.ID)
@@ -66,7 +94,7 @@ func planDeploymentUpdate(p *planner, op Op, update deploymentUpdate, id string)
 		p.refuse("cannot %s deployment %s: %s", update.verb, shortID, why)
 	}
 	p.addStep(Step{
-		Op: op, Target: p.addTarget(Target(d.Subject())),
+		Op: op, Target: p.addTarget(Target(d.Subject())), Args: Args{Job: d.JobID},
 		Summary: cleanf("%s deployment %s of %s", update.verb, shortID, d.JobKey()),
 		Command: rules.NomadCommand("deployment "+update.verb, d.Namespace, d.ID),
 	})

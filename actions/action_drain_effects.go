@@ -49,7 +49,7 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 	work := sortNodeWork(p, n, ignoreSystem)
 	for _, a := range work.services {
 		if group := p.snap.Job(a.JobKey()).Group(a.Group); group != nil && group.Count == 1 {
-			p.warn("%s has only one copy, so there is a gap: it is down until its replacement has started.", groupName(a))
+			p.warnOfGap(a, "%s has only one copy, so there is a gap: it is down until its replacement has started.", groupName(a))
 		}
 	}
 	describe := func(allocs []*cluster.Alloc, format string) {

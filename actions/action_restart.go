@@ -47,7 +47,7 @@ var restartAction = declare(declaration[Restart]{
 	targets: Targets{kinds: []cluster.Kind{cluster.KindJob, cluster.KindAlloc}},
 	command: &Command{
 		Summary:    "Restart in lifecycle order, waiting for health between batches",
-		AnywayHelp: "restart despite a deployment, a blocked evaluation or an ineligible node",
+		AnywayHelp: "restart despite a deployment, a blocked evaluation, an ineligible node or other copies that do not serve",
 		helpRank:   3,
 	},
 	key:           &Key{Name: "R", Label: "restart", Help: "Restart allocations or a job, in lifecycle order"},

@@ -115,9 +115,9 @@ func warnOfDowntime(p *planner, batch []*cluster.Alloc, mode RestartMode, runnin
 		}
 		switch {
 		case copies == 1:
-			p.warn("%s has only one running copy, so there is a gap: it is down %s.", group, howLong)
+			p.warnOfGap(a, "%s has only one running copy, so there is a gap: it is down %s.", group, howLong)
 		case copiesInBatch[group] >= copies:
-			p.warn("All %d copies of %s are in one batch, so there is a gap: each is down %s.", copies, group, howLong)
+			p.warnOfGap(a, "All %d copies of %s are in one batch, so there is a gap: each is down %s.", copies, group, howLong)
 		case a.JobType.RunsOnEveryNode():
 			p.warn("There is a gap on each node: its copy of %s is down %s.", group, howLong)
 		}

@@ -31,12 +31,13 @@ func (r Restart) plan(p *planner) {
 		p.refuseIfBrokerPaused()
 		checkReplacementsFit(p, allocs)
 	}
-	if len(allocs) > r.Batch {
+	batches := r.splitIntoBatches(p, allocs)
+	if len(batches) > 1 {
 		p.addConsequence("%s restart %d at a time. The next begin once those are healthy, "+
 			"and the first failure halts the rest.", human.Count(len(allocs), "allocation"), r.Batch)
 	}
 	runningCopies := map[string]int{}
-	for batch := range slices.Chunk(allocs, r.Batch) {
+	for _, batch := range batches {
 		for _, a := range batch {
 			p.addTarget(Target(a.Subject()))
 			for _, risk := range restartRisks(p.snap, a, r.Mode) {
@@ -52,6 +53,23 @@ func (r Restart) plan(p *planner) {
 		warnOfDowntime(p, batch, r.Mode, runningCopies)
 		p.nextBatch()
 	}
+}
+
+// splitIntoBatches puts the copies that do not serve first, in batches of their own.
+func (r Restart) splitIntoBatches(p *planner, allocs []*cluster.Alloc) [][]*cluster.Alloc {
+	byAnswer := map[cluster.Answer][]*cluster.Alloc{}
+	for _, a := range allocs {
+		answer := p.serving(a).Answer
+		byAnswer[answer] = append(byAnswer[answer], a)
+	}
+	if n := len(byAnswer[cluster.Yes]); n > 0 && n < len(allocs) {
+		p.addConsequence("The copies that do not serve go first.")
+	}
+	var batches [][]*cluster.Alloc
+	for _, answer := range []cluster.Answer{cluster.No, cluster.CannotTell, cluster.Yes} {
+		batches = slices.AppendSeq(batches, slices.Chunk(byAnswer[answer], r.Batch))
+	}
+	return batches
 }
 
 // findAllocs lists what the request covers, and names it for the title.
@@ -101,7 +119,7 @@ func (r Restart) keepRestartable(p *planner, allocs []*cluster.Alloc) []*cluster
 func (r Restart) addReplaceSteps(p *planner, a *cluster.Alloc) {
 	t := Target(a.Subject())
 	job := p.snap.Job(a.JobKey())
-	args := Args{Job: a.JobID, Node: a.NodeID, JobIndex: job.JobModifyIndex}
+	args := Args{Job: a.JobID, Group: a.Group, Node: a.NodeID, JobIndex: job.JobModifyIndex}
 	p.addStep(Step{
 		Op: OpStopAlloc, Target: t, Args: args,
 		Summary: cleanf("stop %s on %s", t, a.NodeName),
@@ -167,7 +185,7 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 		timeout := Duration(task.KillTimeout + healthyDeadline(spec))
 		p.addStep(Step{
 			Op: OpRestartTask, Target: t,
-			Args:    Args{Job: a.JobID, Node: a.NodeID, Task: task.Name, Restarts: state.Restarts, Timeout: timeout},
+			Args:    Args{Job: a.JobID, Group: a.Group, Node: a.NodeID, Task: task.Name, Restarts: state.Restarts, Timeout: timeout},
 			Summary: cleanf("restart task %s of %s", nameWithRole(task), t),
 			Command: rules.NomadCommand("alloc restart -task "+cluster.ShellQuote(task.Name), a.Namespace, a.ID),
 		})
@@ -181,7 +199,7 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 	}
 	p.addStep(Step{
 		Op: OpAwaitSettled, Target: t,
-		Args:    Args{Job: a.JobID, Settle: Duration(r.Settle), Timeout: Duration(r.Settle + healthyDeadline(spec))},
+		Args:    Args{Job: a.JobID, Settle: Duration(r.Settle), Timeout: Duration(r.Settle + checkLag(spec) + healthyDeadline(spec))},
 		Summary: cleanf("wait for %s to stay up for %s and pass its checks", t, human.Duration(r.Settle)),
 	})
 	p.addConsequence("%s restarts one task at a time, each back before the next is touched: %s.",

@@ -20,6 +20,9 @@ type Options struct {
 	// LatestSnapshot gives the mirror's newest snapshot. It explains why a drain waits,
 	// and rechecks room between nodes. No verdict rests on it.
 	LatestSnapshot func() *cluster.Snapshot
+	// ConsulAddress is where the checks that Consul runs are read. Without it, a plan
+	// says that it cannot see them.
+	ConsulAddress string
 	// AuditPath is the path of the audit log: see DefaultAuditPath.
 	AuditPath string
 	// ReadOnly refuses every plan that would change something. So does a
@@ -50,6 +53,9 @@ type Approval struct {
 	Anyway  bool          // override a refusal that allows it
 	Typed   string        // must equal Plan.Confirm
 	Timeout time.Duration // for the whole run; 0 for none
+	// IsUnattended means that nobody can be asked again. Work that has arrived since
+	// the plan then halts the run only if it would come to harm.
+	IsUnattended bool
 }
 
 // Start runs a plan in the background. If it returns an error, nothing was
@@ -73,6 +79,7 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		}
 	}
 	r := e.newRun(plan)
+	r.isUnattended = approval.IsUnattended
 	if plan.HasChanges() {
 		if err := e.beginAudit(r, approval); err != nil {
 			return nil, errors.New(cleanf("%v", auditError(err)))
@@ -93,12 +100,14 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 
 func (e *Executor) newRun(plan *Plan) *Run {
 	r := &Run{
-		executor: e,
-		plan:     plan,
-		id:       strings.ToLower(rand.Text()[:12]),
-		started:  time.Now(),
-		done:     make(chan struct{}),
-		changed:  make(chan struct{}),
+		executor:    e,
+		plan:        plan,
+		id:          strings.ToLower(rand.Text()[:12]),
+		started:     time.Now(),
+		done:        make(chan struct{}),
+		changed:     make(chan struct{}),
+		guard:       guard{reader: e.newServingReader(), stoppedBy: map[string]Target{}},
+		seenServing: map[string]copyState{},
 	}
 	r.state = Progress{
 		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,

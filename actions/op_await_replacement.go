@@ -61,7 +61,36 @@ func (w *replacementWait) probe(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	w.recordTaskEvents(replacement)
-	return w.isReady(replacement)
+	isUp, err := w.isUp(replacement)
+	if err != nil || !isUp || replacement.HasEnded() {
+		return isUp, err
+	}
+	return w.isServing(ctx, replacement)
+}
+
+func replacementName(a *cluster.Alloc) string {
+	return "its replacement " + cluster.ShortID(a.ID) + " on " + a.NodeName
+}
+
+// isServing asks for the replacement's checks. Nomad gives no verdict on a system job,
+// may be told to ignore checks, and never takes a verdict back.
+func (w *replacementWait) isServing(ctx context.Context, next *cluster.Alloc) (bool, error) {
+	missing, err := w.readNotServing(ctx, []*cluster.Alloc{next}, noSince)
+	name := replacementName(next)
+	switch {
+	case err != nil:
+		return false, err
+	case len(missing) > 0:
+		w.setDetail("%s runs, and does not serve yet: %s", name, missing[0].problem())
+		return false, nil
+	case w.run.unseenHealthOf(next.ID) != "":
+		w.setDetail("%s is running; drover cannot see its health: %s", name, w.run.unseenHealthOf(next.ID))
+	case w.Args.Settle > 0:
+		w.setDetail("%s is running", name)
+	default:
+		w.setDetail("%s is healthy", name)
+	}
+	return true, nil
 }
 
 // findReplacementID is empty while one may still come. It reads the evaluations
@@ -104,9 +133,9 @@ func (w *replacementWait) findReplacementID(ctx context.Context) (string, error)
 	return "", stepFailed("it is stopped, and Nomad has placed no successor")
 }
 
-// isReady reports how the replacement stands, and fails the step if it has gone wrong.
-func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
-	name := "its replacement " + cluster.ShortID(next.ID) + " on " + next.NodeName
+// isUp reports whether the servers call the replacement healthy or settled, and fails the step if it has gone wrong.
+func (w *replacementWait) isUp(next *cluster.Alloc) (bool, error) {
+	name := replacementName(next)
 	settle := time.Duration(w.Args.Settle)
 	switch {
 	case next.ClientStatus == cluster.ClientComplete && next.JobType.IsBatch() && !next.IsMeantToStop():
@@ -128,10 +157,11 @@ func (w *replacementWait) isReady(next *cluster.Alloc) (bool, error) {
 		if w.runningSince.IsZero() {
 			w.runningSince = time.Now()
 		}
+		if time.Since(w.runningSince) >= settle {
+			return true, nil
+		}
 		w.setDetail("%s is running", name)
-		return time.Since(w.runningSince) >= settle, nil
 	case next.Health == cluster.Healthy && next.ClientStatus == cluster.ClientRunning:
-		w.setDetail("%s is healthy", name)
 		return true, nil
 	default:
 		w.setDetail("%s runs, and is not healthy yet%s", name, troubleSuffix(next))

@@ -14,6 +14,7 @@ import (
 var (
 	OpPromote = declareOp(operation{
 		name: "promote-deployment", permission: submitJobOr("promote-deployment"), run: promoteUpdate.run,
+		stops: promotionStops,
 	})
 	OpFailDeployment = declareOp(operation{
 		name: "fail-deployment", permission: submitJobOr("fail-deployment"), run: failUpdate.run,
@@ -31,13 +32,16 @@ type deploymentUpdate struct {
 	fields map[string]any
 	// whyNotWhileActive says why an active deployment cannot take it. It may be nil.
 	whyNotWhileActive func(*cluster.Deployment) string
-	tookEffect        func(*cluster.Deployment) bool
+	// recheck makes any further reads just before the update. It may be nil.
+	recheck    func(*stepRun, context.Context, *cluster.Deployment) error
+	tookEffect func(*cluster.Deployment) bool
 }
 
 var (
 	promoteUpdate = deploymentUpdate{
 		verb: "promote", endpoint: "promote", fields: map[string]any{"All": true},
 		whyNotWhileActive: whyNotPromotable,
+		recheck:           (*stepRun).recheckCanaries,
 		tookEffect: func(d *cluster.Deployment) bool {
 			return !slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
 		},
@@ -67,6 +71,21 @@ func whyNotPromotable(d *cluster.Deployment) string {
 	return ""
 }
 
+func (s *stepRun) recheckCanaries(ctx context.Context, d *cluster.Deployment) error {
+	for _, g := range filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
+		copies, err := s.readServing(ctx, groupKey{job: d.JobKey(), name: g.Name}, noSince, g.Canaries...)
+		if err != nil {
+			return err
+		}
+		for _, c := range idleCanaries(g, copies) {
+			if !s.wasOverridden(canaryRisk(c)) {
+				return planOutgrown(0, "%s: %s", canaryRisk(c), c.problem())
+			}
+		}
+	}
+	return nil
+}
+
 func whyNotResumable(d *cluster.Deployment) string {
 	if d.Status != cluster.DeploymentPaused {
 		return "it is not paused"
@@ -93,6 +112,9 @@ func (u deploymentUpdate) run(s *stepRun, ctx context.Context) error { //nolint:
 		}
 		if why := u.whyNot(d); why != "" {
 			return targetChanged("%s", why)
+		}
+		if u.recheck != nil {
+			return u.recheck(s, ctx, d)
 		}
 		return nil
 	})

@@ -13,7 +13,7 @@ import (
 
 // The operations that set a node's drain.
 var (
-	OpDrain       = declareOp(operation{name: "drain", permission: nodeWrite, run: (*stepRun).drain})
+	OpDrain       = declareOp(operation{name: "drain", permission: nodeWrite, run: (*stepRun).drain, stops: drainStops})
 	OpCancelDrain = declareOp(operation{name: "cancel-drain", permission: nodeWrite, run: (*stepRun).cancelDrain})
 	OpNudgeDrain  = declareOp(operation{name: "nudge-drain", permission: nodeWrite, run: (*stepRun).nudgeDrain})
 )

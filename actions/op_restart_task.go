@@ -3,19 +3,18 @@ package actions
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"drover/cluster"
 	"drover/human"
-	"drover/nomad"
 )
 
 // The operations of a restart in place.
 var (
-	OpRestartTask  = declareOp(operation{name: "restart-task", permission: allocLifecycle, run: (*stepRun).restartTask})
+	OpRestartTask = declareOp(operation{
+		name: "restart-task", permission: allocLifecycle, run: (*stepRun).restartTask, stops: restartStops,
+	})
 	OpAwaitSettled = declareOp(operation{name: "await-settled", onlyWaits: true, run: (*stepRun).awaitSettled})
 )
 
@@ -36,8 +35,8 @@ func (s *stepRun) restartTask(ctx context.Context) error {
 	case before.Restarts != s.Args.Restarts || lastSignal.Time.After(before.StartedAt):
 		return targetChanged("task %s has been restarted", s.Args.Task)
 	}
-	s.setDetail("waiting for it to exit")
 	err = s.send(ctx, writeCall{
+		detail:           "waiting for it to exit",
 		method:           http.MethodPut,
 		path:             "/v1/client/allocation/" + a.ID + "/restart",
 		body:             map[string]any{"TaskName": s.Args.Task},
@@ -139,7 +138,7 @@ func (s *stepRun) awaitSettled(ctx context.Context) error {
 			s.setDetail("it has run to its end")
 			return true, nil
 		}
-		return s.doChecksPass(ctx)
+		return s.doChecksPass(ctx, a, began)
 	})
 	if errors.Is(err, errPollTimeout) {
 		return stepFailed("not healthy within %s: %s", human.Duration(s.timeout()), s.status().Detail)
@@ -150,23 +149,21 @@ func (s *stepRun) awaitSettled(ctx context.Context) error {
 	return s.verifyStopOrder(mapSlice(s.memory.restartedTasks, func(args Args) []string { return []string{args.Task} }))
 }
 
-// doChecksPass asks the node about Nomad's own checks. Consul's are not visible.
-func (s *stepRun) doChecksPass(ctx context.Context) (bool, error) {
-	var checks map[string]struct{ Check, Mode, Status, Output string }
-	err := s.client.Get(ctx, "/v1/client/allocation/"+s.Target.ID+"/checks", nomad.InNamespace(s.Target.Namespace), &checks)
-	if err != nil && !nomad.IsNotFound(err) {
+// doChecksPass reports whether a restarted copy serves, on results newer than its restart.
+func (s *stepRun) doChecksPass(ctx context.Context, a *cluster.Alloc, restartedBy time.Time) (bool, error) {
+	missing, err := s.readNotServing(ctx, []*cluster.Alloc{a}, restartedBy)
+	switch {
+	case err != nil:
 		return false, err
-	}
-	for _, id := range slices.Sorted(maps.Keys(checks)) {
-		if c := checks[id]; c.Mode != "readiness" && c.Status != "success" {
-			s.setDetail("check %s reports %s: %.200s", c.Check, c.Status, cluster.MaskCredentials(c.Output))
-			return false, nil
-		}
-	}
-	if len(checks) == 0 {
-		s.setDetail("it stayed up; it has no checks that Nomad runs")
-	} else {
+	case len(missing) > 0:
+		s.setDetail("%s", missing[0].problem())
+		return false, nil
+	case s.run.unseenHealthOf(a.ID) != "":
+		s.setDetail("it stayed up; drover cannot see its health: %s", s.run.unseenHealthOf(a.ID))
+	case a.Spec != nil && a.Spec.HasChecks():
 		s.setDetail("it stayed up, and its checks pass")
+	default:
+		s.setDetail("it stayed up; it has no checks")
 	}
 	return true, nil
 }

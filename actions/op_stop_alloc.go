@@ -10,8 +10,12 @@ import (
 
 // The operations that stop an allocation.
 var (
-	OpStopAlloc     = declareOp(operation{name: "stop-alloc", permission: allocLifecycle, run: (*stepRun).stopAlloc})
-	OpStopDuplicate = declareOp(operation{name: "stop-duplicate", permission: allocLifecycle, run: (*stepRun).stopDuplicate})
+	OpStopAlloc = declareOp(operation{
+		name: "stop-alloc", permission: allocLifecycle, run: (*stepRun).stopAlloc, stops: restartStops,
+	})
+	OpStopDuplicate = declareOp(operation{
+		name: "stop-duplicate", permission: allocLifecycle, run: (*stepRun).stopDuplicate, stops: duplicateStops,
+	})
 )
 
 // stopAlloc stops an allocation so that Nomad replaces it.

@@ -14,6 +14,9 @@ type operation struct {
 	// that changes something calls recheck and then send.
 	run func(*stepRun, context.Context) error
 
+	// stops declares what the operation stops, if anything. Its run must be safe to
+	// repeat up to its first send, where the guard may hold it back.
+	stops *stopping
 	// onlyWaits marks an operation that changes nothing.
 	onlyWaits bool
 	// maxParallel bounds the targets that a batch with this operation works on at

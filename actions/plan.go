@@ -21,6 +21,11 @@ type Plan struct {
 	LeftOut      []LeftOut `json:"left_out"`
 	Fit          FitResult `json:"fit,omitempty"` // of a drain
 
+	// Affected is the work that the steps stop or restart, and Promises says how many
+	// copies of each of its groups keep serving. The sentences above tell of both.
+	Affected []Target  `json:"affected"`
+	Promises []Promise `json:"promises"`
+
 	// Refusal is why the plan must not run; nil if it may.
 	Refusal *Refusal `json:"refusal"`
 	// Confirm is what the operator must type before the plan runs, and Caution
@@ -49,7 +54,10 @@ func (p *Plan) Commands() []string {
 
 // newPlan makes an empty plan, whose lists are [] in JSON and not null.
 func newPlan() Plan {
-	return Plan{Targets: []Target{}, Steps: []Step{}, Consequences: []string{}, Warnings: []string{}, LeftOut: []LeftOut{}}
+	return Plan{
+		Targets: []Target{}, Steps: []Step{}, Consequences: []string{}, Warnings: []string{}, LeftOut: []LeftOut{},
+		Affected: []Target{}, Promises: []Promise{},
+	}
 }
 
 // HasChanges reports whether any step changes the cluster.
@@ -122,8 +130,9 @@ type Step struct {
 // Args are a step's arguments, and what it expects to find. Each operation
 // uses a few.
 type Args struct {
-	Job  string `json:"job,omitempty"`  // that the target belongs to
-	Node string `json:"node,omitempty"` // that the target is on
+	Job   string `json:"job,omitempty"`   // that the target belongs to
+	Group string `json:"group,omitempty"` // of that job
+	Node  string `json:"node,omitempty"`  // that the target is on
 	// Alloc is the allocation behind a registration, or the copy to be kept.
 	Alloc string   `json:"alloc,omitempty"`
 	Task  string   `json:"task,omitempty"`

@@ -29,10 +29,13 @@ type planner struct {
 	batch  int          // that new steps join
 	facts  *serverFacts // what Prepare has read for it; empty in a draft
 	toRead wantedReads  // what it asks Prepare to read
+
+	forecasts     map[groupKey]*groupForecast
+	announcedGaps []groupKey
 }
 
 func planRequest(snap *cluster.Snapshot, req Request, now time.Time, facts *serverFacts) *planner {
-	p := &planner{Plan: newPlan(), snap: snap, now: now, batch: 1, facts: facts}
+	p := &planner{Plan: newPlan(), snap: snap, now: now, batch: 1, facts: facts, forecasts: map[groupKey]*groupForecast{}}
 	if !snap.Connection.IsCurrent() {
 		p.refuse("drover has no current picture of the cluster: %s", strings.Join(snap.Incomplete(), "; "))
 	}
@@ -44,6 +47,7 @@ func planRequest(snap *cluster.Snapshot, req Request, now time.Time, facts *serv
 	p.Action = action.Name
 	p.refuseOnError(action.validate(req))
 	req.plan(p)
+	p.addPromises()
 	return p
 }
 

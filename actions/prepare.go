@@ -23,13 +23,15 @@ type wantedReads struct {
 	summaries    []cluster.JobKey // to be compared with their allocations
 	movingJobs   []cluster.JobKey // to be planned without drainedNodes
 	drainedNodes []string
-	revert       *Revert // whose version is to be read
+	revert       *Revert    // whose version is to be read
+	groups       []groupKey // whose copies are to be asked whether they serve
 }
 
 // serverFacts are the server's answers to wantedReads.
 type serverFacts struct {
 	isRead      bool // false in a draft
 	permissions nomad.Permissions
+	serving     *servingReading
 
 	mu            sync.Mutex
 	allocs        map[string]*cluster.Alloc // nil for one that Nomad does not know
@@ -45,7 +47,7 @@ func (f *serverFacts) update(write func()) {
 	write()
 }
 
-// Prepare makes a plan that can be run. To what Draft knows it adds exact specs,
+// Prepare makes a plan that can be run. To what Draft knows it adds exact specs, who serves,
 // the scheduler's view of a drain, the proofs of a cleanup and the token's
 // permissions. It changes nothing. What goes wrong becomes the plan's Refusal.
 func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Request) *Plan {
@@ -105,7 +107,8 @@ func (e *Executor) readFacts(ctx context.Context, snap *cluster.Snapshot, wanted
 		return nil, err
 	}
 	facts.readCollected(ctx, e.client, wanted.directories)
-	return facts, ctx.Err()
+	facts.serving, err = e.newServingReader().read(ctx, wanted.groups)
+	return facts, err
 }
 
 func (f *serverFacts) readAlloc(ctx context.Context, client *nomad.Client, id string) error {

@@ -13,10 +13,15 @@ type Progress struct {
 	Plan    *Plan   `json:"-"`
 	Outcome Outcome `json:"outcome"`
 	// Summary says in one sentence how it ended; empty until then.
-	Summary  string       `json:"summary"`
-	Stopping bool         `json:"-"`     // asked to stop, and finishing a call
-	Steps    []StepStatus `json:"steps"` // one for each of Plan.Steps
-	Verdicts []Verdict    `json:"verdicts"`
+	Summary string `json:"summary"`
+	// Detail is what the run waits for after its last step.
+	Detail string `json:"-"`
+	// NeedsNewPlan means that the run halted because it would have done more harm than
+	// its plan said, at a point from which the same request can be planned again.
+	NeedsNewPlan bool         `json:"needs_new_plan,omitempty"`
+	Stopping     bool         `json:"-"`     // asked to stop, and finishing a call
+	Steps        []StepStatus `json:"steps"` // one for each of Plan.Steps
+	Verdicts     []Verdict    `json:"verdicts"`
 	// Order is what the tasks of a restart or a kill really did, oldest first.
 	Order    []LifecycleEvent `json:"order"`
 	Warnings []string         `json:"warnings"` // such as an audit log that could not be written

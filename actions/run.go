@@ -8,10 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"drover/cluster"
-	"drover/crash"
 	"drover/human"
 )
 
@@ -31,18 +28,25 @@ type Run struct {
 	audit    *auditLog
 	stop     context.CancelCauseFunc
 	done     chan struct{}
+	guard    guard
 
-	mu        sync.Mutex
-	state     Progress
-	latest    *Progress     // a copy of state; nil after a change
-	changed   chan struct{} // closed and replaced at each change
-	haltCause *haltCause    // of the first step that went wrong
+	isUnattended bool // see Approval
+
+	mu          sync.Mutex
+	state       Progress
+	latest      *Progress            // a copy of state; nil after a change
+	changed     chan struct{}        // closed and replaced at each change
+	haltCause   *haltCause           // of the first step that went wrong
+	seenServing map[string]copyState // by allocation ID
 }
 
 // haltCause is why no further step begins.
 type haltCause struct {
-	reason       string
-	isUnverified bool // see stepError
+	reason         string
+	isUnverified   bool // see stepError
+	isOutgrown     bool // see stepError
+	wasInterrupted bool // the run was stopped while it read its copies for the last time
+	target         Target
 }
 
 // Latest is how the run stands now.
@@ -119,42 +123,24 @@ func (r *Run) halt(cause *haltCause) {
 	}
 }
 
+func (r *Run) warn(format string, args ...any) {
+	r.update(func(p *Progress) { p.Warnings = appendUnique(p.Warnings, cleanf(format, args...)) })
+}
+
 func (r *Run) execute(ctx context.Context) {
-	steps := r.plan.Steps
-	for start := 0; start < len(steps); {
-		end := start + 1
-		for end < len(steps) && steps[end].Batch == steps[start].Batch {
-			end++
-		}
-		r.executeBatch(ctx, start, end)
-		start = end
+	r.executeBatches(ctx)
+	if p := r.Latest(); p.Count(Done)+p.Count(Skipped) == len(p.Steps) {
+		r.verifyStillServing(ctx)
 	}
 	r.finish(ctx)
 }
 
-// executeBatch runs the steps from start up to end, different targets side by side.
-func (r *Run) executeBatch(ctx context.Context, start, end int) {
-	var batch errgroup.Group
-	var targets []Target
-	stepIndexes := map[Target][]int{}
-	for i := start; i < end; i++ {
-		step := &r.plan.Steps[i]
-		if stepIndexes[step.Target] == nil {
-			targets = append(targets, step.Target)
-		}
-		stepIndexes[step.Target] = append(stepIndexes[step.Target], i)
-		if limit := operations[step.Op].maxParallel; limit > 0 {
-			batch.SetLimit(limit)
-		}
+// stepOutsidePlan lets the run itself read and wait as its last step did.
+func (r *Run) stepOutsidePlan() *stepRun {
+	return &stepRun{
+		Step: &r.plan.Steps[len(r.plan.Steps)-1], index: noStep, memory: &targetMemory{},
+		run: r, client: r.executor.client, timing: r.executor.timing,
 	}
-	for _, target := range targets {
-		batch.Go(func() error {
-			defer crash.Guard()
-			r.executeTarget(ctx, stepIndexes[target])
-			return nil
-		})
-	}
-	_ = batch.Wait() // steps report their errors through the run
 }
 
 // executeTarget takes one target through its steps.
@@ -179,6 +165,7 @@ func (r *Run) executeTarget(ctx context.Context, stepIndexes []int) {
 			return
 		}
 	}
+	r.guard.release(r.plan.Steps[stepIndexes[0]].Target)
 }
 
 func (r *Run) finish(ctx context.Context) {
@@ -192,6 +179,13 @@ func (r *Run) finish(ctx context.Context) {
 	result.Stopping = false
 	result.Ended = time.Now()
 	result.Outcome, result.Summary = summarize(&result, r.haltedBy(), context.Cause(ctx))
+	if result.Outcome == Verified {
+		result.Summary += r.unseenHealthNote()
+	}
+	if halt := r.haltedBy(); halt != nil && halt.isOutgrown {
+		// Planning a restart again would repeat what is done. A node that is drained stays so.
+		result.NeedsNewPlan = result.Count(NotDone) == len(result.Steps) || halt.target.Kind == cluster.KindNode
+	}
 	if err := errors.Join(r.audit.write(auditResult, auditLine{Result: &result}), r.audit.close()); err != nil {
 		result.Warnings = append(slices.Clone(result.Warnings), cluster.Clean(auditError(err).Error()))
 	}
@@ -211,15 +205,18 @@ func summarize(p *Progress, halt *haltCause, stopCause error) (outcome Outcome, 
 	switch {
 	case total == 0:
 		return Verified, "Nothing to do."
-	case finished == total:
+	case finished == total && halt == nil:
 		return Verified, "Verified: " + counts + "."
 	case p.Count(Unknown) > 0:
 		return Unverified, "Outcome unknown: " + counts + ". Look before you try again."
+	case halt != nil && halt.wasInterrupted:
+		counts += ", but not every copy was seen to serve at the end"
 	case halt != nil && halt.isUnverified:
 		return Unverified, "Could not verify: " + halt.reason + ". " + counts + "."
 	case halt != nil:
 		return Halted, "Halted: " + halt.reason + ". " + counts + "."
-	case errors.Is(stopCause, errTimedOut):
+	}
+	if errors.Is(stopCause, errTimedOut) {
 		return TimedOut, "Timed out: " + counts + "."
 	}
 	return Stopped, "Stopped: " + counts + "."

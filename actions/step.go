@@ -17,17 +17,21 @@ type stepRun struct {
 	run    *Run
 	client *nomad.Client
 	timing timing
-	index  int           // in the plan's steps
+	index  int           // in the plan's steps, or noStep
 	memory *targetMemory // shared by the steps of its target
 
 	wasSent     bool // its change may have reached the server
 	wasAnswered bool // the server said that it did
 }
 
+// noStep is the index of a stepRun that reports through Progress.Detail.
+const noStep = -1
+
 // targetMemory is what the steps of one target hand on to each other.
 type targetMemory struct {
-	wasStopped bool   // this run has stopped the allocation
-	evalID     string // of the evaluation that the latest change caused
+	wasStopped   bool   // this run has stopped the allocation
+	stopsServing bool   // the guard has let a step stop a copy that may have been serving
+	evalID       string // of the evaluation that the latest change caused
 	// indexBeforeStop is lower than the CreateIndex of the allocation's replacement.
 	indexBeforeStop uint64
 	restartedTasks  []Args // of the steps that have restarted a task, in order
@@ -42,6 +46,10 @@ type stepError struct {
 	// isUnverified means that drover could not see the outcome, as opposed to
 	// seeing it go wrong.
 	isUnverified bool
+	// isOutgrown means that the step would have done more harm than the plan said.
+	isOutgrown bool
+	// recovery is how long that may take to pass by itself; 0 if it will not.
+	recovery time.Duration
 }
 
 func (e *stepError) Error() string { return e.detail }
@@ -80,7 +88,7 @@ func (s *stepRun) execute(ctx context.Context) bool {
 	if err != nil {
 		err = &stepError{state: NotDone, detail: cleanf("%v", auditError(err))}
 	} else {
-		err = operations[s.Op].run(s, ctx)
+		err = s.runOperation(ctx)
 	}
 	result, wasInterrupted := s.classify(ctx, err)
 	s.updateStatus(func(status *StepStatus) {
@@ -92,11 +100,14 @@ func (s *stepRun) execute(ctx context.Context) bool {
 	})
 	status := s.status()
 	if err := s.run.audit.write(auditStepEnd, auditLine{Number: s.index + 1, Status: &status}); err != nil {
-		s.run.update(func(p *Progress) { p.Warnings = appendUnique(p.Warnings, cleanf("%v", auditError(err))) })
+		s.run.warn("%v", auditError(err))
 	}
 	succeeded := result.state == Done || result.state == Skipped
 	if !succeeded && !wasInterrupted {
-		s.run.halt(&haltCause{reason: s.Summary + ": " + status.Detail, isUnverified: result.isUnverified})
+		s.run.halt(&haltCause{
+			reason: s.Summary + ": " + status.Detail, target: s.Target,
+			isUnverified: result.isUnverified, isOutgrown: result.isOutgrown,
+		})
 	}
 	return succeeded
 }
@@ -133,7 +144,10 @@ func (s *stepRun) status() StepStatus {
 
 // setDetail reports what the step waits for, or has found.
 func (s *stepRun) setDetail(format string, args ...any) {
-	if detail := s.run.plan.prefixes.Apply(cleanf(format, args...)); detail != s.status().Detail {
+	detail := s.run.plan.prefixes.Apply(cleanf(format, args...))
+	if s.index == noStep {
+		s.run.update(func(p *Progress) { p.Detail = detail })
+	} else if detail != s.status().Detail {
 		s.updateStatus(func(status *StepStatus) { status.Detail = detail })
 	}
 }

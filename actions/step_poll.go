@@ -21,6 +21,9 @@ type timing struct {
 	firstProbeTimeout time.Duration
 	busyTimeout       time.Duration // in place of outageTimeout, while a server turns requests away
 	stopGrace         time.Duration // for the call under way, after the run is stopped
+	nodeTimeout       time.Duration // for a node to answer; a call to a frozen one would hang for 24 s
+	// recoveryTimeout is for a copy to serve again. It outlasts the default delay of a task's restart.
+	recoveryTimeout time.Duration
 	// orphanRecheckDelay parts the two reads that prove a registration orphaned.
 	orphanRecheckDelay time.Duration
 	minPollInterval    time.Duration
@@ -34,6 +37,8 @@ var defaultTiming = timing{
 	firstProbeTimeout:  7 * time.Second,
 	busyTimeout:        2 * time.Minute,
 	stopGrace:          3 * time.Second,
+	nodeTimeout:        4 * time.Second,
+	recoveryTimeout:    20 * time.Second,
 	orphanRecheckDelay: 3 * time.Second,
 	minPollInterval:    100 * time.Millisecond,
 	maxPollInterval:    time.Second,

@@ -23,6 +23,9 @@ type writeCall struct {
 	body   any // sent as JSON
 	reply  any // decoded into, if not nil
 
+	// detail, if set, is shown once the guard has let the call through.
+	detail string
+
 	// tookEffect looks for the call's effect. It is nil where there is none to see.
 	tookEffect probe
 	// isAlreadyGone recognises a refusal that only means the target has gone.
@@ -40,8 +43,14 @@ type evalReply struct{ EvalID string }
 // send makes a call, once, and sees that it took effect. When no answer comes
 // it looks for the effect instead of sending again.
 func (s *stepRun) send(ctx context.Context, call writeCall) error {
+	if err := s.guardStop(ctx); err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if call.detail != "" {
+		s.setDetail("%s", call.detail)
 	}
 	if call.query == nil {
 		call.query = url.Values{}

@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -80,42 +77,80 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	}
 	mirror := watch.Start(context.WithoutCancel(ctx), client, in.watchOptions())
 	defer mirror.Close()
-	auditPath := actions.DefaultAuditPath()
-	options := actions.Options{LatestSnapshot: mirror.Latest, AuditPath: auditPath, DryRun: r.dryRun, Grace: r.grace}
-	executor := actions.NewExecutor(client, options)
+	executor := actions.NewExecutor(client, actions.Options{
+		LatestSnapshot: mirror.Latest,
+		ConsulAddress:  in.poller.ConsulAddress,
+		AuditPath:      actions.DefaultAuditPath(),
+		DryRun:         r.dryRun,
+		Grace:          r.grace,
+	})
 	in.signals.auditBeforeExit(executor)
+	var halted *actions.Progress // the latest run that changed something, and then needed a new plan
+	for {
+		report, err := r.planAndRun(ctx, in, mirror, executor, resolve)
+		switch result := report.Result; {
+		case err != nil && halted != nil:
+			fmt.Fprintln(in.stderr, "drover: the new plan was not run:", reasonNotRun(in, err))
+			return r.finishRun(in, halted), nil
+		case err != nil:
+			return exitFailed, err
+		case result == nil:
+			return r.finish(in, exitOK, report), nil
+		case !result.NeedsNewPlan || r.yes || ctx.Err() != nil:
+			return r.finishRun(in, result), nil
+		case result.Count(actions.NotDone) < len(result.Steps):
+			halted = result
+		}
+		fmt.Fprint(in.stderr, "\nThe cluster has changed since that plan, so here is a new one.\n\n")
+	}
+}
 
+// planAndRun makes one plan, asks, and runs it. The report of a dry run has no result.
+func (r *actionRunner) planAndRun(
+	ctx context.Context, in *invocation, mirror *watch.Mirror, executor *actions.Executor, resolve actions.Resolver,
+) (actionReport, error) {
 	began := time.Now()
 	plan, err := r.prepareInTime(ctx, mirror, executor, resolve)
 	if err != nil {
-		return exitFailed, err
+		return actionReport{}, err
 	}
-	approval := actions.Approval{Anyway: r.anyway, Typed: plan.Confirm}
-	if *r.timeout > 0 {
-		approval.Timeout = max(*r.timeout-time.Since(began), time.Nanosecond)
+	r.spendTimeout(began)
+	if r.willAsk(in, plan) {
+		if err := discardTypeahead(in.stdin); err != nil {
+			return actionReport{}, refused(plan, "cannot discard what was typed before the plan: "+err.Error())
+		}
 	}
 	out := newActionPrinter(in.stdout, r.json)
 	if !r.onlyWaits {
-		out.printPlan(plan, client.Address(), r.anyway)
+		out.printPlan(plan, in.client.Address(), r.anyway)
 	}
-	if err := r.approve(ctx, in, plan, client.Address()); err != nil {
-		return exitFailed, err
+	if err := r.approve(ctx, in, plan, in.client.Address()); err != nil {
+		return actionReport{}, err
 	}
 	if r.dryRun {
 		out.println("\nThis was a dry run. Nothing was changed.")
-		return r.finish(in, exitOK, actionReport{Status: statusDryRun, Plan: plan}), out.writeErr
+		return actionReport{Status: statusDryRun, Plan: plan}, out.writeErr
 	}
+	defer r.spendTimeout(time.Now())
+	approval := actions.Approval{Anyway: r.anyway, Typed: plan.Confirm, Timeout: *r.timeout, IsUnattended: r.yes}
 	run, err := executor.Start(ctx, plan, approval)
 	if err != nil {
-		return exitFailed, refused(plan, err.Error())
+		return actionReport{}, refused(plan, err.Error())
 	}
 	if !r.onlyWaits && len(plan.Steps) > 0 {
 		out.println("")
 	}
 	out.printProgress(ctx, run)
 	result := run.Wait()
-	out.printResult(result, auditPath)
-	return r.finishRun(in, result), nil
+	out.printResult(result, actions.DefaultAuditPath())
+	return actionReport{Status: string(result.Outcome), Plan: plan, Result: result}, nil
+}
+
+// spendTimeout takes the time since began off -timeout, which does not count the questions.
+func (r *actionRunner) spendTimeout(began time.Time) {
+	if *r.timeout > 0 {
+		*r.timeout = max(*r.timeout-time.Since(began), time.Nanosecond)
+	}
 }
 
 // finishRun returns the exit code of a run that has ended.
@@ -178,59 +213,4 @@ func (r *actionRunner) prepare(
 	plan := executor.Prepare(ctx, snap, request)
 	plan.Message = cluster.Clean(r.message)
 	return plan, nil
-}
-
-// approve returns an error unless the plan may go ahead.
-func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *actions.Plan, address string) error {
-	switch {
-	case plan.IsRefused(r.anyway) && plan.Refusal.Overridable:
-		return refused(plan, "refused: "+plan.Refusal.Reason+". Add -anyway to go ahead regardless")
-	case plan.IsRefused(r.anyway):
-		return refused(plan, "refused: "+plan.Refusal.Reason)
-	case r.yes || r.dryRun || !plan.HasChanges():
-		return nil
-	case !isTerminal(in.stdin) || !isTerminal(in.stderr):
-		return refused(plan, "there is no terminal to ask on; add -yes to go ahead")
-	case r.json || !isTerminal(in.stdout):
-		newActionPrinter(in.stderr, false).printPlan(plan, address, r.anyway)
-	}
-	if !askToConfirm(ctx, in, plan) {
-		return &planNotRunError{status: statusDeclined, plan: plan, reason: "not confirmed"}
-	}
-	return nil
-}
-
-func askToConfirm(ctx context.Context, in *invocation, plan *actions.Plan) bool {
-	if plan.Confirm == "" {
-		fmt.Fprintf(in.stderr, "\n%s? [y/N] ", plan.Title)
-	} else {
-		fmt.Fprintf(in.stderr, "\n%s\nType %s to go ahead: ", plan.Caution, plan.Confirm)
-	}
-	answer, ok := readAnswer(ctx, in.stdin)
-	if !ok {
-		fmt.Fprintln(in.stderr)
-		return false
-	}
-	if plan.Confirm != "" {
-		return answer == plan.Confirm
-	}
-	answer = strings.ToLower(answer)
-	return answer == "yes" || answer == "y"
-}
-
-// readAnswer reads one whole line. Its goroutine ends with the process if ctx
-// ends first, since a read from a terminal cannot be interrupted everywhere.
-func readAnswer(ctx context.Context, from *os.File) (answer string, ok bool) {
-	lines := make(chan string, 1)
-	go func() {
-		defer close(lines)
-		if line, err := bufio.NewReader(from).ReadString('\n'); err == nil {
-			lines <- strings.TrimSpace(line)
-		}
-	}()
-	select {
-	case answer, ok = <-lines:
-	case <-ctx.Done():
-	}
-	return answer, ok
 }

@@ -130,6 +130,10 @@ func (p *actionPrinter) printProgress(ctx context.Context, run *actions.Run) {
 		for i := range progress.Steps {
 			p.printStepChanges(progress, i)
 		}
+		hasChanged := p.updateStatus(statusKey{step: len(progress.Steps)}, progress.Detail)
+		if hasChanged && progress.Detail != "" {
+			p.printWrapped(time.Now().Format(time.TimeOnly)+" ", progress.Detail)
+		}
 		if progress.IsFinished() {
 			return
 		}

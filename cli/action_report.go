@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"drover/actions"
 	"drover/cluster"
@@ -45,6 +46,14 @@ func (e *planNotRunError) Error() string { return e.reason + ". Nothing was chan
 
 func refused(plan *actions.Plan, reason string) error {
 	return &planNotRunError{status: statusRefused, plan: plan, reason: reason}
+}
+
+// reasonNotRun words an error without saying that nothing was changed.
+func reasonNotRun(in *invocation, err error) string {
+	if notRun, ok := errors.AsType[*planNotRunError](err); ok {
+		return notRun.reason
+	}
+	return cluster.Clean(in.redact(strings.TrimSuffix(err.Error(), "; nothing was changed")))
 }
 
 // reportActionError prints an error, also as JSON if that was asked for, and

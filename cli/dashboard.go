@@ -65,6 +65,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	}
 	executor := actions.NewExecutor(client, actions.Options{
 		LatestSnapshot: mirror.Latest,
+		ConsulAddress:  in.poller.ConsulAddress,
 		AuditPath:      actions.DefaultAuditPath(),
 		ReadOnly:       in.config.ReadOnly,
 		Grace:          options.Grace,

@@ -215,7 +215,7 @@ func (p *planPane) start(m *model, typed string) tea.Cmd {
 	if list := m.topList(); list != nil {
 		list.clearMarks()
 	}
-	return m.watchRun(run)
+	return m.watchRun(run, p)
 }
 
 func (p *planPane) view(m *model, f views.Frame) []views.Line {

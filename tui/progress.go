@@ -38,7 +38,8 @@ type runList struct {
 type watchedRun struct {
 	*actions.Run
 	progress       *actions.Progress
-	wasResultShown bool // in full, in its progress pane
+	plan           *planPane // that started it
+	wasResultShown bool      // in full, in its progress pane
 }
 
 type progressMsg struct {
@@ -97,8 +98,8 @@ func (rs *runList) stopAll() []*actions.Progress {
 
 // watchRun follows a run that has just started. One that waits for anything
 // opens its progress; a quick one leaves the operator where the effect shows.
-func (m *model) watchRun(started *actions.Run) tea.Cmd {
-	r := &watchedRun{Run: started, progress: started.Latest()}
+func (m *model) watchRun(started *actions.Run, plan *planPane) tea.Cmd {
+	r := &watchedRun{Run: started, progress: started.Latest(), plan: plan}
 	m.runs.add(r)
 	m.addRunEvent(r.progress, "drover began: "+r.progress.Plan.Title)
 	if r.progress.Plan.HasWaits() {
@@ -113,12 +114,25 @@ func (m *model) handleProgress(msg progressMsg) tea.Cmd {
 	msg.run.progress = progress
 	if progress.IsFinished() {
 		m.addRunEvent(progress, "drover ended: "+progress.Plan.Title+". "+progress.Summary)
-		return nil
+		return m.askAgainIfNeeded(msg.run)
 	}
 	ctx := m.ctx
 	return tea.Tick(progressInterval, func(time.Time) tea.Msg {
 		return progressMsg{run: msg.run, progress: msg.run.Next(ctx, progress)}
 	})
+}
+
+// askAgainIfNeeded shows a new plan for a run that has outgrown its own, unless
+// the operator has left the run's progress or is typing.
+func (m *model) askAgainIfNeeded(r *watchedRun) tea.Cmd {
+	shown, isProgress := m.topPane().(*progressPane)
+	isWatched := isProgress && shown.run == r || !r.progress.Plan.HasWaits() && m.topList() != nil
+	if !r.progress.NeedsNewPlan || !isWatched || m.prompt != nil {
+		return nil
+	}
+	m.pushPane(r.plan)
+	m.showWarning("The cluster has changed since that plan. Read the new one.")
+	return r.plan.replan(m, r.plan.request)
 }
 
 // addRunEvent adds a line about a run to the Events view.

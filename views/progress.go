@@ -32,6 +32,9 @@ func runStatus(p *actions.Progress) string {
 	if p.Stopping {
 		return "stopping, " + status
 	}
+	if p.Detail != "" {
+		return status + ", " + p.Detail
+	}
 	return status
 }
 
