@@ -1,7 +1,6 @@
 package actions
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -27,10 +26,12 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 		p.refuseIfBrokerPaused()
 	}
 	schedulerFailures, whyUnchecked := askScheduler(p, moving, nodeIDs)
-	failures := simulateDrain(p.snap, nodeIDs)
+	packing := packDrain(p.snap, nodeIDs)
+	failures := describeStranded(packing)
 	if len(failures) == 0 {
 		failures = schedulerFailures
 	}
+	doubts := describeDoubts(packing, func(job cluster.JobKey) bool { return p.facts.moves[job].failures != nil })
 	switch {
 	case len(failures) > 0:
 		p.Fit = WillNotFit
@@ -45,12 +46,16 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 	case len(p.snap.Incomplete()) > 0 || !p.snap.Access.AllNamespaces:
 		p.Fit = NotChecked
 		p.warn("Whether the work fits elsewhere is not checked in full: drover cannot see all that uses the nodes.")
+	case len(doubts) > 0:
+		p.Fit = NotChecked
+		p.warn("Cannot tell whether all the work fits elsewhere: %s.", strings.Join(doubts, "; "))
 	default:
 		p.Fit = NoObstacle
-		if len(moving) > 0 {
+		if len(moving) > 0 && len(packing.Evictions) == 0 {
 			p.addConsequence("Room elsewhere: no obstacle found.")
 		}
 	}
+	warnOfEvictions(p, packing)
 	if len(whyUnchecked) > 0 && p.Fit != WillNotFit {
 		p.warn("The scheduler's own view is not checked: %s.", shortList(whyUnchecked))
 	}
@@ -87,61 +92,87 @@ func allocsToMove(snap *cluster.Snapshot, nodeIDs []string) []*cluster.Alloc {
 	return moving
 }
 
-func largestFirst(x, y *cluster.Alloc) int {
-	return cmp.Or(cmp.Compare(y.Resources.MemoryMB, x.Resources.MemoryMB), cmp.Compare(y.Resources.CPU, x.Resources.CPU))
+// maxStrandedExplained is how many groups with nowhere to go a plan explains.
+const maxStrandedExplained = 4
+
+func packDrain(snap *cluster.Snapshot, nodeIDs []string) fit.Packing {
+	sim := fit.NewSimulator(snap)
+	sim.MaxExplained = maxStrandedExplained
+	return sim.Drain(nodeIDs)
 }
 
-// simulateDrain packs the work of some nodes onto the others, largest first, and
-// explains each group that is left over.
+// simulateDrain packs the work of some nodes onto the others, and explains each
+// group that is left over.
 func simulateDrain(snap *cluster.Snapshot, nodeIDs []string) (failures []string) {
-	sim := fit.NewSimulator(snap)
-	for _, id := range nodeIDs {
-		sim.MarkDraining(id)
+	return describeStranded(packDrain(snap, nodeIDs))
+}
+
+func describeStranded(packing fit.Packing) []string {
+	explained := packing.Stranded
+	if len(explained) > maxStrandedExplained {
+		explained = explained[:maxStrandedExplained-1]
 	}
-	// What other drains are about to move wants the same room.
-	var otherDraining []string
-	for _, n := range snap.Nodes() {
-		if n.Draining && !slices.Contains(nodeIDs, n.ID) {
-			otherDraining = append(otherDraining, n.ID)
-		}
-	}
-	var failedGroups []string
-	placedGroups := map[string]bool{}
-	for _, ids := range [][]string{otherDraining, nodeIDs} {
-		moving := allocsToMove(snap, ids)
-		slices.SortStableFunc(moving, largestFirst)
-		for _, a := range moving {
-			sim.Release(a)
-		}
-		for _, a := range moving {
-			job := snap.Job(a.JobKey())
-			group := job.Group(a.Group)
-			node, result := sim.BestNode(job, group)
-			if node != nil {
-				sim.Place(job, group, node)
-				placedGroups[groupName(a)] = true
-				continue
-			}
-			isOfThisDrain := slices.Contains(nodeIDs, a.NodeID)
-			if result.Fits == cluster.No && isOfThisDrain && !slices.Contains(failedGroups, groupName(a)) {
-				failedGroups = append(failedGroups, groupName(a))
-				failures = append(failures, describeNoRoom(a, placedGroups, sim.Explain(job, group)))
-			}
-		}
-	}
-	const maxExplained = 3
-	if len(failures) > maxExplained+1 {
-		return append(failures[:maxExplained], "nor is there room for "+shortList(failedGroups[maxExplained:]))
+	failures := mapSlice(explained, describeNoRoom)
+	if others := packing.Stranded[len(explained):]; len(others) > 0 {
+		failures = append(failures, "nor is there room for "+shortList(mapSlice(others, fit.Stranded.GroupName)))
 	}
 	return failures
 }
 
-func describeNoRoom(a *cluster.Alloc, placedGroups map[string]bool, reasons []string) string {
-	text := allocName(a) + " has nowhere to go"
-	if len(placedGroups) > 0 {
-		text += " after what moves of " + shortList(slices.Sorted(maps.Keys(placedGroups)))
+func describeNoRoom(stranded fit.Stranded) string {
+	name := stranded.GroupName()
+	if stranded.Replaces != nil {
+		name = allocName(stranded.Replaces)
 	}
-	return text + " (" + strings.Join(reasons, "; ") + ")"
+	text := name + " has nowhere to go"
+	if len(stranded.After) > 0 && !stranded.IsPinned {
+		text += " after what moves of " + shortList(stranded.After)
+	}
+	reasons := stranded.Explanation
+	if len(reasons) == 0 {
+		reasons = []string{stranded.Reason}
+	}
+	text += " (" + strings.Join(reasons, "; ") + ")"
+	if stranded.MayPreempt {
+		text += " unless preemption is on, which takes operator:read to see"
+	}
+	return text
+}
+
+// describeDoubts leaves out what the simulator could not check of a job that the scheduler has planned.
+func describeDoubts(packing fit.Packing, wasPlanned func(cluster.JobKey) bool) []string {
+	var doubts, tight []string
+	for _, doubt := range packing.Doubts {
+		if doubt.Unchecked == "" {
+			tight = append(tight, doubt.Group)
+		} else if !wasPlanned(doubt.Job) {
+			doubts = append(doubts, "for "+doubt.Group+", drover has not checked "+doubt.Unchecked)
+		}
+	}
+	doubts = doubts[:min(len(doubts), maxStrandedExplained)]
+	if len(tight) > 0 {
+		doubts = append(doubts, "room is tight, and whether "+shortList(tight)+" finds any depends on where Nomad puts the rest")
+	}
+	return doubts
+}
+
+// warnOfEvictions names the work that preemption would stop.
+func warnOfEvictions(p *planner, packing fit.Packing) {
+	var groups, victims, stranded []string
+	for _, eviction := range packing.Evictions {
+		groups = appendUnique(groups, eviction.For.GroupName())
+		victims = append(victims, allocName(eviction.Alloc)+" on "+eviction.Alloc.NodeLabel())
+		if eviction.HasRoom == cluster.No {
+			stranded = append(stranded, allocName(eviction.Alloc))
+		}
+	}
+	if len(victims) == 0 {
+		return
+	}
+	p.warn("To make room for %s, Nomad will evict work of lower priority: probably %s.", shortList(groups), shortList(victims))
+	if len(stranded) > 0 {
+		p.warn("Once evicted, %s would have nowhere to go.", shortList(stranded))
+	}
 }
 
 // schedulerDryRun is the scheduler's view of one job without the nodes to be drained.

@@ -199,7 +199,7 @@ func (r *actionRunner) prepareInTime(
 func (r *actionRunner) prepare(
 	ctx context.Context, mirror *watch.Mirror, executor *actions.Executor, resolve actions.Resolver,
 ) (*actions.Plan, error) {
-	snap, err := mirror.Ready(ctx)
+	snap, err := mirror.ReadyToPlan(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,12 @@ type Group struct {
 	Tasks         []TaskSpec // in the order they start
 	// Requested is what one allocation needs. Its CPU leaves out tasks that reserve
 	// cores, whose MHz depend on the node.
-	Requested     Resources
-	NetworkMode   string
+	Requested   Resources
+	NetworkMode string    // empty without a network block
+	Ports       []PortAsk // the static ones first
+	Devices     []DeviceAsk
+	// Unmodelled names something that it asks of a node and drover does not read, or is empty.
+	Unmodelled    string
 	Volumes       []Volume
 	HasServices   bool          // whether the group itself registers any
 	Services      []ServiceSpec // the group's own, and then its tasks'
@@ -95,12 +99,13 @@ func (r Role) String() string {
 
 // Volume is a volume that a group asks for.
 type Volume struct {
-	Type       string // host or csi
-	Source     string
-	ReadOnly   bool
-	PerAlloc   bool
-	Sticky     bool // of a dynamic host volume: the group claims one by its ID
-	AccessMode string
+	Type           string // host or csi
+	Source         string
+	ReadOnly       bool
+	PerAlloc       bool
+	Sticky         bool // of a dynamic host volume: the group claims one by its ID
+	AccessMode     string
+	AttachmentMode string
 }
 
 // UpdatePolicy is a group's update block; zero where it has none.

@@ -30,7 +30,10 @@ type Node struct {
 	Draining                bool
 	LastDrain               LastDrain
 	Capacity                Resources // what jobs may use: the total less what the node reserves
-	Drivers                 []Driver  // by name
+	CoreMHz                 int       // what a reserved core takes of Capacity.CPU; of the fastest, where they differ
+	Network                 NodeNetwork
+	Devices                 []NodeDevice
+	Drivers                 []Driver // by name
 	HostVolumes             []HostVolume
 
 	// HasDetails is false until the node has been read by ID. Until then the
@@ -40,8 +43,11 @@ type Node struct {
 	StatusSince time.Time
 	Events      []NodeEvent  // oldest first; Nomad keeps ten
 	CSIPlugins  []NodePlugin // node plugins by ID, and then controllers
-	Attributes  Labels
-	Meta        Labels
+	MaxAllocs   int          // node_max_allocs; zero for no limit
+	// ComputedClass is the same for nodes that the scheduler takes to be alike.
+	ComputedClass string
+	Attributes    Labels
+	Meta          Labels
 
 	CreateIndex, ModifyIndex uint64
 }
@@ -148,6 +154,8 @@ type NodePlugin struct {
 	Healthy      bool
 	Description  string
 	Updated      time.Time
+	MaxVolumes   int // that the node can mount; zero for no limit
+	Topology     Labels
 }
 
 // CSINodePlugin finds the part of a plugin that mounts volumes on the node.

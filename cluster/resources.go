@@ -8,65 +8,83 @@ type Resources struct {
 	CPU      int // MHz
 	MemoryMB int
 	DiskMB   int
-	Cores    int   // reserved whole
-	Ports    []int // asked for by number, held, or kept from jobs by the node
-	Devices  []Device
+	Cores    int // reserved whole
+	// Ports and Devices are those that an allocation holds. Groups and nodes have
+	// fields of their own.
+	Ports   []Port
+	Devices []Device
+	// OldSum is what Nomad before 1.9.4 counts on top of CPU and MemoryMB.
+	OldSum Adjustment
 }
 
-// Device is a number of devices of one kind. A job names it "gpu",
-// "nvidia/gpu" or "nvidia/gpu/model"; nodes and allocations use all three parts.
+// Adjustment is a difference in CPU and memory. It may be negative.
+type Adjustment struct{ CPU, MemoryMB int32 }
+
+// Device is a number of devices of one kind, named VENDOR/TYPE/MODEL.
 type Device struct {
 	Name  string
 	Count int
 }
 
-// Plus returns the sum of two amounts.
-func (r Resources) Plus(o Resources) Resources {
-	return Resources{
-		CPU:      r.CPU + o.CPU,
-		MemoryMB: r.MemoryMB + o.MemoryMB,
-		DiskMB:   r.DiskMB + o.DiskMB,
-		Cores:    r.Cores + o.Cores,
-		Ports:    slices.Concat(r.Ports, o.Ports),
-		Devices:  slices.Concat(r.Devices, o.Devices),
-	}
+// DeviceAsk is a task's device block. Its name is TYPE, VENDOR/TYPE or VENDOR/TYPE/MODEL.
+type DeviceAsk struct {
+	Name        string
+	Count       int
+	Constraints []Constraint
+}
+
+// NodeDevice is a node's healthy devices of one kind.
+type NodeDevice struct {
+	Device
+	Attributes map[string]DeviceAttribute
+}
+
+// DeviceAttribute is a string, a bool or a float64. Only a number has a unit.
+type DeviceAttribute struct {
+	Value any
+	Unit  string
 }
 
 // PeakResources adds up the resources of a group's tasks as Nomad's scheduler
 // does: tasks that never run at the same time share CPU and memory.
 type PeakResources struct {
-	prestart, main, poststop Resources // CPU and memory in each phase
-	unshared                 Resources // what is held through every phase
+	cpu, memoryMB amountByRole
+	unshared      Resources // what is held through every phase
+}
+
+type amountByRole [RolePoststop + 1]int
+
+func (a *amountByRole) peak() int {
+	running := a[RoleMain] + a[RolePoststart] + a[RolePoststartSidecar]
+	return max(a[RoleSidecar]+max(a[RolePrestart], running), a[RolePoststop])
+}
+
+// oldAdjustment is for Nomad before 1.9.4, which leaves out poststart tasks, and
+// counts sidecars beside poststop tasks.
+func (a *amountByRole) oldAdjustment() int32 {
+	oldPeak := a[RoleSidecar] + max(a[RolePrestart], a[RoleMain], a[RolePoststop])
+	return int32(oldPeak - a.peak())
 }
 
 // Add counts one task.
 func (p *PeakResources) Add(role Role, task Resources) {
-	shared := Resources{MemoryMB: task.MemoryMB}
-	unshared := task
-	unshared.MemoryMB = 0
+	p.memoryMB[role] += task.MemoryMB
 	// Reserved cores, and their MHz, are never shared.
-	if task.Cores <= 0 {
-		shared.CPU = task.CPU
-		unshared.CPU = 0
+	if task.Cores > 0 {
+		p.unshared.Cores += task.Cores
+		p.unshared.CPU += task.CPU
+	} else {
+		p.cpu[role] += task.CPU
 	}
-	p.unshared = p.unshared.Plus(unshared)
-	switch role {
-	case RolePrestart:
-		p.prestart = p.prestart.Plus(shared)
-	case RoleSidecar:
-		p.prestart = p.prestart.Plus(shared)
-		p.main = p.main.Plus(shared)
-	case RolePoststop:
-		p.poststop = p.poststop.Plus(shared)
-	default:
-		p.main = p.main.Plus(shared)
-	}
+	p.unshared.Ports = slices.Concat(p.unshared.Ports, task.Ports)
+	p.unshared.Devices = slices.Concat(p.unshared.Devices, task.Devices)
 }
 
 // Total is what the tasks counted so far need together.
 func (p *PeakResources) Total() Resources {
-	return p.unshared.Plus(Resources{
-		CPU:      max(p.prestart.CPU, p.main.CPU, p.poststop.CPU),
-		MemoryMB: max(p.prestart.MemoryMB, p.main.MemoryMB, p.poststop.MemoryMB),
-	})
+	total := p.unshared
+	total.CPU += p.cpu.peak()
+	total.MemoryMB = p.memoryMB.peak()
+	total.OldSum = Adjustment{CPU: p.cpu.oldAdjustment(), MemoryMB: p.memoryMB.oldAdjustment()}
+	return total
 }

@@ -169,7 +169,7 @@ func (s *Snapshot) SpecOf(a *Alloc) (spec *Group, exact bool) {
 	return spec, spec != nil && job.Spec.Version == a.JobVersion
 }
 
-// ReservedOnNode adds up what the allocations on a node hold. As in Nomad's
+// ReservedOnNode adds up the amounts that the allocations on a node hold. As in Nomad's
 // scheduler, one that is stopping still counts.
 func (s *Snapshot) ReservedOnNode(nodeID string) Resources {
 	var sum Resources
@@ -180,8 +180,6 @@ func (s *Snapshot) ReservedOnNode(nodeID string) Resources {
 			sum.MemoryMB += r.MemoryMB
 			sum.DiskMB += r.DiskMB
 			sum.Cores += r.Cores
-			sum.Ports = append(sum.Ports, r.Ports...)
-			sum.Devices = append(sum.Devices, r.Devices...)
 		}
 	}
 	return sum

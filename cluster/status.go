@@ -62,8 +62,30 @@ type UnreadableKind struct {
 // Settings are the servers' own, as far as the token may read them.
 type Settings struct {
 	BrokerPaused bool
+	Preemption   Preemption
 	// How long finished objects are kept; Nomad's defaults where unreadable.
 	EvalGC, BatchEvalGC, JobGC time.Duration
+}
+
+// Preemption says which types of job may evict work of lower priority. It is zero
+// where the token may not read the scheduler's configuration.
+type Preemption struct {
+	IsKnown                          bool
+	Service, Batch, System, Sysbatch bool
+}
+
+// IsEnabledFor reports whether jobs of a type are known to preempt.
+func (p Preemption) IsEnabledFor(jobType JobType) bool {
+	switch jobType {
+	case BatchJob:
+		return p.Batch
+	case SystemJob:
+		return p.System
+	case SysbatchJob:
+		return p.Sysbatch
+	default:
+		return p.Service
+	}
 }
 
 // DefaultSettings are those of a server that configures nothing.

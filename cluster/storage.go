@@ -8,8 +8,9 @@ import (
 // storageTables hold CSI volumes, and claims on sticky host volumes. The health of
 // a CSI plugin is in Node.CSIPlugins.
 type storageTables struct {
-	csiVolumes   tableData[VolumeKey, CSIVolume]
-	stickyClaims tableData[JobKey, StickyClaims]
+	csiVolumes     tableData[VolumeKey, CSIVolume]
+	stickyClaims   tableData[JobKey, StickyClaims]
+	dynamicVolumes tableData[string, DynamicVolume]
 }
 
 // The values of Volume.Type.
@@ -35,13 +36,16 @@ type CSIVolume struct {
 	PluginID           string
 	ControllerRequired bool
 	// AccessMode is that of its present claims, and empty without any.
-	AccessMode string
+	AccessMode  string
+	WriterCount int
+	Topologies  []Labels // from which it can be reached; none for everywhere
 
 	// HasClaims means that Readers and Writers have been read, as they are while
 	// work waits for the volume. They are the IDs of the allocations with a claim,
 	// which may have ended or been collected.
 	HasClaims        bool
 	Readers, Writers []string
+	Capabilities     []VolumeCapability // read with the claims
 
 	ModifyIndex uint64
 }

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,7 +38,7 @@ func resolveTarget(target string, node *cluster.Node) targetValue {
 	case "node.class":
 		return targetValue{text: node.Class, isSet: true}
 	case "node.pool":
-		return targetValue{text: node.Pool, isSet: true}
+		return targetValue{text: node.Pool, isSet: node.Pool != ""}
 	}
 	if key, ok := strings.CutPrefix(name, "attr."); ok {
 		text, isSet := node.Attributes[key]
@@ -57,14 +58,18 @@ func meetsConstraint(c cluster.Constraint, node *cluster.Node) cluster.Answer {
 	if left.isUnread || right.isUnread {
 		return cluster.CannotTell
 	}
+	return compareTexts(c.Operand, left, right)
+}
+
+func compareTexts(operand string, left, right targetValue) cluster.Answer {
 	bothSet := left.isSet && right.isSet
-	switch c.Operand {
+	switch operand {
 	case "=", "==", "is":
 		return cluster.AnswerOf(bothSet && left.text == right.text)
 	case "!=", "not":
 		return cluster.AnswerOf(left.text != right.text)
 	case "<", "<=", ">", ">=":
-		return cluster.AnswerOf(bothSet && satisfiesOperator(c.Operand, compareValues(left.text, right.text)))
+		return cluster.AnswerOf(bothSet && isInOrder(operand, left.text, right.text))
 	case "is_set":
 		return cluster.AnswerOf(left.isSet)
 	case "is_not_set":
@@ -72,7 +77,7 @@ func meetsConstraint(c cluster.Constraint, node *cluster.Node) cluster.Answer {
 	case "regexp":
 		return cluster.AnswerOf(bothSet && matchesRegexp(left.text, right.text))
 	case "version", "semver":
-		check := versionCheck{have: left.text, operand: c.Operand, want: right.text}
+		check := versionCheck{have: left.text, operand: operand, want: right.text}
 		return cluster.AnswerOf(bothSet && versionCache.Get(check, check.passes))
 	case "set_contains", "set_contains_all":
 		return cluster.AnswerOf(bothSet && containsAllItems(left.text, right.text))
@@ -96,14 +101,19 @@ func satisfiesOperator(operator string, comparison int) bool {
 	return strings.Contains(operator, "=")
 }
 
-// compareValues compares numbers as numbers, and anything else as text.
-func compareValues(left, right string) int {
+// isInOrder compares numbers as numbers, and anything else as text.
+func isInOrder(operator, left, right string) bool {
+	i, errI := strconv.ParseInt(left, 10, 64)
+	j, errJ := strconv.ParseInt(right, 10, 64)
+	if errI == nil && errJ == nil {
+		return satisfiesOperator(operator, cmp.Compare(i, j))
+	}
 	x, errX := strconv.ParseFloat(left, 64)
 	y, errY := strconv.ParseFloat(right, 64)
 	if errX == nil && errY == nil {
-		return cmp.Compare(x, y)
+		return !math.IsNaN(x) && !math.IsNaN(y) && satisfiesOperator(operator, cmp.Compare(x, y))
 	}
-	return strings.Compare(left, right)
+	return satisfiesOperator(operator, strings.Compare(left, right))
 }
 
 var (

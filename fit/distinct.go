@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"slices"
 	"strconv"
 
 	"drover/cluster"
@@ -14,13 +15,25 @@ const (
 
 // distinctLimits is where distinct_hosts and distinct_property keep a group from going.
 type distinctLimits struct {
-	takenNodes map[string]bool // by node ID
+	job        cluster.JobKey
+	group      string
+	hosts      distinctScope
 	properties []propertyLimit
 }
+
+// distinctScope is whose allocations a constraint counts.
+type distinctScope uint8
+
+const (
+	noScope distinctScope = iota
+	groupScope
+	jobScope
+)
 
 // propertyLimit is one distinct_property constraint.
 type propertyLimit struct {
 	attribute     string
+	scope         distinctScope
 	maxPerValue   int
 	allocsByValue map[string]int
 }
@@ -33,89 +46,78 @@ func (s *Simulator) HasDistinctProperty(job *cluster.Job, group *cluster.Group) 
 
 // distinctLimitsOf returns nil for a group that has neither constraint.
 func (s *Simulator) distinctLimitsOf(job *cluster.Job, group *cluster.Group) *distinctLimits {
-	limits, ok := s.distinct[group]
-	if ok {
-		return limits
-	}
-	add := func(constraints []cluster.Constraint, appliesTo func(groupName string) bool) {
-		for _, c := range constraints {
-			if !isDistinctConstraint(c) {
-				continue
-			}
-			if limits == nil {
-				limits = &distinctLimits{takenNodes: map[string]bool{}}
-			}
-			limits.add(c, s.nodesCountedBy(c, job, appliesTo))
-		}
-	}
+	var jobConstraints []cluster.Constraint
 	if job.Spec != nil {
-		add(job.Spec.Constraints, func(string) bool { return true })
+		jobConstraints = job.Spec.Constraints
 	}
-	add(group.Constraints, func(name string) bool { return name == group.Name })
-	s.distinct[group] = limits
+	if !slices.ContainsFunc(jobConstraints, isDistinctConstraint) && !slices.ContainsFunc(group.Constraints, isDistinctConstraint) {
+		return nil
+	}
+	limits := s.distinct[group]
+	if limits == nil {
+		limits = &distinctLimits{job: job.Key(), group: group.Name}
+		s.addLimits(limits, group.Constraints, groupScope)
+		s.addLimits(limits, jobConstraints, jobScope)
+		s.distinct[group] = limits
+	}
 	return limits
 }
 
 func isDistinctConstraint(c cluster.Constraint) bool {
 	if c.Operand == operandDistinctHosts {
-		return c.Right != "false"
+		isOn, err := strconv.ParseBool(c.Right)
+		return isOn || err != nil
 	}
 	return c.Operand == operandDistinctProperty
 }
 
-// nodesCountedBy lists the node of each allocation that counts towards a constraint.
-func (s *Simulator) nodesCountedBy(c cluster.Constraint, job *cluster.Job, appliesTo func(string) bool) []*cluster.Node {
-	var nodes []*cluster.Node
-	for _, a := range s.snap.JobAllocs(job.Key()) {
-		if a.IsTerminal() || s.released[a.ID] || !appliesTo(a.Group) {
-			continue
-		}
-		// An allocation that is stopping still occupies its host, but no longer its property.
-		if a.IsMeantToStop() && c.Operand == operandDistinctProperty {
-			continue
-		}
-		if node := s.snap.Node(a.NodeID); node != nil {
-			nodes = append(nodes, node)
+func (s *Simulator) addLimits(limits *distinctLimits, constraints []cluster.Constraint, scope distinctScope) {
+	for _, c := range constraints {
+		switch {
+		case c.Operand == operandDistinctProperty:
+			limits.properties = append(limits.properties, s.countProperty(limits, c, scope))
+		case isDistinctConstraint(c):
+			limits.hosts = scope
 		}
 	}
-	for _, p := range s.placed[job.Key()] {
-		if appliesTo(p.group) {
-			nodes = append(nodes, p.node)
-		}
-	}
-	return nodes
 }
 
-func (l *distinctLimits) add(c cluster.Constraint, allocNodes []*cluster.Node) {
-	if c.Operand == operandDistinctHosts {
-		for _, node := range allocNodes {
-			l.takenNodes[node.ID] = true
-		}
-		return
-	}
+func (s *Simulator) countProperty(limits *distinctLimits, c cluster.Constraint, scope distinctScope) propertyLimit {
 	maxPerValue, err := strconv.Atoi(c.Right)
 	if err != nil {
 		maxPerValue = 1
 	}
-	property := propertyLimit{attribute: c.Left, maxPerValue: maxPerValue, allocsByValue: map[string]int{}}
-	for _, node := range allocNodes {
-		if value := resolveTarget(c.Left, node); value.isSet {
-			property.allocsByValue[value.text]++
+	property := propertyLimit{attribute: c.Left, scope: scope, maxPerValue: maxPerValue, allocsByValue: map[string]int{}}
+	for _, r := range s.residentsOfJob(limits.job) {
+		// An allocation that is stopping still occupies its host, but no longer its property.
+		if !limits.counts(scope, r.jobKey(), r.groupName()) || (r.alloc != nil && r.alloc.IsMeantToStop()) {
+			continue
+		}
+		if node := s.snap.Node(r.nodeID()); node != nil {
+			if value := resolveTarget(c.Left, node); value.isSet {
+				property.allocsByValue[value.text]++
+			}
 		}
 	}
-	l.properties = append(l.properties, property)
+	return property
 }
 
-func (r *Result) checkDistinct(limits *distinctLimits, node *cluster.Node) bool {
+// counts reports whether a copy of some group counts towards a constraint.
+func (l *distinctLimits) counts(scope distinctScope, job cluster.JobKey, group string) bool {
+	return scope != noScope && job == l.job && (scope == jobScope || group == l.group)
+}
+
+func (r *Result) checkDistinct(limits *distinctLimits, state *nodeState) bool {
 	if limits == nil {
 		return true
 	}
-	if limits.takenNodes[node.ID] {
+	occupiesHost := func(other resident) bool { return limits.counts(limits.hosts, other.jobKey(), other.groupName()) }
+	if limits.hosts != noScope && slices.ContainsFunc(state.residents, occupiesHost) {
 		r.reject(DistinctHosts, "")
 		return false
 	}
 	for _, property := range limits.properties {
-		value := resolveTarget(property.attribute, node)
+		value := resolveTarget(property.attribute, state.node)
 		switch {
 		case value.isUnread:
 			r.Unchecked = "a constraint"

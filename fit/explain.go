@@ -15,7 +15,11 @@ func (s *Simulator) Explain(job *cluster.Job, group *cluster.Group) []string {
 	if job == nil || group == nil {
 		return nil
 	}
-	lines := s.Survey(job, group).Explain(func(node *cluster.Node) bool { return s.draining[node.ID] })
+	return s.explain(anyCopy(job, group))
+}
+
+func (s *Simulator) explain(c *Copy) []string {
+	lines := s.survey(c).Explain(func(node *cluster.Node) bool { return s.stateOf(node).isLeaving() })
 	for i, line := range lines {
 		lines[i] = cluster.Clean(line)
 	}
@@ -100,6 +104,14 @@ func (s *Survey) explainSet(set *NodeSet) string {
 		return fmt.Sprintf("the host volume %s is missing or read-only on %s", set.Detail, names)
 	case MissingDevice:
 		return fmt.Sprintf("the device %s is missing on %s", set.Detail, names)
+	case MissingNetwork:
+		return fmt.Sprintf("the network mode %s is missing on %s", set.Detail, names)
+	case MissingHostNetwork:
+		return fmt.Sprintf("the host network %s is missing on %s", set.Detail, names)
+	case UnusableVolume:
+		return fmt.Sprintf("%s cannot have the volume %s, which %s", names, set.Detail, set.Why)
+	case ShortOfAllocs:
+		return fmt.Sprintf("%s %s reached node_max_allocs (%d on %s)", names, hasOrHave, first.MaxAllocs, first.Name)
 	case MissingPlugin:
 		return fmt.Sprintf("the CSI plugin %s is missing on %s", set.Detail, names)
 	case UnhealthyPlugin:
@@ -177,18 +189,4 @@ func actualValueNote(c cluster.Constraint, node *cluster.Node) string {
 		return ""
 	}
 	return fmt.Sprintf(" (%s has %q)", node.Name, human.Truncate(value.text, 40))
-}
-
-// PortHolderNote says, in brackets after a space, what holds a port on a node. It
-// is empty if nothing in the snapshot does.
-func (s *Simulator) PortHolderNote(node *cluster.Node, port int) string {
-	for _, a := range s.snap.NodeAllocs(node.ID) {
-		if !a.IsTerminal() && slices.Contains(a.Resources.Ports, port) {
-			return " (" + a.QualifiedName() + " holds it on " + node.Name + ")"
-		}
-	}
-	if slices.Contains(node.Capacity.Ports, port) {
-		return " (" + node.Name + " reserves it)"
-	}
-	return ""
 }

@@ -9,7 +9,10 @@ import (
 
 // allObstacles lists everything but the node's state that keeps a group off a node,
 // in the order of checkNode, which stops at the first.
-func (s *Simulator) allObstacles(job *cluster.Job, group *cluster.Group, node *cluster.Node) []Result {
+func (s *Simulator) allObstacles(c *Copy, node *cluster.Node) []Result {
+	job := c.Job
+	group := c.Group
+	state := s.stateOf(node)
 	var obstacles []Result
 	var r Result
 	keepUnless := func(passed bool) {
@@ -37,19 +40,21 @@ func (s *Simulator) allObstacles(job *cluster.Job, group *cluster.Group, node *c
 	for _, volume := range group.Volumes {
 		keepUnless(r.checkVolume(volume, node))
 	}
-	for _, device := range group.Requested.Devices {
-		keepUnless(r.checkDevice(device.Name, node))
+	for i := range group.Devices {
+		keepUnless(r.checkDevice(group.Devices, i, node))
+	}
+	keepUnless(r.checkNetworkMode(group, node))
+	for _, port := range group.Ports {
+		keepUnless(r.checkHostNetwork(port, node))
 	}
 	for _, volume := range group.Volumes {
-		keepUnless(s.checkVolumeState(&r, job, volume, node))
+		keepUnless(s.checkVolumeState(&r, c, volume, state))
 	}
-	keepUnless(r.checkDistinct(s.distinctLimitsOf(job, group), node))
-	if node.Capacity.MemoryMB > 0 {
-		forEachShortage(&group.Requested, &node.Capacity, &s.usageOf(node).used, func(shortage Result) bool {
-			obstacles = append(obstacles, shortage)
-			return true
-		})
-	}
+	keepUnless(r.checkDistinct(s.distinctLimitsOf(job, group), state))
+	s.forEachShortage(group, state, func(shortage Result) bool {
+		obstacles = append(obstacles, shortage)
+		return true
+	})
 	return obstacles
 }
 
@@ -71,7 +76,7 @@ func (s *Survey) noteFurtherObstacles(set *NodeSet, node *cluster.Node) {
 	if set.Closest != nil && len(set.Further) == 0 {
 		return
 	}
-	further := slices.DeleteFunc(s.sim.allObstacles(s.job, s.group, node), set.isFor)
+	further := slices.DeleteFunc(s.sim.allObstacles(s.copy, node), set.isFor)
 	if set.Closest == nil || len(further) < len(set.Further) {
 		set.Closest = node
 		set.Further = further
@@ -89,7 +94,7 @@ func (s *Survey) FurtherText(set *NodeSet) string {
 		phrases[i] = r.rawText()
 		if implied, ok := ImpliedBy(s.group, r.Constraint); ok {
 			phrases[i] = "lacks " + implied.Needs + " (for " + implied.Block + ")"
-		} else if r.Obstacle.IsShortage() && r.Obstacle != PortTaken {
+		} else if r.Obstacle.IsShortage() && r.Obstacle != PortTaken && r.Obstacle != ShortOfAllocs {
 			phrases[i] = "has only " + r.WithUnit(r.Free) + " free for " + r.NeedText()
 		}
 	}

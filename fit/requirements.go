@@ -3,13 +3,14 @@ package fit
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"drover/cluster"
 )
 
 // CheckRequirements checks only what does not depend on the node's state or on
-// other allocations: datacenter, pool, constraints, drivers, volumes and devices.
+// other allocations: datacenter, pool, constraints, drivers, volumes, devices and networks.
 func CheckRequirements(job *cluster.Job, group *cluster.Group, node *cluster.Node) Result {
 	var result Result
 	if result.checkRequirements(job, group, node) {
@@ -50,13 +51,23 @@ func (r *Result) checkRequirements(job *cluster.Job, group *cluster.Group, node 
 			return false
 		}
 	}
-	for _, device := range group.Requested.Devices {
-		if !r.checkDevice(device.Name, node) {
+	for i := range group.Devices {
+		if !r.checkDevice(group.Devices, i, node) {
 			return false
 		}
 	}
-	if group.NetworkMode != "" && group.NetworkMode != "host" {
-		r.Unchecked = UncheckedNetworkMode
+	r.Unchecked = cmp.Or(group.Unmodelled, r.Unchecked)
+	return r.checkNetwork(group, node)
+}
+
+func (r *Result) checkNetwork(group *cluster.Group, node *cluster.Node) bool {
+	if !r.checkNetworkMode(group, node) {
+		return false
+	}
+	for _, port := range group.Ports {
+		if !r.checkHostNetwork(port, node) {
+			return false
+		}
 	}
 	return true
 }
@@ -101,7 +112,12 @@ func (r *Result) checkDriver(name string, node *cluster.Node) bool {
 	if name == "" {
 		return true
 	}
-	driver, _ := node.Driver(name)
+	driver, isListed := node.Driver(name)
+	if !isListed {
+		// For a driver that reports no health, Nomad goes by an attribute.
+		isEnabled, _ := strconv.ParseBool(node.Attributes["driver."+name])
+		driver = cluster.Driver{Detected: isEnabled, Healthy: isEnabled}
+	}
 	switch {
 	case len(node.Drivers) == 0:
 		r.Unchecked = "drivers"
@@ -117,11 +133,11 @@ func (r *Result) checkDriver(name string, node *cluster.Node) bool {
 
 func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
 	if wanted.Type == cluster.VolumeTypeCSI {
-		r.Unchecked = cluster.UncheckedCSIVolumes
+		r.Unchecked = cmp.Or(r.Unchecked, cluster.UncheckedCSIVolumes)
 		return true
 	}
 	for _, offered := range node.HostVolumes {
-		if offered.ReadOnly && !wanted.ReadOnly {
+		if !allowsWrites(offered, wanted) {
 			continue
 		}
 		if !wanted.PerAlloc && offered.Name == wanted.Source {
@@ -130,7 +146,7 @@ func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
 		// A per_alloc volume is named SOURCE[INDEX].
 		suffix, hasSource := strings.CutPrefix(offered.Name, wanted.Source)
 		if wanted.PerAlloc && hasSource && strings.HasPrefix(suffix, "[") {
-			r.Unchecked = "per_alloc volumes"
+			r.Unchecked = cmp.Or(r.Unchecked, uncheckedPerAlloc)
 			return true
 		}
 	}
@@ -139,17 +155,5 @@ func (r *Result) checkVolume(wanted cluster.Volume, node *cluster.Node) bool {
 		return true
 	}
 	r.reject(MissingVolume, wanted.Source)
-	return false
-}
-
-func (r *Result) checkDevice(name string, node *cluster.Node) bool {
-	if !node.HasDetails {
-		r.Unchecked = "devices"
-		return true
-	}
-	if countDevices(node.Capacity.Devices, name) > 0 {
-		return true
-	}
-	r.reject(MissingDevice, name)
 	return false
 }

@@ -24,8 +24,11 @@ const (
 	UnhealthyDriver
 	MissingVolume
 	MissingDevice
+	MissingNetwork // a network mode
+	MissingHostNetwork
 	MissingPlugin   // the CSI plugin of one of its volumes
 	UnhealthyPlugin // likewise
+	UnusableVolume  // for the reason in Result.Why
 	VolumeInUse     // a single-writer host volume
 	DistinctHosts
 	DistinctProperty
@@ -33,7 +36,9 @@ const (
 	ShortOfCPU
 	ShortOfCores
 	ShortOfDisk
+	ShortOfAllocs // node_max_allocs
 	ShortOfDevices
+	ShortOfDynamicPorts
 	PortTaken
 	NodeClosed // ineligible, draining or not ready
 )
@@ -46,18 +51,29 @@ func (o Obstacle) IsShortage() bool { return o >= ShortOfMemory && o <= PortTake
 const (
 	StateDraining   = "draining"
 	StateIneligible = "ineligible"
+
+	stateToBeDrained = "to be drained"
+	stateLost        = "lost"
 )
 
-// UncheckedNetworkMode is the Result.Unchecked of a group that has a network namespace of its own.
-const UncheckedNetworkMode = "the network mode"
+// Values of Result.Unchecked.
+const (
+	// UncheckedNetworkMode is for a group with a network namespace of its own, on a node that reports no networks.
+	UncheckedNetworkMode = "the network mode"
+
+	uncheckedSpec     = "the job's spec"
+	uncheckedNodes    = "nodes, which this token cannot read"
+	uncheckedPerAlloc = "per_alloc volumes"
+)
 
 // Result is whether one more allocation of a group could go on a node.
 type Result struct {
 	Fits     cluster.Answer
 	Obstacle Obstacle // the first that was found, where Fits is No
-	// Detail names the datacenter, pool, driver, volume, device, plugin or property;
+	// Detail names the datacenter, pool, driver, volume, device, network, plugin or property;
 	// for NodeClosed, the node's state.
 	Detail     string
+	Why        string             // for UnusableVolume: a phrase that follows the volume's name
 	Constraint cluster.Constraint // for UnmetConstraint
 	// Need, Free and Total are amounts of the resource that is short. For
 	// PortTaken, Need is the port.
@@ -65,6 +81,9 @@ type Result struct {
 	// Unchecked names something that could not be checked. Where there is no
 	// obstacle, it makes Fits CannotTell.
 	Unchecked string
+
+	// isRefusedLate means that the scheduler would pick the node, and the leader reject its plan.
+	isRefusedLate bool
 }
 
 // reject records the obstacle that was found.
@@ -72,6 +91,11 @@ func (r *Result) reject(obstacle Obstacle, detail string) {
 	r.Fits = cluster.No
 	r.Obstacle = obstacle
 	r.Detail = detail
+}
+
+func (r *Result) rejectVolume(name, why string) {
+	r.reject(UnusableVolume, name)
+	r.Why = why
 }
 
 // String says what is in the way, as a phrase that follows the node's name. It
@@ -101,6 +125,14 @@ func (r Result) rawText() string {
 		return "lacks the host volume " + r.Detail
 	case MissingDevice:
 		return "lacks the device " + r.Detail
+	case MissingNetwork:
+		return "lacks the network mode " + r.Detail
+	case MissingHostNetwork:
+		return "lacks the host network " + r.Detail
+	case UnusableVolume:
+		return "cannot have the volume " + r.Detail + ", which " + r.Why
+	case ShortOfAllocs:
+		return "has reached its node_max_allocs of " + strconv.Itoa(r.Total)
 	case MissingPlugin:
 		return "lacks the CSI plugin " + r.Detail
 	case UnhealthyPlugin:
@@ -127,6 +159,10 @@ func (r Result) WithUnit(amount int) string {
 		return strconv.Itoa(amount) + " MHz"
 	case ShortOfCores:
 		return human.Count(amount, "core")
+	case ShortOfAllocs:
+		return human.Count(amount, "slot")
+	case ShortOfDynamicPorts:
+		return human.Count(amount, "port")
 	case ShortOfDevices:
 		return strconv.Itoa(amount)
 	default:
@@ -143,6 +179,10 @@ func (r Result) NeedText() string {
 		return r.WithUnit(r.Need) + " of memory"
 	case ShortOfDisk:
 		return r.WithUnit(r.Need) + " of disk"
+	case ShortOfAllocs:
+		return r.WithUnit(r.Need) + " under node_max_allocs"
+	case ShortOfDynamicPorts:
+		return r.WithUnit(r.Need) + " in the dynamic range"
 	case ShortOfDevices:
 		return r.WithUnit(r.Need) + " of device " + r.Detail
 	case PortTaken:

@@ -8,7 +8,8 @@ import (
 )
 
 func TestCheck(t *testing.T) {
-	gpu := func(name string, n int) []cluster.Device { return []cluster.Device{{Name: name, Count: n}} }
+	ask := func(name string, n int) []cluster.DeviceAsk { return []cluster.DeviceAsk{{Name: name, Count: n}} }
+	twoGPUs := []cluster.NodeDevice{{Device: cluster.Device{Name: "nvidia/gpu/t4", Count: 2}}}
 	for want, setup := range map[string]func(*testCluster, *cluster.Group){
 		"yes: has room": func(*testCluster, *cluster.Group) {},
 		"no: has 3840 MB free, and it needs 4000 MB of memory": func(_ *testCluster, g *cluster.Group) { g.Requested.MemoryMB = 4000 },
@@ -16,14 +17,21 @@ func TestCheck(t *testing.T) {
 		"no: has 4 cores free, and it needs 5 cores":           func(_ *testCluster, g *cluster.Group) { g.Requested.Cores = 5 },
 		"no: has 10000 MB free, and it needs 20000 MB of disk": func(_ *testCluster, g *cluster.Group) { g.Requested.DiskMB = 20000 },
 		"no: has port 80 taken": func(c *testCluster, g *cluster.Group) {
-			g.Requested.Ports, c.web0.Resources.Ports = []int{80}, []int{80}
+			g.Ports = []cluster.PortAsk{{Number: 80}}
+			c.web0.Resources.Ports = []cluster.Port{{Number: 80}}
 		},
-		"no: has port 22 taken": func(c *testCluster, g *cluster.Group) { g.Requested.Ports, c.c1.Capacity.Ports = []int{22}, []int{22} },
+		"no: has port 22 taken": func(c *testCluster, g *cluster.Group) {
+			g.Ports = []cluster.PortAsk{{Number: 22}}
+			c.c1.Network.Addresses = []cluster.HostAddress{{Network: "default", Reserved: cluster.ParsePortRanges("80, 20-23")}}
+		},
 		"no: lacks the device amd/gpu": func(c *testCluster, g *cluster.Group) {
-			g.Requested.Devices, c.c1.Capacity.Devices = gpu("amd/gpu", 1), gpu("nvidia/gpu/t4", 2)
+			g.Devices = ask("amd/gpu", 1)
+			c.c1.Devices = twoGPUs
 		},
 		"no: has 1 free, and it needs 2 of device gpu": func(c *testCluster, g *cluster.Group) {
-			g.Requested.Devices, c.c1.Capacity.Devices, c.web0.Resources.Devices = gpu("gpu", 2), gpu("nvidia/gpu/t4", 2), gpu("nvidia/gpu/t4", 1)
+			g.Devices = ask("gpu", 2)
+			c.c1.Devices = twoGPUs
+			c.web0.Resources.Devices = []cluster.Device{{Name: "nvidia/gpu/t4", Count: 1}}
 		},
 		"no: lacks the host volume data": func(c *testCluster, g *cluster.Group) {
 			g.Volumes, c.c1.HostVolumes = []cluster.Volume{{Type: "host", Source: "data"}}, []cluster.HostVolume{{Name: "data", ReadOnly: true}}
@@ -42,7 +50,7 @@ func TestCheck(t *testing.T) {
 		"unknown: may have room (not checked: CSI volumes)":   func(_ *testCluster, g *cluster.Group) { g.Volumes = []cluster.Volume{{Type: "csi"}} },
 		"unknown: may have room (not checked: allocations":    func(c *testCluster, _ *cluster.Group) { c.web0.TasksKnown = false },
 		"unknown: may have room (not checked: namespaces tha": func(c *testCluster, _ *cluster.Group) { c.Access.AllNamespaces = false },
-		"unknown: may have room (not checked: a constraint)": func(c *testCluster, g *cluster.Group) {
+		"unknown: may have room (not checked: nodes still loading)": func(c *testCluster, g *cluster.Group) {
 			c.c1.HasDetails, g.Constraints = false, []cluster.Constraint{{Left: "${meta.rack}", Operand: "is_set"}}
 		},
 	} {

@@ -20,6 +20,7 @@ type Survey struct {
 	SuitableNodes int
 
 	sim   *Simulator
+	copy  *Copy
 	job   *cluster.Job
 	group *cluster.Group
 }
@@ -45,11 +46,14 @@ type NodeSet struct {
 
 // Survey checks a group on every node.
 func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
-	limits := s.distinctLimitsOf(job, group)
-	survey := &Survey{sim: s, job: job, group: group}
+	return s.survey(anyCopy(job, group))
+}
+
+func (s *Simulator) survey(c *Copy) *Survey {
+	survey := &Survey{sim: s, copy: c, job: c.Job, group: c.Group}
 	var closed Survey // nodes that are closed and have another obstacle too
 	for _, node := range s.snap.Nodes() {
-		result := s.checkNode(job, group, limits, node)
+		result := s.checkNode(c, node)
 		into := survey
 		if result.Obstacle != NodeClosed && s.closedState(node) != "" {
 			into = &closed
@@ -65,7 +69,7 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 			survey.noteFurtherObstacles(into.add(result, node), node)
 			continue
 		}
-		forEachShortage(&group.Requested, &node.Capacity, &s.usageOf(node).used, func(shortage Result) bool {
+		s.forEachShortage(c.Group, s.stateOf(node), func(shortage Result) bool {
 			into.add(shortage, node)
 			return true
 		})
@@ -86,10 +90,8 @@ func (s *Simulator) Survey(job *cluster.Job, group *cluster.Group) *Survey {
 // one job. It must cover all that checkNode and ImpliedBy read of a job and a group.
 func (s *Simulator) SurveyKey(job *cluster.Job, group *cluster.Group) string {
 	var key strings.Builder
-	fmt.Fprint(&key, job.Datacenters, job.NodePool, job.Spec.Constraints,
-		group.Constraints, group.Requested, group.Volumes, group.NetworkMode)
+	fmt.Fprint(&key, requirementsKey(job, group), group.Requested, group.Ports)
 	for _, task := range group.Tasks {
-		fmt.Fprint(&key, task.Driver, task.Constraints)
 		if task.UsesVault {
 			key.WriteString(task.Name)
 		}
@@ -160,7 +162,7 @@ func (set *NodeSet) isFor(r Result) bool {
 	if set.Obstacle != r.Obstacle {
 		return false
 	}
-	return set.IsOutOfScope() || (set.Detail == r.Detail && set.Constraint == r.Constraint)
+	return set.IsOutOfScope() || (set.Detail == r.Detail && set.Why == r.Why && set.Constraint == r.Constraint)
 }
 
 // IsOutOfScope reports whether the nodes are outside the job's datacenters or node pool.

@@ -34,7 +34,7 @@ func (c *Client) ServerInfo(ctx context.Context) (ServerInfo, error) {
 	if err := c.Get(ctx, "/v1/agent/members", nil, &members); err != nil && !isDeclined(err) {
 		return ServerInfo{}, err
 	}
-	isPaused, err := c.IsBrokerPaused(ctx)
+	scheduler, err := c.SchedulerConfigIfAllowed(ctx)
 	if err != nil {
 		return ServerInfo{}, err
 	}
@@ -45,7 +45,8 @@ func (c *Client) ServerInfo(ctx context.Context) (ServerInfo, error) {
 		Region:  region,
 		Version: cmp.Or(members.versionIn(region), self.Config.Version.Version),
 		Settings: cluster.Settings{
-			BrokerPaused: isPaused,
+			BrokerPaused: scheduler.IsBrokerPaused(),
+			Preemption:   scheduler.Preemption(),
 			EvalGC:       parseDurationOr(server.EvalGCThreshold, defaults.EvalGC),
 			BatchEvalGC:  parseDurationOr(server.BatchEvalGCThreshold, defaults.BatchEvalGC),
 			JobGC:        parseDurationOr(server.JobGCThreshold, defaults.JobGC),

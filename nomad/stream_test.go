@@ -134,7 +134,7 @@ func TestAGroupAsksForItsBusiestPhase(t *testing.T) {
 		t.Fatal(err)
 	}
 	g := job.Group("g")
-	if ask := g.Requested; ask.CPU != 950 || ask.MemoryMB != 560 || ask.Cores != 2 || ask.DiskMB != 300 || !slices.Equal(ask.Ports, []int{80}) {
+	if ask := g.Requested; ask.CPU != 950 || ask.MemoryMB != 560 || ask.Cores != 2 || ask.DiskMB != 300 || len(g.Ports) == 0 || g.Ports[0].Number != 80 {
 		t.Errorf("asks for %+v", ask)
 	}
 	if g.Tasks[0].Name != "init" || g.Tasks[1].Name != "proxy" || job.Periodic || !job.Parameterized {

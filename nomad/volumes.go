@@ -32,6 +32,9 @@ func (c *Client) CSIVolume(ctx context.Context, key cluster.VolumeKey) (*cluster
 type wireCSIVolume struct {
 	Namespace, ID, PluginID, AccessMode string
 	ControllerRequired                  bool
+	CurrentWriters                      int // only in a stub
+	Topologies                          []*wireTopology
+	RequestedCapabilities               []cluster.VolumeCapability
 	ReadAllocs, WriteAllocs             map[string]struct{}
 	ModifyIndex                         uint64
 }
@@ -45,6 +48,9 @@ func (w *wireCSIVolume) ToRecord(names *interner) *cluster.CSIVolume {
 		PluginID:           intern(names, w.PluginID),
 		ControllerRequired: w.ControllerRequired,
 		AccessMode:         intern(names, w.AccessMode),
+		WriterCount:        max(w.CurrentWriters, len(w.WriteAllocs)),
+		Topologies:         topologySegments(w.Topologies),
+		Capabilities:       w.RequestedCapabilities,
 		Readers:            slices.Sorted(maps.Keys(w.ReadAllocs)),
 		Writers:            slices.Sorted(maps.Keys(w.WriteAllocs)),
 		ModifyIndex:        w.ModifyIndex,

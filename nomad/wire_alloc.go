@@ -120,7 +120,7 @@ func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 	}
 	slices.SortFunc(a.Tasks, func(x, y cluster.Task) int { return cmp.Compare(x.Name, y.Name) })
 	if w.AllocatedResources.isPresent {
-		a.Resources = w.AllocatedResources.value.total()
+		a.Resources = w.AllocatedResources.value.total(names)
 	}
 	if w.Job != nil {
 		a.JobType = intern(names, w.Job.Type)

@@ -95,14 +95,20 @@ type wireTaskSpec struct {
 	Services                   []wireServiceSpec
 	Affinities                 []struct{}
 	Vault                      *struct{}
+	Secrets                    []struct{ Provider string }
 	Templates                  []struct{ DestPath, ChangeMode string }
 	Config                     struct {
 		Image any `json:"image"` // a driver may give it any type
 	}
 	Resources struct {
-		CPU, Cores, MemoryMB, MemoryMaxMB int
-		Networks                          []wireNetwork
-		Devices                           []cluster.Device
+		CPU, Cores, MemoryMB, MemoryMaxMB, SecretsMB int
+		Networks                                     []wireNetwork
+		Devices                                      []struct {
+			Name        string
+			Count       int
+			Constraints wireConstraints
+		}
+		NUMA struct{ Affinity string }
 	}
 }
 
@@ -142,21 +148,14 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 			Delay:     w.ReschedulePolicy.Delay.duration(),
 		},
 	}
-	var peak cluster.PeakResources
 	for i := range w.Tasks {
 		task := &w.Tasks[i]
-		peak.Add(task.Lifecycle.role(), task.requested())
 		g.Tasks = append(g.Tasks, task.ToRecord(names))
 		g.Services = appendServiceSpecs(g.Services, task.Name, task.Services, names)
 		g.HasAffinity = g.HasAffinity || len(task.Affinities) > 0
 	}
 	slices.SortStableFunc(g.Tasks, func(x, y cluster.TaskSpec) int { return cmp.Compare(x.Role, y.Role) })
-	g.Requested = peak.Total()
-	g.Requested.DiskMB = w.EphemeralDisk.SizeMB
-	for _, n := range w.Networks {
-		g.NetworkMode = intern(names, n.Mode)
-		g.Requested.Ports = appendPorts(g.Requested.Ports, n.ReservedPorts)
-	}
+	w.setAsks(g, names)
 	g.Volumes = sortedByKey(w.Volumes, func(_ string, v cluster.Volume) cluster.Volume { return v })
 	return g
 }
@@ -171,17 +170,53 @@ func (w *wireGroup) disconnectPolicy(names *interner) cluster.DisconnectPolicy {
 	}
 }
 
+// setAsks fills in what one allocation needs of a node.
+func (w *wireGroup) setAsks(g *cluster.Group, names *interner) {
+	// The scheduler looks at the first network block only.
+	if len(w.Networks) > 0 {
+		g.NetworkMode = intern(names, cmp.Or(w.Networks[0].Mode, "host"))
+		g.Ports = appendPortAsks(nil, w.Networks[0], names)
+	}
+	var peak cluster.PeakResources
+	for i := range w.Tasks {
+		peak.Add(w.Tasks[i].Lifecycle.role(), w.Tasks[i].requested())
+		r := &w.Tasks[i].Resources
+		for _, d := range r.Devices {
+			g.Devices = append(g.Devices, cluster.DeviceAsk{Name: d.Name, Count: d.Count, Constraints: d.Constraints.ToRecords(names)})
+		}
+		if len(r.Networks) > 0 {
+			g.Ports = appendPortAsks(g.Ports, r.Networks[0], names)
+			if r.Networks[0].MBits > 0 {
+				g.Unmodelled = "a task's mbits"
+			}
+		}
+		if r.NUMA.Affinity == "require" {
+			g.Unmodelled = "NUMA placement"
+		}
+	}
+	slices.SortStableFunc(g.Ports, func(x, y cluster.PortAsk) int { return cmp.Compare(min(y.Number, 1), min(x.Number, 1)) })
+	g.Requested = peak.Total()
+	g.Requested.DiskMB = w.EphemeralDisk.SizeMB
+}
+
 // requested leaves out the CPU of a task that reserves cores, whose MHz depend on the node.
 func (w *wireTaskSpec) requested() cluster.Resources {
 	r := &w.Resources
-	requested := cluster.Resources{CPU: r.CPU, Cores: r.Cores, MemoryMB: r.MemoryMB, Devices: r.Devices}
+	requested := cluster.Resources{CPU: r.CPU, Cores: r.Cores, MemoryMB: r.MemoryMB + r.SecretsMB}
 	if r.Cores > 0 {
 		requested.CPU = 0
 	}
-	for _, n := range r.Networks {
-		requested.Ports = appendPorts(requested.Ports, n.ReservedPorts)
-	}
 	return requested
+}
+
+// constraints adds one for each secrets provider, which the scheduler checks in the same way.
+func (w *wireTaskSpec) constraints(names *interner) []cluster.Constraint {
+	constraints := w.Constraints.ToRecords(names)
+	for _, secret := range w.Secrets {
+		attribute := intern(names, "${attr.plugins.secrets."+secret.Provider+".version}")
+		constraints = append(constraints, cluster.Constraint{Left: attribute, Operand: "is_set"})
+	}
+	return constraints
 }
 
 func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
@@ -193,7 +228,7 @@ func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
 		Leader:        w.Leader,
 		KillTimeout:   w.KillTimeout.duration(),
 		ShutdownDelay: w.ShutdownDelay.duration(),
-		Constraints:   w.Constraints.ToRecords(names),
+		Constraints:   w.constraints(names),
 		Restart:       w.RestartPolicy.ToRecord(names),
 		CPU:           w.Resources.CPU,
 		MemoryMB:      w.Resources.MemoryMB,

@@ -3,10 +3,9 @@ package nomad
 import (
 	"cmp"
 	"maps"
+	"math"
 	"net"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"drover/cluster"
@@ -44,7 +43,10 @@ type wireNode struct {
 			DeadlineReached string `json:"deadline_reached"`
 		}
 	}
-	NodeResources, ReservedResources wireNodeResources
+	NodeResources     wireNodeResources
+	ReservedResources wireReservedResources
+	NodeMaxAllocs     int
+	ComputedClass     string
 
 	CreateIndex, ModifyIndex uint64
 }
@@ -58,20 +60,23 @@ type wireNodePlugin struct {
 	AllocID, HealthDescription string
 	Healthy                    bool
 	UpdateTime                 time.Time
+	NodeInfo                   struct {
+		MaxVolumes         int64
+		AccessibleTopology wireTopology
+	}
 }
 
-type wireNodeResources struct {
-	CPU struct {
-		Shares          int   `json:"CpuShares"`
-		ReservableCores []int `json:"ReservableCpuCores"`
-	} `json:"Cpu"`
-	Memory  struct{ MemoryMB int }
-	Disk    struct{ DiskMB int }
-	Devices []struct {
-		Vendor, Type, Name string
-		Instances          []struct{ Healthy bool }
+type wireTopology struct{ Segments cluster.Labels }
+
+// topologySegments leaves out null, which some plugins report for a volume that has no topology.
+func topologySegments(topologies []*wireTopology) []cluster.Labels {
+	var segments []cluster.Labels
+	for _, t := range topologies {
+		if t != nil {
+			segments = append(segments, t.Segments)
+		}
 	}
-	Networks wireReservedPorts
+	return segments
 }
 
 func (w *wireNode) IsValid() bool { return w.ID != "" }
@@ -91,7 +96,8 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 		Eligible:          w.SchedulingEligibility == "eligible",
 		Draining:          w.Drain || w.DrainStrategy != nil,
 		LastDrain:         w.LastDrain,
-		Capacity:          w.capacity(),
+		MaxAllocs:         w.NodeMaxAllocs,
+		ComputedClass:     intern(names, w.ComputedClass),
 		HasDetails:        w.StatusUpdatedAt != nil,
 		Attributes:        internLabels(w.Attributes, names),
 		Meta:              internLabels(w.Meta, names),
@@ -111,6 +117,7 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 			IgnoreSystemJobs: d.IgnoreSystemJobs,
 		}
 	}
+	w.setResources(n, names)
 	n.Drivers = w.drivers(names)
 	n.HostVolumes = sortedByKey(w.HostVolumes, func(name string, v wireHostVolume) cluster.HostVolume {
 		return cluster.HostVolume{Name: name, ID: v.ID, ReadOnly: v.ReadOnly}
@@ -150,6 +157,9 @@ func (w *wireNode) csiPlugins(names *interner) []cluster.NodePlugin {
 			Healthy:     p.Healthy,
 			Description: intern(names, p.HealthDescription),
 			Updated:     localTime(p.UpdateTime),
+			// A client reports the largest int64 for a plugin that has no limit.
+			MaxVolumes: limitOrZero(p.NodeInfo.MaxVolumes),
+			Topology:   internLabels(p.NodeInfo.AccessibleTopology.Segments, names),
 		}
 	}
 	plugins := sortedByKey(w.CSINodePlugins, toRecord)
@@ -160,50 +170,11 @@ func (w *wireNode) csiPlugins(names *interner) []cluster.NodePlugin {
 	return plugins
 }
 
-func (w *wireNode) capacity() cluster.Resources {
-	total := &w.NodeResources
-	reserved := &w.ReservedResources
-	r := cluster.Resources{
-		CPU:      total.CPU.Shares - reserved.CPU.Shares,
-		MemoryMB: total.Memory.MemoryMB - reserved.Memory.MemoryMB,
-		DiskMB:   total.Disk.DiskMB - reserved.Disk.DiskMB,
-		Cores:    len(total.CPU.ReservableCores),
-		Ports:    reserved.Networks.numbers(),
+func limitOrZero(limit int64) int {
+	if limit >= math.MaxInt32 {
+		return 0
 	}
-	for _, d := range total.Devices {
-		device := cluster.Device{Name: deviceName(d.Vendor, d.Type, d.Name)}
-		for _, instance := range d.Instances {
-			if instance.Healthy {
-				device.Count++
-			}
-		}
-		r.Devices = append(r.Devices, device)
-	}
-	return r
-}
-
-// wireReservedPorts is an object in a node's reserved resources. In its total
-// resources the same field is a list, which drover skips.
-type wireReservedPorts struct {
-	optionalObject[struct{ ReservedHostPorts string }]
-}
-
-// maxReservedPorts is how many of a node's reserved ports drover keeps. A
-// collision with a later one is known only when Nomad reports it.
-const maxReservedPorts = 2048
-
-// numbers expands a list such as "22,8500-8600".
-func (p wireReservedPorts) numbers() []int {
-	var ports []int
-	for part := range strings.SplitSeq(p.value.ReservedHostPorts, ",") {
-		from, to, _ := strings.Cut(strings.TrimSpace(part), "-")
-		first, _ := strconv.Atoi(from)
-		last, _ := strconv.Atoi(cmp.Or(to, from))
-		for port := max(first, 1); port <= last && len(ports) < maxReservedPorts; port++ {
-			ports = append(ports, port)
-		}
-	}
-	return ports
+	return int(limit)
 }
 
 func internLabels(labels cluster.Labels, names *interner) cluster.Labels {

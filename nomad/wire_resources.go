@@ -27,30 +27,47 @@ type wireAllocatedResources struct {
 	}
 }
 
-type wirePort struct{ Value int }
+type wirePort struct {
+	Value           int
+	HostIP          string // in an allocation's shared ports
+	HostNetwork     string // in a network block
+	IgnoreCollision bool
+}
 
 type wireNetwork struct {
-	Mode                        string
+	Mode, IP                    string
+	MBits                       int
 	ReservedPorts, DynamicPorts []wirePort
 }
 
-func appendPorts(numbers []int, ports []wirePort) []int {
+// appendPorts takes the address of ports that give none of their own.
+func appendPorts(held []cluster.Port, ports []wirePort, address string, names *interner) []cluster.Port {
 	for _, p := range ports {
 		if p.Value > 0 {
-			numbers = append(numbers, p.Value)
+			held = append(held, cluster.Port{Number: p.Value, Address: intern(names, cmp.Or(p.HostIP, address))})
 		}
 	}
-	return numbers
+	return held
 }
 
-func (w *wireAllocatedResources) total() cluster.Resources {
+func appendPortAsks(asks []cluster.PortAsk, network wireNetwork, names *interner) []cluster.PortAsk {
+	for _, p := range network.ReservedPorts {
+		asks = append(asks, cluster.PortAsk{Number: p.Value, HostNetwork: intern(names, p.HostNetwork), IgnoreCollision: p.IgnoreCollision})
+	}
+	for _, p := range network.DynamicPorts {
+		asks = append(asks, cluster.PortAsk{HostNetwork: intern(names, p.HostNetwork)})
+	}
+	return asks
+}
+
+func (w *wireAllocatedResources) total(names *interner) cluster.Resources {
 	var peak cluster.PeakResources
 	for _, task := range w.Tasks {
 		t := task.value
 		r := cluster.Resources{CPU: t.CPU.Shares, Cores: len(t.CPU.ReservedCores), MemoryMB: t.Memory.MemoryMB}
 		for _, n := range t.Networks {
-			r.Ports = appendPorts(r.Ports, n.ReservedPorts)
-			r.Ports = appendPorts(r.Ports, n.DynamicPorts)
+			r.Ports = appendPorts(r.Ports, n.ReservedPorts, n.IP, names)
+			r.Ports = appendPorts(r.Ports, n.DynamicPorts, n.IP, names)
 		}
 		for _, d := range t.Devices {
 			name := deviceName(d.Vendor, d.Type, d.Name)
@@ -60,8 +77,8 @@ func (w *wireAllocatedResources) total() cluster.Resources {
 	}
 	total := peak.Total()
 	total.DiskMB = w.Shared.DiskMB
-	total.Ports = appendPorts(total.Ports, w.Shared.Ports)
-	slices.Sort(total.Ports)
+	total.Ports = appendPorts(total.Ports, w.Shared.Ports, "", names)
+	slices.SortFunc(total.Ports, func(x, y cluster.Port) int { return cmp.Compare(x.Number, y.Number) })
 	slices.SortFunc(total.Devices, func(x, y cluster.Device) int { return cmp.Compare(x.Name, y.Name) })
 	return total
 }

@@ -107,6 +107,18 @@ func adviseOnObstacle(g *groupState, set *fit.NodeSet) (summary, advice string) 
 	case fit.MissingDevice:
 		summary = "no node has device " + set.Detail
 		advice = "add a node with the device " + set.Detail + ", or correct its name"
+	case fit.MissingNetwork:
+		summary = "no node has network mode " + set.Detail
+		advice = "install the CNI plugins and configuration for " + set.Detail + " on a client, or change the mode"
+	case fit.MissingHostNetwork:
+		summary = "no node has host network " + set.Detail
+		advice = "define the host_network " + set.Detail + " on a client, or correct its name"
+	case fit.UnusableVolume:
+		summary = "cannot have volume " + set.Detail
+		advice = "change the volume " + set.Detail + " or the job's volume block: the volume " + set.Why
+	case fit.ShortOfAllocs:
+		summary = "node_max_allocs is reached"
+		advice = "raise node_max_allocs on a client, or add a node"
 	case fit.UnmetConstraint:
 		return adviseOnConstraint(g.spec, set)
 	case fit.MissingPlugin, fit.UnhealthyPlugin:

@@ -24,7 +24,10 @@ var (
 		"${", "memory", "cpu", "cores", "disk", "network: reserved port collision", "network: port collision",
 		"distinct_hosts", "distinct_property", "missing property", "missing drivers", "computed class ineligible",
 	}
-	partlyModelledReasons = []string{reasonHostVolumes, "missing devices", "devices:", "CSI plugin", "missing secrets provider"}
+	partlyModelledReasons = []string{
+		reasonHostVolumes, "missing devices", "devices:", "CSI plugin", "missing secrets provider", "max allocation",
+		"missing network", "missing host network", "invalid host network", "network: dynamic port",
+	}
 )
 
 // adviceByReason has advice for the reasons that hold some words. The first match counts.

@@ -75,7 +75,9 @@ func changeAtRandom(t *rapid.T, w *world) {
 			group(job).Constraints = []cluster.Constraint{{Left: someText(t), Operand: operand, Right: someText(t)}}
 		},
 		func() {
-			group(job).Requested = cluster.Resources{Cores: 1, Ports: []int{80}, Devices: []cluster.Device{{Name: someText(t)}}}
+			group(job).Requested = cluster.Resources{Cores: 1}
+			group(job).Ports = []cluster.PortAsk{{Number: 80}}
+			group(job).Devices = []cluster.DeviceAsk{{Name: someText(t)}}
 		},
 		func() {
 			job.Periodic, job.Spec.Schedule = true, &cluster.Schedule{Enabled: true, ProhibitOverlap: true, Crons: []string{oneOf(t, "@daily", "*/0 * * * *", someText(t))}}

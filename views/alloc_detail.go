@@ -56,7 +56,7 @@ func (f Frame) reservedResources(r cluster.Resources) Line {
 		ports = Plain("ports")
 	}
 	for _, port := range firstN(r.Ports, maxListedItems) {
-		ports = ports.Add(theme.Plain, " "+strconv.Itoa(port))
+		ports = ports.Add(theme.Plain, " "+strconv.Itoa(port.Number))
 	}
 	return f.JoinWithDots(Plain(fmt.Sprintf("%d MHz", r.CPU)), Plain(fmt.Sprintf("%d MB", r.MemoryMB)), ports)
 }

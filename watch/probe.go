@@ -99,11 +99,14 @@ func (s *session) probeSettings() error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, probeTimeout)
 	defer cancel()
-	isPaused, err := s.client.IsBrokerPaused(ctx)
+	scheduler, err := s.client.SchedulerConfigIfAllowed(ctx)
 	if err != nil {
 		return err
 	}
-	s.post(func() { s.store.Settings.BrokerPaused = isPaused })
+	s.post(func() {
+		s.store.Settings.BrokerPaused = scheduler.IsBrokerPaused()
+		s.store.Settings.Preemption = scheduler.Preemption()
+	})
 	return nil
 }
 

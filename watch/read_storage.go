@@ -127,6 +127,7 @@ func (s *session) readStorage(snap *cluster.Snapshot, needs storageNeeds) []clus
 	if err := s.readStickyClaims(ctx, snap, needs.stickyJobs); err != nil {
 		unchecked = append(unchecked, uncheckedStorage(cluster.UncheckedStickyClaims, "host-volume-read", err))
 	}
+	s.readDynamicVolumes(ctx, snap)
 	return unchecked
 }
 

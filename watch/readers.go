@@ -24,7 +24,7 @@ type uncheckedReporter func(...cluster.Unchecked)
 var readers = []reader{
 	{what: "health checks", run: (*session).pollNodes},
 	{what: "servers", run: (*session).pollServers},
-	{what: "storage", run: (*session).pollStorage},
+	{what: storageReaderName, run: (*session).pollStorage},
 	{what: "job versions", run: (*session).readJobHistories},
 	{what: "failed tasks' logs", run: (*session).readFailureLogs},
 }

@@ -31,6 +31,8 @@ func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
 	n.Attributes = old.Attributes
 	n.Meta = old.Meta
 	n.CSIPlugins = old.CSIPlugins
+	n.MaxAllocs = old.MaxAllocs
+	n.ComputedClass = old.ComputedClass
 	return n
 }
 
