@@ -28,6 +28,16 @@ var (
 	flagValue     = regexp.MustCompile(`(?i)((?:^|\s)--?` + secretName + `\s+)(` + quotedText + `|[^\s-]\S*)`)
 	valueAfterKey = regexp.MustCompile(`(?i)(\b(?:` + secretWords + `)\s+(?:is\s+)?)(` + quotedText + `|[\w.+=-]*\d[\w.+=-]{3,}|[\w.+=-]{5,}\d)`)
 
+	// passwordFlags are the short flags by which well-known programs take a password.
+	passwordFlags = []*regexp.Regexp{
+		passwordFlag(`mysql\w*|mariadb[\w-]*|7za?`, `-p`),
+		passwordFlag(`sshpass|mongo\w*|(?:docker|podman|helm registry) login`, `-p\s*`),
+		passwordFlag(`(?:redis|valkey)-cli`, `-a\s+`),
+		passwordFlag(`sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|unzip`, `-P\s*`),
+		passwordFlag(`ldap(?:search|add|modify|delete|whoami)`, `-w\s*`),
+		passwordFlag(`curl`, `(?:-u\s*|--user[\s=])["']?[^\s:]*:`),
+	}
+
 	knownToken = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY.*|\b(?:eyJ[\w-]{8,}\.[\w.-]{8,}|(?:AKIA|ASIA)[A-Z0-9]{16}|` +
 		`(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hv[sbr]\.|[sr]k_(?:live|test)_|sk-|AIza)[\w-]{12,})`)
 	longWord = regexp.MustCompile(`(?:sha\d+:)?[A-Za-z0-9+/]{24,}={0,2}`)
@@ -37,6 +47,12 @@ var (
 	errorWord = regexp.MustCompile(`(?i)^(?:no|not|is|was|has|can't|cannot|could|unable|failed|error|invalid|expired|missing|` +
 		`required|empty|permission|access|connection|context|unbound|parameter|unexpected|open|dial|get|post|put|\d{3})\W?$`)
 )
+
+// passwordFlag matches a flag of a program, in a command line or in a list of arguments.
+// The first group is kept, and the second is the password.
+func passwordFlag(programs, flag string) *regexp.Regexp {
+	return regexp.MustCompile(`(\b(?:` + programs + `)\b[^|;&]*?[\s"']` + flag + `)(` + quotedText + `|[^\s"'-]\S*)`)
+}
 
 // IsSecretName reports whether the name of a variable, a field or a flag suggests a credential.
 func IsSecretName(name string) bool { return secretFieldName.MatchString(name) }
@@ -50,6 +66,9 @@ func MaskCredentials(text string) string {
 	text = authScheme.ReplaceAllString(text, "${1}"+Masked)
 	text = namedValue.ReplaceAllStringFunc(text, maskNamedValue)
 	text = flagValue.ReplaceAllString(text, "${1}"+Masked)
+	for _, flag := range passwordFlags {
+		text = flag.ReplaceAllString(text, "${1}"+Masked)
+	}
 	text = valueAfterKey.ReplaceAllString(text, "${1}"+Masked)
 	return longWord.ReplaceAllStringFunc(text, func(word string) string {
 		if longHex.MatchString(word) || looksRandom(word) {

@@ -90,7 +90,7 @@ var (
 )
 
 // holdsSecret reports whether a field of d is a template, is named like a credential, or
-// is the argument after a flag that is.
+// is an argument that the flag or the program before it makes one.
 func (d *wireDiff) holdsSecret(field string) bool {
 	if field == "EmbeddedTmpl" || strings.Contains(d.Name, "Header") || cluster.IsSecretName(field) {
 		return true
@@ -102,9 +102,30 @@ func (d *wireDiff) holdsSecret(field string) bool {
 	index, _ := strconv.Atoi(item[2])
 	previous := fmt.Sprintf("%s[%d]", item[1], index-1)
 	isSecretFlag := func(arg string) bool { return strings.HasPrefix(arg, "-") && cluster.IsSecretName(arg) }
-	return slices.ContainsFunc(d.Fields, func(f wireDiff) bool {
-		return f.Name == previous && (isSecretFlag(f.Old) || isSecretFlag(f.New))
-	})
+	before := d.field(previous)
+	if isSecretFlag(before.Old) || isSecretFlag(before.New) {
+		return true
+	}
+	program := d.field("image").New + " " + d.field("command").New
+	if first := d.field(item[1] + "[0]").New; !strings.HasPrefix(first, "-") {
+		program += " " + first
+	}
+	arg := d.field(field)
+	return isMaskedOnlyAfter(program+" "+before.Old, arg.Old) || isMaskedOnlyAfter(program+" "+before.New, arg.New)
+}
+
+// field finds one of d's own fields. It is zero if there is none.
+func (d *wireDiff) field(name string) wireDiff {
+	if i := slices.IndexFunc(d.Fields, func(f wireDiff) bool { return f.Name == name }); i >= 0 {
+		return d.Fields[i]
+	}
+	return wireDiff{}
+}
+
+// isMaskedOnlyAfter reports whether an argument looks like a credential in a command
+// line, though not by itself.
+func isMaskedOnlyAfter(line, arg string) bool {
+	return cluster.MaskCredentials(arg) == arg && !strings.HasSuffix(cluster.MaskCredentials(line+" "+arg), arg)
 }
 
 func maskValue(value string, isSecret bool) string {

@@ -55,3 +55,15 @@ func TestDiffValues(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArgumentIsMaskedByItsProgram(t *testing.T) {
+	for command, want := range map[string]string{"/usr/bin/mysql": cluster.Masked, "server": "-pword"} {
+		diff := wireDiff{Fields: []wireDiff{
+			{Type: "Added", Name: "args[3]", New: "-pword"},
+			{Type: "None", Name: "command", Old: command, New: command},
+		}}
+		if got := (diffReader{version: &wireVersion{}, showsValues: true}).changes(&diff, diffPath{})[0].New; got != want {
+			t.Errorf("after %s it is %q, want %q", command, got, want)
+		}
+	}
+}
