@@ -112,3 +112,13 @@ func quotable(line string) string {
 	half := (maxExcerptLength - len(gap)) / 2
 	return string(runes[:half]) + gap + string(runes[len(runes)-half:])
 }
+
+// readTail reads a log that is not followed, as clean lines.
+func readTail(ctx context.Context, source Source, request nomad.LogRequest) ([]string, error) {
+	var all []string
+	_, err := readLines(ctx, source, request, func(lines []string) error {
+		all = append(all, lines...)
+		return nil
+	})
+	return all, err
+}

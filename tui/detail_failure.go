@@ -13,13 +13,10 @@ import (
 	"drover/views"
 )
 
-const (
-	failureOutputLines = 3
-	// logFlushDelay is how long a task's last output may take to reach its log file.
-	logFlushDelay = 2 * time.Second
-)
+// logFlushDelay is how long a task's last output may take to reach its log file.
+const logFlushDelay = 2 * time.Second
 
-// failureSection shows how the selected allocation last failed, with its last output.
+// failureSection shows how the selected allocation last failed, with what it logged about that.
 type failureSection struct {
 	output lookup[failureKey, views.LogTail]
 	// previousOutput stands in while the output of the same task's next failure is
@@ -74,33 +71,30 @@ func (s *failureSection) update(m *model, msg tea.Msg) tea.Cmd {
 	} else {
 		s.previousOutput = nil
 	}
-	return s.output.update(m, msg, key, m.fetchLastOutput(a, key))
+	return s.output.update(m, msg, key, m.fetchExcerpt(a, key))
 }
 
 func (s *failureSection) isFor(allocID, task string) bool {
 	return s.output.key.allocID == allocID && s.output.key.task == task
 }
 
-// fetchLastOutput reads the end of a failed task's stderr, or else of its stdout.
-func (m *model) fetchLastOutput(a *cluster.Alloc, key failureKey) fetchFunc[views.LogTail] {
+// fetchExcerpt reads the lines of a failed task's logs that tell most.
+func (m *model) fetchExcerpt(a *cluster.Alloc, key failureKey) fetchFunc[views.LogTail] {
 	fetcher := m.fetcher
 	source := m.source
 	clock := m.clock
 	return func(ctx context.Context) (views.LogTail, time.Duration) {
+		excerpt, err := logs.ReadExcerpt(ctx, fetcher, a, key.task)
+		if err != nil {
+			unreadable := views.LogTail{WhyMissing: logs.WhyUnreadable(source.Latest(), a, "logs", err)}
+			if nomad.IsDenied(err) {
+				return unreadable, 0
+			}
+			return unreadable, lookupRetryInterval
+		}
 		output := views.LogTail{WhyMissing: "It wrote nothing to stderr or stdout."}
-		for _, stream := range []cluster.LogStream{cluster.Stderr, cluster.Stdout} {
-			lines, err := logs.LastLines(ctx, fetcher, a, key.task, stream, failureOutputLines)
-			if err != nil {
-				output.WhyMissing = logs.WhyUnreadable(source.Latest(), a, "logs", err)
-				if nomad.IsDenied(err) {
-					return output, 0
-				}
-				return output, lookupRetryInterval
-			}
-			if len(lines) > 0 {
-				output = views.LogTail{Stream: stream, Lines: lines}
-				break
-			}
+		if excerpt.Line != "" {
+			output = views.LogTail{Stream: excerpt.Stream, Lines: append(excerpt.Before, excerpt.Line)}
 		}
 		sinceFailure := source.Latest().ServerTime(clock()).Sub(key.failedAt).Abs()
 		if sinceFailure < logFlushDelay {

@@ -8,7 +8,7 @@ import (
 	"drover/theme"
 )
 
-// LogTail is the last lines that a task wrote.
+// LogTail is lines from the end of a task's log. The last of them tells most.
 type LogTail struct {
 	Stream     cluster.LogStream
 	Lines      []string
@@ -24,7 +24,7 @@ func (f Frame) TaskFailure(failure cluster.Failure, allocName string, tail *LogT
 		return f.Wrap(heading, 2)
 	}
 	if tail != nil && len(tail.Lines) > 0 {
-		withStream := f.JoinWithDots(heading, dimmed("last "+string(tail.Stream)+":"))
+		withStream := f.JoinWithDots(heading, dimmed("from "+string(tail.Stream)+":"))
 		// Stderr is what a reader expects, so it is named only if that takes no extra line.
 		if withStream.Width() <= f.Width || tail.Stream != cluster.Stderr {
 			heading = withStream
@@ -36,11 +36,16 @@ func (f Frame) TaskFailure(failure cluster.Failure, allocName string, tail *LogT
 func (f Frame) logTail(tail *LogTail) []Line {
 	edge := leftEdge(f.Theme.Boxes.Quote)
 	if tail == nil {
-		return []Line{edge.Add(theme.Dim, "reading stderr"+f.Theme.Ellipsis)}
+		return []Line{edge.Add(theme.Dim, "reading its logs"+f.Theme.Ellipsis)}
 	}
 	var lines []Line
-	for _, text := range tail.Lines {
-		lines = append(lines, f.Truncate(edge.Add(theme.Plain, text), f.Width))
+	for i, text := range tail.Lines {
+		line := edge.Add(theme.Plain, text)
+		if i < len(tail.Lines)-1 {
+			lines = append(lines, f.Truncate(line, f.Width))
+		} else {
+			lines = append(lines, f.Wrap(line, edge.Width())...) // an error ends in its cause
+		}
 	}
 	if tail.WhyMissing != "" {
 		lines = append(lines, f.Wrap(edge.Add(theme.Dim, tail.WhyMissing), edge.Width())...)

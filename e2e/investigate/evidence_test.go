@@ -25,7 +25,7 @@ func evidenceNeedsNoKey(t *testing.T, c *harness.Cluster) {
 	})
 	screen := c.Drover().Open(80, 24, "-namespace", "shop", "-grace", "0s")
 
-	screen.Await("restart loop", "exited with code 3", "last stderr", "│ panic: cannot reach db:5432")
+	screen.Await("restart loop", "exited with code 3", "from stderr", "│ panic: cannot reach db:5432")
 	screen.Press("2")
 	screen.Await("DESIRED", "exited with code 3", "│ panic: cannot reach db:5432")
 }
@@ -44,13 +44,13 @@ func evidenceKeepsToItsRow(t *testing.T, c *harness.Cluster) {
 	})
 	screen := c.Drover().With("NOMAD_ADDR="+proxy.URL).Open(80, 24, "job:twin")
 
-	screen.Await("exited with code 5", "reading stderr")
+	screen.Await("exited with code 5", "reading its logs")
 	harness.Await(t, "the request", func() bool { return len(proxy.Requests(logsPath+first.ID)) > 0 })
 	screen.Press("j")
 	screen.Await("exited with code 6", "words of the second")
 	harness.Await(t, "the first request to be given up", func() bool { return len(abandoned) > 0 })
 	screen.Press("k")
-	screen.Await("exited with code 5", "reading stderr")
+	screen.Await("exited with code 5", "reading its logs")
 	if strings.Contains(screen.Text(), "words of") {
 		screen.Fatalf("another row's output is shown")
 	}
