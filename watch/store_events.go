@@ -46,13 +46,31 @@ func (s *store) addRecentEvents() {
 	}
 	for a := range snapshot.Allocs() {
 		if a.Modified.After(recent.since) {
-			recent.add(describeAllocChange(nil, a))
+			event := describeAllocChange(nil, a)
+			event.Time = lastChangedAt(snapshot, a)
+			recent.add(event)
 		}
 	}
 	recent.sortAndTrim()
 	for _, e := range recent.events {
 		s.addEvent(e)
 	}
+}
+
+// lastChangedAt is when an allocation came to its present status. A reschedule writes
+// to the failed one again, so its own time may be much later than its failure. Where
+// its tasks are unread, the evaluation that Nomad made on the failure has that time.
+func lastChangedAt(snap *cluster.Snapshot, a *cluster.Alloc) time.Time {
+	if a.ClientStatus != cluster.ClientFailed {
+		return a.Modified
+	}
+	if failure, ok := a.LastFailure(); ok {
+		return failure.Event.Time
+	}
+	if followup := snap.Eval(a.FollowupEvalID); followup != nil && followup.Created.Before(a.Modified) {
+		return followup.Created
+	}
+	return a.Modified
 }
 
 // recentEvents collects the newest maxRecentEvents of events that come in any order.
@@ -62,7 +80,7 @@ type recentEvents struct {
 }
 
 func (r *recentEvents) add(e cluster.Event) {
-	if e.Text != "" {
+	if e.Text != "" && !e.Time.Before(r.since) {
 		r.events = append(r.events, e)
 	}
 	if len(r.events) > 4*maxRecentEvents {
