@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -15,13 +14,20 @@ import (
 )
 
 // TestOrdinaryLifeRaisesNoWarning runs one round of everyday work, or as many as
-// fit in $DROVER_QUIET_FOR, such as 10m.
+// fit in $DROVER_QUIET_FOR, such as 10m. A long run has three servers, and adds the
+// work that takes longest.
 func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("DROVER_QUIET_FOR"), "0s"))
 	harness.Must(t, err)
-	s := newScene(t, sandbox.Options{})
+	isLong := length > 0
+	var options sandbox.Options
+	if isLong {
+		options.Servers = 3
+	}
+	s := newScene(t, options)
 	watcher := s.drover.Start("check", "-watch")
 	watcher.Await("watching")
+	t.Cleanup(func() { t.Logf("check -watch printed:\n%s", watcher.Stdout()) })
 
 	life := &ordinaryLife{
 		scene: s, watcher: watcher,
@@ -30,7 +36,7 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 		// It fails its check while it starts. In a long run that outlasts the wait of check-failing.
 		slow: checked("ledger", "3"),
 	}
-	if length > 0 {
+	if isLong {
 		life.slow = checked("ledger", "45")
 	}
 	s.Deploy(life.web, life.api, life.slow, sandbox.Job{Name: "shipper", Type: "system"})
@@ -44,15 +50,22 @@ func TestOrdinaryLifeRaisesNoWarning(t *testing.T) {
 		life.round++
 		life.batchWork()
 		life.rollOut()
+		if isLong {
+			life.scaleSlowStarter()
+		}
 		life.restartSlowStarter()
 		life.scale()
 		life.maintain("c" + strconv.Itoa(1+life.round%2))
+		if isLong {
+			life.rescheduleBatchWork()
+			life.restartServer()
+		}
 	}
 
 	s.drover.Run("check").Expect(0)
 	watcher.Signal(os.Interrupt)
-	log := watcher.Wait().Expect(0, "opened info").ExpectNone(" warning ", " critical ", " incomplete ").Stdout
-	t.Logf("%d rounds, %d lines, all info:\n%s", life.round, strings.Count(log, "\n"), log)
+	watcher.Wait().Expect(0, "opened info").ExpectNone(" warning ", " critical ", " incomplete ")
+	t.Logf("%d rounds", life.round)
 }
 
 type ordinaryLife struct {
@@ -120,4 +133,35 @@ func (l *ordinaryLife) maintain(node string) {
 	l.AwaitNode(node, "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
 	l.AwaitRunning(l.web, 2)
 	l.SetEligible(node, true)
+}
+
+// rescheduleBatchWork fails once, and succeeds in a new allocation.
+func (l *ordinaryLife) rescheduleBatchWork() {
+	name := "rescheduled-" + strconv.Itoa(l.round)
+	l.Submit(sandbox.Job{
+		Name: name, Type: "batch", Script: "[ -e $SHARED/" + name + " ] || { touch $SHARED/" + name + "; exit 1; }",
+		Restart:    sandbox.NoRestarts(),
+		Reschedule: &api.ReschedulePolicy{Attempts: new(1), Interval: new(time.Hour), Delay: new(5 * time.Second), DelayFunction: new("constant")},
+	})
+}
+
+func (l *ordinaryLife) scaleSlowStarter() {
+	for _, count := range []int{2, 1} {
+		l.shell("nomad job scale -detach ledger app " + strconv.Itoa(count))
+		l.AwaitRunning(l.slow, count)
+		l.AwaitDeployed(l.slow)
+	}
+}
+
+// restartServer takes the leader in the first round, and then each server in turn.
+func (l *ordinaryLife) restartServer() {
+	name := "s" + strconv.Itoa(1+l.round%3)
+	if l.round == 1 {
+		name = l.Leader().Name
+	}
+	l.Restart(name)
+	harness.Await(l.t, "every server to be healthy", func() bool {
+		health, _, err := l.API.Operator().AutopilotServerHealth(sandbox.QueryOptions(l.Context(), ""))
+		return err == nil && health.Healthy && health.FailureTolerance == 1
+	})
 }
