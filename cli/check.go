@@ -169,7 +169,10 @@ func cleanAll(texts []string) []string {
 func cleanUnchecked(entries []cluster.Unchecked) []cluster.Unchecked {
 	clean := make([]cluster.Unchecked, len(entries))
 	for i, u := range entries {
-		clean[i] = cluster.Unchecked{What: cluster.Clean(u.What), Why: cluster.Clean(u.Why), Cure: cluster.Clean(u.Cure)}
+		u.What = cluster.Clean(u.What)
+		u.Why = cluster.Clean(u.Why)
+		u.Cure = cluster.Clean(u.Cure)
+		clean[i] = u
 	}
 	return clean
 }

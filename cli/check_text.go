@@ -20,7 +20,7 @@ const maxRelatedLines = 10
 func checkText(snap *cluster.Snapshot, result rules.Result) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s\n", strings.ToUpper(string(result.Status())), checkHeadline(result))
-	fmt.Fprintf(&out, "checked %s\n", describeChecked(snap))
+	fmt.Fprintf(&out, "checked %s%s\n", describeChecked(snap), offByDefaultNote(result.Unchecked))
 	for _, gap := range result.Incomplete {
 		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
 	}
@@ -30,26 +30,46 @@ func checkText(snap *cluster.Snapshot, result rules.Result) string {
 	for _, f := range result.Findings {
 		writeFinding(&out, f, result.At)
 	}
-	if len(result.Unchecked) > 0 {
+	if line := uncheckedLine(result.Unchecked); line != "" {
 		if len(result.Findings) > 0 {
 			fmt.Fprintln(&out)
 		}
-		fmt.Fprintln(&out, uncheckedLine(result.Unchecked))
+		fmt.Fprintln(&out, line)
 	}
 	return out.String()
 }
 
-// uncheckedLine says on one line what was out of reach, each with its cure.
+// offByDefaultNote ends the line that says what was checked. It may be empty.
+func offByDefaultNote(entries []cluster.Unchecked) string {
+	note := ""
+	for _, u := range entries {
+		if u.IsOffByDefault {
+			note += "; not " + u.What + " (" + u.Cure + ")"
+		}
+	}
+	return note
+}
+
+// uncheckedLine says on one line what else was out of reach, each with its cure. It is
+// empty if nothing was.
 func uncheckedLine(entries []cluster.Unchecked) string {
-	texts := make([]string, len(entries))
-	for i, u := range entries {
-		texts[i] = u.String()
+	var texts []string
+	for _, u := range entries {
+		if !u.IsOffByDefault {
+			texts = append(texts, u.String())
+		}
+	}
+	if len(texts) == 0 {
+		return ""
 	}
 	return cluster.Clean("unchecked: " + strings.Join(texts, "; "))
 }
 
 func writeFinding(out io.Writer, f *rules.Finding, now time.Time) {
 	age := human.Duration(now.Sub(f.Since))
+	if f.IsSinceFirstLook {
+		age += "+"
+	}
 	fmt.Fprintf(out, "\n%s  %s  %s  %s  %s\n", f.Severity, f.Rule, f.Name(), age, f.Summary)
 	for _, cause := range f.Causes {
 		fmt.Fprintf(out, "%s%s\n", strings.Repeat("  ", cause.Depth+1), cause.Text)

@@ -26,6 +26,9 @@ type watchLine struct {
 	Time  time.Time `json:"time"`
 	Event string    `json:"event"`
 	*rules.Finding
+	// Updated holds the finding of an updated line. Its severity is not at the top
+	// level, where a pager's filter would take the line for a new alert.
+	Updated       *rules.Finding `json:"finding,omitempty"`
 	Was           rules.Severity `json:"was,omitempty"`
 	LastedSeconds *int64         `json:"lasted_seconds,omitempty"`
 	Incomplete    []string       `json:"incomplete,omitempty"`
@@ -44,9 +47,9 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	if err != nil {
 		return checkUnknown, err
 	}
-	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap))
-	if len(snap.Unchecked) > 0 {
-		fmt.Fprintln(in.stderr, "drover:", uncheckedLine(snap.Unchecked))
+	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap)+offByDefaultNote(snap.Unchecked))
+	if line := uncheckedLine(snap.Unchecked); line != "" {
+		fmt.Fprintln(in.stderr, "drover:", line)
 	}
 
 	reports := monitor.New(mirror, time.Now, options.rules, monitor.Alerting)
@@ -86,6 +89,9 @@ func incompleteLine(now time.Time, gaps []string) watchLine {
 }
 
 func changeLine(change rules.Change) watchLine {
+	if change.Kind == rules.Updated {
+		return watchLine{Time: lineTime(change.Time), Event: string(change.Kind), Updated: change.Finding}
+	}
 	line := watchLine{Time: lineTime(change.Time), Event: string(change.Kind), Finding: change.Finding, Was: change.PreviousSeverity}
 	if change.Kind == rules.Cleared {
 		line.LastedSeconds = new(int64(change.Duration.Seconds()))
@@ -112,6 +118,9 @@ func (l watchLine) text() string {
 		return start + " could not read: " + strings.Join(l.Incomplete, "; ")
 	case eventComplete:
 		return start + " the whole cluster can be read again"
+	case string(rules.Updated):
+		f := l.Updated
+		return fmt.Sprintf("%s %s %s: %s; fix: %s", start, f.Rule, f.Name(), f.Summary, f.Fix.Summary)
 	case string(rules.Cleared):
 		lasted := time.Duration(*l.LastedSeconds) * time.Second
 		return fmt.Sprintf("%s %s %s %s: lasted %s", start, l.Was, l.Rule, l.Name(), human.Duration(lasted))

@@ -50,7 +50,9 @@ func (r *whyReport) copyOf(a *cluster.Alloc) whyCopy {
 	serving := r.snap.Serving(a)
 	reason := serving.Reason
 	failure, hasFailed := a.LastFailure()
-	if hasFailed && serving.Answer == cluster.No && (failure.Task.Failed || failure.Task.State == cluster.TaskPending) {
+	if a.HasPausedTask() && serving.Answer == cluster.No {
+		reason = "paused"
+	} else if hasFailed && serving.Answer == cluster.No && (failure.Task.Failed || failure.Task.State == cluster.TaskPending) {
 		reason += " after " + failure.Summary()
 	}
 	return whyCopy{

@@ -130,6 +130,10 @@ func (r *whyReport) verdict() string {
 	switch {
 	case r.Status == rules.StatusUnknown:
 		return "; part of the cluster could not be read"
+	case r.Status != rules.StatusOK && r.Findings[0].IsRecovering:
+		return "; recovering"
+	case r.Status != rules.StatusOK && len(r.Copies) > 0 && len(r.copiesInTrouble()) == 0:
+		return "; " + r.Findings[0].Title()
 	case r.Status != rules.StatusOK:
 		return ""
 	case slices.ContainsFunc(r.Findings, func(f *rules.Finding) bool { return f.IsWithinWait }):
@@ -148,7 +152,11 @@ func (r *whyReport) findingSection() *whySection {
 		return s
 	}
 	f := r.Findings[0]
-	s.add(0, "%s  %s  %s  since %s (%s)", f.Severity, f.Rule, f.Name(), rules.ClockTime(f.Since, r.now), human.Duration(r.now.Sub(f.Since)))
+	since := fmt.Sprintf("since %s (%s)", rules.ClockTime(f.Since, r.now), human.Duration(r.now.Sub(f.Since)))
+	if f.IsSinceFirstLook {
+		since = "start unknown; first seen " + rules.ClockTime(f.Since, r.now)
+	}
+	s.add(0, "%s  %s  %s  %s", f.Severity, f.Rule, f.Name(), since)
 	s.add(2, "%s", f.Summary)
 	for _, cause := range f.Causes {
 		hasOwnSection := r.onset != "" && cause.NamesChange() || r.Log != nil && cause.QuotesLog()
@@ -186,7 +194,7 @@ func (r *whyReport) changeSection() *whySection {
 		if change.Version == nil {
 			continue
 		}
-		for _, field := range whyFieldsOf(r.valuesOf[*change.Version].Changes) {
+		for _, field := range whyFieldsOf(rules.MostTellingFirst(r.valuesOf[*change.Version].Changes)) {
 			s.add(2, "%s: %s", field.shortField, describeValues(field))
 		}
 	}
@@ -252,7 +260,9 @@ func (r *whyReport) gapSection() *whySection {
 		s.add(0, "could not read: %s", gap)
 	}
 	for _, u := range r.Unchecked {
-		s.add(0, "unchecked: %s", r.snap.Connection.Prefixes.Apply(u.String()))
+		if !u.IsOffByDefault || len(r.Findings) > 0 {
+			s.add(0, "unchecked: %s", r.snap.Connection.Prefixes.Apply(u.String()))
+		}
 	}
 	if r.Hidden > 0 {
 		s.add(0, "%s hidden by -ignore or %s", human.Count(r.Hidden, "finding"), cluster.IgnoreMetaKey)

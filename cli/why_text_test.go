@@ -44,3 +44,30 @@ func TestWhyFitsOneScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestWhyClaimsNoMoreThanIsKnown(t *testing.T) {
+	for name, c := range map[string]struct {
+		finding     *rules.Finding
+		want, lacks string
+	}{
+		"at the first look":   {&rules.Finding{Rule: rules.CheckFailing, IsSinceFirstLook: true}, "start unknown", "since"},
+		"after a cure":        {&rules.Finding{Rule: rules.RestartLoop, IsRecovering: true}, "1 of 1 serving; recovering", "; restart loop"},
+		"between two crashes": {&rules.Finding{Rule: rules.RestartLoop}, "1 of 1 serving; restart loop", "recovering"},
+		"healthy":             {nil, "no findings", "memory use"},
+	} {
+		r := emptyWhyReport()
+		r.snap = cluster.NewBuilder().Snapshot()
+		r.Status = rules.StatusOK
+		r.Subject = new(cluster.JobKey{ID: "orders"}.Subject())
+		r.State = "1 of 1 serving"
+		r.Copies = []whyCopy{{Serving: cluster.Yes}}
+		r.Unchecked = []cluster.Unchecked{{What: "memory use", IsOffByDefault: true}}
+		if c.finding != nil {
+			r.Status = rules.StatusCritical
+			r.Findings = []*rules.Finding{c.finding}
+		}
+		if text := r.text(); !strings.Contains(text, c.want) || strings.Contains(text, c.lacks) {
+			t.Errorf("%s:\n%s", name, text)
+		}
+	}
+}

@@ -17,6 +17,12 @@ const (
 	DeploymentCancelled  DeploymentStatus = "cancelled"
 )
 
+// The statuses of a multiregion deployment before its region's turn. Enterprise only.
+const (
+	DeploymentInitializing DeploymentStatus = "initializing"
+	DeploymentPending      DeploymentStatus = "pending"
+)
+
 // Deployment is the rollout of one version of a job.
 type Deployment struct {
 	ID, Namespace, JobID string

@@ -91,7 +91,7 @@ func (t Task) signalledBefore(i int) bool {
 		if e.Type == TaskStarted {
 			return false
 		}
-		if e.Type == TaskKilling || e.Type == TaskRestartSignaled {
+		if e.Type == TaskKilling || e.Type == TaskRestartSignaled || e.Type == TaskPausing {
 			return true
 		}
 	}

@@ -74,9 +74,11 @@ type Job struct {
 	Datacenters   []string
 	NodePool      string // empty before Nomad 1.6
 	Submitted     time.Time
+	// MetaHash tells apart the runs of one parent by their meta. It is 0 without any.
+	MetaHash uint64
 
 	// Spec is nil until it has been read. It is never read for a job that is
-	// stopped or finished, with nothing left running.
+	// stopped, or has run and finished, with nothing left running.
 	Spec *JobSpec
 
 	CreateIndex, ModifyIndex uint64

@@ -1,6 +1,9 @@
 package cluster
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // TaskState is where a task is in its life.
 type TaskState string
@@ -18,7 +21,8 @@ type Task struct {
 	Name        string
 	State       TaskState
 	Failed      bool
-	Restarts    int // over its whole life, requested ones included
+	IsPaused    bool // by its schedule or by an operator, and pending meanwhile; Enterprise only
+	Restarts    int  // over its whole life, requested ones included
 	StartedAt   time.Time
 	FinishedAt  time.Time
 	LastRestart time.Time
@@ -27,6 +31,11 @@ type Task struct {
 
 // HasStarted reports whether the task has ever run.
 func (t Task) HasStarted() bool { return !t.StartedAt.IsZero() }
+
+// HasPausedTask reports whether the allocation is idle on purpose.
+func (a *Alloc) HasPausedTask() bool {
+	return slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.IsPaused })
+}
 
 // LastEvent finds the newest event of a type.
 func (t Task) LastEvent(eventType TaskEventType) (TaskEvent, bool) {
@@ -59,6 +68,7 @@ const (
 	TaskRestarting       TaskEventType = "Restarting"
 	TaskNotRestarting    TaskEventType = "Not Restarting"
 	TaskSignaling        TaskEventType = "Signaling"
+	TaskPausing          TaskEventType = "Pausing"
 	TaskKilling          TaskEventType = "Killing"
 	TaskShutdownDelay    TaskEventType = "Waiting for shutdown delay"
 	TaskKilled           TaskEventType = "Killed"

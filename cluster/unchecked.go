@@ -11,6 +11,9 @@ type Unchecked struct {
 	Cure string `json:"cure"` // such as "set CONSUL_HTTP_ADDR"; it may be empty
 	// IsPending means that the first attempt to read it is still under way.
 	IsPending bool `json:"-"`
+	// IsOffByDefault means that Nomad's default settings keep it out of reach, so that
+	// most clusters have this entry all the time.
+	IsOffByDefault bool `json:"-"`
 }
 
 // String is "what (why): cure". It is not yet safe for a terminal.

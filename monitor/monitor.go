@@ -31,8 +31,8 @@ type Report struct {
 	// the data is stale.
 	Now    time.Time
 	Result rules.Result
-	// Changes are the findings that opened, changed severity or cleared since the
-	// previous report.
+	// Changes are the findings that opened, changed severity or cause, or cleared
+	// since the previous report.
 	Changes []rules.Change
 	// IncompleteChanged means that Result.Incomplete is worth announcing: more,
 	// less or none of the cluster is out of sight now.
@@ -148,11 +148,12 @@ func (m *Monitor) evaluate(snap *cluster.Snapshot, settings settings) Report {
 	began := time.Now()
 	now := snap.ServerTime(m.clock())
 	result := rules.Evaluate(snap, now, settings.options)
+	changes := m.findings.Update(result)
 	report := Report{
 		Snapshot:          snap,
 		Now:               now,
-		Result:            result,
-		Changes:           m.findings.Update(result),
+		Result:            m.findings.WithSettlingRows(result, settings.options),
+		Changes:           changes,
 		IncompleteChanged: m.incomplete.update(result.Incomplete, now),
 	}
 	m.last = &evaluation{

@@ -15,6 +15,7 @@ var JobKind = declare(&Kind[cluster.JobKey, cluster.Job]{
 	KindSpec: KindSpec{
 		Plural:          "jobs",
 		listPath:        "/v1/jobs",
+		listQuery:       url.Values{"meta": {"true"}},
 		objectPath:      jobObjectPath,
 		notFoundReplies: []string{"job not found", "job versions not found"},
 		topic:           "Job",

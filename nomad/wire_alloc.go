@@ -53,6 +53,7 @@ func (w *wireAlloc) reset() {
 type wireTaskState struct {
 	State                              cluster.TaskState
 	Failed                             bool
+	Paused                             string
 	Restarts                           int
 	StartedAt, FinishedAt, LastRestart time.Time
 	Events                             []struct {
@@ -162,6 +163,7 @@ func (w *wireTaskState) ToRecord(name string, names *interner) cluster.Task {
 		Name:        intern(names, name),
 		State:       intern(names, w.State),
 		Failed:      w.Failed,
+		IsPaused:    w.Paused == "scheduled_pause" || w.Paused == "force_pause",
 		Restarts:    w.Restarts,
 		StartedAt:   localTime(w.StartedAt),
 		FinishedAt:  localTime(w.FinishedAt),

@@ -6,20 +6,18 @@ import (
 
 // wireJob is a job's stub or its whole spec.
 type wireJob struct {
-	ID, Namespace, ParentID, NodePool string
-	Type                              cluster.JobType
-	Status                            cluster.JobStatus
-	Stop, Stable, Dispatched          bool
-	Priority                          int
-	Datacenters                       []string
-	Periodic                          optionalObject[wirePeriodic]
-	ParameterizedJob                  optionalObject[struct{}]
-	Constraints                       wireConstraints
-	Spreads, Affinities               []struct{}
-	TaskGroups                        []wireGroup
-	Meta                              struct {
-		Ignore string `json:"drover.ignore"`
-	}
+	ID, Namespace, ParentID, NodePool                 string
+	Type                                              cluster.JobType
+	Status                                            cluster.JobStatus
+	Stop, Stable, Dispatched                          bool
+	Priority                                          int
+	Datacenters                                       []string
+	Periodic                                          optionalObject[wirePeriodic]
+	ParameterizedJob                                  optionalObject[struct{}]
+	Constraints                                       wireConstraints
+	Spreads, Affinities                               []struct{}
+	TaskGroups                                        []wireGroup
+	Meta                                              wireJobMeta
 	SubmitTime                                        unixNanos
 	Version, CreateIndex, ModifyIndex, JobModifyIndex uint64
 }
@@ -66,6 +64,9 @@ func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 		ModifyIndex:    w.ModifyIndex,
 		JobModifyIndex: w.JobModifyIndex,
 	}
+	if w.ParentID != "" {
+		j.MetaHash = w.Meta.hash()
+	}
 	if len(w.TaskGroups) == 0 {
 		return j
 	}
@@ -73,7 +74,7 @@ func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 		Version:      w.Version,
 		Stable:       w.Stable,
 		Constraints:  w.Constraints.ToRecords(names),
-		IgnoredRules: w.Meta.Ignore,
+		IgnoredRules: w.Meta[cluster.IgnoreMetaKey],
 	}
 	for i := range w.TaskGroups {
 		g := w.TaskGroups[i].ToRecord(names)

@@ -161,10 +161,12 @@ func (r *run) uncheckedUsage() []cluster.Unchecked {
 	switch {
 	case r.options.NeverCallsNodes:
 		return entry(memoryUse, "-node-calls is 0", "raise -node-calls")
-	case silent > 0:
-		return entry(memoryUse, "nodes do not publish it", "set publish_allocation_metrics")
 	case failing > 0:
 		return entry(memoryUse, "on "+human.Count(failing, "node")+": "+whyFailing, "look at the Nomad client there")
+	case silent > 0:
+		unpublished := entry(memoryUse, "nodes do not publish it", "set publish_allocation_metrics")
+		unpublished[0].IsOffByDefault = true
+		return unpublished
 	case r.isUsageOnlySampled():
 		return entry(memoryUse, "only sampled", "raise -node-calls")
 	case withCache > 0:

@@ -36,9 +36,10 @@ func (d *diagnosis) countsAsRunning(a *cluster.Alloc) bool {
 }
 
 // hasUnstartedMainTask reports whether a main task is known never to have started.
-// An allocation reads running as soon as a prestart task or a sidecar does.
+// An allocation reads running as soon as a prestart task or a sidecar does. A paused
+// one is not meant to start.
 func (d *diagnosis) hasUnstartedMainTask(a *cluster.Alloc) bool {
-	if !a.TasksKnown {
+	if !a.TasksKnown || a.HasPausedTask() {
 		return false
 	}
 	if !a.IsLive() {

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func (c Cause) NamesChange() bool {
 func DescribeOnset(f *Finding, changes []JobChange, now time.Time) string {
 	clauses := make([]string, len(changes))
 	// Then the trouble may be older than the change, so their order is not claimed.
-	if f.isAgeUnknown {
+	if f.IsSinceFirstLook {
 		for i, change := range changes {
 			clauses[i] = human.Duration(now.Sub(change.Time)) + " ago, " + change.Text
 		}
@@ -110,7 +109,7 @@ func ChangesBefore(changes []JobChange, f *Finding) []JobChange {
 			hasScaling = true
 		default:
 			// That the job is new explains nothing once something else has happened.
-			isTelling := change.Version.Version > 0 || len(recent) == 0 && !f.isAgeUnknown
+			isTelling := change.Version.Version > 0 || len(recent) == 0 && !f.IsSinceFirstLook
 			if !hasVersion && isTelling {
 				recent = append(recent, change)
 			}
@@ -214,36 +213,9 @@ func describeVersion(v *cluster.JobVersion) string {
 			return strings.TrimSuffix(c.Field, ".Count") + " from " + c.Old + " to " + c.New
 		})
 	case len(v.Changes) > 0:
-		return name + " changed " + listText(describeFieldChanges(v.Changes))
+		return name + " changed " + describeFieldChanges(v.Changes)
 	case v.IsStart:
 		return name + " started the job"
 	}
 	return name + " was submitted"
-}
-
-// describeFieldChanges names each field once. Nomad shows an edited block, such as a
-// constraint, as one that was deleted and one that was added.
-func describeFieldChanges(changes []cluster.FieldChange) []string {
-	var texts []string
-	seen := map[string]bool{}
-	for _, c := range changes {
-		text := human.Truncate(cmp.Or(c.ShortField, c.Field), maxValueLength)
-		if c.Old != "" && c.New != "" {
-			text += " from " + shortValue(c.Old) + " to " + shortValue(c.New)
-		}
-		if !seen[text] {
-			seen[text] = true
-			texts = append(texts, text)
-		}
-	}
-	return texts
-}
-
-// shortValue keeps the end of a long value, which is where an image has its tag.
-func shortValue(value string) string {
-	runes := []rune(value)
-	if len(runes) <= maxValueLength {
-		return value
-	}
-	return "..." + string(runes[len(runes)-maxValueLength:])
 }

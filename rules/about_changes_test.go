@@ -27,6 +27,13 @@ func TestRecentChanges(t *testing.T) {
 	}
 	pool := cluster.FieldChange{Field: "app.main.Env[DB_POOL]", ShortField: "Env[DB_POOL]"}
 	count := cluster.FieldChange{Field: "app.Count", Old: "1", New: "4"}
+	fields := func(names ...string) []cluster.FieldChange {
+		var changes []cluster.FieldChange
+		for _, name := range names {
+			changes = append(changes, cluster.FieldChange{Field: "app.main." + name, ShortField: name})
+		}
+		return changes
+	}
 	signed := version(12, 0, cluster.FieldChange{Field: "MemoryMB", Old: "64", New: "9000"})
 	signed.TokenName = "ci"
 	for name, c := range map[string]struct {
@@ -38,6 +45,14 @@ func TestRecentChanges(t *testing.T) {
 		"a scaling after a version": {
 			blockedAfter(version(13, second, count), version(12, minute, pool)),
 			"since 02:55, 1s after v13 scaled app from 1 to 4; 1m after v12 changed Env[DB_POOL]",
+		},
+		"the telling fields first": {
+			blockedAfter(version(12, 0, fields("Meta[a]", "Meta[b]", "Env[A]", "Env[B]", "Env[C]", "Resources.CPU", "Config.args[1]", "Config.image")...)),
+			"since 02:55, when v12 changed Config.image, Config.args[1], Env[A], Resources.CPU and 4 more",
+		},
+		"never one more": {
+			blockedAfter(version(12, 0, fields("Meta[a]", "KillTimeout", "Env[A]", "Env[B]", "Config.command")...)),
+			"since 02:55, when v12 changed Config.command, Env[A], KillTimeout, Env[B] and Meta[a]",
 		},
 		"long before": {blockedAfter(version(12, hour, pool)), ""},
 		"afterwards":  {blockedAfter(version(12, -minute, pool)), ""},

@@ -65,8 +65,8 @@ func (d *diagnosis) copyTroubleOf(g *groupState, sameName []*cluster.Alloc) copy
 			trouble.lastFailed = a
 		}
 	}
-	if trouble.since.IsZero() {
-		return trouble
+	if trouble.since.IsZero() || sameName[0].HasPausedTask() {
+		return copyTrouble{}
 	}
 	for _, a := range sameName {
 		trouble.upSince = earlier(trouble.upSince, d.upSince(a))

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -21,6 +22,14 @@ func awaitsManualPromotion(deployment *cluster.Deployment) bool {
 		isManual = isManual || !group.AutoPromote
 	}
 	return isManual
+}
+
+// isUndoneByFailing reports whether the old copies are all there after nomad deployment
+// fail. Without auto_revert that holds only while nothing but canaries has been placed.
+func isUndoneByFailing(deployment *cluster.Deployment) bool {
+	reverts := func(g cluster.DeploymentGroup) bool { return g.AutoRevert }
+	hasReplacedCopies := func(g cluster.DeploymentGroup) bool { return !g.AwaitsPromotion() && g.Healthy < g.Desired }
+	return slices.ContainsFunc(deployment.Groups, reverts) || !slices.ContainsFunc(deployment.Groups, hasReplacedCopies)
 }
 
 // lastGoodVersion finds the newest earlier version that is known to have worked.

@@ -33,9 +33,11 @@ func (d *diagnosis) checkFailedCopies(g *groupState) {
 	}
 	reason := d.explainLastFailure(f, failed)
 	f.Summary = fmt.Sprintf("%s%d of %d up: starting after %s", g.summaryPrefix(), up, g.spec.Count, reason)
-	if trouble.isRecovering() {
+	f.failure = reason
+	f.IsRecovering = trouble.isRecovering()
+	if f.IsRecovering {
 		proof := d.proofTime(trouble.example.longestRun)
-		f.Summary = g.summaryPrefix() + "up for only " + d.ageText(trouble.example.upSince) + " after " + reason
+		f.Summary = g.summaryPrefix() + "recovering: up for " + d.ageText(trouble.example.upSince) + " after " + reason
 		f.addCause(1, "it counts as recovered once it has served for %s", human.Duration(proof))
 	}
 	cause := g.found.cause

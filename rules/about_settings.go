@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -18,6 +19,9 @@ type settingAdvice struct {
 	summary string // replaces the failure's own; it may be empty
 	cause   string
 	change  string // what to change in the job
+	// isOutsideJob means that the change is to a node or a server, so that the job as
+	// it is will run afterwards.
+	isOutsideJob bool
 }
 
 // failureSummary names a failure in a few words, by the setting behind it if there is one.
@@ -44,17 +48,17 @@ func (d *diagnosis) failureFix(a *cluster.Alloc, failure cluster.Failure) Fix {
 }
 
 // explainFailureSettings adds the setting behind an allocation's failure, and returns
-// what to change in the job. That is empty if no setting explains it.
-func (d *diagnosis) explainFailureSettings(f *Finding, depth int, a *cluster.Alloc) string {
+// the advice on it.
+func (d *diagnosis) explainFailureSettings(f *Finding, depth int, a *cluster.Alloc) settingAdvice {
 	failure, hasFailed := a.LastFailure()
 	if !hasFailed {
-		return ""
+		return settingAdvice{}
 	}
 	advice := d.adviseOnSettings(a, failure)
 	if advice.cause != "" {
 		f.addCause(depth, "%s", advice.cause)
 	}
-	return advice.change
+	return advice
 }
 
 func (d *diagnosis) adviseOnSettings(a *cluster.Alloc, failure cluster.Failure) settingAdvice {
@@ -89,7 +93,7 @@ func (d *diagnosis) adviseOnSettings(a *cluster.Alloc, failure cluster.Failure) 
 	case failure.Kind == cluster.FailedToStart && task.Image != "" && strings.Contains(event.Message, "Failed to pull"):
 		return settingAdvice{change: "correct the image " + task.Image + " of task " + task.Name + ", or its registry's access"}
 	}
-	return adviseOnDependency(failure)
+	return cmp.Or(adviseOnDependency(failure), adviseOnTemplateFailure(failure), d.adviseOnLeftProcess(a, failure))
 }
 
 func memoryLimitText(task cluster.TaskSpec) string {
@@ -171,7 +175,7 @@ func (d *diagnosis) unhealthyReason(a *cluster.Alloc) string {
 // and returns what to change in the job. That is empty if no setting explains it.
 func (d *diagnosis) explainUnhealthySettings(f *Finding, a *cluster.Alloc) string {
 	if _, hasFailed := d.unhealthyFailure(a); hasFailed {
-		return d.explainFailureSettings(f, 2, a)
+		return d.explainFailureSettings(f, 2, a).change
 	}
 	serving := d.snap.Serving(a)
 	if serving.FailingCheck != nil {

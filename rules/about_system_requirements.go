@@ -14,7 +14,7 @@ func (c *systemJobMissingCheck) checkSuitsNoNode(g *groupState) {
 	runsCurrent := func(a *cluster.Alloc) bool { return a.IsLive() && isCurrent(a) }
 	maySuit := func(node *cluster.Node) bool { return fit.CheckRequirements(g.job, g.spec, node).Fits != cluster.No }
 	nodes := c.snap.Nodes()
-	if g.job.Type.IsBatch() || len(nodes) == 0 || slices.ContainsFunc(g.allocs, runsCurrent) || slices.ContainsFunc(nodes, maySuit) {
+	if len(nodes) == 0 || slices.ContainsFunc(g.allocs, runsCurrent) || slices.ContainsFunc(nodes, maySuit) {
 		return
 	}
 	survey := c.surveyNodes(g)
@@ -31,7 +31,7 @@ func (c *systemJobMissingCheck) checkSuitsNoNode(g *groupState) {
 	summary, advice := adviseOnObstacles(g, survey)
 	f.Summary = g.summaryPrefix() + summary
 	f.Fix = Fix{Summary: advice, Command: NomadCommand("job inspect", g.key.Namespace, g.key.ID)}
-	f.addCause(0, "the system job %s suits no node, so Nomad places version %d nowhere", g.qualifiedName(), g.job.Spec.Version)
+	f.addCause(0, "the %s job %s suits no node, so Nomad places version %d nowhere", g.job.Type, g.qualifiedName(), g.job.Spec.Version)
 	for _, line := range survey.Explain(nil) {
 		f.addCause(1, "%s", line)
 	}
@@ -44,9 +44,30 @@ func (c *systemJobMissingCheck) checkSuitsNoNode(g *groupState) {
 		return // it stays info
 	}
 	c.setSeverityAfterWait(f, Warning)
-	if g.runningCount == 0 {
+	if g.runningCount == 0 && !g.job.Type.IsBatch() {
 		f.harm = harmDegraded
 	}
+}
+
+// checkSysbatchSuitsNoNode reports a version that has run nowhere. The runs of one parent
+// are one row, and those from before the parent last changed say nothing of it now.
+func (c *systemJobMissingCheck) checkSysbatchSuitsNoNode(g *groupState) {
+	if slices.ContainsFunc(g.allocs, func(a *cluster.Alloc) bool { return a.JobVersion == g.job.Spec.Version }) {
+		return
+	}
+	parent := c.snap.Job(cluster.JobKey{Namespace: g.job.Namespace, ID: g.job.ParentID})
+	if g.job.ParentID != "" && (parent == nil || parent.Stop || g.job.CreateIndex < parent.JobModifyIndex) {
+		return
+	}
+	c.checkSuitsNoNode(g)
+	if f := c.find(SystemJobMissing, g.id()); f != nil && parent != nil {
+		c.foldWithSameKey(f, parent.Key().Path())
+	}
+}
+
+// isSameFamily reports whether the other job is a job's parent, or another run of that.
+func isSameFamily(job, other *cluster.Job) bool {
+	return job.ParentID != "" && other.Namespace == job.Namespace && (other.ID == job.ParentID || other.ParentID == job.ParentID)
 }
 
 // isMistake reports whether a constraint was surely not meant to wait for other nodes.
@@ -62,7 +83,7 @@ func (c *systemJobMissingCheck) isAskedByOtherJob(job *cluster.Job, set *fit.Nod
 	hasConstraint := func(group *cluster.Group) bool { return slices.Contains(group.Constraints, set.Constraint) }
 	return slices.ContainsFunc(c.snap.Jobs(), func(other *cluster.Job) bool {
 		switch {
-		case other == job || other.Stop || other.Spec == nil:
+		case other == job || other.Stop || other.Spec == nil || isSameFamily(job, other):
 			return false
 		case set.Obstacle == fit.WrongDatacenter:
 			return !slices.ContainsFunc(other.Datacenters, func(name string) bool { return !isOwnDatacenter(name) })

@@ -16,6 +16,7 @@ type pager struct {
 	tracker Tracker
 	lines   []string
 	ids     []string
+	updates []string // the rule and the failure of each new cause
 }
 
 func newPager(t *testing.T) *pager {
@@ -27,8 +28,12 @@ func newPager(t *testing.T) *pager {
 func (p *pager) pass(d time.Duration) {
 	for range int(d / second) {
 		for _, change := range p.tracker.Update(p.evaluate()) {
-			p.lines = append(p.lines, string(change.Kind)+" "+change.Finding.Severity.String())
 			p.ids = append(p.ids, change.Finding.ID)
+			if change.Kind == Updated && !change.BecameCritical() {
+				p.updates = append(p.updates, string(change.Finding.Rule)+": "+change.Finding.failure)
+			} else {
+				p.lines = append(p.lines, string(change.Kind)+" "+change.Finding.Severity.String())
+			}
 		}
 		p.now = p.now.Add(second)
 	}

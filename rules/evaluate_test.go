@@ -119,3 +119,34 @@ func TestManualCoversEveryRule(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatEnterpriseHoldsBackIsNoTrouble(t *testing.T) {
+	awaitRegions := func(kind cluster.JobType, status cluster.DeploymentStatus) func(*world) {
+		return func(w *world) { w.deploy(w.job("api", kind, 2, 64), status, hour, 0) }
+	}
+	for name, setup := range map[string]func(*world){
+		"a task that has been paused": func(w *world) {
+			task := &w.web0.Tasks[0]
+			for _, eventType := range []cluster.TaskEventType{cluster.TaskPausing, cluster.TaskTerminated, cluster.TaskRestarting} {
+				addEvents(task, cluster.TaskEvent{Type: eventType, Time: ago(hour), ExitCode: 130})
+			}
+			task.Restarts = 1
+			task.State = cluster.TaskPending
+			task.IsPaused = true
+			w.web0.ClientStatus = cluster.ClientPending
+		},
+		"a task that is paused from the start": func(w *world) {
+			w.web0.Tasks = []cluster.Task{{Name: "main", State: cluster.TaskPending, IsPaused: true}}
+			w.web0.ClientStatus = cluster.ClientPending
+		},
+		"a pending region":           awaitRegions(cluster.ServiceJob, cluster.DeploymentPending),
+		"an initializing region":     awaitRegions(cluster.ServiceJob, cluster.DeploymentInitializing),
+		"a system job that waits so": awaitRegions(cluster.SystemJob, cluster.DeploymentPending),
+	} {
+		w := newWorld()
+		setup(w)
+		if result := w.evaluate(); result.Status() != StatusOK {
+			t.Errorf("%s: %s", name, outline(result.Findings))
+		}
+	}
+}

@@ -56,10 +56,13 @@ type Finding struct {
 	Subject  cluster.Subject `json:"subject"`
 	// Since is when it began, on the servers' clock. Where Nomad keeps no record
 	// of that, it is the time of the evaluation.
-	Since   time.Time `json:"since"`
-	Summary string    `json:"summary"`
-	Causes  []Cause   `json:"causes"`
-	Fix     Fix       `json:"fix"`
+	Since time.Time `json:"since"`
+	// IsSinceFirstLook means that Since is only when drover first looked.
+	IsSinceFirstLook bool `json:"since_is_first_look,omitempty"`
+
+	Summary string  `json:"summary"`
+	Causes  []Cause `json:"causes"`
+	Fix     Fix     `json:"fix"`
 	// Related are the other findings with the same root cause, worst first. They
 	// have no Related of their own.
 	Related []*Finding `json:"related"`
@@ -69,6 +72,8 @@ type Finding struct {
 	AllocIDs []string       `json:"-"` // the allocations to look at, the most relevant first
 	// IsWithinWait means that it is info only because its waiting time has not passed.
 	IsWithinWait bool `json:"-"`
+	// IsRecovering means that the copies serve again, but not yet for long enough.
+	IsRecovering bool `json:"-"`
 	// HiddenBy says what hides it: "muted", "-ignore RULE" or the meta key.
 	HiddenBy string `json:"-"`
 
@@ -79,6 +84,7 @@ type Finding struct {
 	causeIDs    []string  // of the findings that would explain it, the best first
 	group       string    // of Job; empty unless it is about one group
 	rowKey      string    // see RowKey
+	failure     string    // how a copy fails, in a few words that stay the same while it does
 
 	// settleTime is how long a Tracker waits before it calls the finding over, where the
 	// snapshot keeps no trace of the trouble. Zero stands for RecoveryDelay.
@@ -179,6 +185,7 @@ func (f *Finding) addAlloc(a *cluster.Alloc) {
 // finalize makes a finding ready to be sorted, shown and encoded, once no rule
 // will change it.
 func (f *Finding) finalize(now time.Time) {
+	f.IsSinceFirstLook = f.IsSinceFirstLook || f.Since.IsZero()
 	if f.Since.IsZero() || f.Since.After(now) {
 		f.Since = now
 	}

@@ -71,7 +71,7 @@ func (c *batchFailedChecks) reportFailedChildren(parent *cluster.Job) {
 		return
 	}
 	f.Summary = human.Count(len(failed), "run") + " failed" + f.Summary
-	f.addCause(0, "no later run has succeeded; those that failed are %s",
+	f.addCause(0, "no later run with the same meta has succeeded; those that failed are %s",
 		listTextFunc(failed, func(a *cluster.Alloc) string { return a.JobID }))
 }
 
@@ -144,11 +144,11 @@ func explainNoRetry(f *Finding, job *cluster.Job, a *cluster.Alloc) {
 	}
 }
 
-// failedSinceLastSuccess has an allocation for each child that failed, unless a run that
-// was placed later has succeeded. The one that failed last comes first.
+// failedSinceLastSuccess has an allocation for each child that failed, unless a run with
+// the same meta was placed later and has succeeded. The one that failed last comes first.
 func (c *batchFailedChecks) failedSinceLastSuccess(parent *cluster.Job) []*cluster.Alloc {
 	var failed []*cluster.Alloc
-	var lastSuccessIndex uint64
+	lastSuccessByMeta := map[uint64]uint64{}
 	for _, child := range c.childrenOf(parent) {
 		// A run from before the job was last changed says nothing of it now.
 		if child.Stop || child.CreateIndex < parent.JobModifyIndex {
@@ -157,10 +157,12 @@ func (c *batchFailedChecks) failedSinceLastSuccess(parent *cluster.Job) []*clust
 		if allocs := c.failedForGood(child); len(allocs) > 0 {
 			failed = append(failed, allocs[0])
 		} else {
-			lastSuccessIndex = max(lastSuccessIndex, c.successIndex(child))
+			lastSuccessByMeta[child.MetaHash] = max(lastSuccessByMeta[child.MetaHash], c.successIndex(child))
 		}
 	}
-	failed = slices.DeleteFunc(failed, func(a *cluster.Alloc) bool { return a.CreateIndex < lastSuccessIndex })
+	failed = slices.DeleteFunc(failed, func(a *cluster.Alloc) bool {
+		return a.CreateIndex < lastSuccessByMeta[c.snap.Job(a.JobKey()).MetaHash]
+	})
 	slices.SortStableFunc(failed, compareLastEndedFirst)
 	return failed
 }

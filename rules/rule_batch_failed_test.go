@@ -91,6 +91,17 @@ func TestBatchFailed(t *testing.T) {
 			},
 			cure: func(w *world) { end(w.run(w.dispatch(w.jobs[1]), 0, w.c1), second) },
 		},
+		{
+			name: "a later run has other meta", want: Warning, remedy: ForceReschedule,
+			setup: func(w *world) {
+				parent := w.parameterized("render")
+				w.failLastTry(w.dispatch(parent), 0, hour)
+				other := w.dispatch(parent)
+				other.MetaHash = 7
+				end(w.run(other, 0, w.c1), minute)
+			},
+			cure: func(w *world) { end(w.run(w.dispatch(w.jobs[1]), 0, w.c1), second) },
+		},
 		{name: "not once the parent is changed", setup: func(w *world) {
 			parent := w.parameterized("render")
 			w.failLastTry(w.dispatch(parent), 0, minute)

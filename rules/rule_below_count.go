@@ -49,7 +49,7 @@ func (d *diagnosis) checkMissingCopies(g *groupState) {
 		return
 	case g.isBeingScheduled && d.age(since) < reportLag:
 		return
-	case len(gone) == 0 && !hasStuckCopy && d.wasJustScaled(g):
+	case len(gone) == 0 && !hasStuckCopy && (g.awaitsOtherRegions() || d.wasJustScaled(g)):
 		return
 	}
 	f := d.reportGroup(BelowCount, g, since)
@@ -202,13 +202,12 @@ func (d *diagnosis) explainGoneCopies(f *Finding, g *groupState, gone []*cluster
 // in a few words.
 func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *cluster.Alloc) string {
 	d.foldUnderNodeFault(f, failed)
-	f.Fix = Fix{
-		Summary: "cure the crash, then force a reschedule",
-		Command: NomadCommand("job eval -force-reschedule", g.key.Namespace, g.key.ID),
-		Remedy:  Remedy{Kind: ForceReschedule, Job: g.key},
-	}
-	change := d.explainFailureSettings(f, 2, failed)
-	if change != "" {
+	f.Fix = forceRescheduleFix(g.key, "cure the crash, then force a reschedule")
+	advice := d.explainFailureSettings(f, 2, failed)
+	change := advice.change
+	if advice.isOutsideJob {
+		f.Fix.Summary = change + "; then force a reschedule"
+	} else if change != "" {
 		f.Fix = allocStatusFix(failed, change)
 	}
 	policy := g.spec.Reschedule
@@ -224,6 +223,7 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 	if hasFailure {
 		cause = d.failureSummary(failed, failure)
 	}
+	f.failure = cause
 	switch {
 	case followup != nil && followup.Status == cluster.EvalPending && followup.WaitUntil.After(d.now):
 		left := d.untilText(followup.WaitUntil)
@@ -231,10 +231,10 @@ func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *clu
 		return joinReasons("reschedule in "+left, cause)
 	case !policy.Unlimited && policy.Attempts == 0:
 		f.addCause(2, "its reschedule policy allows no attempts, so Nomad will not replace it")
-		const advice = "cure the crash, then submit a new version of the job"
-		f.Fix = allocStatusFix(failed, cmp.Or(change, advice))
+		const resubmit = "cure the crash, then submit a new version of the job"
+		f.Fix = allocStatusFix(failed, cmp.Or(change, resubmit))
 		if change == "" && failure.ProcessRan() {
-			f.Fix = readLogsFix(failed, failure.Task.Name, advice)
+			f.Fix = readLogsFix(failed, failure.Task.Name, resubmit)
 		}
 		return joinReasons("rescheduling is off", cause)
 	case !policy.Unlimited && attemptsUsed >= policy.Attempts:

@@ -50,6 +50,8 @@ func (d *diagnosis) checkCheckFailing(g *groupState) {
 
 	f := d.reportGroup(CheckFailing, g, d.failingSince(failing[0]))
 	d.rankFailingChecks(f, g, failing, count)
+	f.IsSinceFirstLook = !failing[0].check.HasPassed && f.Since.Equal(failing[0].check.FailingSince)
+	f.failure = checkSummary(failing[0].check)
 	d.explainFailingChecks(f, g, failing, count)
 	g.found.checkFailing = f
 	cause := g.found.cause
@@ -203,7 +205,7 @@ func (d *diagnosis) failingCheckFix(g *groupState, a *cluster.Alloc, failingCoun
 	good, canRevert := d.lastGoodVersion(g.job)
 	var fix Fix
 	switch {
-	case isBeingDeployed && a.Canary && g.deployment.IsActive():
+	case isBeingDeployed && a.Canary && g.deployment.IsActive() && (isUndoneByFailing(g.deployment) || !canRevert):
 		fix = deploymentFix(FailDeployment, "fail", g.deployment)
 	case isBeingDeployed && canRevert:
 		fix = revertJobFix(g.job, good)

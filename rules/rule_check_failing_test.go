@@ -144,7 +144,7 @@ func TestDeploymentsGoByChecks(t *testing.T) {
 	}
 	runRuleCases(t, DeploymentStuck, withReadyCheck([]ruleCase{
 		{
-			name: "a slow starter has until its deadline", want: Info, remedy: FailDeployment, contains: words("check ready is refused"),
+			name: "a slow starter has until its deadline", want: Info, remedy: RevertJob, contains: words("check ready is refused"),
 			setup: func(w *world) {
 				w.rollOut(cluster.DeploymentRunning, 4*minute)
 				w.readRefused(w.web0)

@@ -29,6 +29,8 @@ func (d *diagnosis) checkDeploymentStuck(j *jobState) {
 		d.reportPausedDeployment(j)
 	case j.deploymentIs(cluster.DeploymentFailed):
 		d.checkFailedDeployment(j)
+	case j.awaitsOtherRegions():
+		d.reportAwaitedRegions(j)
 	}
 }
 
@@ -45,6 +47,14 @@ func (d *diagnosis) reportPausedDeployment(j *jobState) {
 	f.addCause(0, "%s is paused, at %s", deploymentName(j.deployment), progress)
 	f.Fix = d.haltedDeploymentFix(j, Fix{})
 	d.setSeverityAfterWait(f, Warning)
+}
+
+// reportAwaitedRegions is info, since the regions before this one may take any time.
+func (d *diagnosis) reportAwaitedRegions(j *jobState) {
+	f := d.reportDeployment(j, j.deploymentProgressedAt())
+	f.Summary = "waits for other regions"
+	f.addCause(0, "%s is %s: Nomad places nothing here until it is this region's turn", deploymentName(j.deployment), j.deployment.Status)
+	f.Fix = jobStatusFix(j.key, "wait, or look at the job's deployments in its other regions")
 }
 
 func (d *diagnosis) checkRunningDeployment(j *jobState) {
@@ -96,11 +106,14 @@ func (d *diagnosis) explainRunningDeployment(f *Finding, j *jobState, cause *Fin
 	}
 
 	// With no version to go back to, failing it would only end Nomad's own retries.
-	_, canRevert := d.lastGoodVersion(j.job)
-	if canRevert {
-		f.Fix = deploymentFix(FailDeployment, "fail", deployment)
-	} else {
+	good, canRevert := d.lastGoodVersion(j.job)
+	switch {
+	case !canRevert:
 		f.Fix = jobStatusFix(j.key, "submit a corrected job")
+	case isUndoneByFailing(deployment):
+		f.Fix = deploymentFix(FailDeployment, "fail", deployment)
+	default:
+		f.Fix = revertJobFix(j.job, good)
 	}
 	if j.queuedEval != nil {
 		f.addCause(1, "its evaluation %s waits for a scheduler", cluster.ShortID(j.queuedEval.ID))

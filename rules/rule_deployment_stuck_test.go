@@ -92,9 +92,14 @@ func TestDeploymentStuck(t *testing.T) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
 			fresh.Tasks[0].StartedAt = ago(time.Second)
 		}},
-		{name: "a copy that has just started again", want: Warning, remedy: FailDeployment, setup: func(w *world) {
+		{name: "a copy that has just started again", want: Warning, remedy: RevertJob, setup: func(w *world) {
 			_, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
 			fresh.Tasks[0].StartedAt, fresh.Tasks[0].Restarts = ago(time.Second), 1
+		}},
+		{name: "only a canary has been placed", want: Warning, remedy: FailDeployment, setup: func(w *world) {
+			deployment, fresh := rollout(w, cluster.DeploymentRunning, 7*minute)
+			deployment.Groups[0].DesiredCanaries = 1
+			fresh.Canary = true
 		}},
 		{name: "not failed with everything running by now", setup: func(w *world) { rollout(w, cluster.DeploymentFailed, hour) }},
 		{name: "not a rollout that advances", setup: func(w *world) {

@@ -59,6 +59,7 @@ func (d *diagnosis) reportTaskMemory(a *cluster.Alloc, use cluster.ResourceUse) 
 		setting = "memory_max"
 	}
 	f := d.report(NearLimit, a.ID+"/"+use.Task, a.Subject(), use.Since)
+	f.IsSinceFirstLook = true
 	f.Job = a.JobKey()
 	f.NodeID = a.NodeID
 	f.AllocIDs = []string{a.ID}
@@ -114,6 +115,7 @@ func (d *diagnosis) reportNodeDisk(node *cluster.Node, use cluster.ResourceUse) 
 
 func (d *diagnosis) reportNodeLimit(node *cluster.Node, resource string, use cluster.ResourceUse) *Finding {
 	f := d.report(NearLimit, node.ID+"/"+resource, node.Subject(), use.Since)
+	f.IsSinceFirstLook = true
 	f.NodeID = node.ID
 	d.foldWithSameKey(f, node.ID)
 	return f

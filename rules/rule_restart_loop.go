@@ -111,6 +111,8 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 		f.Summary = fmt.Sprintf("%s in %d of %d copies", reason, len(loops), total)
 		f.addCause(0, "%d of %d copies loop: %s", len(loops), total, names)
 	}
+	f.failure = reason
+	d.noteRecovery(f, g, loops)
 	if good, ok := d.lastGoodVersion(g.job); ok && beganWithCurrentVersion(g, first) {
 		f.addCause(0, "it began with version %d; version %d deployed well", g.job.Spec.Version, good)
 		f.Fix = revertJobFix(g.job, good)
@@ -118,6 +120,20 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 			f.Fix.Summary = change + "; or " + f.Fix.Summary
 		}
 	}
+}
+
+// noteRecovery says so if every looping copy has been up for longer than it was between
+// its restarts.
+func (d *diagnosis) noteRecovery(f *Finding, g *groupState, loops []failureLoop) {
+	mayFailAgain := func(loop failureLoop) bool { return d.steadyFor(loop.alloc) <= loop.longestRun+reportLag }
+	if g.trouble.downCount > 0 || slices.ContainsFunc(loops, mayFailAgain) {
+		return
+	}
+	first := loops[0]
+	f.IsRecovering = true
+	f.Summary = "recovering from " + f.Summary
+	f.addCause(0, "it has been up for %s, and counts as recovered after %s",
+		human.Duration(d.steadyFor(first.alloc)), human.Duration(d.proofTime(first.longestRun)))
 }
 
 func loopCountText(loop failureLoop) string {

@@ -42,7 +42,11 @@ func (c *systemJobMissingCheck) checkGroup(g *groupState) {
 		return
 	}
 	isSysbatch := g.job.Type.IsBatch()
+	if g.awaitsOtherRegions() {
+		return
+	}
 	if isSysbatch && g.blockedEval == nil {
+		c.checkSysbatchSuitsNoNode(g)
 		return
 	}
 	uncovered := c.findUncoveredNodes(g)

@@ -45,6 +45,13 @@ func TestSystemJobMissing(t *testing.T) {
 				w.block(patch, hour).NodeID = w.c2.ID
 			},
 		},
+		{
+			name: "sysbatch suits no node", want: Warning, contains: words("the sysbatch job patch.app suits no node", "meta.edge"),
+			setup: func(w *world) {
+				w.job("patch", cluster.SysbatchJob, 1, 64).Spec.Constraints = []cluster.Constraint{{Left: "${meta.edge}", Operand: "is_set"}}
+			},
+			cure: func(w *world) { end(w.run(w.jobs[1], 0, w.c1), hour) },
+		},
 		{name: "not finished sysbatch work", setup: func(w *world) { end(w.run(w.job("patch", cluster.SysbatchJob, 1, 64), 0, w.c1), hour) }},
 		{name: "not a node that a constraint leaves out", setup: func(w *world) { constrain(w, "is_set") }},
 		{name: "not on a constraint that cannot be judged", setup: func(w *world) { constrain(w, "new_operand") }},

@@ -15,6 +15,7 @@ type ChangeKind string
 const (
 	Opened  ChangeKind = "opened"
 	Changed ChangeKind = "changed" // its severity did
+	Updated ChangeKind = "updated" // its cause changed, and its severity did not
 	Cleared ChangeKind = "cleared"
 )
 
@@ -25,12 +26,14 @@ type Change struct {
 	// Finding is as it stands now. One that has cleared is as last reported, since
 	// its last state describes the recovery and not the problem.
 	Finding          *Finding
-	PreviousSeverity Severity      // the severity before, unless it has just opened
+	PreviousSeverity Severity      // of one that has changed or cleared
 	Duration         time.Duration // of one that has cleared
 }
 
 // BecameCritical reports whether something has just become critical.
-func (c Change) BecameCritical() bool { return c.Kind != Cleared && c.Finding.Severity == Critical }
+func (c Change) BecameCritical() bool {
+	return (c.Kind == Opened || c.Kind == Changed) && c.Finding.Severity == Critical
+}
 
 // Text writes the change in a line that is safe for a terminal. It leaves out the
 // subject's name.
@@ -41,6 +44,8 @@ func (c Change) Text() string {
 		return f.Title() + " cleared after " + human.Duration(c.Duration) + ": " + f.Summary
 	case Changed:
 		return f.Title() + " is now " + f.Severity.String() + ", was " + c.PreviousSeverity.String() + ": " + f.Summary
+	case Updated:
+		return "the cause is now " + f.Title() + ": " + f.Summary
 	default:
 		return f.Title() + " opened as " + f.Severity.String() + ": " + f.Summary
 	}
@@ -71,6 +76,7 @@ type openRow struct {
 	began       time.Time
 	absentSince time.Time // zero while it is present
 	milderSince time.Time // zero unless it is milder than reported
+	causes      causeLog
 }
 
 // Update takes the next result. Call it every second or so even if the snapshot
@@ -92,7 +98,9 @@ func (t *Tracker) Update(r Result) []Change {
 		switch {
 		case t.mayBeBlip(r, f) && (open == nil || f.Severity > open.reported.Severity):
 		case open == nil:
-			t.open = append(t.open, &openRow{id: f.ID, reported: f, latest: f, worst: f, began: f.Since})
+			open = &openRow{id: f.ID, reported: f, latest: f, worst: f, began: f.Since}
+			open.causes.add(f)
+			t.open = append(t.open, open)
 			changes = append(changes, Change{Kind: Opened, Time: r.At, Finding: f})
 		default:
 			if change, ok := open.update(r, f); ok {
@@ -119,13 +127,17 @@ func (o *openRow) update(r Result, f *Finding) (Change, bool) {
 	}
 	o.worst = f
 	o.milderSince = time.Time{}
-	if f.Severity == was {
+	if f.Severity == was && !o.causes.isNews(f, r.At) {
 		return Change{}, false
 	}
-	underFirstID := *f
+	o.causes.add(f)
+	underFirstID := new(*f)
 	underFirstID.ID = o.id
-	o.reported = &underFirstID
-	return Change{Kind: Changed, Time: r.At, Finding: o.reported, PreviousSeverity: was}, true
+	if f.Severity == was {
+		return Change{Kind: Updated, Time: r.At, Finding: underFirstID}, true
+	}
+	o.reported = underFirstID
+	return Change{Kind: Changed, Time: r.At, Finding: underFirstID, PreviousSeverity: was}, true
 }
 
 // hasCalmed reports whether a row that is milder than reported has been so for long enough.

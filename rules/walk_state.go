@@ -38,6 +38,11 @@ func (j *jobState) isDeploymentHalted() bool {
 	return j.deploymentIs(cluster.DeploymentFailed) || j.deploymentIs(cluster.DeploymentPaused)
 }
 
+// awaitsOtherRegions reports whether a multiregion deployment has yet to begin here.
+func (j *jobState) awaitsOtherRegions() bool {
+	return j.deploymentIs(cluster.DeploymentPending) || j.deploymentIs(cluster.DeploymentInitializing)
+}
+
 func (j *jobState) deploymentIs(status cluster.DeploymentStatus) bool {
 	return j.deployment != nil && j.deployment.Status == status
 }

@@ -134,7 +134,13 @@ func (f Frame) cannotTellMessage(unread []string) []Line {
 func (f Frame) uncheckedLines() []Line {
 	var lines []Line
 	for _, unchecked := range f.Snap.Unchecked {
-		lines = append(lines, f.wrapAfterPrefix(Text(theme.Warning, "Not checked: "), Plain(unchecked.String()))...)
+		label := Text(theme.Warning, "Not checked: ")
+		text := Plain(unchecked.String())
+		if unchecked.IsOffByDefault {
+			label = dimmed("Not checked: ")
+			text = dimmed(unchecked.String())
+		}
+		lines = append(lines, f.wrapAfterPrefix(label, text)...)
 	}
 	return lines
 }

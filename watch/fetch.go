@@ -53,7 +53,11 @@ func (s *session) prepareFetch(key fetchKey) readFunc {
 	case serviceAlloc:
 		return s.prepareServiceAllocFetch(key.id)
 	case jobSpec:
-		return prepareRecordFetch(s.store.jobs, cluster.JobKey{Namespace: key.namespace, ID: key.id}, s.client.Job)
+		job := cluster.JobKey{Namespace: key.namespace, ID: key.id}
+		if !s.store.isSpecNeeded(job) {
+			return nil
+		}
+		return prepareRecordFetch(s.store.jobs, job, s.client.Job)
 	case nodeDetails:
 		return prepareRecordFetch(s.store.nodes, key.id, s.client.Node)
 	default:

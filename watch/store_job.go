@@ -1,6 +1,11 @@
 package watch
 
-import "drover/cluster"
+import (
+	"cmp"
+	"slices"
+
+	"drover/cluster"
+)
 
 // isJobFinished reports whether a job has nothing left to do, so that its spec is
 // not worth a fetch. A service that reads dead without being stopped is not finished.
@@ -8,14 +13,28 @@ func isJobFinished(j *cluster.Job) bool {
 	return j.Status == cluster.JobDead && (j.Stop || j.Type.IsBatch())
 }
 
+// mayHaveSuitedNoNode reports whether a finished job may be a sysbatch job that was never
+// placed, which only its spec can explain.
+func mayHaveSuitedNoNode(j *cluster.Job) bool { return j.Type == cluster.SysbatchJob && !j.Stop }
+
+// isSpecNeeded is asked when a fetch is due, by when the allocations have been listed.
+func (s *store) isSpecNeeded(key cluster.JobKey) bool {
+	j := s.Job(key)
+	if j == nil || j.Spec != nil || !isJobFinished(j) || !mayHaveSuitedNoNode(j) {
+		return true
+	}
+	return !slices.ContainsFunc(s.lastSnapshot.JobAllocs(key), func(a *cluster.Alloc) bool { return a.CreateIndex > j.JobModifyIndex })
+}
+
 func (s *store) putJob(old, j *cluster.Job, from source) {
 	if j.Spec == nil {
 		if old != nil && old.CreateIndex == j.CreateIndex {
 			j = new(*j)
 			j.Spec = old.Spec
+			j.MetaHash = cmp.Or(j.MetaHash, old.MetaHash)
 		}
 		isSpecOutdated := j.Spec != nil && old.JobModifyIndex != j.JobModifyIndex
-		isSpecMissing := j.Spec == nil && !isJobFinished(j)
+		isSpecMissing := j.Spec == nil && (!isJobFinished(j) || mayHaveSuitedNoNode(j))
 		if from != fromFetch && (isSpecOutdated || isSpecMissing) {
 			s.fetches.add(fetchKey{detail: jobSpec, id: j.ID, namespace: j.Namespace})
 		}

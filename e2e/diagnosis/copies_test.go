@@ -58,7 +58,7 @@ func outageOpensOnceAndClearsOnce(s *scene) {
 	for line := range strings.Lines(watcher.Wait().Expect(0).Stdout) {
 		var got struct{ Event, ID string }
 		harness.Must(s.t, json.Unmarshal([]byte(line), &got))
-		if strings.Contains(line, "orders") {
+		if strings.Contains(line, "orders") && got.Event != "updated" {
 			events = append(events, got.Event)
 			ids = append(ids, got.ID)
 		}
