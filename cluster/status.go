@@ -107,6 +107,9 @@ type Status struct {
 	Loading []string
 	// FailedReads names what could not be read for a reason other than access.
 	FailedReads []string
+	// HasServices means that Nomad's service catalogue has been read and is up to date,
+	// so that a registration that the snapshot lacks does not exist.
+	HasServices bool
 	// Unchecked names what is out of reach beyond the core data. It is no part of Incomplete.
 	Unchecked []Unchecked
 }

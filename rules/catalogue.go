@@ -27,6 +27,7 @@ var allRules = []listedRule{
 	{Definition: &checkFailingRule, priority: 75},
 	{Definition: &belowCountRule, priority: 70}, // quotes those above
 	{Definition: &systemJobMissingRule, priority: 120},
+	{Definition: &serviceMissingRule, priority: 77},
 	{Definition: &copiesTogetherRule, priority: 195},
 
 	// For each job.

@@ -169,6 +169,9 @@ func (s *session) updateLoadingStatus() {
 	lacksTasks := fetches.isInitialLoad && len(s.store.allocsLackingTasks) > 0
 	for _, t := range s.tables {
 		isListingTasks := lacksTasks && s.isAllocTable(t) && t.isListing
+		if t.kind.Name() == cluster.KindService {
+			s.store.HasServices = t.hasBeenListed() && (!t.isBehind() || time.Since(t.behindSince) < catchUpTimeout)
+		}
 		if !t.hasBeenListed() {
 			loading = append(loading, t.kind.Plural)
 		} else if isListingTasks && !slices.Contains(loading, taskStates.String()) {
