@@ -55,6 +55,7 @@ func TestAnswersAreWordedAndClassified(t *testing.T) {
 		{500, "task geofence not found", Refused, false, "geofence"},
 		{500, "bad \x1b]0;title\a\nrequest by " + secret, Refused, false, `bad \x1b]0;title\x07 request by [hidden]`},
 		{404, "alloc not found", NotFound, false, "alloc not found"},
+		{404, `log entry for task "main" and log type "stderr" not found`, NotFound, false, "log entry for task"},
 		{404, "404 page not found", NoRoute, true, "no route for the request"},
 		{504, "<html>upstream timed out</html>", Unavailable, true, "504 Gateway Timeout"},
 		{302, "", Malformed, true, "redirects to https://sso.example/login: a login page"},

@@ -15,7 +15,7 @@ import (
 var otherNotFoundPhrases = []string{
 	"volume not found", "plugin not found", "policy not found", "namespace not found", "node pool not found",
 	"variable not found", "allocation not found", "no such file or directory", "cannot find the",
-	"not started yet", "is not running", "unknown task",
+	"not started yet", "is not running", "unknown task", "log entry for task",
 }
 
 func saysObjectIsGone(body string) bool {
