@@ -4,6 +4,7 @@ package consul
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/consul/api"
@@ -26,6 +28,8 @@ const (
 	maxReplyBytes = 512 << 20
 	// Hiding a shorter token or password would mangle ordinary words.
 	minSecretLength = 6
+
+	wantsCertificate = "it wants a client certificate that it trusts; set CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY"
 )
 
 // The kinds of failure that have a cure of their own. Test with errors.Is.
@@ -40,6 +44,8 @@ type Client struct {
 	health    *api.Health
 	transport *http.Transport
 	secrets   []string
+	// lacksCertificate says that Consul has asked for one during this read, and none is set.
+	lacksCertificate atomic.Bool
 }
 
 // New returns a client, without connecting. The token and the TLS settings come
@@ -60,6 +66,7 @@ func New(address string) (*Client, error) {
 		return nil, fmt.Errorf("%w: %s", ErrSettings, c.describe(err))
 	}
 	c.health = library.Health()
+	c.noteCertificateRequests()
 	c.secrets = []string{config.Token}
 	if config.HttpAuth != nil {
 		c.secrets = append(c.secrets, config.HttpAuth.Password)
@@ -69,6 +76,19 @@ func New(address string) (*Client, error) {
 	config.HttpClient.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	config.HttpClient.Transport = limitedTransport{config.HttpClient.Transport}
 	return c, nil
+}
+
+// noteCertificateRequests keeps a missing certificate from reading as an outage. With
+// TLS 1.3 the refusal follows the handshake, and may arrive only as a reset connection.
+func (c *Client) noteCertificateRequests() {
+	config := c.transport.TLSClientConfig
+	if config == nil || len(config.Certificates) > 0 {
+		return
+	}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		c.lacksCertificate.Store(true)
+		return &tls.Certificate{}, nil
+	}
 }
 
 // Close drops idle connections.
@@ -90,6 +110,7 @@ func (t limitedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 func (c *Client) Health(ctx context.Context, afterIndex uint64, wait time.Duration) (*Health, error) {
 	ctx, cancel := context.WithTimeout(ctx, wait+wait/16+answerTimeout)
 	defer cancel()
+	c.lacksCertificate.Store(false)
 	query := &api.QueryOptions{WaitIndex: afterIndex, WaitTime: wait}
 	checks, meta, err := c.health.State(api.HealthAny, query.WithContext(ctx))
 	if err != nil {
@@ -108,6 +129,8 @@ func (c *Client) explain(err error) error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w in time", ErrDown)
+	case isTransport && c.lacksCertificate.Load():
+		return fmt.Errorf("%w: %s", ErrSettings, wantsCertificate)
 	case hasStatus && (status.Code == http.StatusForbidden || status.Code == http.StatusUnauthorized):
 		return ErrDenied
 	case hasStatus && strings.Contains(status.Body, "No cluster leader"):
@@ -131,7 +154,7 @@ func whyTLSFails(err error) string {
 	case isOtherName:
 		return "its certificate is for another name; set CONSUL_TLS_SERVER_NAME"
 	case strings.Contains(text, "remote error: tls:") && strings.Contains(text, "certificate"):
-		return "it wants a client certificate that it trusts; set CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY"
+		return wantsCertificate
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return "it does not speak HTTPS; use http://"
 	case strings.Contains(text, "HTTP request to an HTTPS server"):

@@ -1,6 +1,7 @@
 package consul
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -103,6 +104,25 @@ func TestTLSFailuresNameTheSetting(t *testing.T) {
 		if !errors.Is(err, ErrSettings) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v, want %q", address, err, want)
 		}
+	}
+}
+
+func TestAConnectionDroppedForLackOfACertificateIsNoOutage(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
+	server.TLS = &tls.Config{ClientAuth: tls.RequestClientCert}
+	server.StartTLS()
+	defer server.Close()
+	t.Setenv("CONSUL_HTTP_SSL_VERIFY", "false")
+	client, err := New(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	_, err = client.Health(t.Context(), 0, 0)
+	if !errors.Is(err, ErrSettings) || !strings.Contains(err.Error(), "CONSUL_CLIENT_CERT") {
+		t.Errorf("got %v", err)
 	}
 }
 

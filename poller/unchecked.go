@@ -139,7 +139,7 @@ func (r *run) uncheckedInConsul() []cluster.Unchecked {
 		return nil
 	}
 	why = "Consul does not list those of " + listNames(missing, jobName)
-	return entry(consulChecks, why, "use their datacenter's Consul, and a token with service:read and node:read")
+	return entry(consulChecks, why, tokenCure+", and use their datacenter's Consul")
 }
 
 // uncheckedUsage gives one entry at most, since usage matters least.
