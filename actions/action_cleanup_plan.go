@@ -156,7 +156,7 @@ func (p *cleanupPlanner) whyKeepDirectory(a *cluster.Alloc) string {
 	case isReplacementPending(p.snap, a):
 		return "its replacement has not started, and may inherit its disk"
 	}
-	return ""
+	return p.snap.WhyDiskIsNeeded(a)
 }
 
 // isReplacementPending reports whether a sticky or migrating disk may yet be handed on.

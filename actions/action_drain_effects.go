@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -75,6 +76,7 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 	if len(work.services)+len(work.batch)+len(work.system)+len(work.stopping) == 0 {
 		p.addConsequence("Nothing runs on %s.", n.Name)
 	}
+	warnOfDataLeft(p, n, slices.Concat(work.services, work.batch))
 	if work.slowestToStop != nil {
 		d.addSlowestStopNotes(p, n, work)
 	}
@@ -89,7 +91,19 @@ func (d Drain) addSlowestStopNotes(p *planner, n *cluster.Node, work nodeWork) {
 	deadline := d.nomadDeadline()
 	if d.Force {
 		p.addConsequence("Forcing kills nothing sooner: shutdown_delay and kill_timeout still apply.")
-	} else if d.sendsDrainTo(n) && deadline > 0 && deadline < work.longestStop {
+	} else if !d.keepsDeadlineOf(n) && deadline > 0 && deadline < work.longestStop {
 		p.warn("That stop may outlast the deadline, so Nomad may call the drain of %s complete while it still runs.", n.Name)
+	}
+}
+
+func warnOfDataLeft(p *planner, n *cluster.Node, leaving []*cluster.Alloc) {
+	var data []string
+	for _, a := range leaving {
+		for _, name := range p.snap.DataTiedToNode(p.freshest(a)) {
+			data = appendUnique(data, name)
+		}
+	}
+	if len(data) > 0 {
+		p.warn("This data stays on %s, and does not follow the work that uses it: %s.", n.Name, shortList(data))
 	}
 }

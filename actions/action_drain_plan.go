@@ -22,11 +22,11 @@ func (d Drain) plan(p *planner) {
 	}
 	p.setTitle("%s %s", d.titleVerb(nodes, p.now), listNodes(nodes))
 	p.refuseOnError(d.validateNodeCount(len(nodes)))
-	for _, n := range nodes {
+	for i, n := range nodes {
 		if n.Status != cluster.NodeReady {
 			p.refuseUnlessAnyway("%s is %s, so it cannot stop its work or report on it", n.Name, n.Status)
 		}
-		d.addSteps(p, n)
+		d.addSteps(p, n, i == len(nodes)-1)
 		d.describeEffects(p, n)
 		p.nextBatch()
 	}
@@ -64,8 +64,12 @@ func (d Drain) nomadDeadline() time.Duration {
 // sendsDrainTo reports whether the request starts or changes a node's drain, as
 // opposed to only watching it.
 func (d Drain) sendsDrainTo(n *cluster.Node) bool {
-	setsDeadline := d.Force || d.NoDeadline || d.Deadline > 0
-	return !n.Draining || setsDeadline || d.IgnoreSystem && !drainIgnoresSystem(n)
+	return !d.keepsDeadlineOf(n) || d.IgnoreSystem && !drainIgnoresSystem(n)
+}
+
+// keepsDeadlineOf reports whether a node is draining, and the request names no deadline.
+func (d Drain) keepsDeadlineOf(n *cluster.Node) bool {
+	return n.Draining && !d.Force && !d.NoDeadline && d.Deadline == 0
 }
 
 // stopsWorkSooner reports whether the request makes a node lose its work sooner.
@@ -74,7 +78,7 @@ func (d Drain) stopsWorkSooner(n *cluster.Node, now time.Time) bool {
 	switch {
 	case !n.Draining || d.Force:
 		return true
-	case !d.sendsDrainTo(n) || d.NoDeadline:
+	case d.keepsDeadlineOf(n) || d.NoDeadline:
 		return false
 	}
 	return n.Drain == nil || n.Drain.ForceAt.IsZero() || now.Add(d.nomadDeadline()).Before(n.Drain.ForceAt)
@@ -88,28 +92,20 @@ func (d Drain) titleVerb(nodes []*cluster.Node, now time.Time) string {
 		return "Drain"
 	case !d.sendsDrainTo(nodes[0]):
 		return "Follow the drain of"
+	case d.keepsDeadlineOf(nodes[0]):
+		return "Change the drain of"
 	case d.stopsWorkSooner(nodes[0], now):
 		return "Shorten the drain of"
 	}
 	return "Extend the drain of"
 }
 
-func (d Drain) addSteps(p *planner, n *cluster.Node) {
+func (d Drain) addSteps(p *planner, n *cluster.Node, isLast bool) {
 	t := p.addTarget(Target(n.Subject()))
 	// Nomad replaces a drain's spec whole, so what it ignored must be named again.
 	ignoreSystem := d.IgnoreSystem || drainIgnoresSystem(n)
 	if d.sendsDrainTo(n) {
-		verb := "drain"
-		if n.Draining {
-			verb = "change the drain of"
-		}
-		deadline := d.nomadDeadline()
-		p.addStep(Step{
-			Op: OpDrain, Target: t,
-			Args:    Args{Deadline: Duration(deadline), IgnoreSystem: ignoreSystem, DrainStarted: drainStartTime(n)},
-			Summary: cleanf("%s %s, %s", verb, t, describeDeadline(deadline)),
-			Command: drainCommand(n, drainSpec{Deadline: deadline, IgnoreSystemJobs: ignoreSystem}),
-		})
+		p.addStep(d.drainStep(n, ignoreSystem, p.now))
 	} else {
 		p.addConsequence("%s is draining already. Its deadline stays as it is.", n.Name)
 	}
@@ -118,7 +114,7 @@ func (d Drain) addSteps(p *planner, n *cluster.Node) {
 		return
 	}
 	args := Args{IgnoreSystem: ignoreSystem}
-	work := allocsToDrain(p.snap.NodeAllocs(n.ID))
+	work := allocsToDrain(p.snap, n.ID)
 	nomadMayMissTheEnd := slices.ContainsFunc(work, (*cluster.Alloc).IsStopping) || n.Draining && len(work) == 0
 	if !d.Force && nomadMayMissTheEnd {
 		p.addStep(Step{Op: OpAwaitEmpty, Target: t, Args: args, Summary: cleanf("wait for the work to leave %s", n.Name)})
@@ -129,11 +125,37 @@ func (d Drain) addSteps(p *planner, n *cluster.Node) {
 	}
 	p.addStep(powerOffStep(n, ignoreSystem))
 	var longest time.Duration
-	for _, a := range work {
+	for _, a := range filter(p.snap.NodeAllocs(n.ID), isNotTerminal) {
 		longest = max(longest, healthyDeadline(p.snap.Job(a.JobKey()).Group(a.Group)))
 	}
 	args.Timeout = Duration(longest + waitMargin)
+	if isLast {
+		args.Nodes = filter(p.Targets, func(earlier Target) bool { return earlier != t })
+	}
 	p.addStep(Step{Op: OpAwaitMoved, Target: t, Args: args, Summary: "wait until all its work runs elsewhere"})
+}
+
+func (d Drain) drainStep(n *cluster.Node, ignoreSystem bool, now time.Time) Step {
+	t := Target(n.Subject())
+	verb := "drain"
+	if n.Draining {
+		verb = "change the drain of"
+	}
+	deadline := d.nomadDeadline()
+	change := describeDeadline(deadline)
+	if d.keepsDeadlineOf(n) {
+		deadline = deadlineInForce(n, now)
+		change = "to leave system jobs running; its deadline stays"
+	}
+	return Step{
+		Op: OpDrain, Target: t,
+		Args: Args{
+			Deadline: Duration(deadline), KeepsDeadline: d.keepsDeadlineOf(n),
+			IgnoreSystem: ignoreSystem, DrainStarted: drainStartTime(n),
+		},
+		Summary: cleanf("%s %s, %s", verb, t, change),
+		Command: drainCommand(n, drainSpec{Deadline: deadline, IgnoreSystemJobs: ignoreSystem}),
+	}
 }
 
 func (d Drain) planCancel(p *planner, nodes []*cluster.Node) {
@@ -164,6 +186,12 @@ func (d Drain) planCancel(p *planner, nodes []*cluster.Node) {
 		p.addConsequence("What has moved does not come back, and what is stopping still stops.")
 		if makeEligible {
 			describeBecomingEligible(p, n)
+		}
+	}
+	// These come last, so that a dead node does not leave the others draining.
+	for _, n := range nodes {
+		if makeEligible || n.Draining {
+			p.addStep(awaitAgentStep(n, Args{Eligible: makeEligible}))
 		}
 	}
 }

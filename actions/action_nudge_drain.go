@@ -15,15 +15,12 @@ func (d NudgeDrain) plan(p *planner) {
 			p.leaveOut(t, "it is not draining")
 			continue
 		}
-		if work := allocsToDrain(p.snap.NodeAllocs(n.ID)); len(work) > 0 {
+		if work := allocsToDrain(p.snap, n.ID); len(work) > 0 {
 			p.leaveOut(t, "its drain still waits for %s", listAllocs(work))
 			continue
 		}
-		p.addStep(Step{
-			Op: OpNudgeDrain, Target: p.addTarget(t), Args: Args{DrainStarted: drainStartTime(n)},
-			Summary: cleanf("send the deadline of %s again", t),
-			Command: drainCommand(n, nudgedSpec(n, p.now)),
-		})
+		p.addTarget(t)
+		p.addStep(nudgeStep(n, p.now))
 		p.nextBatch()
 		p.addConsequence("Nomad missed the end of the last allocation. " +
 			"A new deadline makes it look again, and complete the drain.")

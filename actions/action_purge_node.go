@@ -64,5 +64,10 @@ func whyNodeNotPurgeable(snap *cluster.Snapshot, n *cluster.Node) string {
 	case !snap.Access.AllNamespaces:
 		return "this token cannot read every namespace, so it cannot see all that was there"
 	}
+	for _, a := range snap.NodeAllocs(n.ID) {
+		if why := snap.WhyDiskIsAwaited(a); why != "" {
+			return "the disk of " + allocName(a) + " is there: " + why
+		}
+	}
 	return ""
 }

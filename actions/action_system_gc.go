@@ -40,9 +40,11 @@ func whySystemGCIsUnsafe(snap *cluster.Snapshot, isPurgedFirst func(nodeID strin
 	if !snap.Access.AllNamespaces {
 		return "this token cannot read every namespace"
 	}
-	var stopping, lost []*cluster.Alloc
+	var stopping, lost, needed []*cluster.Alloc
 	for a := range snap.Allocs() {
 		switch {
+		case a.IsTerminal() && snap.WhyDiskIsNeeded(a) != "":
+			needed = append(needed, a)
 		case a.HasNoProcesses():
 		case isShuttingDown(a) || a.ShouldMigrate && !a.IsTerminal():
 			stopping = append(stopping, a)
@@ -56,6 +58,8 @@ func whySystemGCIsUnsafe(snap *cluster.Snapshot, isPurgedFirst func(nodeID strin
 	case len(lost) > 0:
 		return "it would erase what was lost and may still run: " + listAllocs(lost) +
 			"; purge the node first if its machine is gone"
+	case len(needed) > 0:
+		return "it would erase the disk of " + listAllocs(needed) + ": " + snap.WhyDiskIsNeeded(needed[0])
 	}
 	return ""
 }

@@ -54,7 +54,8 @@ type Approval struct {
 	Typed   string        // must equal Plan.Confirm
 	Timeout time.Duration // for the whole run; 0 for none
 	// IsUnattended means that nobody can be asked again. Work that has arrived since
-	// the plan then halts the run only if it would come to harm.
+	// the plan then halts the run only if it would come to harm, and a plan that only
+	// follows a drain may complete it, should Nomad miss its end.
 	IsUnattended bool
 }
 
@@ -79,7 +80,7 @@ func (e *Executor) Start(ctx context.Context, plan *Plan, approval Approval) (*R
 		}
 	}
 	r := e.newRun(plan)
-	r.isUnattended = approval.IsUnattended
+	r.approval = approval
 	if plan.HasChanges() {
 		if err := e.beginAudit(r, approval); err != nil {
 			return nil, errors.New(cleanf("%v", auditError(err)))

@@ -201,7 +201,7 @@ func (g *guard) mayGoOnWith(s *stepRun, reading *servingReading, stopped, newWor
 		}
 		return g.count(s, reading, filter(stopped, groupOf(a).holds)).left == 0
 	}
-	return s.run.isUnattended && !slices.ContainsFunc(newWork, isHarmed)
+	return s.run.approval.IsUnattended && !slices.ContainsFunc(newWork, isHarmed)
 }
 
 // planOutgrown ends a step that would do more harm than the plan said, unless

@@ -63,6 +63,9 @@ func describeStop(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) strin
 	left := human.Duration(max(stop.PhaseEnds.Sub(now), time.Second))
 	switch stop.Phase {
 	case rules.NotStopping:
+		if a.HasTimedOut() {
+			return "past its max_run_duration, and being killed"
+		}
 		if a.HasEnded() {
 			return "failed, and a poststop task has yet to finish"
 		}

@@ -2,12 +2,10 @@ package actions
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"drover/cluster"
-	"drover/nomad"
 	"drover/rules"
 )
 
@@ -35,7 +33,7 @@ func (s *stepRun) awaitEmpty(ctx context.Context) error {
 		if err != nil {
 			return false, err
 		}
-		if snap.Node(s.Target.ID).Draining && len(allocsToDrain(snap.NodeAllocs(s.Target.ID))) > 0 {
+		if snap.Node(s.Target.ID).Draining && len(allocsToDrain(snap, s.Target.ID)) > 0 {
 			return false, nil
 		}
 		s.updateStatus(func(status *StepStatus) {
@@ -49,35 +47,45 @@ func (s *stepRun) awaitEmpty(ctx context.Context) error {
 func (s *stepRun) awaitPowerOff(ctx context.Context) error {
 	wait := nodeWait{stepRun: s}
 	return s.pollUntil(ctx, noTimeout, func(ctx context.Context) (bool, error) {
-		_, verdict, err := wait.inspect(ctx)
-		return verdict.Safe == cluster.Yes, err
+		snap, verdict, err := wait.inspect(ctx)
+		if err != nil || !s.isDrainStuck(snap) {
+			return verdict.Safe == cluster.Yes, err
+		}
+		return false, wait.handleStuckDrain(ctx, snap)
 	})
 }
 
+// handleStuckDrain deals with an empty node that Nomad still calls draining.
+func (w nodeWait) handleStuckDrain(ctx context.Context, snap *cluster.Snapshot) error {
+	if w.mayNudge() && !w.nodeMemory().wasNudged {
+		return w.nudgeWhileWaiting(ctx, snap.Node(w.Target.ID))
+	}
+	if vanished := w.vanishedAllocs(snap); len(vanished) > 0 && !w.mayNudge() {
+		reason := vanished[0].Describe(w.client.ServerTime())
+		w.setVerdict(SafeToPowerOff, cluster.CannotTell, reason)
+		return cannotTell("%s; and Nomad has missed the end of the drain%s", reason, completeDrainAdvice(w.Target.ID))
+	}
+	return nil
+}
+
+func completeDrainAdvice(nodeID string) string {
+	return "; to complete it, run: drover drain " + cluster.ShortID(nodeID)
+}
+
 // isPartOfDrain reports whether the plan drains the node, and does not only wait for it.
-func (w nodeWait) isPartOfDrain() bool {
-	return slices.ContainsFunc(w.run.plan.Steps[w.index:], func(s Step) bool {
-		return s.Target == w.Target && operations[s.Op].verifiesDrain
+func (s *stepRun) isPartOfDrain() bool {
+	return slices.ContainsFunc(s.run.plan.Steps, func(step Step) bool {
+		return step.Target == s.Target && operations[step.Op].verifiesDrain
 	})
 }
 
 // inspect reads the node, and reports on it. It ends the step where more waiting
 // cannot bring a yes.
 func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.PowerOffVerdict, error) {
-	snap, err := w.readNodeAndAllocs(ctx)
-	if err == nil && snap.SafeToPowerOff(w.Target.ID).Safe == cluster.Yes {
-		// A token that lost a namespace meanwhile would see an empty node too.
-		w.memory.node.access = nil
-		snap, err = w.readNodeAndAllocs(ctx)
-	}
+	snap, verdict, err := w.judgeNode(ctx)
 	if err != nil {
-		if ctx.Err() == nil || errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			w.setVerdict(SafeToPowerOff, cluster.CannotTell, describeNodeReadError(err))
-		}
-		return nil, cluster.PowerOffVerdict{}, err
+		return nil, verdict, err
 	}
-	verdict := w.powerOffVerdict(snap)
-	w.setVerdict(SafeToPowerOff, verdict.Safe, verdict.Reason)
 	w.reportAllocs(snap)
 	stallCause := w.reportDetail(snap, verdict)
 	if w.isPartOfDrain() {
@@ -85,41 +93,12 @@ func (w nodeWait) inspect(ctx context.Context) (*cluster.Snapshot, cluster.Power
 			return nil, verdict, err
 		}
 	}
-	if verdict.Safe == cluster.CannotTell {
-		err = &stepError{state: Failed, detail: cleanf("cannot tell: %s", verdict.Reason), isUnverified: true}
-	}
-	return snap, verdict, err
-}
-
-func describeNodeReadError(err error) string {
-	if nomad.IsNotFound(err) {
-		return "Nomad no longer knows the node"
-	}
-	return "drover cannot read the node: " + err.Error()
-}
-
-func (w nodeWait) powerOffVerdict(snap *cluster.Snapshot) cluster.PowerOffVerdict {
-	verdict := snap.SafeToPowerOff(w.Target.ID)
-	if vanished := snap.GhostAllocs(); len(vanished) > 0 && verdict.Safe != cluster.No {
-		verdict.Safe = cluster.CannotTell
-		verdict.Reason = Target(vanished[0].Alloc.Subject()).String() +
-			" vanished from Nomad without being seen to end; look for its processes on the node"
-	}
-	// A drain is still followed to its end; a wait alone can give up at once.
-	if !snap.Access.AllNamespaces && !w.isPartOfDrain() {
-		verdict.Safe = cluster.CannotTell
-		verdict.Reason = "this token cannot read every namespace"
-	}
-	ignored := filter(w.memory.node.seenAllocs(), w.isIgnoredSystemAlloc)
-	if len(ignored) > 0 && verdict.Safe == cluster.Yes {
-		verdict.Reason = "nothing runs here but the system jobs that were left out: " + listAllocs(ignored)
-	}
-	return verdict
+	return snap, verdict, w.checkWorthWaiting(verdict)
 }
 
 // checkDrain fails the step if the drain was undone, or its stall holds up other nodes.
 func (w nodeWait) checkDrain(snap *cluster.Snapshot, stallCause string) error {
-	if unmoved := filter(allocsToDrain(snap.NodeAllocs(w.Target.ID)), isMeantToRun); len(unmoved) > 0 {
+	if unmoved := filter(allocsToDrain(snap, w.Target.ID), isMeantToRun); len(unmoved) > 0 {
 		w.setVerdict(RunsElsewhere, cluster.No, "not moved: "+listAllocs(unmoved))
 	} else {
 		w.setVerdict(RunsElsewhere, cluster.CannotTell, "not checked before the node is safe to power off")
@@ -143,7 +122,7 @@ func (w nodeWait) reportAllocs(snap *cluster.Snapshot) {
 		drainSteps[a.Alloc.ID] = a.Step
 	}
 	var allocs []AllocProgress
-	for _, a := range w.memory.node.seenAllocs() {
+	for _, a := range w.nodeMemory().seenAllocs() {
 		allocs = append(allocs, AllocProgress{
 			Target:     Target(a.Subject()),
 			Done:       a.HasNoProcesses() || w.isIgnoredSystemAlloc(a),
@@ -183,12 +162,12 @@ func (w nodeWait) reportDetail(snap *cluster.Snapshot, verdict cluster.PowerOffV
 	if isCalledComplete && verdict.Safe == cluster.No {
 		detail = "Nomad calls the drain complete, but " + detail
 	}
-	isEmpty := len(allocsToDrain(snap.NodeAllocs(node.ID))) == 0
-	willBeNudged := w.isNudgeNext && isEmpty
+	isEmpty := len(allocsToDrain(snap, node.ID)) == 0
+	willBeNudged := isEmpty && (w.isNudgeNext || w.mayNudge() && !w.nodeMemory().wasNudged)
 	if finding := w.stallFinding(); finding != nil && node.Draining && !willBeNudged {
 		detail += "; " + finding.Summary
 		if isEmpty {
-			detail += "; to complete it, run: drover drain " + cluster.ShortID(node.ID)
+			detail += completeDrainAdvice(node.ID)
 		}
 		if finding.Severity > rules.Info && !finding.IsWithinWait {
 			stallCause = finding.Summary
@@ -204,7 +183,7 @@ func (w nodeWait) stallFinding() *rules.Finding {
 	if snap == nil || !snap.Connection.IsCurrent() {
 		return nil
 	}
-	memory := &w.memory.node
+	memory := w.nodeMemory()
 	if time.Since(memory.stallCheckedAt) >= stallCheckInterval {
 		memory.stallCheckedAt = time.Now()
 		memory.stallFinding = nil

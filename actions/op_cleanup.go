@@ -53,7 +53,7 @@ func (s *stepRun) deleteService(ctx context.Context) error {
 			return stepSkipped("it was gone already")
 		}
 		a, err := s.client.Alloc(ctx, s.Args.Alloc)
-		if nomad.IsNotFound(err) {
+		if nomad.IsGone(err) {
 			return nil
 		}
 		if err == nil && !a.HasNoProcesses() {
@@ -111,12 +111,19 @@ func (s *stepRun) collectAlloc(ctx context.Context) error {
 	err := s.recheck(ctx, func(ctx context.Context) error {
 		a, err := s.client.Alloc(ctx, s.Target.ID)
 		switch {
-		case nomad.IsNotFound(err):
+		case nomad.IsGone(err):
 			return stepSkipped("Nomad has collected it already")
 		case err != nil:
 			return err
 		case !a.HasNoProcesses():
 			return targetChanged("it is %s", a.ClientStatus)
+		}
+		fresh := newFreshSnapshot(s.client)
+		if err := fresh.readDiskSuccessor(ctx, a); err != nil {
+			return err
+		}
+		if why := fresh.Snapshot().WhyDiskIsNeeded(a); why != "" {
+			return stepSkipped("left alone: %s", why)
 		}
 		var isGone bool
 		isGone, directoryErr = isDirectoryGone(ctx, s.client, s.Target)

@@ -2,7 +2,6 @@ package actions
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"strings"
@@ -15,7 +14,6 @@ import (
 var (
 	OpDrain       = declareOp(operation{name: "drain", permission: nodeWrite, run: (*stepRun).drain, stops: drainStops})
 	OpCancelDrain = declareOp(operation{name: "cancel-drain", permission: nodeWrite, run: (*stepRun).cancelDrain})
-	OpNudgeDrain  = declareOp(operation{name: "nudge-drain", permission: nodeWrite, run: (*stepRun).nudgeDrain})
 )
 
 // The keys that drover writes into a drain's metadata. Nomad's own command
@@ -24,6 +22,7 @@ const (
 	metaMessage       = "message"
 	metaCancelMessage = "cancel_message"
 	metaUser          = "user"
+	metaChangeUser    = "change_user"
 	metaCancelUser    = "cancel_user"
 	metaRun           = "drover_run"
 )
@@ -53,8 +52,19 @@ func drainStartTime(n *cluster.Node) time.Time {
 }
 
 // allocsToDrain keeps the allocations that a drain waits for.
-func allocsToDrain(allocs []*cluster.Alloc) []*cluster.Alloc {
-	return filter(allocs, func(a *cluster.Alloc) bool { return !a.IsTerminal() && a.JobType != cluster.SystemJob })
+func allocsToDrain(snap *cluster.Snapshot, nodeID string) []*cluster.Alloc {
+	return filter(snap.NodeAllocs(nodeID), func(a *cluster.Alloc) bool { return !a.IsTerminal() && !snap.StopsLastInDrain(a) })
+}
+
+// deadlineInForce is the deadline that leaves that of a drain under way as it is.
+func deadlineInForce(n *cluster.Node, now time.Time) time.Duration {
+	switch {
+	case n.Drain == nil:
+		return DefaultDeadline
+	case n.Drain.Deadline <= 0:
+		return n.Drain.Deadline
+	}
+	return max(n.Drain.ForceAt.Sub(now), 0).Truncate(time.Second) + time.Second
 }
 
 // drainMeta is the metadata for a drain update, with the run's ID and message.
@@ -107,12 +117,17 @@ func checkDrainNotUndone(n *cluster.Node) error {
 
 func (s *stepRun) drain(ctx context.Context) error {
 	var node *cluster.Node
+	var allocList string
 	err := s.recheck(ctx, func(ctx context.Context) error {
 		snap, err := s.readNodeAndAllocs(ctx)
 		if err != nil {
 			return err
 		}
 		node = snap.Node(s.Target.ID)
+		allocList = s.listDrainAllocs(snap, node)
+		if drainIgnoresSystem(node) && !s.Args.IgnoreSystem {
+			return targetChanged("its drain now leaves system jobs running")
+		}
 		if node.Status != cluster.NodeReady && !s.wasOverridden(node.Name+" is "+string(node.Status)) {
 			return targetChanged("it is %s", node.Status)
 		}
@@ -128,17 +143,40 @@ func (s *stepRun) drain(ctx context.Context) error {
 			return targetChanged("%s: %s", noFitReason, strings.Join(failures, "; "))
 		}
 	}
-	update := drainUpdate{
-		NodeID:    node.ID,
-		DrainSpec: &drainSpec{Deadline: time.Duration(s.Args.Deadline), IgnoreSystemJobs: s.Args.IgnoreSystem},
-		Meta:      s.drainMeta(node, metaMessage),
-	}
-	update.Meta[metaUser] = operatorName()
+	update := s.drainUpdateFor(node, allocList)
 	if err := s.sendDrain(ctx, update, func(*cluster.Node) bool { return true }); err != nil {
 		return err
 	}
 	s.setDetail("Nomad has taken the drain on")
 	return nil
+}
+
+// listDrainAllocs is the list by which any later run notices what vanishes from the node.
+func (s *stepRun) listDrainAllocs(snap *cluster.Snapshot, node *cluster.Node) string {
+	now := s.client.ServerTime()
+	notes := s.nodeMemory().notes
+	if node.Eligible {
+		// The earlier drain is over and done with, and so is its list.
+		return snap.ListDrainAllocs(node.ID, notes.Vanished, now)
+	}
+	return snap.ListDrainAllocs(node.ID, s.vanishedAllocs(snap), now)
+}
+
+func (s *stepRun) drainUpdateFor(node *cluster.Node, allocList string) drainUpdate {
+	spec := drainSpec{Deadline: time.Duration(s.Args.Deadline), IgnoreSystemJobs: s.Args.IgnoreSystem}
+	if s.Args.KeepsDeadline {
+		spec.Deadline = deadlineInForce(node, s.client.ServerTime())
+	}
+	meta := s.drainMeta(node, metaMessage)
+	if meta[metaUser] == "" {
+		meta[metaUser] = operatorName()
+	} else {
+		meta[metaChangeUser] = operatorName()
+	}
+	if allocList != "" {
+		meta[cluster.DrainAllocsKey] = allocList
+	}
+	return drainUpdate{NodeID: node.ID, DrainSpec: &spec, Meta: meta}
 }
 
 func (s *stepRun) cancelDrain(ctx context.Context) error {
@@ -149,47 +187,4 @@ func (s *stepRun) cancelDrain(ctx context.Context) error {
 	update := drainUpdate{NodeID: node.ID, MarkEligible: s.Args.Eligible, Meta: s.drainMeta(node, metaCancelMessage)}
 	update.Meta[metaCancelUser] = operatorName()
 	return s.sendDrain(ctx, update, func(n *cluster.Node) bool { return !n.Draining && n.Eligible == s.Args.Eligible })
-}
-
-// nudgeDrain completes a drain whose last allocation was already stopping when
-// it began: Nomad never notices that one end.
-func (s *stepRun) nudgeDrain(ctx context.Context) error {
-	var node *cluster.Node
-	err := s.pollUntil(ctx, s.timing.stopGrace, func(ctx context.Context) (bool, error) {
-		snap, err := s.readNodeAndAllocs(ctx)
-		if err != nil {
-			return false, err
-		}
-		node = snap.Node(s.Target.ID)
-		if !node.Draining && node.LastDrain.Status == cluster.DrainComplete {
-			return false, stepSkipped("Nomad completed the drain by itself")
-		}
-		if work := allocsToDrain(snap.NodeAllocs(node.ID)); len(work) > 0 {
-			return false, targetChanged("the drain waits for %s", listAllocs(work))
-		}
-		if !s.Args.DrainStarted.IsZero() {
-			return true, s.checkSameDrain(node)
-		}
-		// As a step of a drain, it polls until the timeout, so that Nomad may notice first.
-		return false, checkDrainNotUndone(node)
-	})
-	if err != nil && !errors.Is(err, errPollTimeout) {
-		return err
-	}
-	spec := nudgedSpec(node, s.client.ServerTime())
-	update := drainUpdate{NodeID: node.ID, DrainSpec: &spec, Meta: s.drainMeta(node, metaMessage)}
-	if err := s.sendDrain(ctx, update, func(n *cluster.Node) bool { return !n.Draining }); err != nil {
-		return err
-	}
-	s.setDetail("Nomad has completed the drain")
-	return nil
-}
-
-// nudgedSpec has a deadline that differs from the one in force, and never falls sooner.
-func nudgedSpec(n *cluster.Node, now time.Time) drainSpec {
-	spec := drainSpec{Deadline: DefaultDeadline, IgnoreSystemJobs: drainIgnoresSystem(n)}
-	if n.Drain != nil && !n.Drain.ForceAt.IsZero() {
-		spec.Deadline = max(n.Drain.ForceAt.Sub(now), 0).Truncate(time.Minute) + time.Minute + time.Second
-	}
-	return spec
 }

@@ -23,7 +23,7 @@ func (s *stepRun) purgeJob(ctx context.Context) error {
 	key := s.jobKey()
 	err := s.recheck(ctx, func(ctx context.Context) error {
 		job, err := s.readUnchangedJob(ctx)
-		if nomad.IsNotFound(err) {
+		if nomad.IsGone(err) {
 			return stepSkipped("it was gone already")
 		}
 		if err != nil {
@@ -52,10 +52,19 @@ func (s *stepRun) purgeJob(ctx context.Context) error {
 func (s *stepRun) purgeNode(ctx context.Context) error {
 	err := s.recheck(ctx, func(ctx context.Context) error {
 		snap, err := s.readNodeAndAllocs(ctx)
-		if nomad.IsNotFound(err) {
+		if nomad.IsGone(err) {
 			return stepSkipped("it was gone already")
 		}
 		if err != nil {
+			return err
+		}
+		fresh := newFreshSnapshot(s.client)
+		for _, a := range snap.NodeAllocs(s.Target.ID) {
+			if err := fresh.readDiskSuccessor(ctx, a); err != nil {
+				return err
+			}
+		}
+		if snap, err = s.readNodeInto(ctx, fresh); err != nil {
 			return err
 		}
 		if why := whyNodeNotPurgeable(snap, snap.Node(s.Target.ID)); why != "" {

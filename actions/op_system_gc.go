@@ -58,6 +58,19 @@ func (s *stepRun) readWholeCluster(ctx context.Context) (*cluster.Snapshot, erro
 	if _, err := nomad.AllocKind.List(ctx, s.client, nomad.FullList, fresh.PutAlloc); err != nil {
 		return nil, err
 	}
+	if _, err := nomad.EvalKind.List(ctx, s.client, nomad.FullList, fresh.PutEval); err != nil {
+		return nil, err
+	}
+	// Lists lack the specs, which say whether a disk is handed on.
+	listed := fresh.Snapshot()
+	for a := range listed.Allocs() {
+		mayBeNeeded := a.IsTerminal() && (listed.WhyDiskIsNeeded(a) != "" || hasBlockedEval(listed, a.JobKey()))
+		if job := fresh.Job(a.JobKey()); mayBeNeeded && job != nil && job.Spec == nil {
+			if err := fresh.readJob(ctx, a.JobKey()); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return fresh.Snapshot(), nil
 }
 

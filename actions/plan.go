@@ -137,12 +137,15 @@ type Args struct {
 	Alloc string   `json:"alloc,omitempty"`
 	Task  string   `json:"task,omitempty"`
 	Jobs  []Target `json:"jobs,omitempty"` // whose summaries have drifted
+	// Nodes were drained earlier in the plan, and get their verdicts again.
+	Nodes []Target `json:"nodes,omitempty"`
 
 	// Deadline is a drain's: 0 for none, negative to force.
-	Deadline     Duration `json:"deadline,omitempty"`
-	IgnoreSystem bool     `json:"ignore_system,omitempty"`
-	Eligible     bool     `json:"eligible,omitempty"`
-	Version      uint64   `json:"version,omitempty"` // to revert to
+	Deadline      Duration `json:"deadline,omitempty"`
+	KeepsDeadline bool     `json:"keeps_deadline,omitempty"` // of a drain under way, in place of Deadline
+	IgnoreSystem  bool     `json:"ignore_system,omitempty"`
+	Eligible      bool     `json:"eligible,omitempty"`
+	Version       uint64   `json:"version,omitempty"` // to revert to
 	// Settle is how long work must stay up, or a task gets to exit before SIGKILL.
 	Settle  Duration `json:"settle,omitempty"`
 	Timeout Duration `json:"limit,omitempty"` // after which a wait has failed

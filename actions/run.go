@@ -23,14 +23,14 @@ var (
 type Run struct {
 	executor *Executor
 	plan     *Plan
+	approval Approval
 	id       string
 	started  time.Time
 	audit    *auditLog
 	stop     context.CancelCauseFunc
 	done     chan struct{}
 	guard    guard
-
-	isUnattended bool // see Approval
+	nodes    nodeMemories
 
 	mu          sync.Mutex
 	state       Progress

@@ -36,7 +36,6 @@ type targetMemory struct {
 	indexBeforeStop uint64
 	restartedTasks  []Args // of the steps that have restarted a task, in order
 	taskEvents      taskEventLog
-	node            nodeMemory
 }
 
 // stepError ends a step in a state other than Done.

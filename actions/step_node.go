@@ -2,6 +2,7 @@ package actions
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"drover/cluster"
@@ -17,8 +18,43 @@ type nodeMemory struct {
 	// drainedEarlier were moved off by the latest drain before the run began.
 	drainedEarlier []*cluster.Alloc
 
+	// vanishedAt is when this run first missed each allocation that vanished alive.
+	vanishedAt map[string]time.Time
+	notes      cluster.NodeNotes
+	// startedSuccessors are the replacements that need no disk from here, by the ID that they replace.
+	startedSuccessors map[string]*cluster.Alloc
+
+	moves map[string]move // by the ID of the allocation that left
+
+	blocker      cluster.PowerOffBlocker
+	blockedSince time.Time
+	emptySince   time.Time // while it is still draining
+	wasNudged    bool      // since then
+
 	stallFinding   *rules.Finding
 	stallCheckedAt time.Time
+}
+
+// nodeMemories are a run's, by node ID. Only one step at a time works on a node.
+type nodeMemories struct {
+	mu   sync.Mutex
+	byID map[string]*nodeMemory
+}
+
+// nodeMemory is what the run has seen on the step's node.
+func (s *stepRun) nodeMemory() *nodeMemory {
+	nodes := &s.run.nodes
+	nodes.mu.Lock()
+	defer nodes.mu.Unlock()
+	if nodes.byID == nil {
+		nodes.byID = map[string]*nodeMemory{}
+	}
+	if nodes.byID[s.Target.ID] == nil {
+		nodes.byID[s.Target.ID] = &nodeMemory{
+			vanishedAt: map[string]time.Time{}, startedSuccessors: map[string]*cluster.Alloc{}, moves: map[string]move{},
+		}
+	}
+	return nodes.byID[s.Target.ID]
 }
 
 // remember notes a node's allocations, and returns those that vanished alive.
@@ -58,7 +94,11 @@ func allocsDrainedEarlier(n *cluster.Node, allocs []*cluster.Alloc) []*cluster.A
 // readNodeAndAllocs reads the step's node and then its allocations. In that
 // order, a node that takes no work cannot have received any that the list lacks.
 func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, error) {
-	memory := &s.memory.node
+	return s.readNodeInto(ctx, newFreshSnapshot(s.client))
+}
+
+func (s *stepRun) readNodeInto(ctx context.Context, fresh freshSnapshot) (*cluster.Snapshot, error) {
+	memory := s.nodeMemory()
 	nodeID := s.Target.ID
 	if memory.access == nil {
 		access, err := s.client.Access(ctx)
@@ -67,7 +107,6 @@ func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, err
 		}
 		memory.access = &access
 	}
-	fresh := newFreshSnapshot(s.client)
 	fresh.Access = *memory.access
 	if err := fresh.readNode(ctx, nodeID); err != nil {
 		return nil, err
@@ -80,7 +119,10 @@ func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, err
 		memory.drainedEarlier = allocsDrainedEarlier(fresh.Node(nodeID), allocs)
 	}
 	for _, a := range memory.remember(allocs) {
-		fresh.AddGhostAlloc(cluster.GhostAlloc{Alloc: a})
+		if memory.vanishedAt[a.ID].IsZero() {
+			memory.vanishedAt[a.ID] = s.client.ServerTime()
+		}
+		fresh.AddGhostAlloc(cluster.GhostAlloc{Alloc: a, VanishedAt: memory.vanishedAt[a.ID]})
 	}
 	if mirrored := s.run.executor.latestSnapshot(); mirrored != nil {
 		for _, vanished := range mirrored.GhostAllocs() {
@@ -89,6 +131,7 @@ func (s *stepRun) readNodeAndAllocs(ctx context.Context) (*cluster.Snapshot, err
 			}
 		}
 	}
+	s.keepNotes(fresh.Snapshot())
 	for _, a := range filter(allocs, s.isIgnoredSystemAlloc) {
 		fresh.RemoveAlloc(a.ID)
 	}

@@ -71,6 +71,7 @@ type Alloc struct {
 	NextUnknown     bool // Nomad 1.4 lists no Next; the mirror reads it by ID where it matters
 	ShouldMigrate   bool // a drain or an operator has marked it for migration
 	NoShutdownDelay bool
+	IsOfPluginJob   bool // some group of its job runs a CSI plugin; only a whole read gives it
 	Canary          bool
 	Health          Health
 	HealthAt        time.Time
@@ -161,12 +162,19 @@ func (a *Alloc) HasEnded() bool {
 }
 
 // HasNoProcesses reports whether no process of it is left or to come. An allocation reads
-// failed as soon as one task has, while its poststop tasks have yet to run.
+// failed as soon as one task has, while its poststop tasks have yet to run. One that
+// has timed out reads complete before its tasks are killed.
 func (a *Alloc) HasNoProcesses() bool {
-	if a.ClientStatus != ClientFailed {
-		return a.ClientStatus == ClientComplete
-	}
-	return !slices.ContainsFunc(a.Tasks, func(t Task) bool { return t.State == TaskPending || t.State == TaskRunning })
+	return a.HasEnded() && !slices.ContainsFunc(a.Tasks, func(t Task) bool {
+		// A task reads pending during its shutdown_delay too.
+		return t.State == TaskRunning || t.State == TaskPending && (t.HasStarted() || a.ClientStatus == ClientFailed)
+	})
+}
+
+// HasTimedOut reports whether its node ended it at its max_run_duration. It reads
+// complete, but has not finished its work.
+func (a *Alloc) HasTimedOut() bool {
+	return a.ClientStatus == ClientComplete && strings.Contains(a.ClientDescription, "max_run_duration")
 }
 
 // IsTerminal reports whether it has ended or is lost, so that Nomad has freed its resources.
@@ -208,6 +216,21 @@ func (a *Alloc) Task(name string) (Task, bool) {
 		}
 	}
 	return Task{}, false
+}
+
+// StopsLastInDrain reports whether a drain does not wait for an allocation, and stops it only
+// as it completes. Nomad treats so every group of a job that has a CSI plugin.
+func (s *Snapshot) StopsLastInDrain(a *Alloc) bool {
+	if a.JobType == SystemJob || a.IsOfPluginJob || a.Spec.HasCSIPlugin() {
+		return true
+	}
+	job := s.Job(a.JobKey())
+	return job != nil && job.Spec != nil && slices.ContainsFunc(job.Spec.Groups, (*Group).HasCSIPlugin)
+}
+
+// HasCSIPlugin reports whether a task of the group is a CSI plugin. The group may be nil.
+func (g *Group) HasCSIPlugin() bool {
+	return g != nil && slices.ContainsFunc(g.Tasks, func(t TaskSpec) bool { return t.CSIPlugin })
 }
 
 // GhostAlloc is an allocation that left the server while a process may still

@@ -23,6 +23,7 @@ type Group struct {
 	HasSpread     bool          // it or its job has a spread block
 	HasAffinity   bool          // it, its job or one of its tasks has an affinity block
 	HasStickyDisk bool          // its ephemeral_disk is sticky, or migrates
+	MigratesDisk  bool          // its ephemeral_disk is copied to a replacement on another node
 	Disconnect    DisconnectPolicy
 	Update        UpdatePolicy
 	Migrate       MigratePolicy

@@ -7,9 +7,10 @@ import (
 
 // readingTables hold what only nodes and Consul know.
 type readingTables struct {
-	checks tableData[string, CheckReading]
-	limits tableData[string, LimitReading]
-	consul *ConsulState
+	checks   tableData[string, CheckReading]
+	limits   tableData[string, LimitReading]
+	powerOff tableData[string, PowerOffReading]
+	consul   *ConsulState
 }
 
 // ConsulState is what drover's reads of Consul show of Consul itself.

@@ -56,38 +56,6 @@ func TestEventsAreBounded(t *testing.T) {
 	}
 }
 
-func TestSafeToPowerOff(t *testing.T) {
-	with := func(client ClientStatus) func(*Builder, *Node) {
-		return func(b *Builder, _ *Node) {
-			b.PutAlloc(&Alloc{ID: "b", NodeID: "n", DesiredStatus: DesiredStop, ClientStatus: client})
-		}
-	}
-	for name, tc := range map[string]struct {
-		change func(*Builder, *Node)
-		want   Answer
-	}{
-		"everything ended":      {with(ClientFailed), Yes},
-		"still stopping":        {with(ClientRunning), No},
-		"in a shutdown delay":   {with(ClientPending), No},
-		"lost":                  {with(ClientLost), CannotTell},
-		"a status of tomorrow":  {with("asleep"), CannotTell},
-		"eligible":              {func(_ *Builder, n *Node) { n.Eligible = true }, No},
-		"draining":              {func(_ *Builder, n *Node) { n.Draining = true }, No},
-		"down":                  {func(_ *Builder, n *Node) { n.Status = NodeDown }, CannotTell},
-		"stale":                 {func(b *Builder, _ *Node) { b.Connection.State = Stale }, CannotTell},
-		"a namespace is hidden": {func(b *Builder, _ *Node) { b.Access.AllNamespaces = false }, CannotTell},
-		"one vanished":          {func(b *Builder, _ *Node) { b.AddGhostAlloc(GhostAlloc{Alloc: &Alloc{NodeID: "n"}}) }, CannotTell},
-	} {
-		b, node := NewBuilder(), &Node{ID: "n", Status: NodeReady}
-		b.PutAlloc(&Alloc{ID: "a", NodeID: "n", ClientStatus: ClientComplete})
-		tc.change(b, node)
-		b.PutNode(node)
-		if got := b.Snapshot().SafeToPowerOff("n"); got.Safe != tc.want {
-			t.Errorf("%s: got %s (%s), want %s", name, got.Safe, got.Reason, tc.want)
-		}
-	}
-}
-
 func TestMismatch(t *testing.T) {
 	for _, tc := range []struct {
 		alloc Alloc

@@ -126,7 +126,9 @@ func (w *wireAlloc) ToRecord(names *interner) *cluster.Alloc {
 	if w.Job != nil {
 		a.JobType = intern(names, w.Job.Type)
 		a.JobVersion = w.Job.Version
-		a.Spec = w.Job.ToRecord(names).Group(w.TaskGroup)
+		job := w.Job.ToRecord(names)
+		a.Spec = job.Group(w.TaskGroup)
+		a.IsOfPluginJob = job.Spec != nil && slices.ContainsFunc(job.Spec.Groups, (*cluster.Group).HasCSIPlugin)
 	}
 	if a.IsMeantToStop() {
 		a.StoppedAt = estimateStopTime(a)

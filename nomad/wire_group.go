@@ -123,6 +123,7 @@ func (w *wireGroup) ToRecord(names *interner) *cluster.Group {
 		Services:      appendServiceSpecs(nil, "", w.Services, names),
 		HasSpread:     len(w.Spreads) > 0,
 		HasAffinity:   len(w.Affinities) > 0,
+		MigratesDisk:  w.EphemeralDisk.Migrate,
 		HasStickyDisk: w.EphemeralDisk.Sticky || w.EphemeralDisk.Migrate,
 		Disconnect:    w.disconnectPolicy(names),
 		Update: cluster.UpdatePolicy{

@@ -61,6 +61,9 @@ func New(options Options) *Poller {
 	}
 }
 
+// CallsNodes reports whether its budget allows any call to a node.
+func (p *Poller) CallsNodes() bool { return !p.options.NeverCallsNodes }
+
 // SetFocus names the allocations to read first. Any goroutine may call it.
 func (p *Poller) SetFocus(allocIDs []string) { p.focus.Store(new(slices.Clone(allocIDs))) }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/human"
 )
 
 // DrainStep is where an allocation stands in its node's drain.
@@ -114,7 +115,7 @@ func drainStepOf(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) D
 		return DrainStays
 	case a.JobType == cluster.SystemJob && node.Drain != nil && node.Drain.IgnoreSystemJobs:
 		return DrainStays
-	case isStoppedLastByDrain(snap, a):
+	case snap.StopsLastInDrain(a):
 		return DrainStopsLast
 	case a.JobType.IsBatch():
 		return DrainAwaitsBatch
@@ -122,14 +123,17 @@ func drainStepOf(snap *cluster.Snapshot, node *cluster.Node, a *cluster.Alloc) D
 	return DrainHeld
 }
 
-// isStoppedLastByDrain reports whether a drain stops the allocation only as the
-// drain completes.
-func isStoppedLastByDrain(snap *cluster.Snapshot, a *cluster.Alloc) bool {
-	if a.JobType == cluster.SystemJob {
-		return true
+// DistantDeadline stands in for no deadline, where a drain has to be sent with another.
+const DistantDeadline = 365 * 24 * time.Hour
+
+// changeDeadlineCommand sets the deadline of a drain under way. Nomad replaces a drain's
+// settings whole, so the others are named again. It keeps the metadata if none is sent.
+func changeDeadlineCommand(node *cluster.Node, deadline time.Duration) string {
+	verb := "node drain -enable -deadline " + human.ExactDuration(deadline)
+	if node.Drain != nil && node.Drain.IgnoreSystemJobs {
+		verb += " -ignore-system"
 	}
-	spec, _ := snap.SpecOf(a)
-	return spec != nil && slices.ContainsFunc(spec.Tasks, func(t cluster.TaskSpec) bool { return t.CSIPlugin })
+	return NomadCommand(verb, "", node.ID)
 }
 
 // replacementOf finds the copy that takes over from a. One that was placed from a

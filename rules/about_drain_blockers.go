@@ -47,7 +47,7 @@ func (d *diagnosis) drainBlockersOf(progress DrainProgress) []*drainBlocker {
 	var current *drainBlocker
 	for _, drained := range progress.Allocs {
 		delaysDrain := drained.Step == DrainHeld || drained.Step == DrainMoving || drained.Step == DrainAwaitsBatch
-		if !delaysDrain || isStoppedLastByDrain(d.snap, drained.Alloc) {
+		if !delaysDrain || d.snap.StopsLastInDrain(drained.Alloc) {
 			continue
 		}
 		key := groupKeyOf(drained.Alloc)

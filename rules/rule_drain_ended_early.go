@@ -45,7 +45,7 @@ func (c *drainEndedEarlyCheck) checkNode(node *cluster.Node) {
 		if !c.outlivesDrain(a, node) {
 			continue
 		}
-		if isStoppedLastByDrain(c.snap, a) {
+		if c.snap.StopsLastInDrain(a) {
 			stoppedLast = append(stoppedLast, a)
 		} else {
 			ordinary = append(ordinary, a)

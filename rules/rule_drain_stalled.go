@@ -148,7 +148,7 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 			a.QualifiedName(), c.ageText(startedAt(a)))
 		return drainAdvice{summary: "waits for batch job " + job, fix: Fix{
 			Summary:   "wait for " + job + ", or shorten the deadline, which kills it",
-			Command:   NomadCommand("node drain -enable -deadline 1m", "", node.ID),
+			Command:   changeDeadlineCommand(node, time.Minute),
 			LosesWork: true,
 		}}
 	case b.Step == DrainHeld:
@@ -233,8 +233,8 @@ func (c *drainStalledCheck) explainAwaitedHealth(f *Finding, awaited *cluster.Al
 	return advice
 }
 
-// checkEmptyDrain reports a drain with nothing left to wait for. Nomad misses the
-// end of an allocation that was already stopping when the drain began.
+// checkEmptyDrain reports a drain with nothing left to wait for. Nomad's drainer
+// misses the end of some allocations.
 func (c *drainStalledCheck) checkEmptyDrain(node *cluster.Node, progress DrainProgress) {
 	if c.isTooRecent(DrainStalled, progress.LastProgress) || len(c.snap.Loading) > 0 {
 		return
@@ -250,24 +250,20 @@ func (c *drainStalledCheck) checkEmptyDrain(node *cluster.Node, progress DrainPr
 	f.Summary = "nothing is left, yet it does not end"
 	f.addCause(0, "%s has nothing left to move, yet Nomad still calls it draining; %s",
 		node.Name, c.describeDeadline(progress))
-	f.addCause(1, "Nomad misses the end of an allocation that was already stopping when the drain began")
+	f.addCause(1, "Nomad misses the end of an allocation that was already stopping when the drain began, or of a sysbatch or purged job")
 	f.Fix = newDrainDeadlineFix(node)
 }
 
 // newDrainDeadlineFix sends the drain again, with a deadline that differs from the
-// present one.
+// present one and falls no sooner.
 func newDrainDeadlineFix(node *cluster.Node) Fix {
-	deadline := time.Hour
-	if node.Drain != nil && node.Drain.Deadline == deadline {
-		deadline += time.Minute
-	}
-	verb := "node drain -enable -deadline " + human.Duration(deadline)
-	if node.Drain != nil && node.Drain.IgnoreSystemJobs {
-		verb += " -ignore-system"
+	deadline := DistantDeadline
+	if node.Drain != nil && node.Drain.Deadline > 0 {
+		deadline = node.Drain.Deadline + time.Minute
 	}
 	return Fix{
 		Summary: "send a new deadline, which completes the drain",
-		Command: NomadCommand(verb, "", node.ID),
+		Command: changeDeadlineCommand(node, deadline),
 		Remedy:  Remedy{Kind: ResendDrainDeadline, NodeID: node.ID},
 	}
 }

@@ -129,6 +129,9 @@ func (c *gcBacklogCheck) whyGCIsUnsafe() string {
 		if a.IsStopping() && a.ClientStatus == cluster.ClientPending {
 			return "it would erase " + a.QualifiedName() + ", which may still have a process"
 		}
+		if a.IsTerminal() && c.snap.WhyDiskIsNeeded(a) != "" {
+			return "it would erase the disk of " + a.QualifiedName() + ", which its replacement needs"
+		}
 	}
 	return ""
 }

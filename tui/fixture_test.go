@@ -98,6 +98,7 @@ func troubled(now time.Time) *cluster.Builder {
 	c1.Eligible, c1.Draining, c3.Eligible = false, true, false
 	c1.Drain = &cluster.Drain{StartedAt: began, Deadline: time.Hour, ForceAt: began.Add(time.Hour)}
 	c1.LastDrain = cluster.LastDrain{Status: cluster.DrainRunning, StartedAt: began, UpdatedAt: began}
+	cluster.PowerOffReadingTable.Put(b, &cluster.PowerOffReading{NodeID: c3.ID, At: now})
 
 	ledger := addJob(b, "default", "ledger", 2, 1500, old)
 	addAlloc(b, ledger, 0, "c1", ended(began))

@@ -49,13 +49,17 @@ func (f Frame) drainProgress(n *cluster.Node) Line {
 	return JoinNonEmpty(Spaces(1), count, f.bar(theme.Accent, drain.Done, drain.Total, barWidth), Plain(deadline))
 }
 
+func (f Frame) safeToPowerOff(nodeID string) cluster.PowerOffVerdict {
+	return f.Snap.SafeToPowerOff(nodeID, f.Now, cluster.NodeNotes{})
+}
+
 // powerOffVerdict says whether a node may be switched off. It is empty for one
 // that takes new work.
 func (f Frame) powerOffVerdict(n *cluster.Node) []Line {
 	if n.IsSchedulable() {
 		return nil
 	}
-	verdict := f.Snap.SafeToPowerOff(n.ID)
+	verdict := f.safeToPowerOff(n.ID)
 	var answer Line
 	switch verdict.Safe {
 	case cluster.Yes:

@@ -172,10 +172,14 @@ func (f Frame) drainCell(n *cluster.Node) Line {
 	if n.Eligible || n.Status != cluster.NodeReady {
 		return nil
 	}
-	verdict := f.Snap.SafeToPowerOff(n.ID)
+	verdict := f.safeToPowerOff(n.ID)
 	switch {
 	case verdict.Safe == cluster.Yes:
 		return Text(theme.Good, "safe to power off")
+	case verdict.Blocker == cluster.BlockedByDisk:
+		return Text(theme.Warning, "disk not copied yet")
+	case verdict.Blocker == cluster.BlockedByClaim:
+		return Text(theme.Warning, "volume still claimed")
 	case verdict.Safe == cluster.No && n.LastDrain.Status == cluster.DrainComplete:
 		return Text(theme.Warning, fmt.Sprintf("over, %d still running", len(verdict.Remaining)))
 	}

@@ -102,7 +102,7 @@ func (f Frame) ClearedFinding(change rules.Change) Line {
 	finding := change.Finding
 	text := "cleared after " + human.Duration(change.Duration) + ": " + string(finding.Rule) + " " + finding.Name()
 	line := Text(theme.Good, f.Theme.OK+" ").Add(theme.Dim, text)
-	if finding.Subject.Kind == cluster.KindNode && f.Snap.SafeToPowerOff(finding.Subject.ID).Safe == cluster.Yes {
+	if finding.Subject.Kind == cluster.KindNode && f.safeToPowerOff(finding.Subject.ID).Safe == cluster.Yes {
 		line = f.JoinWithDots(line, Text(theme.Good, finding.Name()+" is safe to power off"))
 	}
 	return Join(Spaces(gutterWidth), line)

@@ -25,6 +25,7 @@ var readers = []reader{
 	{what: "health checks", run: (*session).pollNodes},
 	{what: "servers", run: (*session).pollServers},
 	{what: storageReaderName, run: (*session).pollStorage},
+	{what: "closed nodes", run: (*session).pollClosedNodes},
 	{what: "job versions", run: (*session).readJobHistories},
 	{what: "failed tasks' logs", run: (*session).readFailureLogs},
 }

@@ -28,18 +28,6 @@ func (s *store) forgetGhost(allocID string) {
 func (s *store) forgetOldGhosts() {
 	now := s.now()
 	s.ForgetGhostAllocs(func(g cluster.GhostAlloc) bool {
-		return now.Sub(g.VanishedAt) > longestStop(g.Alloc.Spec)+ghostRetention
+		return now.Sub(g.VanishedAt) > g.Alloc.Spec.SumOfStopLimits()+ghostRetention
 	})
-}
-
-// longestStop is the longest that a node may take to stop a group, or 0 for nil.
-func longestStop(spec *cluster.Group) time.Duration {
-	if spec == nil {
-		return 0
-	}
-	total := spec.ShutdownDelay
-	for _, t := range spec.Tasks {
-		total += t.ShutdownDelay + t.KillTimeout
-	}
-	return total
 }
