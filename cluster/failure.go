@@ -87,12 +87,26 @@ func (t Task) exitKind(i int) FailureKind {
 // signalledBefore reports whether Nomad told the task to stop or restart between
 // its latest start and the event at i.
 func (t Task) signalledBefore(i int) bool {
-	for _, e := range slices.Backward(t.Events[:i]) {
+	for before, e := range slices.Backward(t.Events[:i]) {
 		if e.Type == TaskStarted {
-			return false
+			return t.killedWhileStarting(before)
 		}
 		if e.Type == TaskKilling || e.Type == TaskRestartSignaled || e.Type == TaskPausing {
 			return true
+		}
+	}
+	return false
+}
+
+// killedWhileStarting reports whether a stop came during the start that the event at i
+// completes. Nomad lets the start finish, and kills the task then.
+func (t Task) killedWhileStarting(i int) bool {
+	for _, e := range slices.Backward(t.Events[:i]) {
+		switch e.Type {
+		case TaskKilling:
+			return true
+		case TaskStarted, TaskTerminated, TaskKilled, TaskRestartSignaled, TaskRestarting:
+			return false
 		}
 	}
 	return false

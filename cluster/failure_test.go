@@ -25,6 +25,8 @@ func TestTaskFailure(t *testing.T) {
 		"crashed twice, runs again": {events{exit(3), started, exit(4), started}, 2},
 		"a service quit":            {events{started, exit(0), of(cluster.TaskRestarting)}, 1},
 		"stopped":                   {events{started, of(cluster.TaskKilling), exit(130)}, -1},
+		"stopped while it started":  {events{of(cluster.TaskRestarting), of(cluster.TaskKilling), started, exit(130)}, -1},
+		"crashed after a stop":      {events{of(cluster.TaskKilling), exit(130), of(cluster.TaskKilled), started, exit(1)}, 4},
 		"restarted on request":      {events{started, of(cluster.TaskRestartSignaled), exit(130), of(cluster.TaskRestarting)}, -1},
 		"crashed after a restart":   {events{of(cluster.TaskRestartSignaled), exit(130), started, exit(1)}, 3},
 		"out of memory in its stop": {events{of(cluster.TaskKilling), {Type: cluster.TaskTerminated, OOM: true}}, 1},
