@@ -33,6 +33,7 @@ var allRules = []listedRule{
 	// For each job.
 	{Definition: &deploymentStuckRule, priority: 110}, // quotes its groups' causes
 	{Definition: &periodicFailingRule, priority: 150},
+	{Definition: &periodicOverlapRule, priority: 145},
 	{Definition: &batchFailedRule, priority: 155},
 	{Definition: &orphanServiceRule, priority: 170},
 
