@@ -187,3 +187,10 @@ func TestAListThatIsNotWholeIsAnErrorAndNotAnEmptyCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedFieldIsNotTakenForALoginPage(t *testing.T) {
+	c := newClient(t, Config{Address: serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"ModifyIndex":{}}`) })})
+	if _, err := c.Alloc(t.Context(), "x"); err == nil || !strings.Contains(err.Error(), `the field "ModifyIndex"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -132,6 +132,8 @@ func (d *diagnosis) runEndsOf(a *cluster.Alloc) []runEnd {
 		}
 	case a.ClientStatus == cluster.ClientFailed && !slices.ContainsFunc(ends, func(end runEnd) bool { return end.isFailure }):
 		last.at = endedAt(a)
+	case endedByItself(a):
+		last.at = endedAt(a)
 	case a.ClientStatus != cluster.ClientFailed && a.IsMeantToStop():
 		last = runEnd{at: a.StoppedAt}
 	default:

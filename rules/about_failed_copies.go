@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 
 	"drover/cluster"
@@ -64,8 +65,9 @@ func (d *diagnosis) explainLastFailure(f *Finding, a *cluster.Alloc) string {
 	failure, hasFailure := a.LastFailure()
 	if !hasFailure {
 		f.addCause(1, "%s %s", a.QualifiedName(), d.describeEnd(a))
-		f.Fix = allocStatusFix(a, "read why "+a.Name+" failed")
-		return "a failure"
+		advice := d.adviseOnEndedCopy(a)
+		f.Fix = allocStatusFix(a, cmp.Or(advice.change, "read why "+a.Name+" ended"))
+		return cmp.Or(advice.summary, "a failure")
 	}
 	f.addCause(1, "task %s of %s failed on %s %s: %s",
 		failure.Task.Name, a.QualifiedName(), a.NodeLabel(), d.agoText(failure.Event.Time), failure.Detail())

@@ -31,7 +31,7 @@ func (d *diagnosis) adviseOnLeftProcess(a *cluster.Alloc, failure cluster.Failur
 		return settingAdvice{}
 	}
 	advice := settingAdvice{
-		summary:      "its port is in use",
+		summary:      "it found its port in use",
 		cause:        "another process on " + node + " holds its port; Nomad knows only of the ports in network blocks",
 		change:       "end the process that holds its port on " + node + ", or give the task another port",
 		isOutsideJob: true,

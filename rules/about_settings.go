@@ -24,6 +24,20 @@ type settingAdvice struct {
 	isOutsideJob bool
 }
 
+// fixBefore puts the cure of a failure before the fix that runs the same version again.
+// A change to the job needs no such fix, since Nomad places the new version.
+func (s settingAdvice) fixBefore(a *cluster.Alloc, runAgain Fix) Fix {
+	switch {
+	case s.isOutsideJob:
+		runAgain.Summary = s.change + "; then " + runAgain.Summary
+	case s.change != "":
+		return allocStatusFix(a, s.change)
+	default:
+		runAgain.Summary = "cure the crash, then " + runAgain.Summary
+	}
+	return runAgain
+}
+
 // failureSummary names a failure in a few words, by the setting behind it if there is one.
 func (d *diagnosis) failureSummary(a *cluster.Alloc, failure cluster.Failure) string {
 	if summary := d.adviseOnSettings(a, failure).summary; summary != "" {
@@ -93,7 +107,7 @@ func (d *diagnosis) adviseOnSettings(a *cluster.Alloc, failure cluster.Failure) 
 	case failure.Kind == cluster.FailedToStart && task.Image != "" && strings.Contains(event.Message, "Failed to pull"):
 		return settingAdvice{change: "correct the image " + task.Image + " of task " + task.Name + ", or its registry's access"}
 	}
-	return cmp.Or(adviseOnDependency(failure), adviseOnTemplateFailure(failure), d.adviseOnLeftProcess(a, failure))
+	return cmp.Or(adviseOnDependency(failure), adviseOnTemplateFailure(failure), d.adviseOnLeftProcess(a, failure), adviseOnPoststartFailure(task, failure))
 }
 
 func memoryLimitText(task cluster.TaskSpec) string {

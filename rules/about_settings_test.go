@@ -33,8 +33,8 @@ func TestFailuresThatNomadOrTheNodeCause(t *testing.T) {
 	notSignalled := killed("Template failed to send signals [user defined signal 1]: 1 error occurred: * Task not running")
 	executorDied := cluster.TaskEvent{Type: cluster.TaskTerminated, ExitCode: -1, Message: `Exit Message: "executor: error waiting on process: EOF"`}
 	runRuleCases(t, BelowCount, []ruleCase{
-		{name: "a template's signal", setup: failWith(signalled, died), want: Critical, contains: words("its template's signal kills it", "change_signal")},
-		{name: "and then another", setup: failWith(signalled, died, notSignalled), want: Critical, contains: words("its template's signal kills it")},
+		{name: "a template's signal", setup: failWith(signalled, died), want: Critical, contains: words("its template's signal killed it", "change_signal")},
+		{name: "and then another", setup: failWith(signalled, died, notSignalled), want: Critical, contains: words("its template's signal killed it")},
 		{name: "a signal while it is down", setup: failWith(exit3[0], notSignalled), want: Critical, contains: words("could not signal it")},
 		{name: "another signal", setup: failWith(died), want: Critical, remedy: ForceReschedule, lacks: words("template")},
 		{
@@ -47,7 +47,7 @@ func TestFailuresThatNomadOrTheNodeCause(t *testing.T) {
 		},
 		{name: "a dead executor", setup: failWith(executorDied), want: Critical, remedy: ForceReschedule, contains: words("may still run on c1")},
 		{
-			name: "its old process holds the port", want: Critical, remedy: ForceReschedule, contains: words("its port is in use", "end the old process"),
+			name: "its old process holds the port", want: Critical, remedy: ForceReschedule, contains: words("it found its port in use", "end the old process"),
 			setup: logging("bind: Address already in use", failWith(executorDied, exit3[0])),
 		},
 		{

@@ -24,7 +24,7 @@ func adviseOnTemplateFailure(failure cluster.Failure) settingAdvice {
 	switch {
 	case diedOfTemplateSignal(task, failure.Event) || wasDownForSignal && everDiedOfTemplateSignal(task):
 		return settingAdvice{
-			summary: "its template's signal kills it",
+			summary: "its template's signal killed it",
 			cause:   "task " + task.Name + ` exits when its template changes: change_mode = "signal" sends a change_signal that it does not handle`,
 			change:  "set the change_signal of task " + task.Name + ` to one that it handles, or its change_mode to "restart"`,
 		}

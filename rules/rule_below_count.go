@@ -194,22 +194,32 @@ func (d *diagnosis) explainGoneCopies(f *Finding, g *groupState, gone []*cluster
 		return example.NodeLabel() + " is disconnected"
 	case example.ClientStatus == cluster.ClientFailed:
 		return d.explainNotRescheduled(f, g, example)
+	case endedByItself(example) && g.queuedEval == nil:
+		return d.explainEndedCopy(f, example)
 	}
 	return ""
+}
+
+// explainEndedCopy adds why nothing replaces a copy that ended by itself, and returns
+// that in a few words.
+func (d *diagnosis) explainEndedCopy(f *Finding, a *cluster.Alloc) string {
+	advice := d.adviseOnEndedCopy(a)
+	f.Fix = evaluateJobFix(a.JobKey(), "have Nomad place it again")
+	if advice.cause != "" {
+		f.addCause(2, "%s", advice.cause)
+		f.Fix = allocStatusFix(a, advice.change)
+	}
+	f.addCause(2, "Nomad counts that as no failure, and replaces it only at the job's next evaluation")
+	return cmp.Or(advice.summary, "a copy ended by itself")
 }
 
 // explainNotRescheduled adds why nothing replaces a failed copy, and returns that
 // in a few words.
 func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *cluster.Alloc) string {
 	d.foldUnderNodeFault(f, failed)
-	f.Fix = forceRescheduleFix(g.key, "cure the crash, then force a reschedule")
 	advice := d.explainFailureSettings(f, 2, failed)
+	f.Fix = advice.fixBefore(failed, forceRescheduleFix(g.key, "force a reschedule"))
 	change := advice.change
-	if advice.isOutsideJob {
-		f.Fix.Summary = change + "; then force a reschedule"
-	} else if change != "" {
-		f.Fix = allocStatusFix(failed, change)
-	}
 	policy := g.spec.Reschedule
 	attemptsUsed := 0
 	for _, at := range failed.Reschedules {

@@ -198,5 +198,13 @@ func TestDrainHeldByAFailingCheck(t *testing.T) {
 				w.now = now.Add(2 * minute)
 			},
 		},
+		{
+			name: "it failed before the drain", want: Info, remedy: ReplaceAlloc, rows: "check-failing web (drain-stalled c1)",
+			setup: func(w *world) {
+				w.readPassing(w.web0)
+				w.readFailing(secondCopy(w), hour)
+				drain(w.c1, 10*second)
+			},
+		},
 	}))
 }

@@ -41,11 +41,14 @@ func (d *diagnosis) checkNodeFlapping(node *cluster.Node) {
 	f.addCause(0, "%s has missed its heartbeats and come back %d times in %s, last %s",
 		node.Name, len(outages), d.ageText(outages[0]), d.agoText(last))
 	if lost := d.allocsLostSince(node, outages[0]); len(lost) > 0 {
-		f.addCause(1, "that cost %s, which Nomad gave up as lost: %s",
-			human.Count(len(lost), "allocation"), listTextFunc(lost, (*cluster.Alloc).QualifiedName))
+		var names []string
 		for _, a := range lost {
 			f.addAlloc(a)
+			names = append(names, a.QualifiedName())
 		}
+		slices.Sort(names)
+		f.addCause(1, "that cost %s, which Nomad gave up as lost: %s",
+			human.Count(len(lost), "allocation"), listText(slices.Compact(names)))
 	}
 	f.addCause(1, "its agent may be restarting or starved of CPU or memory, or its route to the servers may drop")
 	const investigate = "read its agent's log, and check its load and network"

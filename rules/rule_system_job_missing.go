@@ -199,13 +199,7 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 	last := u.lastAlloc
 	switch {
 	case last != nil && last.ClientStatus == cluster.ClientFailed:
-		f.addAlloc(last)
-		f.addCause(1, "its copy %s; Nomad never reschedules a system job", c.describeEnd(last))
-		fix.Summary = "cure the crash, then " + fix.Summary
-		if failure, ok := last.LastFailure(); ok {
-			return failure.Summary(), fix
-		}
-		return "it failed there", fix
+		return c.explainFailedCopy(f, last, fix)
 	case len(unmodelledReasons(g, recorded)) > 0:
 		f.addCause(1, "%s", c.describeRecordedFailure(eval, recorded))
 		summary, advice := adviseOnRecordedFailure(g, eval, recorded)
@@ -218,10 +212,25 @@ func (c *systemJobMissingCheck) explainUncoveredNode(f *Finding, g *groupState, 
 	case last != nil && last.IsTerminal():
 		f.addAlloc(last)
 		f.addCause(1, "its copy %s, and nothing has placed another", c.describeEnd(last))
+		if advice := c.adviseOnEndedCopy(last); advice.cause != "" {
+			f.addCause(2, "%s", advice.cause)
+			return advice.summary, allocStatusFix(last, advice.change)
+		}
 		return "it was not replaced", fix
 	}
 	f.addCause(1, "%s has room, and no evaluation has placed it there", u.node.Name)
 	return "it was not placed", fix
+}
+
+// explainFailedCopy takes the fix that places the copy again.
+func (c *systemJobMissingCheck) explainFailedCopy(f *Finding, a *cluster.Alloc, placeAgain Fix) (reason string, fix Fix) {
+	f.addAlloc(a)
+	f.addCause(1, "its copy %s; Nomad never reschedules a system job", c.describeEnd(a))
+	fix = c.explainFailureSettings(f, 2, a).fixBefore(a, placeAgain)
+	if failure, ok := a.LastFailure(); ok {
+		return c.failureSummary(a, failure), fix
+	}
+	return "it failed there", fix
 }
 
 // lastFailureOnNode is what the newest finished evaluation that took in a node says of

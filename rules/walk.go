@@ -180,7 +180,7 @@ func (d *diagnosis) loadGroup(j *jobState, name string, allocs []*cluster.Alloc)
 
 // mayHaveFailed is a cheap test of whether an allocation's history is worth reading.
 func (d *diagnosis) mayHaveFailed(a *cluster.Alloc) bool {
-	if a.ClientStatus == cluster.ClientFailed || isLostOrUnknown(a) {
+	if a.ClientStatus == cluster.ClientFailed || isLostOrUnknown(a) || endedByItself(a) {
 		return true
 	}
 	for i := range a.Tasks {

@@ -89,7 +89,7 @@ func failureReason(a *cluster.Alloc) string {
 	return failure.Task.Name + ", " + failure.Detail()
 }
 
-// restartReason says reason a task last restarted, and whether that was a failure.
+// restartReason says why a task last restarted, and whether that was a failure.
 func restartReason(t cluster.Task) (reason string, isFailure bool) {
 	for i, e := range slices.Backward(t.Events) {
 		if e.Type != cluster.TaskRestarting {
