@@ -14,6 +14,8 @@ type Progress struct {
 	Outcome Outcome `json:"outcome"`
 	// Summary says in one sentence how it ended; empty until then.
 	Summary string `json:"summary"`
+	// Heading says how far a long run has come, such as "c2 is node 2 of 4; about 6m left".
+	Heading string `json:"-"`
 	// Detail is what the run waits for after its last step.
 	Detail string `json:"-"`
 	// NeedsNewPlan means that the run halted because it would have done more harm than

@@ -2,14 +2,10 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -27,31 +23,33 @@ const (
 	maxWrapWidth = 120
 )
 
-// actionPrinter writes a plan, its progress and its result. It only ever adds
-// lines, so that they read the same in a terminal and in a log.
+// actionPrinter writes a plan, its progress and its result.
 type actionPrinter struct {
 	out      io.Writer
-	width    int          // to wrap at; 0 for a file or a pipe
-	hasBegun map[int]bool // by step, once its summary is printed
-	lastText map[statusKey]string
-	writeErr error // the first
-}
-
-// statusKey names a status whose changes are printed: a step's own, or that of
-// one allocation that it waits for.
-type statusKey struct {
-	step    int
-	allocID string
+	terminal *os.File // nil unless out is one
+	writeErr error    // the first
 }
 
 func newActionPrinter(to *os.File, isSilent bool) *actionPrinter {
-	p := &actionPrinter{out: to, hasBegun: map[int]bool{}, lastText: map[statusKey]string{}}
-	if isSilent {
-		p.out = io.Discard
-	} else if width, _, err := term.GetSize(int(to.Fd())); err == nil && width >= minWrapWidth {
-		p.width = min(width, maxWrapWidth)
+	switch {
+	case isSilent:
+		return &actionPrinter{out: io.Discard}
+	case isTerminal(to):
+		return &actionPrinter{out: to, terminal: to}
 	}
-	return p
+	return &actionPrinter{out: to}
+}
+
+// size is the terminal's size now. It is zero for a file or a pipe, and where nobody has set it.
+func (p *actionPrinter) size() (width, height int) {
+	if p.terminal == nil {
+		return 0, 0
+	}
+	width, height, err := term.GetSize(int(p.terminal.Fd()))
+	if err != nil {
+		return 0, 0
+	}
+	return width, height
 }
 
 func (p *actionPrinter) println(text string) {
@@ -61,20 +59,29 @@ func (p *actionPrinter) println(text string) {
 
 // printWrapped prints text after a prefix, with later lines aligned under the first.
 func (p *actionPrinter) printWrapped(prefix, text string) {
-	if p.width > 0 {
-		indent := ansi.StringWidth(prefix)
-		var lines []string
-		line := ""
-		for _, word := range splitOutsideCommand(text) {
-			if line != "" && indent+ansi.StringWidth(line+" "+word) >= p.width {
-				lines = append(lines, line)
-				line = ""
-			}
-			line = strings.TrimPrefix(line+" "+word, " ")
-		}
-		text = strings.Join(append(lines, line), "\n"+strings.Repeat(" ", indent))
+	width, _ := p.size()
+	if width < minWrapWidth {
+		p.println(prefix + text)
+		return
 	}
-	p.println(prefix + text)
+	p.println(strings.Join(wrapAfter(prefix, text, min(width, maxWrapWidth)), "\n"))
+}
+
+// wrapAfter breaks text between words into rows narrower than width. The first begins with
+// the prefix, and the rest with as many spaces. A word or a command that is too long stays whole.
+func wrapAfter(prefix, text string, width int) []string {
+	indent := strings.Repeat(" ", ansi.StringWidth(prefix))
+	words := splitOutsideCommand(text)
+	rows := []string{prefix + words[0]}
+	for _, word := range words[1:] {
+		longer := rows[len(rows)-1] + " " + word
+		if ansi.StringWidth(longer) < width {
+			rows[len(rows)-1] = longer
+		} else {
+			rows = append(rows, indent+word)
+		}
+	}
+	return rows
 }
 
 func (p *actionPrinter) printList(title, bullet string, entries []string) {
@@ -91,16 +98,7 @@ func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway boo
 		return
 	}
 	p.printWrapped("", plan.Title+", at "+cluster.Clean(address))
-	if len(plan.Steps) > 0 {
-		p.println("\nSteps")
-	}
-	digits := len(strconv.Itoa(len(plan.Steps)))
-	for i := range plan.Steps {
-		p.printWrapped(fmt.Sprintf("  %*d. ", digits, i+1), plan.Steps[i].Summary)
-		if proof := plan.Steps[i].Proof; proof != "" {
-			p.printWrapped(strings.Repeat(" ", digits+4)+"proof: ", proof)
-		}
-	}
+	p.printSteps(plan.Steps)
 	if commands := plan.Commands(); len(commands) > 0 {
 		p.println("\nNearest nomad commands")
 		for _, command := range commands[:min(len(commands), maxCommandsShown)] {
@@ -124,67 +122,6 @@ func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway boo
 	}
 }
 
-// printProgress prints what changes until the run ends.
-func (p *actionPrinter) printProgress(ctx context.Context, run *actions.Run) {
-	for progress := run.Latest(); ; progress = run.Next(ctx, progress) {
-		for i := range progress.Steps {
-			p.printStepChanges(progress, i)
-		}
-		hasChanged := p.updateStatus(statusKey{step: len(progress.Steps)}, progress.Detail)
-		if hasChanged && progress.Detail != "" {
-			p.printWrapped(time.Now().Format(time.TimeOnly)+" ", progress.Detail)
-		}
-		if progress.IsFinished() {
-			return
-		}
-		if ctx.Err() != nil {
-			p.println("\nStopping. Nothing new is begun.")
-			ctx = context.WithoutCancel(ctx)
-		}
-	}
-}
-
-// countdown matches the lengths of time that would make a status differ every second.
-var countdown = regexp.MustCompile(`\b(\d+[smhd])+\b`)
-
-// updateStatus stores a status, and reports whether more than its countdown has changed.
-func (p *actionPrinter) updateStatus(key statusKey, text string) (hasChanged bool) {
-	previous := p.lastText[key]
-	if previous == text {
-		return false
-	}
-	p.lastText[key] = text
-	return countdown.ReplaceAllString(previous, "") != countdown.ReplaceAllString(text, "")
-}
-
-func (p *actionPrinter) printStepChanges(progress *actions.Progress, i int) {
-	s := &progress.Steps[i]
-	if s.State == actions.Waiting || s.Started.IsZero() {
-		return
-	}
-	prefix := func() string {
-		total := strconv.Itoa(len(progress.Steps))
-		return fmt.Sprintf("%s %*d/%s ", time.Now().Format(time.TimeOnly), len(total), i+1, total)
-	}
-	if !p.hasBegun[i] {
-		p.hasBegun[i] = true
-		p.printWrapped(prefix(), s.Summary)
-	}
-	for _, alloc := range s.Allocs {
-		if p.updateStatus(statusKey{step: i, allocID: alloc.Target.ID}, alloc.StatusText) {
-			p.printWrapped(prefix()+"  ", alloc.Target.String()+": "+alloc.StatusText)
-		}
-	}
-	text := s.Detail
-	if s.State != actions.Running {
-		text = strings.TrimSuffix(s.State.Label()+": "+s.Detail, ": ")
-	}
-	hasChanged := p.updateStatus(statusKey{step: i}, text)
-	if hasChanged && text != "" {
-		p.printWrapped(prefix()+"  ", text)
-	}
-}
-
 // printResult prints how a run ended.
 func (p *actionPrinter) printResult(result *actions.Progress, auditPath string) {
 	if len(result.Order) > 0 {
@@ -195,16 +132,11 @@ func (p *actionPrinter) printResult(result *actions.Progress, auditPath string) 
 	}
 	if result.Outcome != actions.Verified && len(result.Steps) > 1 {
 		p.println("\nWhat was and was not done")
-		for i := range result.Steps {
-			s := &result.Steps[i]
-			p.printWrapped(fmt.Sprintf("  %-16s", s.State.Label()), strings.TrimSuffix(s.Summary+": "+s.Detail, ": "))
-		}
+		p.printStepStates(result.Steps)
 	}
 	p.printList("Warnings", "!", result.Warnings)
 	p.println("")
-	for _, verdict := range result.Verdicts {
-		p.printWrapped("", verdict.String())
-	}
+	p.printVerdicts(result.Verdicts)
 	p.printWrapped("", result.Summary)
 	if result.Outcome != actions.Verified && result.Plan.HasChanges() {
 		if result.Count(actions.NotDone) < len(result.Steps) {

@@ -36,7 +36,8 @@ func (c *connection) commandPrefixes() cluster.CommandPrefixes {
 		prefixes.Drover = assign("NOMAD_ADDR", strings.Join(c.client.URLs(), ",")) + prefixes.Drover
 	}
 	if !strings.Contains(c.poller.ConsulAddress, "@") {
-		prefixes.Drover += assignIfChanged("CONSUL_HTTP_ADDR", c.poller.ConsulAddress)
+		prefixes.Consul = assignIfChanged("CONSUL_HTTP_ADDR", c.poller.ConsulAddress)
+		prefixes.Drover += prefixes.Consul
 	}
 	return prefixes
 }
@@ -63,11 +64,20 @@ var prefixStart = regexp.MustCompile(` (NOMAD|CONSUL)_[A-Z_]+=`)
 // splitOutsideCommand splits a sentence where it may be wrapped. From a prefix on it stays
 // whole, because a command on a line of its own would be pasted without its prefix.
 func splitOutsideCommand(text string) []string {
-	at := prefixStart.FindStringIndex(text)
-	if at == nil {
+	command := prefixedCommandIn(text)
+	if command == "" {
 		return strings.Split(text, " ")
 	}
-	return append(strings.Split(text[:at[0]], " "), text[at[0]+1:])
+	return append(strings.Split(strings.TrimSuffix(text, " "+command), " "), command)
+}
+
+// prefixedCommandIn is the end of a sentence from a prefix on, or empty if it has none.
+func prefixedCommandIn(text string) string {
+	at := prefixStart.FindStringIndex(text)
+	if at == nil {
+		return ""
+	}
+	return text[at[0]+1:]
 }
 
 func assignIfChanged(variable, value string) string {

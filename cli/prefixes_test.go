@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"drover/cluster"
 )
 
 func TestPrintedCommandsSetWhatTheShellLacks(t *testing.T) {
@@ -42,5 +44,14 @@ func TestPrintedCommandsSetWhatTheShellLacks(t *testing.T) {
 				t.Errorf("got %q", got)
 			}
 		})
+	}
+}
+
+func TestEveryCommandThatConnectsGetsItsPrefix(t *testing.T) {
+	for _, cmd := range namedCommands() {
+		got := cluster.CommandPrefixes{Drover: "A=1 "}.Apply("run: drover " + cmd.name)
+		if !cmd.isOffline && !strings.Contains(got, "A=1") {
+			t.Errorf("cluster.CommandPrefixes does not know drover %s", cmd.name)
+		}
 	}
 }

@@ -17,6 +17,13 @@ func isBlocked(f *os.File) bool {
 	return err == nil && ready == 0
 }
 
+// isInBackground reports whether the shell has given the terminal to another job.
+func isInBackground(terminal *os.File) bool {
+	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	own, _ := unix.Getpgid(0)
+	return err == nil && foreground != own
+}
+
 // raise returns only if the signal did not end the process, as in a container's first one.
 func raise(sig syscall.Signal) {
 	if os.Getpid() != 1 && syscall.Kill(os.Getpid(), sig) == nil {

@@ -7,16 +7,17 @@ import (
 
 // CommandPrefixes hold the variables that make a printed command reach the cluster that
 // drover is reading, as "NAME=value " for each. They are empty where the shell's own do.
-type CommandPrefixes struct{ Nomad, Drover string }
+type CommandPrefixes struct{ Nomad, Consul, Drover string }
 
 // commandOrQuote matches a quoted word, or else the start of a command: at the start of
 // the text, after an operator of the shell, or after a word that brings one into a sentence.
 var commandOrQuote = regexp.MustCompile(`(?:^|[ =])(?:\$?'[^']*'(?:\\''[^']*')*|"[^"]*")|` +
 	`(?:^|(?:&&|[;:]|\b(?:run|try|see|whether|with|then|use)) )` +
 	`(nomad (?:acl|alloc|deployment|eval|job|node|operator|plugin|server|service|system|var|volume)|` +
-	`drover (?:check|cleanup|drain|kill|restart|wait|why))\b`)
+	`consul members|` +
+	`drover (?:abort|capacity|check|cleanup|drain|kill|logs|promote|rerun|restart|revert|roll|scale|start|stop|wait|why))\b`)
 
-// Apply puts the prefixes before each nomad and drover command in a command line or
+// Apply puts the prefixes before each nomad, consul and drover command in a command line or
 // a sentence. Applying them again changes nothing.
 func (p CommandPrefixes) Apply(text string) string {
 	if p == (CommandPrefixes{}) {
@@ -31,9 +32,12 @@ func (p CommandPrefixes) Apply(text string) string {
 		}
 		out.WriteString(text[copied:start])
 		copied = start
-		if strings.HasPrefix(text[start:], "nomad") {
+		switch program, _, _ := strings.Cut(text[start:], " "); program {
+		case "nomad":
 			out.WriteString(p.Nomad)
-		} else {
+		case "consul":
+			out.WriteString(p.Consul)
+		default:
 			out.WriteString(p.Drover)
 		}
 	}

@@ -15,23 +15,17 @@ var (
 	wireOptions = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	// apiJSONOptions are for every other type. They give the behaviour of encoding/json,
 	// which the types of Nomad's api package rely on: names match in any case, a
-	// duration is a number, and a nil slice is null.
-	apiJSONOptions = jsonv1.DefaultOptionsV1()
+	// duration is a number, and a nil slice is null. Errors are as with wireOptions.
+	apiJSONOptions = json.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false))
 )
 
 var errUnexpectedJSON = errors.New("not the expected JSON")
 
 func newJSONDecoder(r io.Reader) *jsontext.Decoder { return jsontext.NewDecoder(r, wireOptions) }
 
-// decodeNext reads one value into a type that is not a wire type. It reads the
-// value whole first, because with apiOptions input that is cut short would be
-// reported as bad syntax and not as io.ErrUnexpectedEOF.
+// decodeNext reads one value into a type that is not a wire type.
 func decodeNext(dec *jsontext.Decoder, out any) error {
-	value, err := dec.ReadValue()
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(value, out, apiJSONOptions)
+	return json.UnmarshalDecode(dec, out, apiJSONOptions)
 }
 
 // forEachElement calls readElement for each element of an array, which may be null.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
@@ -42,5 +43,16 @@ func TestALogThatIsCutShortIsInterrupted(t *testing.T) {
 	})
 	if got != "hi" || FaultOf(err) != Interrupted {
 		t.Errorf("got %q and %v", got, err)
+	}
+}
+
+func TestAFieldOfAnotherTypeIsNamed(t *testing.T) {
+	c := clientAnswering(t, `{"ID":"web","Type":{"secret":1}}`)
+	_, wireErr := c.Job(t.Context(), cluster.JobKey{ID: "web"})
+	apiErr := c.Get(t.Context(), "/v1/job/web", nil, new(api.Job))
+	for _, err := range []error{wireErr, apiErr} {
+		if FaultOf(err) != Malformed || !strings.Contains(err.Error(), `the field "Type"`) {
+			t.Errorf("got %v", err)
+		}
 	}
 }
