@@ -20,6 +20,7 @@ const DefaultDeadline = time.Hour
 // none of them it is only watched to its end.
 type Drain struct {
 	Nodes        []string
+	Selector     NodeSelector  // in place of Nodes
 	Deadline     time.Duration // from the start of each drain; 0 for DefaultDeadline
 	NoDeadline   bool
 	Force        bool // stop everything now
@@ -45,7 +46,8 @@ var drainAction = declare(declaration[Drain]{
 		Name: "D", Label: "drain", Help: "Drain nodes; extend, force or cancel a drain", Footer: ShowAlways,
 		whatItDoes: "D drains a node.",
 	},
-	options: drainOptions,
+	options:  drainOptions,
+	selector: func(d *Drain) *NodeSelector { return &d.Selector },
 	setTargets: func(d *Drain, targets []namedTarget) error {
 		d.Nodes = targetIDs(targets)
 		return nil

@@ -15,7 +15,7 @@ import (
 const forcedDeadline = -time.Second
 
 func (d Drain) plan(p *planner) {
-	nodes := p.findNodes(d.Nodes...)
+	nodes := p.chooseNodes(d.Nodes, d.Selector)
 	if d.Cancel {
 		d.planCancel(p, nodes)
 		return

@@ -54,12 +54,21 @@ func (d *declaration[R]) defineFlags(fs *flag.FlagSet) ArgsParser {
 
 // parseArgs sets the options that are arguments, and returns the targets' names.
 func (d *declaration[R]) parseArgs(r *R, command string, args []string) (names []string, err error) {
+	if d.selector != nil && d.selector(r).isSet() {
+		if len(args) > 0 {
+			return nil, fmt.Errorf("%s takes either the names of nodes or %s, not both", command, d.selector(r))
+		}
+		return nil, nil
+	}
 	arguments := d.arguments()
 	targetCount := len(args) - len(arguments)
 	if !d.targets.allowsCount(targetCount) {
 		expected := d.targets.describe()
 		for _, o := range arguments {
 			expected += ", then " + o.argument
+		}
+		if d.selector != nil {
+			expected += ", or a flag that chooses them, such as -all or -pool"
 		}
 		return nil, fmt.Errorf("%s takes %s; see %[1]s -help", command, expected)
 	}

@@ -1,6 +1,9 @@
 package actions
 
-import "flag"
+import (
+	"flag"
+	"slices"
+)
 
 // Request is something that the operator wants done. Each action has its own
 // request type, which names its targets by full ID.
@@ -20,6 +23,8 @@ type declaration[R Request] struct {
 	key     *Key
 	options []option[R] // the plan screen shows them in this order
 
+	// selector gives the command the flags that choose nodes, in place of naming them. It may be nil.
+	selector func(r *R) *NodeSelector
 	// setTargets writes into a request the targets that were named or selected.
 	// Its error is a usage error.
 	setTargets func(r *R, targets []namedTarget) error
@@ -42,9 +47,11 @@ type Command struct {
 	Summary string // one line for help, without a full stop
 	// OnlyWaits marks a command that never changes anything. It connects
 	// read-only, and neither prints its plan nor asks.
-	OnlyWaits  bool
-	AnywayHelp string // the help of -anyway; empty if the command has no such flag
-	GraceHelp  string // the help of -grace; empty if the command has no such flag
+	OnlyWaits bool
+	// ReadsFindings marks a command that needs every finding, and so the health checks of the whole cluster.
+	ReadsFindings bool
+	AnywayHelp    string // the help of -anyway; empty if the command has no such flag
+	GraceHelp     string // the help of -grace; empty if the command has no such flag
 
 	// helpRank is its place in help, from 1. Those without one follow.
 	helpRank int
@@ -96,6 +103,9 @@ type Action struct {
 
 // declare makes an action, which must then be added to the list in list.go.
 func declare[R Request](d declaration[R]) *Action {
+	if d.selector != nil {
+		d.options = slices.Concat(d.options, selectorOptions(d.selector))
+	}
 	return &Action{
 		Name:          d.name,
 		Targets:       d.targets,

@@ -79,7 +79,7 @@ func TestCommandLines(t *testing.T) {
 	}{
 		{action: drainAction, line: "-deadline 2d c1 c2", want: Drain{Nodes: []string{"n1", "n2"}, Deadline: 48 * time.Hour}},
 		{action: drainAction, line: "-cancel -force=false c1", want: Drain{Nodes: []string{"n1"}, Cancel: true}},
-		{action: drainAction, err: "drover drain takes one or more nodes; see drover drain -help"},
+		{action: drainAction, err: "drover drain takes one or more nodes, or a flag that chooses them"},
 		{action: drainAction, line: "-deadline 0 -no-deadline c1", err: "-deadline must be above zero"},
 		{action: drainAction, line: "-force -deadline 1h c1", err: "-force cannot go with -deadline"},
 		{action: drainAction, line: "-keep-ineligible c1", err: "-keep-ineligible goes with -cancel"},

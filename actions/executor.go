@@ -110,6 +110,9 @@ func (e *Executor) newRun(plan *Plan) *Run {
 		guard:       guard{reader: e.newServingReader(), stoppedBy: map[string]Target{}},
 		seenServing: map[string]copyState{},
 	}
+	if plan.Roll != nil {
+		r.roll = newRollState(r)
+	}
 	r.state = Progress{
 		RunID: r.id, Plan: plan, Outcome: InProgress, Started: r.started,
 		Steps: make([]StepStatus, len(plan.Steps)), Verdicts: []Verdict{}, Order: []LifecycleEvent{}, Warnings: []string{},

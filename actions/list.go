@@ -11,6 +11,7 @@ var all = []*Action{
 	killAction,
 	restartAction,
 	drainAction,
+	rollAction,
 	waitAction,
 	eligibilityAction,
 	cleanupAction,

@@ -176,6 +176,9 @@ func (s *stepRun) drainUpdateFor(node *cluster.Node, allocList string) drainUpda
 	if allocList != "" {
 		meta[cluster.DrainAllocsKey] = allocList
 	}
+	if s.run.roll != nil {
+		s.addRollRecord(meta)
+	}
 	return drainUpdate{NodeID: node.ID, DrainSpec: &spec, Meta: meta}
 }
 

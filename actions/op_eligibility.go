@@ -24,6 +24,10 @@ func (s *stepRun) setEligibility(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return s.sendEligibility(ctx, want)
+}
+
+func (s *stepRun) sendEligibility(ctx context.Context, want bool) error {
 	return s.send(ctx, writeCall{
 		method:     http.MethodPut,
 		path:       "/v1/node/" + s.Target.ID + "/eligibility",

@@ -85,3 +85,21 @@ func (v choiceValue[T]) Set(text string) error {
 	*v.field = T(text)
 	return nil
 }
+
+// listField binds an option that may be repeated, or given several values with commas between them.
+func listField(field *[]string) flag.Value { return (*listValue)(field) }
+
+type listValue []string
+
+func (v *listValue) String() string { return strings.Join(*v, ",") }
+
+func (v *listValue) Set(text string) error {
+	for item := range strings.SplitSeq(text, ",") {
+		item = strings.TrimSpace(item)
+		if item == "" {
+			return errors.New("one of its values is empty; is a variable unset?")
+		}
+		*v = append(*v, item)
+	}
+	return nil
+}

@@ -26,6 +26,9 @@ type Plan struct {
 	Affected []Target  `json:"affected"`
 	Promises []Promise `json:"promises"`
 
+	// Roll is nil unless this is the plan of a roll.
+	Roll *RollPlan `json:"roll,omitempty"`
+
 	// Refusal is why the plan must not run; nil if it may.
 	Refusal *Refusal `json:"refusal"`
 	// Confirm is what the operator must type before the plan runs, and Caution
@@ -145,7 +148,8 @@ type Args struct {
 	KeepsDeadline bool     `json:"keeps_deadline,omitempty"` // of a drain under way, in place of Deadline
 	IgnoreSystem  bool     `json:"ignore_system,omitempty"`
 	Eligible      bool     `json:"eligible,omitempty"`
-	Version       uint64   `json:"version,omitempty"` // to revert to
+	Version       uint64   `json:"version,omitempty"`  // to revert to
+	Position      int      `json:"position,omitempty"` // of a node in a roll, from 1
 	// Settle is how long work must stay up, or a task gets to exit before SIGKILL.
 	Settle  Duration `json:"settle,omitempty"`
 	Timeout Duration `json:"limit,omitempty"` // after which a wait has failed

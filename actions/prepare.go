@@ -11,6 +11,7 @@ import (
 	"drover/cluster"
 	"drover/crash"
 	"drover/nomad"
+	"drover/rules"
 )
 
 // maxParallelReads keeps Prepare well below an agent's limit on connections.
@@ -18,10 +19,11 @@ const maxParallelReads = 4
 
 // wantedReads is what a draft found that only the server can tell it.
 type wantedReads struct {
-	allocs       []string         // to be read by ID
-	directories  []*cluster.Alloc // whose nodes may have collected them already
-	summaries    []cluster.JobKey // to be compared with their allocations
-	movingJobs   []cluster.JobKey // to be planned without drainedNodes
+	roll         *cluster.RollRecord // whose owner and end this machine may know of
+	allocs       []string            // to be read by ID
+	directories  []*cluster.Alloc    // whose nodes may have collected them already
+	summaries    []cluster.JobKey    // to be compared with their allocations
+	movingJobs   []cluster.JobKey    // to be planned without drainedNodes
 	drainedNodes []string
 	revert       *Revert    // whose version is to be read
 	groups       []groupKey // whose copies are to be asked whether they serve
@@ -31,6 +33,8 @@ type wantedReads struct {
 type serverFacts struct {
 	isRead      bool // false in a draft
 	permissions nomad.Permissions
+	roll        rollFacts
+	grace       rules.Grace // the executor's
 	serving     *servingReading
 
 	mu            sync.Mutex
@@ -77,10 +81,14 @@ func (e *Executor) readFacts(ctx context.Context, snap *cluster.Snapshot, wanted
 	facts := &serverFacts{
 		isRead:       true,
 		permissions:  permissions,
+		grace:        e.opts.Grace,
 		allocs:       map[string]*cluster.Alloc{},
 		isCollected:  map[string]bool{},
 		summaryDrift: map[cluster.JobKey]string{},
 		moves:        map[cluster.JobKey]schedulerDryRun{},
+	}
+	if wanted.roll != nil {
+		facts.roll = e.readRollFacts(wanted.roll)
 	}
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(maxParallelReads)

@@ -111,6 +111,7 @@ type Question string
 const (
 	SafeToPowerOff Question = "safe to power off"
 	RunsElsewhere  Question = "all work runs elsewhere"
+	BackInService  Question = "done and back"
 	OrderKept      Question = "lifecycle order kept"
 )
 

@@ -2,6 +2,7 @@ package actions
 
 import (
 	"slices"
+	"strconv"
 
 	"drover/cluster"
 	"drover/human"
@@ -86,6 +87,22 @@ func (p *planner) forecast(group groupKey) *groupForecast {
 	f.AtLeast = f.Serving
 	p.forecasts[group] = f
 	return f
+}
+
+// expectServing raises the count of serving copies to what an earlier step waits for,
+// and takes one more copy to have moved onto a later node.
+func (f *groupForecast) expectServing(wanted int) {
+	for _, c := range f.copies {
+		if len(f.isServing) < wanted {
+			f.isServing[c.ID] = true
+		}
+	}
+	for i := 0; len(f.isServing) < wanted; i++ {
+		f.isServing["not placed yet "+strconv.Itoa(i)] = true
+	}
+	f.Copies = max(f.Copies, wanted)
+	f.AtLeast = len(f.isServing)
+	f.moved++
 }
 
 // serving says whether an allocation serves. Prepare reads that afresh.

@@ -30,6 +30,7 @@ type Run struct {
 	stop     context.CancelCauseFunc
 	done     chan struct{}
 	guard    guard
+	roll     *rollState // nil unless the plan is a roll
 	nodes    nodeMemories
 
 	mu          sync.Mutex

@@ -177,6 +177,13 @@ func (s *stepRun) setVerdict(question Question, answer cluster.Answer, reason st
 	})
 }
 
+// dropVerdicts takes back every verdict on the step's target.
+func (s *stepRun) dropVerdicts() {
+	s.run.update(func(p *Progress) {
+		p.Verdicts = slices.DeleteFunc(p.Verdicts, func(v Verdict) bool { return v.Target == s.Target })
+	})
+}
+
 // wasOverridden reports whether the operator overrode a refusal that gave this reason.
 func (s *stepRun) wasOverridden(reason string) bool {
 	refusal := s.run.plan.Refusal

@@ -26,8 +26,10 @@ type timing struct {
 	recoveryTimeout time.Duration
 	// orphanRecheckDelay parts the two reads that prove a registration orphaned.
 	orphanRecheckDelay time.Duration
-	minPollInterval    time.Duration
-	maxPollInterval    time.Duration
+	// returnSettleTime is how long a rolled node must keep answering before it counts as back.
+	returnSettleTime time.Duration
+	minPollInterval  time.Duration
+	maxPollInterval  time.Duration
 }
 
 var defaultTiming = timing{
@@ -40,6 +42,7 @@ var defaultTiming = timing{
 	nodeTimeout:        4 * time.Second,
 	recoveryTimeout:    20 * time.Second,
 	orphanRecheckDelay: 3 * time.Second,
+	returnSettleTime:   3 * time.Second,
 	minPollInterval:    100 * time.Millisecond,
 	maxPollInterval:    time.Second,
 }

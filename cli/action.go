@@ -24,7 +24,7 @@ func actionCommand(action *actions.Action) *command {
 		targets:     action.Targets,
 		reportError: reportActionError,
 		defineOwnFlags: func(fs *flag.FlagSet) runner {
-			r := &actionRunner{onlyWaits: action.Command.OnlyWaits}
+			r := &actionRunner{onlyWaits: action.Command.OnlyWaits, readsFindings: action.Command.ReadsFindings}
 			r.defineSharedFlags(fs, action.Command)
 			r.parseArgs = action.DefineFlags(fs)
 			return r.run
@@ -34,8 +34,9 @@ func actionCommand(action *actions.Action) *command {
 
 // actionRunner is one run of an action's command, with the flags that they all share.
 type actionRunner struct {
-	parseArgs actions.ArgsParser
-	onlyWaits bool
+	parseArgs     actions.ArgsParser
+	onlyWaits     bool
+	readsFindings bool
 
 	yes     bool
 	dryRun  bool
@@ -75,7 +76,11 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	if err != nil {
 		return exitFailed, err
 	}
-	mirror := watch.Start(context.WithoutCancel(ctx), client, in.watchOptions())
+	watchOptions := in.watchOptions()
+	if r.readsFindings {
+		watchOptions = in.monitorOptions(false)
+	}
+	mirror := watch.Start(context.WithoutCancel(ctx), client, watchOptions)
 	defer mirror.Close()
 	executor := actions.NewExecutor(client, actions.Options{
 		LatestSnapshot: mirror.Latest,
@@ -199,7 +204,11 @@ func (r *actionRunner) prepareInTime(
 func (r *actionRunner) prepare(
 	ctx context.Context, mirror *watch.Mirror, executor *actions.Executor, resolve actions.Resolver,
 ) (*actions.Plan, error) {
-	snap, err := mirror.ReadyToPlan(ctx)
+	await := mirror.ReadyToPlan
+	if r.readsFindings {
+		await = mirror.Checked
+	}
+	snap, err := await(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -29,8 +29,9 @@ type Node struct {
 	Eligible                bool
 	Draining                bool
 	LastDrain               LastDrain
-	Capacity                Resources // what jobs may use: the total less what the node reserves
-	CoreMHz                 int       // what a reserved core takes of Capacity.CPU; of the fastest, where they differ
+	Roll                    *RollRecord // from LastDrain; nil unless a roll made that drain
+	Capacity                Resources   // what jobs may use: the total less what the node reserves
+	CoreMHz                 int         // what a reserved core takes of Capacity.CPU; of the fastest, where they differ
 	Network                 NodeNetwork
 	Devices                 []NodeDevice
 	Drivers                 []Driver // by name

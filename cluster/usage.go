@@ -21,9 +21,10 @@ type TaskUsage struct {
 
 // NodeUsage is what a whole machine consumes now. What it does not report is zero.
 type NodeUsage struct {
-	MemoryMB, MemoryUsedMB int // used is what cannot be freed, so without the page cache
-	DiskMB, DiskUsedMB     int // of the disk that holds its allocations
-	InodesUsedPercent      int // likewise
+	MemoryMB, MemoryUsedMB int           // used is what cannot be freed, so without the page cache
+	DiskMB, DiskUsedMB     int           // of the disk that holds its allocations
+	InodesUsedPercent      int           // likewise
+	Uptime                 time.Duration // 0 if the node cannot measure it
 	MeasuredAt             time.Time
 }
 

@@ -15,18 +15,24 @@ const agentAnswerTimeout = 5 * time.Second
 // WhyAgentIsSilent makes a call that only a node's own agent can answer, and is
 // empty if it did. It takes node read.
 func (c *Client) WhyAgentIsSilent(ctx context.Context, nodeID string) string {
+	_, whySilent := c.AskAgent(ctx, nodeID)
+	return whySilent
+}
+
+// AskAgent is WhyAgentIsSilent, and also returns the answer.
+func (c *Client) AskAgent(ctx context.Context, nodeID string) (usage cluster.NodeUsage, whySilent string) {
 	callCtx, cancel := context.WithTimeout(ctx, agentAnswerTimeout)
 	defer cancel()
-	_, err := c.NodeUsage(callCtx, nodeID)
+	usage, err := c.NodeUsage(callCtx, nodeID)
 	switch {
 	case err == nil:
-		return ""
+		return usage, ""
 	case errors.Is(err, ErrNodeUnreachable):
-		return ErrNodeUnreachable.Error()
+		return usage, ErrNodeUnreachable.Error()
 	case callCtx.Err() != nil:
-		return "a call to it hangs"
+		return usage, "a call to it hangs"
 	}
-	return err.Error()
+	return usage, err.Error()
 }
 
 // PowerOffReading asks a node's agent for an answer, and reads the CSI volumes that the

@@ -59,6 +59,7 @@ func (c *Client) NodeUsage(ctx context.Context, nodeID string) (cluster.NodeUsag
 			Used, Available   int64
 			InodesUsedPercent float64
 		}
+		Uptime    int64 // in seconds
 		Timestamp int64
 	}
 	if err := c.readFromNode(ctx, "/v1/client/stats", url.Values{"node_id": {nodeID}}, &stats); err != nil {
@@ -72,6 +73,7 @@ func (c *Client) NodeUsage(ctx context.Context, nodeID string) (cluster.NodeUsag
 		DiskMB:            toMB(disk.Used + disk.Available),
 		DiskUsedMB:        toMB(disk.Used),
 		InodesUsedPercent: int(disk.InodesUsedPercent),
+		Uptime:            time.Duration(stats.Uptime) * time.Second,
 		MeasuredAt:        time.Unix(0, stats.Timestamp),
 	}, nil
 }

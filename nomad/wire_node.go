@@ -96,6 +96,7 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 		Eligible:          w.SchedulingEligibility == "eligible",
 		Draining:          w.Drain || w.DrainStrategy != nil,
 		LastDrain:         w.LastDrain,
+		Roll:              cluster.ParseRollRecord(w.LastDrain.Meta),
 		MaxAllocs:         w.NodeMaxAllocs,
 		ComputedClass:     intern(names, w.ComputedClass),
 		HasDetails:        w.StatusUpdatedAt != nil,

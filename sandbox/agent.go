@@ -27,6 +27,7 @@ type Agent struct {
 	program     *program
 	ports       portBlock
 	commandLine []string
+	launcher    []string // comes before commandLine; see Reboot
 	keepsRoot   bool // only under the build tag stack
 	isFrozen    atomic.Bool
 }
@@ -102,7 +103,7 @@ func (a *Agent) start() error {
 		// start takes a third less CPU, and no more memory.
 		env = append(env, "GOMAXPROCS=1", "GOGC=400")
 	}
-	request := supervisorRequest{Op: opStart, Agent: a.Name, Args: a.commandLine, Env: env, LogPath: a.logPath()}
+	request := supervisorRequest{Op: opStart, Agent: a.Name, Args: slices.Concat(a.launcher, a.commandLine), Env: env, LogPath: a.logPath()}
 	request.KeepsRoot = a.keepsRoot
 	if _, err := c.supervisor.call(request); err != nil {
 		return fmt.Errorf("cannot start %s: %w", a.Name, err)

@@ -36,7 +36,11 @@ type Header struct {
 
 // Header draws where the data comes from, how far it can be trusted, and the views.
 func (f Frame) Header(h Header) []Line {
-	return append([]Line{f.titleBar(h), f.tabBar(h)}, f.connectionWarnings()...)
+	lines := append([]Line{f.titleBar(h), f.tabBar(h)}, f.connectionWarnings()...)
+	if roll := f.rollLine(); roll != nil {
+		lines = append(lines, roll)
+	}
+	return lines
 }
 
 // titleBar leaves out the version, and then the region, if the address needs the room.

@@ -169,6 +169,9 @@ func (f Frame) drainCell(n *cluster.Node) Line {
 		}
 		return line
 	}
+	if n.IsHeldByRoll() && n.Roll.Stage == cluster.RollCommand {
+		return Text(theme.Accent, "roll: "+rollStageName(n))
+	}
 	if n.Eligible || n.Status != cluster.NodeReady {
 		return nil
 	}
