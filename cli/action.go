@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -69,8 +70,9 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	if err != nil {
 		return exitUsage, usageError{err}
 	}
-	// A reader that goes away, such as head, must not end an action halfway.
-	signal.Ignore(syscall.SIGPIPE)
+	// A reader that goes away, such as head, must not end an action halfway. The signal is
+	// caught and not ignored, because a child process would go on ignoring it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	in.config.ReadOnly = in.config.ReadOnly || r.dryRun || r.onlyWaits
 	client, err := in.connect()
 	if err != nil {
