@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -22,6 +23,7 @@ func (s *stepRun) awaitMoved(ctx context.Context) error {
 	err := s.pollUntil(ctx, s.timeout(), func(context.Context) (bool, error) {
 		haveMoved, moveErr := s.judgeMoves(ctx)
 		if moveErr != nil && !isStepError(moveErr) {
+			s.dateVerdicts()
 			return false, moveErr
 		}
 		if haveMoved && len(s.Args.Nodes) > 0 {
@@ -42,18 +44,53 @@ func (s *stepRun) awaitMoved(ctx context.Context) error {
 // recheckAllNodes gives the earlier nodes their verdicts again, and the step's own node
 // its last one. Whether each is safe is read after all else.
 func (s *stepRun) recheckAllNodes(ctx context.Context) (bool, error) {
-	earlier := mapSlice(s.Args.Nodes, s.onEarlierNode)
-	for _, node := range earlier {
-		if haveMoved, err := node.judgeMoves(ctx); !haveMoved || err != nil {
-			return false, err
+	for _, node := range mapSlice(s.Args.Nodes, s.onEarlierNode) {
+		haveMoved, err := node.judgeMoves(ctx)
+		if !haveMoved || err != nil {
+			_, nodeErr := s.recheckAllPowerOff(ctx)
+			return false, cmp.Or(err, nodeErr)
 		}
 	}
-	for _, node := range append(earlier, s) {
-		if isSafe, err := node.recheckPowerOff(ctx); !isSafe || err != nil {
-			return false, err
+	return s.recheckAllPowerOff(ctx)
+}
+
+// recheckAllPowerOff goes on after a no, so that no other node keeps an old yes.
+func (s *stepRun) recheckAllPowerOff(ctx context.Context) (allSafe bool, firstErr error) {
+	nodes := append(mapSlice(s.Args.Nodes, s.onEarlierNode), s)
+	allSafe = true
+	for i, node := range nodes {
+		isSafe, err := node.recheckPowerOff(ctx)
+		allSafe = allSafe && isSafe
+		firstErr = cmp.Or(firstErr, err)
+		if err != nil && !isStepError(err) {
+			for _, unread := range nodes[i:] {
+				unread.dateVerdicts()
+			}
+			break
 		}
 	}
-	return true, nil
+	return allSafe, firstErr
+}
+
+// verifyStillSafe reads the nodes of a drain once more, if the run has waited for
+// copies since its last step.
+func (r *Run) verifyStillSafe(ctx context.Context) {
+	if len(r.copiesSeenServing()) == 0 {
+		return
+	}
+	s := r.stepOutsidePlan()
+	if s.Op != OpAwaitMoved {
+		return
+	}
+	err := s.pollUntil(ctx, s.timeout(), func(context.Context) (bool, error) { return s.recheckAllPowerOff(ctx) })
+	if errors.Is(err, errPollTimeout) {
+		err = stepFailed("%s", r.Latest().Detail)
+	}
+	r.update(func(p *Progress) { p.Detail = "" })
+	if err != nil {
+		result, wasInterrupted := s.classify(ctx, err)
+		r.halt(&haltCause{reason: "after the last step, " + result.detail, isUnverified: result.isUnverified, wasInterrupted: wasInterrupted})
+	}
 }
 
 // onEarlierNode is this step with the target and arguments that it had for another node.
@@ -84,9 +121,11 @@ func (s *stepRun) recheckPowerOff(ctx context.Context) (isSafe bool, err error) 
 
 // dateVerdicts says when the node's verdicts were true, in case the run ends before it reads them again.
 func (s *stepRun) dateVerdicts() {
+	const asOf = " (as of "
+	date := asOf + s.nodeMemory().judgedAt.Format(time.TimeOnly) + ")"
 	for _, v := range s.run.Latest().Verdicts {
-		if v.Target == s.Target {
-			s.setVerdict(v.Question, v.Answer, v.Reason+" (as of "+time.Now().Format(time.TimeOnly)+")")
+		if v.Target == s.Target && v.Answer == cluster.Yes && !strings.Contains(v.Reason, asOf) {
+			s.setVerdict(v.Question, v.Answer, v.Reason+date)
 		}
 	}
 }

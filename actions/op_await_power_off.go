@@ -48,11 +48,32 @@ func (s *stepRun) awaitPowerOff(ctx context.Context) error {
 	wait := nodeWait{stepRun: s}
 	return s.pollUntil(ctx, noTimeout, func(ctx context.Context) (bool, error) {
 		snap, verdict, err := wait.inspect(ctx)
-		if err != nil || !s.isDrainStuck(snap) {
-			return verdict.Safe == cluster.Yes, err
+		if err != nil {
+			return false, err
+		}
+		if verdict.Safe == cluster.Yes {
+			s.warnOfUnseenPurges(snap.Node(s.Target.ID))
+			return true, nil
+		}
+		if !s.isDrainStuck(snap) {
+			return false, nil
 		}
 		return false, wait.handleStuckDrain(ctx, snap)
 	})
+}
+
+// warnOfUnseenPurges names the jobs whose work may have vanished from a node before anybody looked.
+func (s *stepRun) warnOfUnseenPurges(node *cluster.Node) {
+	mirrored := s.run.executor.latestSnapshot()
+	if mirrored == nil {
+		return
+	}
+	now := s.client.ServerTime()
+	watchedSince := now.Add(-time.Since(s.nodeMemory().firstReadAt))
+	if jobs := mirrored.JobsPurgedUnseen(node, watchedSince, now); len(jobs) > 0 {
+		s.run.warn("Purged shortly before drover looked: %s. Nomad no longer says where that work ran; "+
+			"if it was on %s, its processes may still be stopping.", shortList(mapSlice(jobs, cluster.JobKey.String)), node.Name)
+	}
 }
 
 // handleStuckDrain deals with an empty node that Nomad still calls draining.
@@ -106,6 +127,9 @@ func (w nodeWait) checkDrain(snap *cluster.Snapshot, stallCause string) error {
 	if err := checkDrainNotUndone(snap.Node(w.Target.ID)); err != nil {
 		return err
 	}
+	if spared := allocsSparedByDrain(snap, w.Target.ID); len(spared) > 0 {
+		return stepFailed("the drain is over, and nothing will stop %s; drain the node again", listAllocs(spared))
+	}
 	// On the last node nothing is at stake in waiting on, and the cause is shown.
 	steps := w.run.plan.Steps
 	isLastNode := steps[len(steps)-1].Target == w.Target
@@ -113,6 +137,17 @@ func (w nodeWait) checkDrain(snap *cluster.Snapshot, stallCause string) error {
 		return stepFailed("the drain has stalled, and goes on without drover: %s", stallCause)
 	}
 	return nil
+}
+
+// allocsSparedByDrain lists what is still meant to run on a node whose drain is over.
+// Nomad marks all that it will stop before it completes a drain.
+func allocsSparedByDrain(snap *cluster.Snapshot, nodeID string) []*cluster.Alloc {
+	if node := snap.Node(nodeID); node.Draining || node.Status != cluster.NodeReady {
+		return nil
+	}
+	return filter(snap.NodeAllocs(nodeID), func(a *cluster.Alloc) bool {
+		return isMeantToRun(a) && !a.ShouldMigrate && a.ClientStatus != cluster.ClientUnknown
+	})
 }
 
 // reportAllocs reports how each allocation that was seen on the node stands.

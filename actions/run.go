@@ -132,6 +132,7 @@ func (r *Run) execute(ctx context.Context) {
 	r.executeBatches(ctx)
 	if p := r.Latest(); p.Count(Done)+p.Count(Skipped) == len(p.Steps) {
 		r.verifyStillServing(ctx)
+		r.verifyStillSafe(ctx)
 	}
 	r.finish(ctx)
 }
@@ -211,7 +212,7 @@ func summarize(p *Progress, halt *haltCause, stopCause error) (outcome Outcome, 
 	case p.Count(Unknown) > 0:
 		return Unverified, "Outcome unknown: " + counts + ". Look before you try again."
 	case halt != nil && halt.wasInterrupted:
-		counts += ", but not every copy was seen to serve at the end"
+		counts += ", but the outcome was not read again at the end"
 	case halt != nil && halt.isUnverified:
 		return Unverified, "Could not verify: " + halt.reason + ". " + counts + "."
 	case halt != nil:

@@ -15,6 +15,8 @@ type nodeMemory struct {
 	access    *cluster.Access
 	seen      map[string]*cluster.Alloc // each that was seen before its end, as last seen
 	seenOrder []string
+	// firstReadAt is on drover's clock.
+	firstReadAt time.Time
 	// drainedEarlier were moved off by the latest drain before the run began.
 	drainedEarlier []*cluster.Alloc
 
@@ -26,6 +28,7 @@ type nodeMemory struct {
 
 	moves map[string]move // by the ID of the allocation that left
 
+	judgedAt     time.Time
 	blocker      cluster.PowerOffBlocker
 	blockedSince time.Time
 	emptySince   time.Time // while it is still draining
@@ -116,6 +119,7 @@ func (s *stepRun) readNodeInto(ctx context.Context, fresh freshSnapshot) (*clust
 	}
 	allocs := fresh.Snapshot().NodeAllocs(nodeID)
 	if memory.seen == nil {
+		memory.firstReadAt = time.Now()
 		memory.drainedEarlier = allocsDrainedEarlier(fresh.Node(nodeID), allocs)
 	}
 	for _, a := range memory.remember(allocs) {
@@ -140,6 +144,7 @@ func (s *stepRun) readNodeInto(ctx context.Context, fresh freshSnapshot) (*clust
 
 // isIgnoredSystemAlloc reports whether an allocation was left running on purpose.
 func (s *stepRun) isIgnoredSystemAlloc(a *cluster.Alloc) bool {
-	isRunningOn := a.ClientStatus == cluster.ClientRunning && !a.IsMeantToStop() && !a.ShouldMigrate
+	isUnderWay := a.ClientStatus == cluster.ClientRunning || a.ClientStatus == cluster.ClientPending
+	isRunningOn := isUnderWay && !a.IsMeantToStop() && !a.ShouldMigrate
 	return s.Args.IgnoreSystem && a.JobType == cluster.SystemJob && isRunningOn
 }

@@ -32,6 +32,7 @@ func (s *stepRun) judgeNode(ctx context.Context) (*cluster.Snapshot, cluster.Pow
 	}
 	verdict := s.powerOffVerdict(snap)
 	s.setVerdict(SafeToPowerOff, verdict.Safe, verdict.Reason)
+	s.nodeMemory().judgedAt = time.Now()
 	return snap, verdict, nil
 }
 
@@ -152,6 +153,8 @@ func (s *stepRun) checkWorthWaiting(verdict cluster.PowerOffVerdict) error {
 		return nil
 	case verdict.Blocker == cluster.BlockedByNoAnswer && waited < s.timing.outageTimeout:
 		return nil // an agent takes a moment to find another server
+	case verdict.Blocker == cluster.BlockedByReport && waited < s.timing.outageTimeout:
+		return nil
 	case clearsSoon && len(memory.vanishedAt) == 0:
 		return nil
 	}

@@ -26,6 +26,7 @@ type PowerOffBlocker uint8
 const (
 	NoBlocker         PowerOffBlocker = iota
 	BlockedByUnseen                   // the node, or some of its work, is out of sight
+	BlockedByReport                   // the node is back, and has yet to say what became of its work
 	BlockedByWork                     // something runs there, or may be placed there
 	BlockedByVanished                 // an allocation left the servers alive
 	BlockedByDriver                   // a task may live on behind its driver
@@ -101,6 +102,8 @@ func (s *Snapshot) judgeVisibility(node *Node) *PowerOffVerdict {
 		return mayBeSafe(BlockedByUnseen, "this token cannot read nodes")
 	case node == nil:
 		return mayBeSafe(BlockedByUnseen, "Nomad does not know the node")
+	case node.Status == NodeInitializing:
+		return mayBeSafe(BlockedByReport, "the node is initializing, and has yet to report what runs there")
 	case node.Status != NodeReady:
 		return mayBeSafe(BlockedByUnseen, "the node is "+string(node.Status)+", so nothing reports what runs there")
 	}
@@ -120,7 +123,7 @@ func (s *Snapshot) judgeWork(node *Node, remaining []*Alloc) *PowerOffVerdict {
 	case running > 1:
 		return notSafe(BlockedByWork, human.Count(running, "allocation")+" still run here")
 	case len(remaining) > 0:
-		return mayBeSafe(BlockedByUnseen, "Nomad lost track of "+human.Count(len(remaining), "allocation")+" here")
+		return mayBeSafe(BlockedByReport, "Nomad lost track of "+human.Count(len(remaining), "allocation")+" here")
 	case node.Draining:
 		return notSafe(BlockedByWork, "Nomad has not ended the drain")
 	case node.Eligible:

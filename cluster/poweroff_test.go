@@ -90,6 +90,7 @@ var powerOffCases = map[string]struct {
 	"eligible":              {func(d *drainedNode) { d.node.Eligible = true }, No, "eligible"},
 	"draining":              {func(d *drainedNode) { d.node.Draining = true }, No, "not ended the drain"},
 	"down":                  {func(d *drainedNode) { d.node.Status = NodeDown }, CannotTell, "down"},
+	"initializing":          {func(d *drainedNode) { d.node.Status = NodeInitializing }, CannotTell, "yet to report"},
 	"stale":                 {func(d *drainedNode) { d.Connection.State = Stale }, CannotTell, "stale"},
 	"a namespace is hidden": {func(d *drainedNode) { d.Access.AllNamespaces = false }, CannotTell, "namespace"},
 
@@ -190,5 +191,33 @@ func TestDrainListsWhatMayHaveAProcess(t *testing.T) {
 	vanished := []VanishedAlloc{{ShortID: "gone", EndsBy: d.now.Add(time.Hour + vanishedMargin)}}
 	if got := d.snapshot().ListDrainAllocs("c1", vanished, d.now); got != "gone:1h0m0s,next:1m0s" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestPurgesThatNobodySaw(t *testing.T) {
+	for name, tc := range map[string]struct {
+		age     time.Duration
+		change  func(*drainedNode)
+		isNamed bool
+	}{
+		"just before the first read": {age: 30 * time.Second, isNamed: true},
+		"after the first read":       {age: time.Second},
+		"long before the drain":      {age: time.Hour},
+		"during somebody's drain":    {age: 3 * time.Minute, isNamed: true},
+		"during a drain with a list": {age: 30 * time.Second, change: func(d *drainedNode) { d.lists("old:5s") }},
+		"stopped, and not purged": {age: 30 * time.Second, change: func(d *drainedNode) {
+			d.PutJob(&Job{Namespace: DefaultNamespace, ID: "web", Stop: true})
+		}},
+		"on a server that keeps its allocations": {age: 30 * time.Second, change: func(d *drainedNode) { d.next.JobID = "web" }},
+	} {
+		d := newDrainedNode()
+		d.node.LastDrain.StartedAt = d.now.Add(-5 * time.Minute)
+		d.PutEval(&Eval{ID: "e", Namespace: DefaultNamespace, JobID: "web", TriggeredBy: "job-deregister", Created: d.now.Add(-tc.age)})
+		if tc.change != nil {
+			tc.change(d)
+		}
+		if got := d.snapshot().JobsPurgedUnseen(d.node, d.now.Add(-10*time.Second), d.now); (len(got) > 0) != tc.isNamed {
+			t.Errorf("%s: got %v", name, got)
+		}
 	}
 }

@@ -183,6 +183,12 @@ func (f Frame) drainCell(n *cluster.Node) Line {
 		return Text(theme.Warning, "disk not copied yet")
 	case verdict.Blocker == cluster.BlockedByClaim:
 		return Text(theme.Warning, "volume still claimed")
+	case verdict.Blocker == cluster.BlockedByVanished:
+		return Text(theme.Warning, "work vanished alive")
+	case verdict.Blocker == cluster.BlockedByDriver:
+		return Text(theme.Warning, "driver in doubt")
+	case verdict.Blocker == cluster.BlockedByNoAnswer || verdict.Blocker == cluster.BlockedByReport:
+		return Text(theme.Warning, "cannot tell if safe")
 	case verdict.Safe == cluster.No && n.LastDrain.Status == cluster.DrainComplete:
 		return Text(theme.Warning, fmt.Sprintf("over, %d still running", len(verdict.Remaining)))
 	}
