@@ -121,11 +121,26 @@ func (s *stepRun) recheckPowerOff(ctx context.Context) (isSafe bool, err error) 
 
 // dateVerdicts says when the node's verdicts were true, in case the run ends before it reads them again.
 func (s *stepRun) dateVerdicts() {
-	const asOf = " (as of "
-	date := asOf + s.nodeMemory().judgedAt.Format(time.TimeOnly) + ")"
 	for _, v := range s.run.Latest().Verdicts {
-		if v.Target == s.Target && v.Answer == cluster.Yes && !strings.Contains(v.Reason, asOf) {
-			s.setVerdict(v.Question, v.Answer, v.Reason+date)
+		if v.Target == s.Target {
+			s.setVerdict(v.Question, v.Answer, v.asOf(s.nodeMemory().judgedAt).Reason)
 		}
 	}
+}
+
+// asOf dates a yes on a node, unless it has a date.
+func (v Verdict) asOf(at time.Time) Verdict {
+	const prefix = " (as of "
+	if v.Answer == cluster.Yes && v.Target.Kind == cluster.KindNode && !strings.Contains(v.Reason, prefix) {
+		v.Reason += prefix + at.Format(time.TimeOnly) + ")"
+	}
+	return v
+}
+
+// DatedVerdicts are the verdicts for showing after the run's end, when a node may have changed.
+func (p *Progress) DatedVerdicts() []Verdict {
+	if !p.IsFinished() {
+		return p.Verdicts
+	}
+	return mapSlice(p.Verdicts, func(v Verdict) Verdict { return v.asOf(p.Ended) })
 }

@@ -134,6 +134,12 @@ func TestEveryNodeIsReadAgainAfterTheLastWaitForCopies(t *testing.T) {
 	same(t, "the verdicts", fmt.Sprint(answers), fmt.Sprint([]cluster.Answer{cluster.No, cluster.No}))
 }
 
+func TestAYesThatIsShownLaterHasItsTimeOnce(t *testing.T) {
+	result := newClosedNodes(t).run(t, Wait{Node: "n1"})
+	want := result.Verdicts[0].Reason + " (as of " + result.Ended.Format(time.TimeOnly) + ")"
+	same(t, "the reason", result.DatedVerdicts()[0].asOf(testNow).Reason, want)
+}
+
 func TestNotesOutliveARun(t *testing.T) {
 	rig := newClosedNodes(t)
 	rig.allocReads(cluster.ServiceJob, "stop/running")

@@ -113,7 +113,9 @@ func printResults(ctx context.Context, in *invocation, results []*actions.Progre
 	go func() {
 		defer close(printed)
 		printer := newActionPrinter(in.stdout, false)
-		for _, result := range results {
+		for _, ended := range results {
+			result := new(*ended)
+			result.Verdicts = ended.DatedVerdicts()
 			if result.Outcome == actions.Verified && len(result.Warnings) == 0 {
 				printer.printWrapped("", result.Plan.Title+". "+result.Summary)
 				for _, verdict := range result.Verdicts {

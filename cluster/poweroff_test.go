@@ -205,6 +205,7 @@ func TestPurgesThatNobodySaw(t *testing.T) {
 		"long before the drain":      {age: time.Hour},
 		"during somebody's drain":    {age: 3 * time.Minute, isNamed: true},
 		"during a drain with a list": {age: 30 * time.Second, change: func(d *drainedNode) { d.lists("old:5s") }},
+		"collected":                  {age: 30 * time.Second, change: func(d *drainedNode) { EvalTable.Remove(d.Builder, "first") }},
 		"stopped, and not purged": {age: 30 * time.Second, change: func(d *drainedNode) {
 			d.PutJob(&Job{Namespace: DefaultNamespace, ID: "web", Stop: true})
 		}},
@@ -213,6 +214,7 @@ func TestPurgesThatNobodySaw(t *testing.T) {
 		d := newDrainedNode()
 		d.node.LastDrain.StartedAt = d.now.Add(-5 * time.Minute)
 		d.PutEval(&Eval{ID: "e", Namespace: DefaultNamespace, JobID: "web", TriggeredBy: "job-deregister", Created: d.now.Add(-tc.age)})
+		d.PutEval(&Eval{ID: "first", Namespace: DefaultNamespace, JobID: "web"})
 		if tc.change != nil {
 			tc.change(d)
 		}

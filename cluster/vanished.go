@@ -113,7 +113,7 @@ func (s *Snapshot) VanishedAllocs(node *Node, now time.Time, notes NodeNotes) []
 }
 
 // JobsPurgedUnseen lists the jobs that were purged so shortly before a node was first
-// read that their work, if any was there, may still run. Only the evaluation of the purge is left of them.
+// read that their work, if any was there, may still run. Only their evaluations are left.
 func (s *Snapshot) JobsPurgedUnseen(node *Node, firstReadAt, now time.Time) []JobKey {
 	from := now.Add(-usualStopLimit)
 	until := firstReadAt
@@ -128,7 +128,8 @@ func (s *Snapshot) JobsPurgedUnseen(node *Node, firstReadAt, now time.Time) []Jo
 	for e := range s.Evals() {
 		key := e.JobKey()
 		isPurge := e.TriggeredBy == "job-deregister" && s.Job(key) == nil && len(s.JobAllocs(key)) == 0
-		if isPurge && e.Created.After(from) && e.Created.Before(until) && !slices.Contains(jobs, key) {
+		wasCollected := len(s.JobEvals(key)) == 1 // an older server's collector leaves such an evaluation, and no other
+		if isPurge && !wasCollected && e.Created.After(from) && e.Created.Before(until) && !slices.Contains(jobs, key) {
 			jobs = append(jobs, key)
 		}
 	}

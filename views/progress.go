@@ -92,7 +92,7 @@ func (f Frame) Progress(p *actions.Progress) ProgressView {
 
 func (f Frame) verdictsAndWarnings(p *actions.Progress) []Line {
 	var lines []Line
-	for _, v := range p.Verdicts {
+	for _, v := range p.DatedVerdicts() {
 		if v.Answer == cluster.Yes {
 			lines = append(lines, f.bullet(theme.Good, f.Theme.OK, Plain(v.String()))...)
 		} else {
