@@ -151,7 +151,7 @@ func (d Drain) drainStep(n *cluster.Node, ignoreSystem bool, now time.Time) Step
 		Op: OpDrain, Target: t,
 		Args: Args{
 			Deadline: Duration(deadline), KeepsDeadline: d.keepsDeadlineOf(n),
-			IgnoreSystem: ignoreSystem, DrainStarted: drainStartTime(n),
+			IgnoreSystem: ignoreSystem, DrainStarted: drainStartTime(n), Extends: !d.stopsWorkSooner(n, now),
 		},
 		Summary: cleanf("%s %s, %s", verb, t, change),
 		Command: drainCommand(n, drainSpec{Deadline: deadline, IgnoreSystemJobs: ignoreSystem}),

@@ -64,9 +64,20 @@ func (k Kill) plan(p *planner) {
 			continue
 		}
 		addKillSteps(p, a)
+		warnIfNoOtherServes(p, a)
 	}
 	if len(p.Steps) == 0 && isAnyRefused {
 		p.refuseAllLeftOut("kill", "")
+	}
+}
+
+// warnIfNoOtherServes does not refuse: the replacement may be waiting for this very copy to end.
+func warnIfNoOtherServes(p *planner, a *cluster.Alloc) {
+	job := p.snap.Job(a.JobKey())
+	group := job.Group(a.Group)
+	isWanted := group != nil && group.Count > 0 && !job.Stop && job.Type == cluster.ServiceJob
+	if isWanted && !a.HasEnded() && !slices.ContainsFunc(p.forecast(groupOf(a)).copies, copyState.mayBeServing) {
+		p.warn("No other copy of %s is serving, and %s may still be answering requests.", groupName(a), allocName(a))
 	}
 }
 

@@ -1,11 +1,6 @@
 package actions
 
-import (
-	"strings"
-
-	"drover/cluster"
-	"drover/fit"
-)
+import "drover/cluster"
 
 // whyNotRestartable says why an allocation cannot be restarted at all, or is empty.
 func whyNotRestartable(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) string {
@@ -57,37 +52,6 @@ func restartRisks(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) []
 		add("%s takes no new work, so a replacement must find room elsewhere", node.Name)
 	}
 	return risks
-}
-
-// checkReplacementsFit refuses to replace a copy that could not be placed again.
-// Nomad leaves work running when its node stops meeting a constraint or loses a
-// driver or a volume, so that it runs now proves nothing.
-func checkReplacementsFit(p *planner, allocs []*cluster.Alloc) {
-	sim := fit.NewSimulator(p.snap)
-	isGroupRefused := map[string]bool{}
-	for _, a := range allocs {
-		job := p.snap.Job(a.JobKey())
-		node := p.snap.Node(a.NodeID)
-		group := job.Group(a.Group)
-		if node == nil || group == nil || isGroupRefused[groupName(a)] {
-			continue
-		}
-		sim.Release(a)
-		result := sim.Check(job, group, node)
-		why := node.Name + " " + result.String()
-		if result.Fits == cluster.No && !job.Type.RunsOnEveryNode() {
-			node, result = sim.BestNode(job, group)
-			if result.Fits == cluster.No {
-				why = strings.Join(sim.Explain(job, group), "; ")
-			}
-		}
-		if result.Fits == cluster.No {
-			isGroupRefused[groupName(a)] = true
-			p.refuseUnlessAnyway("%s would not come back: %s", allocName(a), why)
-		} else if node != nil {
-			sim.Place(job, group, node)
-		}
-	}
 }
 
 // warnOfDowntime names the groups that a batch leaves with nothing running. It

@@ -107,7 +107,7 @@ func (e *Executor) newRun(plan *Plan) *Run {
 		started:     time.Now(),
 		done:        make(chan struct{}),
 		changed:     make(chan struct{}),
-		guard:       guard{reader: e.newServingReader(), stoppedBy: map[string]Target{}},
+		guard:       guard{reader: e.newServingReader(), stoppedBy: map[string]Target{}, watched: map[Target][]groupKey{}},
 		seenServing: map[string]copyState{},
 	}
 	if plan.Roll != nil {

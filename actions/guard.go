@@ -22,6 +22,8 @@ type guard struct {
 	// stoppedBy holds, by allocation ID, the copies that a target's steps may have
 	// stopped. They count for no other step, whatever a read says of them.
 	stoppedBy map[string]Target
+	// watched holds the groups whose copies Nomad goes on stopping by itself after a target's step.
+	watched map[Target][]groupKey
 	// The latest reading also serves the steps that were waiting for it.
 	reading       *servingReading
 	readingGroups []groupKey
@@ -83,6 +85,9 @@ func (g *guard) admit(ctx context.Context, s *stepRun) error {
 	for _, a := range promised {
 		g.stoppedBy[a.ID] = s.Target
 	}
+	if operations[s.Op].stops.atOnce != nil {
+		g.watched[s.Target] = groupsOf(promised)
+	}
 	return nil
 }
 
@@ -104,6 +109,7 @@ func (g *guard) release(target Target) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	maps.DeleteFunc(g.stoppedBy, func(_ string, by Target) bool { return by == target })
+	delete(g.watched, target)
 	g.reading = nil
 }
 

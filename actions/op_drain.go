@@ -140,7 +140,7 @@ func (s *stepRun) drain(ctx context.Context) error {
 	snap := s.run.executor.latestSnapshot()
 	if snap != nil && snap.Connection.IsCurrent() && !node.Draining && !s.wasOverridden(noFitReason) {
 		if failures := simulateDrain(snap, []string{node.ID}); len(failures) > 0 {
-			return targetChanged("%s: %s", noFitReason, strings.Join(failures, "; "))
+			return planOutgrown(s.timing.mirrorLag, "%s: %s", noFitReason, strings.Join(failures, "; "))
 		}
 	}
 	update := s.drainUpdateFor(node, allocList)

@@ -24,6 +24,9 @@ func (s *stepRun) stopAlloc(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.recheckReplacementFits(); err != nil {
+		return err
+	}
 	s.memory.taskEvents.skipEarlier(a)
 	s.memory.indexBeforeStop = a.ModifyIndex
 	err = s.sendStop(ctx)

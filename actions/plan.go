@@ -146,6 +146,7 @@ type Args struct {
 	// Deadline is a drain's: 0 for none, negative to force.
 	Deadline      Duration `json:"deadline,omitempty"`
 	KeepsDeadline bool     `json:"keeps_deadline,omitempty"` // of a drain under way, in place of Deadline
+	Extends       bool     `json:"extends,omitempty"`        // a drain under way stops nothing sooner
 	IgnoreSystem  bool     `json:"ignore_system,omitempty"`
 	Eligible      bool     `json:"eligible,omitempty"`
 	Version       uint64   `json:"version,omitempty"`  // to revert to

@@ -16,7 +16,7 @@ type Progress struct {
 	Summary string `json:"summary"`
 	// Heading says how far a long run has come, such as "c2 is node 2 of 4; about 6m left".
 	Heading string `json:"-"`
-	// Detail is what the run waits for after its last step.
+	// Detail is news that belongs to no step: too few copies serve, or what the run waits for at its end.
 	Detail string `json:"-"`
 	// NeedsNewPlan means that the run halted because it would have done more harm than
 	// its plan said, at a point from which the same request can be planned again.

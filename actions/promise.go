@@ -166,6 +166,10 @@ func (p *planner) forecastStop(step *Step, stopped []*cluster.Alloc) {
 	if lost > 0 && left == 0 {
 		p.refuseIfOthersOnlySeemToServe(f, stopped)
 	}
+	if step.Target.Kind == cluster.KindNode && lost < serving {
+		p.warn("Nomad moves the copies of %s off %s in turn, and takes the next even if the replacement before it "+
+			"does not serve. drover reports that, and leaves the drain running.", group, step.Target.Name)
+	}
 	for _, a := range stopped {
 		if stops.comesBack {
 			f.isServing[a.ID] = true

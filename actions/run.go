@@ -129,7 +129,9 @@ func (r *Run) warn(format string, args ...any) {
 }
 
 func (r *Run) execute(ctx context.Context) {
+	stopWatching := r.watchPromises(ctx)
 	r.executeBatches(ctx)
+	stopWatching()
 	if p := r.Latest(); p.Count(Done)+p.Count(Skipped) == len(p.Steps) {
 		r.verifyStillServing(ctx)
 		r.verifyStillSafe(ctx)

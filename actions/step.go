@@ -145,7 +145,7 @@ func (s *stepRun) status() StepStatus {
 func (s *stepRun) setDetail(format string, args ...any) {
 	detail := s.run.plan.prefixes.Apply(cleanf(format, args...))
 	if s.index == noStep {
-		s.run.update(func(p *Progress) { p.Detail = detail })
+		s.run.setDetail(detail)
 	} else if detail != s.status().Detail {
 		s.updateStatus(func(status *StepStatus) { status.Detail = detail })
 	}

@@ -22,6 +22,8 @@ const (
 type move struct {
 	state  moveState
 	status string // follows the allocation's name in a sentence
+	// successor is set for a service's copy that Nomad calls healthy.
+	successor *cluster.Alloc
 }
 
 // drainedWork lists one allocation for each name that had to leave the node.
@@ -76,8 +78,34 @@ func (s *stepRun) readMoves(ctx context.Context, work []*cluster.Alloc) error {
 		}
 	}
 	snap := fresh.Snapshot()
-	for _, a := range work {
-		s.nodeMemory().moves[a.ID] = moveOf(snap, a)
+	moves := mapSlice(work, func(a *cluster.Alloc) move { return moveOf(snap, a) })
+	if err := s.askSuccessors(ctx, moves); err != nil {
+		return err
+	}
+	for i, a := range work {
+		s.nodeMemory().moves[a.ID] = moves[i]
+	}
+	return nil
+}
+
+// askSuccessors reopens each move whose successor does not serve. Nomad never takes
+// back a verdict on health, and may have been told to ignore checks.
+func (s *stepRun) askSuccessors(ctx context.Context, moves []move) error {
+	successors := mapSlice(moves, func(m move) *cluster.Alloc { return m.successor })
+	copies, err := s.readCopyStates(ctx, filter(successors, func(a *cluster.Alloc) bool { return a != nil }), noSince)
+	if err != nil {
+		return err
+	}
+	for i, next := range successors {
+		if next == nil {
+			continue
+		}
+		if c := findCopy(copies, next); !c.isServing() {
+			moves[i] = move{state: movePending, status: "does not serve on " + next.NodeName + ": " + c.problem()}
+		} else if c.unseen != (UnseenHealth{}) {
+			moves[i].status += "; drover cannot see its health"
+			s.run.warn("drover did not see the health of %s: %s.", groupOf(next), c.unseen)
+		}
 	}
 	return nil
 }
@@ -137,8 +165,10 @@ func moveOf(snap *cluster.Snapshot, old *cluster.Alloc) move {
 	if i := slices.IndexFunc(elsewhere, func(a *cluster.Alloc) bool { return a.Name == old.Name }); i >= 0 {
 		next := elsewhere[i]
 		switch {
-		case isWorking(next):
+		case isWorking(next) && isBatch:
 			return move{state: moveDone, status: "runs on " + next.NodeName}
+		case isWorking(next):
+			return move{state: moveDone, status: "runs on " + next.NodeName, successor: next}
 		case next.Health == cluster.Unhealthy:
 			return move{state: moveFailed, status: "is unhealthy on " + next.NodeName + troubleSuffix(next)}
 		}

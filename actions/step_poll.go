@@ -24,6 +24,9 @@ type timing struct {
 	nodeTimeout       time.Duration // for a node to answer; a call to a frozen one would hang for 24 s
 	// recoveryTimeout is for a copy to serve again. It outlasts the default delay of a task's restart.
 	recoveryTimeout time.Duration
+	// watchInterval is the shortest pause between two counts of who serves during a drain.
+	watchInterval time.Duration
+	mirrorLag     time.Duration // for the mirror to catch up, before what it shows halts a run
 	// orphanRecheckDelay parts the two reads that prove a registration orphaned.
 	orphanRecheckDelay time.Duration
 	// returnSettleTime is how long a rolled node must keep answering before it counts as back.
@@ -41,6 +44,8 @@ var defaultTiming = timing{
 	stopGrace:          3 * time.Second,
 	nodeTimeout:        4 * time.Second,
 	recoveryTimeout:    20 * time.Second,
+	watchInterval:      time.Second,
+	mirrorLag:          3 * time.Second,
 	orphanRecheckDelay: 3 * time.Second,
 	returnSettleTime:   3 * time.Second,
 	minPollInterval:    100 * time.Millisecond,

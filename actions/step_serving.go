@@ -35,17 +35,26 @@ func (s *stepRun) readServing(ctx context.Context, group groupKey, since time.Ti
 	return reading.judge(group, s.run.excusedHealth(reading, group), since), nil
 }
 
-// readNotServing reads some allocations, of any groups, and lists those that do not serve.
-// If all do, the run notes what it could not see of their health.
+// readCopyStates reads whether each of some allocations, of any groups, serves.
+func (s *stepRun) readCopyStates(ctx context.Context, allocs []*cluster.Alloc, since time.Time) ([]copyState, error) {
+	groups := groupsOf(allocs)
+	reading, err := s.run.guard.reader.read(ctx, groups, mapSlice(allocs, func(a *cluster.Alloc) string { return a.ID })...)
+	if err != nil {
+		return nil, err
+	}
+	var found []copyState
+	for _, group := range groups {
+		found = append(found, reading.judge(group, s.run.excusedHealth(reading, group), since)...)
+	}
+	return mapSlice(allocs, func(a *cluster.Alloc) copyState { return findCopy(found, a) }), nil
+}
+
+// readNotServing lists those of some allocations that do not serve. If all do, the run
+// notes what it could not see of their health.
 func (s *stepRun) readNotServing(ctx context.Context, allocs []*cluster.Alloc, since time.Time) ([]copyState, error) {
-	var copies []copyState
-	for _, group := range groupsOf(allocs) {
-		wanted := filter(allocs, group.holds)
-		found, err := s.readServing(ctx, group, since, mapSlice(wanted, func(a *cluster.Alloc) string { return a.ID })...)
-		if err != nil {
-			return nil, err
-		}
-		copies = append(copies, mapSlice(wanted, func(a *cluster.Alloc) copyState { return findCopy(found, a) })...)
+	copies, err := s.readCopyStates(ctx, allocs, since)
+	if err != nil {
+		return nil, err
 	}
 	missing := filter(copies, func(c copyState) bool { return !c.isServing() })
 	if len(missing) == 0 {
@@ -116,7 +125,7 @@ func (r *Run) verifyStillServing(ctx context.Context) {
 		lag = max(lag, checkLag(a.Spec))
 	}
 	err := s.awaitServing(ctx, allocs, noSince, s.timing.recoveryTimeout+lag)
-	r.update(func(p *Progress) { p.Detail = "" })
+	r.setDetail("")
 	if err == nil {
 		return
 	}

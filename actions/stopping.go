@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"drover/cluster"
 )
@@ -41,10 +42,17 @@ func (s *stopping) limit(step *Step, group *cluster.Group) int {
 
 // downAtOnce is how many of some stopped copies are down at the same time.
 func (s *stopping) downAtOnce(step *Step, group *cluster.Group, stopped int) int {
-	if limit := s.limit(step, group); limit > 0 {
-		return min(stopped, limit)
+	limit := s.limit(step, group)
+	if limit == 0 || stopped <= limit {
+		return stopped
 	}
-	return stopped
+	// At a drain's deadline Nomad stops all that are left, and it may wait this long for each round before.
+	rounds := (stopped - 1) / limit
+	deadline := time.Duration(step.Args.Deadline)
+	if deadline > 0 && group != nil && deadline < time.Duration(rounds)*group.Migrate.HealthyDeadline {
+		return stopped
+	}
+	return limit
 }
 
 // isPromised reports whether stopping a copy counts against a promise. Batch work
@@ -61,9 +69,9 @@ func targetAlloc(step *Step, snap *cluster.Snapshot) []*cluster.Alloc {
 	return nil
 }
 
-// allocsStoppedByDrain is empty for a new deadline on a drain that is under way.
+// allocsStoppedByDrain is empty for a change that gives a drain under way more time.
 func allocsStoppedByDrain(step *Step, snap *cluster.Snapshot) []*cluster.Alloc {
-	if !step.Args.DrainStarted.IsZero() && step.Args.Deadline >= 0 {
+	if step.Args.Extends {
 		return nil
 	}
 	return filter(snap.NodeAllocs(step.Target.ID), func(a *cluster.Alloc) bool {
