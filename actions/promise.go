@@ -203,10 +203,7 @@ func (p *planner) describePromises() {
 			reasons = appendUnique(reasons, why)
 			unseenGroups[why] = append(unseenGroups[why], group.String())
 		}
-		if idle := filter(p.forecast(group).copies, func(c copyState) bool { return !c.isServing() }); len(idle) > 0 {
-			p.warn("Only %d of %s of %s can be counted as serving (%s).",
-				promise.Serving, human.Count(promise.Copies, "copy"), group, shortList(mapSlice(idle, copyState.describe)))
-		}
+		p.warnOfIdleCopies(promise)
 		switch {
 		case promise.AtLeast > 0:
 			kept = append(kept, promise)
@@ -223,5 +220,17 @@ func (p *planner) describePromises() {
 	}
 	for _, promise := range kept {
 		p.addConsequence("At least %s.", promise.terms())
+	}
+}
+
+func (p *planner) warnOfIdleCopies(promise Promise) {
+	idle := filter(p.forecast(promise.group()).copies, func(c copyState) bool { return !c.isServing() })
+	why := shortList(mapSlice(idle, copyState.describe))
+	switch {
+	case len(idle) == 0:
+	case promise.Serving == 0:
+		p.warn("No copy of %s can be counted as serving (%s).", promise.group(), why)
+	default:
+		p.warn("Only %d of %d copies of %s can be counted as serving (%s).", promise.Serving, promise.Copies, promise.group(), why)
 	}
 }

@@ -166,7 +166,7 @@ func TestRestartInBatches(t *testing.T) {
 		deploy(c, job)
 		defer stopJobs(c, job)
 		p := c.Drover().Start("restart", "checked", "-mode", "in-place", "-settle", "1s", "-yes")
-		p.Await("check alive reports failure")
+		p.Await("2/2   check alive reports failure")
 		p.Signal(os.Interrupt)
 		p.Wait().Expect(1, "Stopped: 1 of 2 steps done, 1 unfinished")
 	})
