@@ -89,7 +89,7 @@ func (s *stepRun) readRolledGroups(ctx context.Context) ([]cluster.RolledGroup, 
 		return nil, err
 	}
 	var groups []cluster.RolledGroup
-	for _, group := range groupsOf(onNode) {
+	for _, group := range groupsOf(filter(onNode, isMeantToRun)) {
 		rolled := cluster.RolledGroup{Namespace: group.job.Namespace, Job: group.job.ID, Group: group.name}
 		rolled.IsSystem = filter(onNode, group.holds)[0].JobType == cluster.SystemJob
 		copies, err := s.readRolledCopies(ctx, rolled, onNode)
@@ -102,11 +102,12 @@ func (s *stepRun) readRolledGroups(ctx context.Context) ([]cluster.RolledGroup, 
 	return groups, nil
 }
 
+// readWorkOnNode includes the copies that have failed.
 func (s *stepRun) readWorkOnNode(ctx context.Context) ([]*cluster.Alloc, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
 	defer cancel()
 	allocs, err := s.client.NodeAllocs(ctx, s.Target.ID)
-	return filter(allocs, func(a *cluster.Alloc) bool { return isMeantToRun(a) && !a.JobType.IsBatch() }), err
+	return filter(allocs, func(a *cluster.Alloc) bool { return !a.IsMeantToStop() && !a.JobType.IsBatch() }), err
 }
 
 // readRolledCopies reads a service's copies everywhere, and a system job's on the node.
@@ -171,6 +172,12 @@ func (s *stepRun) describeShortfall(ctx context.Context, rolled cluster.RolledGr
 		return "", nil
 	case len(problems) > 0:
 	case rolled.IsSystem:
+		// Nomad does not reschedule a system job, so waiting would not help.
+		for _, a := range filter(onNode, group.holds) {
+			if a.ClientStatus == cluster.ClientFailed && a.Created.After(s.status().Started.Add(s.client.ClockSkew())) {
+				return "", stepFailed("%s has failed on %s%s", allocName(a), s.Target.Name, troubleSuffix(a))
+			}
+		}
 		problems = []string{"it has not been placed on " + s.Target.Name}
 	case hasBlockedEval(fresh.Snapshot(), group.job):
 		problems = []string{"the rest has nowhere to go"}
