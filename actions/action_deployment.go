@@ -1,10 +1,12 @@
 package actions
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"drover/cluster"
+	"drover/nomad"
 	"drover/rules"
 )
 
@@ -14,23 +16,65 @@ type PromoteDeployment struct{ ID string }
 // FailDeployment ends a deployment as failed.
 type FailDeployment struct{ ID string }
 
+// PauseDeployment holds a deployment where it is.
+type PauseDeployment struct{ ID string }
+
 // ResumeDeployment lets a paused deployment go on.
 type ResumeDeployment struct{ ID string }
 
 var (
 	promoteDeploymentAction = declare(declaration[PromoteDeployment]{name: "promote-deployment"})
 	failDeploymentAction    = declare(declaration[FailDeployment]{name: "fail-deployment"})
-	resumeDeploymentAction  = declare(declaration[ResumeDeployment]{name: "resume-deployment"})
+	pauseDeploymentAction   = declare(declaration[PauseDeployment]{
+		name: "pause-deployment",
+		menu: "Pause the job's deployment",
+		fromSelection: func(s Selection) (r PauseDeployment, whyOff string) {
+			r.ID, whyOff = s.selectedDeployment(pauseUpdate)
+			return r, whyOff
+		},
+	})
+	resumeDeploymentAction = declare(declaration[ResumeDeployment]{
+		name: "resume-deployment",
+		menu: "Resume the job's paused deployment",
+		fromSelection: func(s Selection) (r ResumeDeployment, whyOff string) {
+			r.ID, whyOff = s.selectedDeployment(resumeUpdate)
+			return r, whyOff
+		},
+	})
 )
 
+// whyJobCannotTake says why a job has no deployment that can take the update, or is empty.
+func (u deploymentUpdate) whyJobCannotTake(snap *cluster.Snapshot, job *cluster.Job) string {
+	d := activeDeployment(snap, job.Key())
+	if d == nil {
+		return "no deployment is under way"
+	}
+	return u.whyNot(d)
+}
+
+// selectedDeployment is the ID of the selected job's deployment, if that can take an update.
+func (s Selection) selectedDeployment(update deploymentUpdate) (id, whyOff string) {
+	key, whyOff := s.selectedJob(update.whyJobCannotTake)
+	if whyOff != "" {
+		return "", whyOff
+	}
+	return activeDeployment(s.Snapshot, key).ID, ""
+}
+
 func (r PromoteDeployment) plan(p *planner) {
-	if d := planDeploymentUpdate(p, OpPromote, promoteUpdate, r.ID); d != nil {
-		p.addConsequence("Nomad replaces the remaining copies with version %d. drover does not wait for that.", d.JobVersion)
-		for _, g := range filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
-			for _, c := range idleCanaries(g, p.forecast(groupKey{job: d.JobKey(), name: g.Name}).copies) {
-				p.refuseUnlessAnyway("%s: %s", canaryRisk(c), c.problem())
-			}
+	d := planDeploymentUpdate(p, OpPromote, promoteUpdate, r.ID)
+	if d == nil {
+		return
+	}
+	p.addConsequence("Nomad replaces the remaining copies with version %d.", d.JobVersion)
+	for _, g := range filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
+		for _, c := range idleCanaries(g, p.forecast(groupKey{job: d.JobKey(), name: g.Name}).copies) {
+			p.refuseUnlessAnyway("%s: %s", canaryRisk(c), c.problem())
 		}
+	}
+	if job := p.findStoredJob(d.JobKey()); job != nil {
+		p.nextBatch()
+		p.addRolloutWait(job, d.JobVersion, fmt.Sprintf("wait until every copy runs version %d, and serves", d.JobVersion))
 	}
 }
 
@@ -59,18 +103,48 @@ func canaryRisk(c copyState) string { return "canary " + cluster.ShortID(c.ID) +
 
 func (r FailDeployment) plan(p *planner) {
 	d := planDeploymentUpdate(p, OpFailDeployment, failUpdate, r.ID)
-	if d == nil {
+	if d == nil || p.findStoredJob(d.JobKey()) == nil {
 		return
 	}
+	p.nextBatch()
 	if slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool { return g.AutoRevert }) {
-		p.addConsequence("The rollout ends, and auto_revert takes the job back to its last stable version, if it has one.")
-		return
+		if !p.facts.isRead {
+			return
+		}
+		if stable := autoRevertTarget(p.facts.versions); stable != nil {
+			p.addConsequence("The rollout ends, and auto_revert takes the job back to version %d.", stable.Spec.Version)
+			p.planReturnTo(stable)
+			return
+		}
+		p.warn("auto_revert is set, but the job has no other stable version to go back to.")
 	}
 	p.addConsequence("The rollout ends, and Nomad replaces no more of its copies that fail.")
-	if slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool { return len(g.Canaries) > 0 && !g.Promoted }) {
+	p.warn("The job stays at version %d, and replacements run that version until you run %s",
+		d.JobVersion, droverCommand("revert", d.JobKey()))
+	if slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
 		p.addConsequence("Its canaries stop.")
+		p.addStep(Step{
+			Op: OpAwaitCanariesStopped, Target: Target(d.Subject()),
+			Args:    Args{Job: d.JobID, Timeout: p.stopTimeout(unpromotedCanaries(p.snap, d))},
+			Summary: "wait until its canaries have ended",
+		})
 	}
-	p.warn("The job stays at version %d, and replacements run that version until you revert it.", d.JobVersion)
+}
+
+// autoRevertTarget is the version that Nomad submits when a deployment fails, or nil.
+func autoRevertTarget(versions []*nomad.StoredJob) *nomad.StoredJob {
+	i := slices.IndexFunc(versions, func(v *nomad.StoredJob) bool { return v.Spec.Stable })
+	if i < 0 || !versions[i].Stop && len(versions[0].ChangesTo(versions[i], false)) == 0 {
+		return nil
+	}
+	return versions[i]
+}
+
+func (r PauseDeployment) plan(p *planner) {
+	if d := planDeploymentUpdate(p, OpPause, pauseUpdate, r.ID); d != nil {
+		p.addConsequence("Nomad places no more copies of version %d until it is resumed. Those that run stay.", d.JobVersion)
+		p.warn("While it is paused, the job cannot be scaled, and its copies that fail are not replaced.")
+	}
 }
 
 func (r ResumeDeployment) plan(p *planner) {

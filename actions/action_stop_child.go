@@ -1,9 +1,6 @@
 package actions
 
-import (
-	"drover/cluster"
-	"drover/rules"
-)
+import "drover/cluster"
 
 // StopChild stops one launch of a periodic or parameterized job.
 type StopChild struct{ Job cluster.JobKey }
@@ -23,11 +20,8 @@ func (c StopChild) plan(p *planner) {
 	case job.Stop:
 		p.leaveOut(t, "it is stopped already")
 	default:
-		p.addStep(Step{
-			Op: OpStopJob, Target: p.addTarget(t), Args: Args{JobIndex: job.JobModifyIndex},
-			Summary: cleanf("stop %s", c.Job),
-			Command: rules.NomadCommand("job stop", job.Namespace, job.ID),
-		})
+		p.addTarget(t)
+		p.addStopStep(job)
 		p.addConsequence("Its parent, %s, stays as it is.", job.ParentID)
 		p.warn("The work of this launch is lost, and it does not run again.")
 	}

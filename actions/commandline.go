@@ -27,7 +27,7 @@ func (d *declaration[R]) arguments() []option[R] {
 func (d *declaration[R]) usage() string {
 	usage := d.targets.usage()
 	for _, o := range d.arguments() {
-		usage += " " + o.argument
+		usage += " " + o.placeholder()
 	}
 	return usage
 }
@@ -61,11 +61,15 @@ func (d *declaration[R]) parseArgs(r *R, command string, args []string) (names [
 		return nil, nil
 	}
 	arguments := d.arguments()
-	targetCount := len(args) - len(arguments)
+	given := arguments
+	if n := len(given); n > 0 && given[n-1].isOptional && len(args) == n {
+		given = given[:n-1]
+	}
+	targetCount := len(args) - len(given)
 	if !d.targets.allowsCount(targetCount) {
 		expected := d.targets.describe()
 		for _, o := range arguments {
-			expected += ", then " + o.argument
+			expected += ", then " + o.placeholder()
 		}
 		if d.selector != nil {
 			expected += ", or a flag that chooses them, such as -all or -pool"
@@ -75,7 +79,7 @@ func (d *declaration[R]) parseArgs(r *R, command string, args []string) (names [
 	if slices.ContainsFunc(args, func(arg string) bool { return strings.TrimSpace(arg) == "" }) {
 		return nil, errors.New("an argument is empty; is a variable unset?")
 	}
-	for i, o := range arguments {
+	for i, o := range given {
 		text := args[targetCount+i]
 		if err := o.value(r).Set(text); err != nil {
 			return nil, fmt.Errorf("bad %s %q: %w", o.argument, text, err)

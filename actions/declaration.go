@@ -14,13 +14,15 @@ type Request interface {
 }
 
 // declaration declares one action, whose request type is R.
-// Only the name is required: an action without a command or a key is reached
-// as a finding's fix. The permissions that it needs are those of its steps.
+// Only the name is required: an action without a command, a key or a menu entry
+// is reached as a finding's fix. The permissions that it needs are those of its steps.
 type declaration[R Request] struct {
 	name    string // of its command, and of its plans in JSON and the audit log
 	targets Targets
 	command *Command
 	key     *Key
+	// menu says what it does, in the dashboard's actions menu. One with a key is listed by its key's help.
+	menu    string
 	options []option[R] // the plan screen shows them in this order
 
 	// selector gives the command the flags that choose nodes, in place of naming them. It may be nil.
@@ -86,6 +88,8 @@ type Action struct {
 	Targets Targets
 	Command *Command // nil if it has none
 	Key     *Key     // nil if it has none
+	// Menu is its description in the actions menu, and is empty if it has a key or no entry.
+	Menu string
 	// Usage is the command's arguments, such as "NODE...".
 	Usage string
 	// Settings are the options that the plan screen can change.
@@ -111,6 +115,7 @@ func declare[R Request](d declaration[R]) *Action {
 		Targets:       d.targets,
 		Command:       d.command,
 		Key:           d.key,
+		Menu:          d.menu,
 		Usage:         d.usage(),
 		Settings:      d.settings(),
 		DefineFlags:   d.defineFlags,

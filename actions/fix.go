@@ -30,7 +30,7 @@ func ForFix(fix rules.Fix) Request {
 	case rules.FailDeployment:
 		return FailDeployment{ID: r.DeploymentID}
 	case rules.RevertJob:
-		return Revert{Job: r.Job, Version: r.Version, From: r.FromVersion}
+		return Revert{Job: r.Job, Version: &r.Version, From: &r.FromVersion}
 	case rules.ResumeBroker:
 		return ResumeBroker{}
 	case rules.DeleteRegistration:

@@ -18,6 +18,10 @@ var (
 	})
 	OpFailDeployment = declareOp(operation{
 		name: "fail-deployment", permission: submitJobOr("fail-deployment"), run: failUpdate.run,
+		stops: &stopping{copies: allocsStoppedByFailing},
+	})
+	OpPause = declareOp(operation{
+		name: "pause-deployment", permission: submitJobOr("pause-deployment"), run: pauseUpdate.run,
 	})
 	OpResume = declareOp(operation{
 		name: "resume-deployment", permission: submitJobOr("pause-deployment"), run: resumeUpdate.run,
@@ -50,6 +54,11 @@ var (
 		verb: "fail", endpoint: "fail",
 		tookEffect: func(d *cluster.Deployment) bool { return d.Status == cluster.DeploymentFailed },
 	}
+	pauseUpdate = deploymentUpdate{
+		verb: "pause", endpoint: "pause", fields: map[string]any{"Pause": true},
+		whyNotWhileActive: whyNotPausable,
+		tookEffect:        func(d *cluster.Deployment) bool { return d.Status == cluster.DeploymentPaused },
+	}
 	resumeUpdate = deploymentUpdate{
 		verb: "resume", endpoint: "pause", fields: map[string]any{"Pause": false},
 		whyNotWhileActive: whyNotResumable,
@@ -58,6 +67,9 @@ var (
 )
 
 func whyNotPromotable(d *cluster.Deployment) string {
+	if d.Status == cluster.DeploymentPaused {
+		return "it is paused; resume it first"
+	}
 	waiting := filter(d.Groups, cluster.DeploymentGroup.AwaitsPromotion)
 	if len(waiting) == 0 {
 		return "it has no canaries that await promotion"
@@ -84,6 +96,13 @@ func (s *stepRun) recheckCanaries(ctx context.Context, d *cluster.Deployment) er
 		}
 	}
 	return nil
+}
+
+func whyNotPausable(d *cluster.Deployment) string {
+	if d.Status == cluster.DeploymentPaused {
+		return "it is paused already"
+	}
+	return ""
 }
 
 func whyNotResumable(d *cluster.Deployment) string {
@@ -121,15 +140,35 @@ func (u deploymentUpdate) run(s *stepRun, ctx context.Context) error { //nolint:
 	if err != nil {
 		return err
 	}
-	body := map[string]any{"DeploymentID": s.Target.ID}
+	return u.send(ctx, s, s.Target.ID)
+}
+
+func (u deploymentUpdate) send(ctx context.Context, s *stepRun, id string) error {
+	body := map[string]any{"DeploymentID": id}
 	maps.Copy(body, u.fields)
 	return s.send(ctx, writeCall{
 		method: http.MethodPut,
-		path:   "/v1/deployment/" + u.endpoint + "/" + s.Target.ID,
+		path:   "/v1/deployment/" + u.endpoint + "/" + id,
 		body:   body,
 		tookEffect: func(ctx context.Context) (bool, error) {
-			d, err := s.client.Deployment(ctx, s.Target.ID)
+			d, err := s.client.Deployment(ctx, id)
 			return err == nil && u.tookEffect(d), err
 		},
+	})
+}
+
+func allocsStoppedByFailing(step *Step, snap *cluster.Snapshot) []*cluster.Alloc {
+	return filter(unpromotedCanaries(snap, snap.Deployment(step.Target.ID)), isMeantToRun)
+}
+
+// unpromotedCanaries lists the allocations that Nomad stops when a deployment, which may be nil, fails.
+func unpromotedCanaries(snap *cluster.Snapshot, d *cluster.Deployment) []*cluster.Alloc {
+	if d == nil {
+		return nil
+	}
+	return filter(snap.JobAllocs(d.JobKey()), func(a *cluster.Alloc) bool {
+		return slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool {
+			return g.AwaitsPromotion() && slices.Contains(g.Canaries, a.ID)
+		})
 	})
 }

@@ -13,10 +13,12 @@ import (
 // screen, or both.
 type option[R Request] struct {
 	flag string // without the dash
-	// argument, in place of flag, makes it a required argument that follows the
+	// argument, in place of flag, makes it an argument that follows the
 	// command's one target. It is the placeholder in the usage line: "COUNT".
 	argument string
-	help     string // of the flag; a `WORD` in backquotes names its value
+	// isOptional lets the last argument be left out.
+	isOptional bool
+	help       string // of the flag; a `WORD` in backquotes names its value
 	// defaultText is what the field's zero value stands for, as help and the plan
 	// screen show it. The action's plan method applies the default.
 	defaultText string
@@ -27,6 +29,14 @@ type option[R Request] struct {
 	check func(r R) error
 
 	editor *editor[R] // nil if the plan screen does not offer it
+}
+
+// placeholder is an argument as the usage line shows it.
+func (o option[R]) placeholder() string {
+	if o.isOptional {
+		return "[" + o.argument + "]"
+	}
+	return o.argument
 }
 
 // editor is how the plan screen shows and changes an option. Its functions may
@@ -64,6 +74,8 @@ type Setting struct {
 	Help  string
 	// Prompt asks for the new value. If it is empty, the key itself changes the value.
 	Prompt string
+	// IsRequired means that a plan needs a value, so the plan screen asks as it opens.
+	IsRequired bool
 
 	// Show gives the value, or false if the setting does not apply to the request.
 	Show func(req Request, from Origin) (value SettingValue, applies bool)
@@ -93,7 +105,8 @@ func (d *declaration[R]) settings() []Setting {
 		}
 		settings = append(settings, Setting{
 			Key: o.editor.key, Label: o.editor.label, Help: o.editor.help, Prompt: o.editor.prompt,
-			Show: o.showSetting, Change: o.changeSetting,
+			IsRequired: o.argument != "" && !o.isOptional,
+			Show:       o.showSetting, Change: o.changeSetting,
 		})
 	}
 	return settings

@@ -21,6 +21,11 @@ type Plan struct {
 	LeftOut      []LeftOut `json:"left_out"`
 	Fit          FitResult `json:"fit,omitempty"` // of a drain
 
+	// Changes lists the fields of a job that change, with the values of counts, resources and
+	// images only. ChangesWithValues is the same for a person's own terminal, and masks credentials.
+	Changes           []string `json:"changes,omitempty"`
+	ChangesWithValues []string `json:"-"`
+
 	// Affected is the work that the steps stop or restart, and Promises says how many
 	// copies of each of its groups keep serving. The sentences above tell of both.
 	Affected []Target  `json:"affected"`
@@ -149,8 +154,9 @@ type Args struct {
 	Extends       bool     `json:"extends,omitempty"`        // a drain under way stops nothing sooner
 	IgnoreSystem  bool     `json:"ignore_system,omitempty"`
 	Eligible      bool     `json:"eligible,omitempty"`
-	Version       uint64   `json:"version,omitempty"`  // to revert to
 	Position      int      `json:"position,omitempty"` // of a node in a roll, from 1
+	Version       uint64   `json:"version,omitempty"`  // to revert to, or to wait for
+	Count         *int     `json:"count,omitempty"`    // to scale to
 	// Settle is how long work must stay up, or a task gets to exit before SIGKILL.
 	Settle  Duration `json:"settle,omitempty"`
 	Timeout Duration `json:"limit,omitempty"` // after which a wait has failed

@@ -25,8 +25,8 @@ type wantedReads struct {
 	summaries    []cluster.JobKey    // to be compared with their allocations
 	movingJobs   []cluster.JobKey    // to be planned without drainedNodes
 	drainedNodes []string
-	revert       *Revert    // whose version is to be read
-	groups       []groupKey // whose copies are to be asked whether they serve
+	versionsOf   *cluster.JobKey // the job whose versions are to be read
+	groups       []groupKey      // whose copies are to be asked whether they serve
 }
 
 // serverFacts are the server's answers to wantedReads.
@@ -37,12 +37,12 @@ type serverFacts struct {
 	grace       rules.Grace // the executor's
 	serving     *servingReading
 
-	mu            sync.Mutex
-	allocs        map[string]*cluster.Alloc // nil for one that Nomad does not know
-	isCollected   map[string]bool           // by allocation ID
-	summaryDrift  map[cluster.JobKey]string
-	moves         map[cluster.JobKey]schedulerDryRun
-	revertVersion *jobVersion
+	mu           sync.Mutex
+	allocs       map[string]*cluster.Alloc // nil for one that Nomad does not know
+	isCollected  map[string]bool           // by allocation ID
+	summaryDrift map[cluster.JobKey]string
+	moves        map[cluster.JobKey]schedulerDryRun
+	versions     []*nomad.StoredJob // newest first
 }
 
 func (f *serverFacts) update(write func()) {
@@ -105,8 +105,8 @@ func (e *Executor) readFacts(ctx context.Context, snap *cluster.Snapshot, wanted
 	for _, job := range wanted.movingJobs {
 		start(func() error { return facts.readMove(readCtx, e.client, job, wanted.drainedNodes) })
 	}
-	if wanted.revert != nil {
-		start(func() error { return facts.readRevertVersion(readCtx, e.client, *wanted.revert) })
+	if wanted.versionsOf != nil {
+		start(func() error { return facts.readVersions(readCtx, e.client, *wanted.versionsOf) })
 	}
 	if len(wanted.summaries) > 0 {
 		start(func() error { return facts.readSummaryDrift(readCtx, e.client, snap, wanted.summaries) })

@@ -29,9 +29,10 @@ const noStep = -1
 
 // targetMemory is what the steps of one target hand on to each other.
 type targetMemory struct {
-	wasStopped   bool   // this run has stopped the allocation
+	wasStopped   bool   // this run has stopped the allocation or the job
 	stopsServing bool   // the guard has let a step stop a copy that may have been serving
 	evalID       string // of the evaluation that the latest change caused
+	newRunID     string // of the job that a dispatch or a launch has made
 	// indexBeforeStop is lower than the CreateIndex of the allocation's replacement.
 	indexBeforeStop uint64
 	restartedTasks  []Args // of the steps that have restarted a task, in order

@@ -26,6 +26,8 @@ type writeCall struct {
 	// detail, if set, is shown once the guard has let the call through.
 	detail string
 
+	// lastCheck, if set, reads the target once more after the guard. It is as the check of recheck.
+	lastCheck func(context.Context) error
 	// tookEffect looks for the call's effect. It is nil where there is none to see.
 	tookEffect probe
 	// isAlreadyGone recognises a refusal that only means the target has gone.
@@ -45,6 +47,11 @@ type evalReply struct{ EvalID string }
 func (s *stepRun) send(ctx context.Context, call writeCall) error {
 	if err := s.guardStop(ctx); err != nil {
 		return err
+	}
+	if call.lastCheck != nil {
+		if err := s.recheck(ctx, call.lastCheck); err != nil {
+			return err
+		}
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -108,6 +108,11 @@ func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway boo
 			p.println(fmt.Sprintf("  and %d more", more))
 		}
 	}
+	changes := plan.Changes
+	if p.terminal != nil {
+		changes = plan.ChangesWithValues
+	}
+	p.printList("What changes", "-", changes)
 	p.printList("What happens", "-", plan.Consequences)
 	var leftOut []string
 	for _, left := range plan.LeftOut {

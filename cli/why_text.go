@@ -195,27 +195,10 @@ func (r *whyReport) changeSection() *whySection {
 			continue
 		}
 		for _, field := range whyFieldsOf(rules.MostTellingFirst(r.valuesOf[*change.Version].Changes)) {
-			s.add(2, "%s: %s", field.shortField, describeValues(field))
+			s.add(2, "%s: %s", field.shortField, cluster.FieldChange{Type: field.Type, Old: field.Old, New: field.New}.DescribeValues())
 		}
 	}
 	return s
-}
-
-func describeValues(field whyField) string {
-	const maxValueLength = 100
-	before := human.Truncate(field.Old, maxValueLength)
-	after := human.Truncate(field.New, maxValueLength)
-	switch {
-	case before == "" && after == "":
-		return field.Type
-	case before == "":
-		return "added, as " + after
-	case after == "":
-		return "deleted, was " + before
-	case before == after:
-		return "edited, " + after
-	}
-	return before + " => " + after
 }
 
 func (r *whyReport) logSection() *whySection {

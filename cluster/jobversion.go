@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"drover/human"
 )
 
 // JobVersion is one version in a job's history.
@@ -37,4 +39,22 @@ type FieldChange struct {
 	// Old and New are empty unless the field is known to hold no secret, or the
 	// values were asked for.
 	Old, New string
+}
+
+// DescribeValues reads "256 => 512", or only "edited" without values. It is not cleaned.
+func (c FieldChange) DescribeValues() string {
+	const maxValueLength = 100
+	before := human.Truncate(c.Old, maxValueLength)
+	after := human.Truncate(c.New, maxValueLength)
+	switch {
+	case before == "" && after == "":
+		return c.Type
+	case before == "":
+		return "added, as " + after
+	case after == "":
+		return "deleted, was " + before
+	case before == after:
+		return "edited, " + after
+	}
+	return before + " => " + after
 }

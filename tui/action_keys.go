@@ -16,21 +16,17 @@ const scopeAction keyScope = "To act (each key only opens a plan)"
 // request names its targets by ID, so nothing that moves afterwards changes them.
 type requestMaker func(m *model) (req actions.Request, whyOff string)
 
+var fixKey = actions.Key{Name: "F", Label: "fix", Help: "Apply the suggested fix"}
+
 // actionKeys binds the fix, and every action that declares a key.
 func actionKeys() []binding {
-	fixKey := actions.Key{Name: "F", Label: "fix", Help: "Apply the suggested fix"}
 	bindings := []binding{openPlanKey(fixKey, (*model).fixRequest)}
-	viewNames := map[cluster.Kind]string{
-		cluster.KindAlloc: tabNameAndNumber(allocsTab),
-		cluster.KindNode:  tabNameAndNumber(nodesTab),
-		cluster.KindJob:   tabNameAndNumber(jobsTab),
-	}
 	for _, action := range actions.All() {
 		if action.Key == nil {
 			continue
 		}
 		b := openPlanKey(*action.Key, func(m *model) (actions.Request, string) {
-			return action.FromSelection(m.actionSelection(viewNames))
+			return action.FromSelection(m.actionSelection())
 		})
 		b.isRelevant = func(m *model) bool { return m.showsInFooter(action) }
 		bindings = append(bindings, b)
@@ -54,7 +50,12 @@ func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
 	}
 }
 
-func (m *model) actionSelection(viewNames map[cluster.Kind]string) actions.Selection {
+func (m *model) actionSelection() actions.Selection {
+	viewNames := map[cluster.Kind]string{
+		cluster.KindAlloc: tabNameAndNumber(allocsTab),
+		cluster.KindNode:  tabNameAndNumber(nodesTab),
+		cluster.KindJob:   tabNameAndNumber(jobsTab),
+	}
 	rows := m.targets()
 	return actions.Selection{
 		Snapshot: m.snap, Rows: rows, Job: jobOf(m.snap, rows[0]), Finding: m.selectedFinding(), ViewNames: viewNames,

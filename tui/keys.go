@@ -19,7 +19,8 @@ func keyTable() []keySection {
 	return []keySection{
 		{scopeList, listKeys()},
 		{scopeAction, actionKeys()},
-		{scopeSubject, slices.Concat(subjectKeys(), investigateKeys())},
+		// The menu follows the logs, so that a narrow footer has room for both.
+		{scopeSubject, slices.Concat(subjectKeys(), slices.Insert(investigateKeys(), 1, actionMenuKey()))},
 		{scopeEverywhere, slices.Concat(tabKeys(), movementKeys(), globalKeys())},
 		{scopeText, pagerKeys()},
 		{scopeLogs, logKeys()},

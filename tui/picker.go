@@ -25,6 +25,7 @@ type picker struct {
 type choice struct {
 	name     string
 	note     string
+	isOff    bool // it is dimmed, and its note says why
 	onChoose func() tea.Cmd
 }
 
@@ -51,7 +52,8 @@ func (m *model) openPicker(name string, choices []choice, cursor int) tea.Cmd {
 func (p *picker) narrow(text string) tea.Cmd {
 	p.query = search.Parse(text)
 	p.matching = search.Find(p.query, p.choices, func(c choice) search.Row { return search.Row{Name: c.name} }).Rows
-	p.cursor = 0
+	// A name that is typed in full is meant, though others hold its letters.
+	p.cursor = max(slices.IndexFunc(p.matching, func(c choice) bool { return strings.EqualFold(c.name, strings.TrimSpace(text)) }), 0)
 	return nil
 }
 
@@ -65,15 +67,23 @@ func (p *picker) view(_ *model, f views.Frame) []views.Line {
 	if len(p.matching) == 0 {
 		return f.EmptyListMessage("Nothing matches.")
 	}
-	const nameWidth = 20
+	const maxNameWidth = 20
+	const listMargin = 3
+	nameWidth := 0
+	for _, c := range p.choices {
+		nameWidth = min(max(nameWidth, views.Plain(c.name).Width()), maxNameWidth)
+	}
 	var lines []views.Line
 	first := max(p.cursor-f.Height+1, 0)
 	for i := first; i < min(first+f.Height, len(p.matching)); i++ {
 		c := p.matching[i]
 		name := views.Plain(c.name)
+		if c.isOff {
+			name = views.Text(theme.Dim, c.name)
+		}
 		name = name.Highlight(p.query.Highlight(search.Name, name.String()))
 		line := views.PadRight(name, nameWidth).Add(theme.Dim, "  "+c.note)
-		lines = append(lines, f.ListItem(line, i == p.cursor, false))
+		lines = append(lines, f.ListItem(f.Truncate(line, f.Width-listMargin), i == p.cursor, false))
 	}
 	return lines
 }

@@ -64,7 +64,9 @@ func (m *model) openPlan(req actions.Request) tea.Cmd {
 		p.unlistedMarks = list.unlistedMarks()
 	}
 	m.pushPane(p)
-	return p.replan(m, req)
+	cmd := p.replan(m, req)
+	p.askForRequiredSetting(m)
+	return cmd
 }
 
 // replan shows a draft at once, and has the server check it.

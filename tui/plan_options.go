@@ -46,6 +46,17 @@ func planOptions() []planOption {
 	)
 }
 
+// askForRequiredSetting opens the prompt of a setting without which there is no plan.
+func (p *planPane) askForRequiredSetting(m *model) {
+	for _, action := range actions.All() {
+		for _, setting := range action.Settings {
+			if value, applies := setting.Show(p.request, p.origin); applies && setting.IsRequired && !value.IsChanged {
+				p.editSetting(m, setting)
+			}
+		}
+	}
+}
+
 // editSetting changes the request, after asking for the value if the setting needs one.
 func (p *planPane) editSetting(m *model, setting actions.Setting) tea.Cmd {
 	apply := func(typed string) tea.Cmd {

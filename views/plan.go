@@ -28,7 +28,10 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 	for _, consequence := range p.Consequences {
 		summary = append(summary, f.bullet(theme.Dim, f.Theme.Dot, Plain(consequence))...)
 	}
-	var leftOut, commands []Line
+	var changes, leftOut, commands []Line
+	for _, change := range p.ChangesWithValues {
+		changes = append(changes, f.bullet(theme.Dim, f.Theme.Dot, Plain(change))...)
+	}
 	for _, left := range p.LeftOut {
 		text := Plain(left.Target.String()).Add(theme.Dim, ": "+left.Reason)
 		leftOut = append(leftOut, f.bullet(theme.Dim, f.Theme.Dot, text)...)
@@ -38,6 +41,7 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 	}
 	return Boxed(box, joinParagraphs(
 		summary,
+		withHeading("What changes", changes),
 		withHeading("Steps", f.planSteps(p.Steps)),
 		withHeading("Left alone", leftOut),
 		withHeading("With the nomad command", commands),

@@ -54,7 +54,7 @@ func TestFixesOfDeployments(t *testing.T) {
 	d.run(d.plan(actions.FailDeployment{ID: third.ID}), actions.Verified)
 	status(api.DeploymentStatusFailed)
 
-	revert := d.plan(actions.Revert{Job: key(job), Version: 1, From: 2})
+	revert := d.plan(actions.Revert{Job: key(job), Version: new(uint64(1)), From: new(uint64(2))})
 	d.run(revert, actions.Verified)
 	now, _, err := c.API.Jobs().Info("web", nil)
 	harness.Must(t, err)

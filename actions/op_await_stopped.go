@@ -1,0 +1,79 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+// The operations that wait for processes to end.
+var (
+	OpAwaitStopped         = declareOp(operation{name: "await-stopped", onlyWaits: true, run: (*stepRun).awaitJobStopped})
+	OpAwaitCanariesStopped = declareOp(operation{name: "await-canaries-stopped", onlyWaits: true, run: (*stepRun).awaitCanariesStopped})
+)
+
+func (s *stepRun) awaitJobStopped(ctx context.Context) error {
+	return s.awaitEnded(ctx, func(snap *cluster.Snapshot) ([]*cluster.Alloc, error) {
+		if !snap.Job(s.jobKey()).Stop {
+			return nil, stepFailed("%s has been started again", s.jobKey())
+		}
+		return snap.JobAllocs(s.jobKey()), nil
+	})
+}
+
+func (s *stepRun) awaitCanariesStopped(ctx context.Context) error {
+	return s.awaitEnded(ctx, func(snap *cluster.Snapshot) ([]*cluster.Alloc, error) {
+		return unpromotedCanaries(snap, snap.Deployment(s.Target.ID)), nil
+	})
+}
+
+// awaitEnded waits until some of a job's allocations, which pick finds in each read, have no process.
+func (s *stepRun) awaitEnded(ctx context.Context, pick func(*cluster.Snapshot) ([]*cluster.Alloc, error)) error {
+	err := s.pollUntil(ctx, s.timeout(), func(ctx context.Context) (bool, error) {
+		snap, err := s.readWholeJob(ctx, s.jobKey())
+		if err != nil {
+			return false, err
+		}
+		allocs, err := pick(snap)
+		if err != nil {
+			return false, err
+		}
+		left := filter(allocs, func(a *cluster.Alloc) bool { return !a.HasNoProcesses() })
+		heardFrom := slices.DeleteFunc(slices.Clone(left), isLostOrUnknown)
+		switch {
+		case len(heardFrom) > 0:
+			s.setDetail("%d left; %s is %s", len(heardFrom), allocName(heardFrom[0]), describeStop(snap, heardFrom[0], s.client.ServerTime()))
+			return false, nil
+		case len(left) > 0:
+			places := mapSlice(left, func(a *cluster.Alloc) string { return allocName(a) + " on " + a.NodeLabel() })
+			detail := cleanf("Nomad has lost touch with %s, which may still run", shortList(places))
+			return false, &stepError{state: Unfinished, detail: detail, isUnverified: true}
+		}
+		s.setDetail("no process is left")
+		return true, nil
+	})
+	if errors.Is(err, errPollTimeout) {
+		return stepFailed("not ended within %s: %s", human.Duration(s.timeout()), s.status().Detail)
+	}
+	return err
+}
+
+// readWholeJob reads a job, its evaluations and deployments, and then its allocations.
+// In that order, what a finished evaluation has placed is among them.
+func (s *stepRun) readWholeJob(ctx context.Context, key cluster.JobKey) (*cluster.Snapshot, error) {
+	fresh := newFreshSnapshot(s.client)
+	if err := fresh.readJob(ctx, key); err != nil {
+		return nil, err
+	}
+	if err := fresh.readJobAllocs(ctx, key); err != nil {
+		return nil, err
+	}
+	snap := fresh.Snapshot()
+	if snap.Job(key) == nil {
+		return nil, &stepError{state: Unfinished, detail: cleanf("%s has been purged meanwhile", key), isUnverified: true}
+	}
+	return snap, nil
+}

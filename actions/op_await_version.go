@@ -1,0 +1,257 @@
+package actions
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"drover/cluster"
+	"drover/human"
+)
+
+// The operations that follow the rollout of a version.
+var (
+	OpAwaitVersion   = declareOp(operation{name: "await-version", onlyWaits: true, run: (*stepRun).awaitVersion})
+	OpPromoteVersion = declareOp(operation{
+		name: "promote-version", permission: submitJobOr("promote-deployment"), run: (*stepRun).promoteVersion,
+	})
+)
+
+// unplacedGrace is how long copies may go unplaced, with none stopping, before a wait has
+// failed. Nomad tries a blocked evaluation again just after room is freed.
+const unplacedGrace = 3 * time.Second
+
+// rolloutWait follows one version of a job.
+type rolloutWait struct {
+	*stepRun
+	// wasBroken holds the allocations that had gone wrong before the wait began. It is nil until the first read.
+	wasBroken     map[string]bool
+	unplacedSince time.Time
+	latestStart   time.Time // of any task of the version, on its node's clock
+	upSince       time.Time // when drover first saw that start
+}
+
+// poll calls isDone with each read of the job in which nothing has gone wrong.
+func (w *rolloutWait) poll(ctx context.Context, isDone func(*cluster.Snapshot) (bool, error)) error {
+	err := w.pollUntil(ctx, w.timeout(), func(ctx context.Context) (bool, error) {
+		snap, err := w.readWholeJob(ctx, w.jobKey())
+		if err != nil {
+			return false, err
+		}
+		if why := w.whyFailed(snap); why != "" {
+			return false, stepFailed("%s", why)
+		}
+		return isDone(snap)
+	})
+	if errors.Is(err, errPollTimeout) {
+		return stepFailed("not done within %s: %s", human.Duration(w.timeout()), w.status().Detail)
+	}
+	return err
+}
+
+func (s *stepRun) awaitVersion(ctx context.Context) error {
+	w := &rolloutWait{stepRun: s}
+	return w.poll(ctx, func(snap *cluster.Snapshot) (bool, error) {
+		job := snap.Job(s.jobKey())
+		d := deploymentOf(snap, s.jobKey(), s.Args.Version)
+		if d != nil && d.IsActive() && awaitsOperator(d) {
+			return false, stepFailed("its canaries are healthy, and await promotion; run %s", droverCommand("promote", job.Key()))
+		}
+		if why := whyNotRolledOut(snap, job, s.Args.Version); why != "" {
+			s.setDetail("%s", why)
+			return false, nil
+		}
+		copies := liveCopies(snap, job.Key())
+		if job.Type.IsBatch() {
+			s.setDetail("every copy has started")
+			return true, nil
+		}
+		if d == nil && !w.hasStayedUp(job, copies) {
+			s.setDetail("no deployment judges the new copies, so they must stay up for %s", human.Duration(DefaultSettle))
+			return false, nil
+		}
+		// These reads have their own time limits.
+		missing, err := s.readNotServing(ctx, copies, noSince)
+		if err != nil {
+			return false, err
+		}
+		if len(missing) > 0 {
+			s.setDetail("not serving yet: %s", shortList(mapSlice(missing, copyState.describe)))
+			return false, nil
+		}
+		s.setDetail("%s of %s, at version %d", human.Count(len(copies), "copy"), job.Key(), s.Args.Version)
+		return true, nil
+	})
+}
+
+// hasStayedUp reports whether no copy that the version placed has started a task for DefaultSettle.
+func (w *rolloutWait) hasStayedUp(job *cluster.Job, copies []*cluster.Alloc) bool {
+	for _, a := range copies {
+		if started := latestStart(a); a.CreateIndex >= job.JobModifyIndex && started.After(w.latestStart) {
+			w.latestStart = started
+			w.upSince = time.Now()
+		}
+	}
+	return time.Since(w.upSince) >= DefaultSettle
+}
+
+// whyFailed says why the version will not come to serve as things stand, or is empty.
+func (w *rolloutWait) whyFailed(snap *cluster.Snapshot) string {
+	job := snap.Job(w.jobKey())
+	version := w.Args.Version
+	allocs := snap.JobAllocs(job.Key())
+	broken := filter(allocs, func(a *cluster.Alloc) bool {
+		return a.ClientStatus == cluster.ClientFailed || a.Health == cluster.Unhealthy
+	})
+	if w.wasBroken == nil {
+		w.wasBroken = map[string]bool{}
+		for _, a := range broken {
+			w.wasBroken[a.ID] = true
+		}
+	}
+	for _, a := range broken {
+		if a.JobVersion == version && !w.wasBroken[a.ID] {
+			return describeEnd(a)
+		}
+	}
+	d := deploymentOf(snap, job.Key(), version)
+	switch {
+	case d != nil && d.Status == cluster.DeploymentFailed:
+		return cleanf("the deployment of version %d failed: %s", version, d.StatusDescription)
+	case job.Stop:
+		return cleanf("%s has been stopped meanwhile", job.Key())
+	case job.Spec.Version != version:
+		return cleanf("%s is at version %d now, not %d", job.Key(), job.Spec.Version, version)
+	}
+	why := whyUnplaced(snap, job)
+	if why == "" || slices.ContainsFunc(allocs, isShuttingDown) || w.unplacedSince.IsZero() {
+		w.unplacedSince = time.Now()
+	}
+	if time.Since(w.unplacedSince) >= unplacedGrace {
+		return cleanf("%s; the job stays at version %d, and Nomad goes on trying", why, version)
+	}
+	return ""
+}
+
+// describeEnd says how an allocation went wrong.
+func describeEnd(a *cluster.Alloc) string {
+	state := string(a.ClientStatus)
+	switch {
+	case a.ClientStatus == cluster.ClientFailed:
+		return cleanf("%s failed on %s%s", Target(a.Subject()), a.NodeLabel(), troubleSuffix(a))
+	case a.Health == cluster.Unhealthy:
+		state = "unhealthy"
+	case a.ClientStatus == cluster.ClientComplete:
+		state = "stopped"
+	}
+	return cleanf("%s on %s is %s%s", Target(a.Subject()), a.NodeLabel(), state, troubleSuffix(a))
+}
+
+// deploymentOf is nil if the version has none.
+func deploymentOf(snap *cluster.Snapshot, key cluster.JobKey, version uint64) *cluster.Deployment {
+	for _, d := range snap.JobDeployments(key) {
+		if d.JobVersion == version && d.BelongsTo(snap.Job(key)) {
+			return d
+		}
+	}
+	return nil
+}
+
+// awaitsOperator reports whether a deployment's canaries are healthy, and Nomad will not promote them itself.
+func awaitsOperator(d *cluster.Deployment) bool {
+	isManual := func(g cluster.DeploymentGroup) bool { return g.AwaitsPromotion() && !g.AutoPromote }
+	return whyNotPromotable(d) == "" && slices.ContainsFunc(d.Groups, isManual)
+}
+
+// whyUnplaced gives the scheduler's reason for leaving copies of a job's current version unplaced, or is empty.
+func whyUnplaced(snap *cluster.Snapshot, job *cluster.Job) string {
+	if !job.Type.RunsOnEveryNode() && !hasBlockedEval(snap, job.Key()) {
+		return ""
+	}
+	for _, e := range snap.JobEvals(job.Key()) {
+		if e.ModifyIndex < job.JobModifyIndex {
+			continue
+		}
+		for _, failure := range e.Failures {
+			// A system job is not meant for the nodes that its constraints rule out.
+			if !job.Type.RunsOnEveryNode() || len(failure.Exhausted) > 0 {
+				return cleanf("a copy of group %s cannot be placed: %s", failure.Group, describePlacementFailure(failure))
+			}
+		}
+		if job.Type.RunsOnEveryNode() && e.Status == cluster.EvalComplete {
+			break
+		}
+	}
+	return ""
+}
+
+// whyNotRolledOut says what Nomad has yet to do for a version, or is empty.
+func whyNotRolledOut(snap *cluster.Snapshot, job *cluster.Job, version uint64) string {
+	key := job.Key()
+	copies := liveCopies(snap, key)
+	isCurrent := func(a *cluster.Alloc) bool { return a.JobVersion == version }
+	started := filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool {
+		hasRun := job.Type.IsBatch() && hasCompleted(a) && a.CreateIndex >= job.CreateIndex
+		return isCurrent(a) && (hasRun || isMeantToRun(a) && a.ClientStatus == cluster.ClientRunning)
+	})
+	if slices.ContainsFunc(snap.JobEvals(key), awaitsScheduler) {
+		return "waiting for the scheduler"
+	}
+	if why := whyUnplaced(snap, job); why != "" {
+		return why
+	}
+	for _, g := range job.Spec.Groups {
+		group := groupKey{job: key, name: g.Name}
+		have := len(filter(started, group.holds))
+		want := g.Count
+		if job.Type.RunsOnEveryNode() {
+			want = max(len(filter(copies, group.holds)), have)
+		}
+		if have != want {
+			return cleanf("%d of %s of %s running at version %d", have, human.Count(want, "copy"), group, version)
+		}
+	}
+	if job.Type.RunsOnEveryNode() && len(started) == 0 {
+		return "no node runs a copy"
+	}
+	if old := slices.DeleteFunc(copies, isCurrent); len(old) > 0 {
+		return "still at an older version: " + listAllocs(old)
+	}
+	if stopping := filter(snap.JobAllocs(key), isShuttingDown); len(stopping) > 0 {
+		return "still stopping: " + listAllocs(stopping)
+	}
+	if d := deploymentOf(snap, key, version); d != nil && d.IsActive() {
+		return cleanf("its deployment is %s", d.Status)
+	}
+	return ""
+}
+
+// promoteVersion promotes the canaries of a version that this run has submitted, if it has any.
+func (s *stepRun) promoteVersion(ctx context.Context) error {
+	var d *cluster.Deployment
+	w := &rolloutWait{stepRun: s}
+	err := w.poll(ctx, func(snap *cluster.Snapshot) (bool, error) {
+		d = deploymentOf(snap, s.jobKey(), s.Args.Version)
+		switch {
+		case slices.ContainsFunc(snap.JobEvals(s.jobKey()), awaitsScheduler):
+			s.setDetail("waiting for the scheduler")
+			return false, nil
+		case d == nil || !slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion):
+			return false, stepSkipped("it needs none")
+		case whyNotPromotable(d) != "":
+			s.setDetail("%s", whyNotPromotable(d))
+			return false, nil
+		}
+		missing, err := s.readNotServing(ctx, filter(unpromotedCanaries(snap, d), isMeantToRun), noSince)
+		if len(missing) > 0 {
+			s.setDetail("not serving yet: %s", shortList(mapSlice(missing, copyState.describe)))
+		}
+		return len(missing) == 0, err
+	})
+	if err != nil {
+		return err
+	}
+	s.setDetail("its canaries serve")
+	return promoteUpdate.send(ctx, s, d.ID)
+}
