@@ -67,7 +67,10 @@ func (d *diagnosis) explainLastFailure(f *Finding, a *cluster.Alloc) string {
 		f.addCause(1, "%s %s", a.QualifiedName(), d.describeEnd(a))
 		advice := d.adviseOnEndedCopy(a)
 		f.Fix = allocStatusFix(a, cmp.Or(advice.change, "read why "+a.Name+" ended"))
-		return cmp.Or(advice.summary, "a failure")
+		if endedByItself(a) {
+			return cmp.Or(advice.summary, "a copy ended by itself")
+		}
+		return "a failure"
 	}
 	f.addCause(1, "task %s of %s failed on %s %s: %s",
 		failure.Task.Name, a.QualifiedName(), a.NodeLabel(), d.agoText(failure.Event.Time), failure.Detail())

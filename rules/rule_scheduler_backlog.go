@@ -9,10 +9,14 @@ import (
 // SchedulerBacklog reports that nothing is being scheduled, or not fast enough.
 const SchedulerBacklog Rule = "scheduler-backlog"
 
+// redeliveryDelay is how long the leader waits for a scheduler that has taken an
+// evaluation. A server that restarts can take one with it, even just after it has gone.
+const redeliveryDelay = time.Minute
+
 var schedulerBacklogRule = Definition{
 	Rule:  SchedulerBacklog,
 	Title: "scheduler backlog",
-	Wait:  time.Minute,
+	Wait:  redeliveryDelay + 30*time.Second,
 	newChecks: func(d *diagnosis) checks {
 		c := &schedulerBacklogCheck{diagnosis: d, countByTrigger: map[string]int{}, countByJob: map[string]int{}}
 		return checks{job: c.countQueued, cluster: c.checkTotal}
@@ -71,5 +75,8 @@ func (c *schedulerBacklogCheck) checkTotal() {
 	if c.count > 0 {
 		f.addCause(0, "%s for a scheduler, the oldest for %s", waiting, c.ageText(c.oldest))
 		f.addCause(1, "mostly triggered by %s, for %s", namesByCount(c.countByTrigger)[0], topCountsText(c.countByJob))
+	}
+	if f.IsWithinWait {
+		f.addCause(1, "if a server has just restarted, Nomad hands out again after %s what its schedulers held", human.Duration(redeliveryDelay))
 	}
 }

@@ -22,6 +22,7 @@ func TestSchedulerBacklog(t *testing.T) {
 			cure: func(w *world) { w.evals = nil },
 		},
 		{name: "info within its wait", setup: func(w *world) { w.eval(w.web, cluster.EvalPending, 10*second) }, want: Info},
+		{name: "one that a restarted server held", setup: func(w *world) { w.eval(w.web, cluster.EvalPending, 65*second) }, want: Info, contains: words("restarted")},
 		{name: "not one that has just come", setup: func(w *world) { w.eval(w.web, cluster.EvalPending, second) }},
 		{name: "not a delayed reschedule", setup: func(w *world) { w.eval(w.web, cluster.EvalPending, hour).WaitUntil = now.Add(minute) }},
 		{name: "not a blocked one", setup: func(w *world) { w.blockedJob("db", 9000) }},
