@@ -12,9 +12,12 @@ import (
 )
 
 // A plan for a whole fleet has thousands of steps. This file prints the lists that grow
-// with it: in full up to longestFullList entries, and past that without what repeats.
-// -json and the audit log hold everything.
-const longestFullList = 40
+// with it, without what repeats. -json and the audit log hold everything.
+const (
+	longestFullPlan  = 11 // steps
+	longestFullList  = 40 // steps that were done, or verdicts
+	maxCommandsShown = 10
+)
 
 // stepGroup is the steps from first to last, which are all of one target.
 type stepGroup struct {
@@ -52,6 +55,27 @@ func (p *actionPrinter) printSteps(steps []actions.Step) {
 	}
 }
 
+// printCommands prints the first nomad commands of the steps that printSteps spells out.
+func (p *actionPrinter) printCommands(plan *actions.Plan) {
+	var spelledOut actions.Plan
+	for _, group := range groupSteps(plan.Steps) {
+		if group.sameAs == "" {
+			spelledOut.Steps = append(spelledOut.Steps, plan.Steps[group.first:group.last+1]...)
+		}
+	}
+	commands := spelledOut.Commands()
+	commands = commands[:min(len(commands), maxCommandsShown)]
+	if len(commands) > 0 {
+		p.println("\nNearest nomad commands")
+	}
+	for _, command := range commands {
+		p.println("  " + command)
+	}
+	if more := len(plan.Commands()) - len(commands); more > 0 {
+		p.println(fmt.Sprintf("  and %d more", more))
+	}
+}
+
 func groupSteps(steps []actions.Step) []stepGroup {
 	var groups []stepGroup
 	nodeByWording := map[string]string{}
@@ -61,7 +85,7 @@ func groupSteps(steps []actions.Step) []stepGroup {
 		for group.last+1 < len(steps) && steps[group.last+1].Target == target {
 			group.last++
 		}
-		if len(steps) > longestFullList && target.Kind == cluster.KindNode && group.last > first {
+		if len(steps) > longestFullPlan && target.Kind == cluster.KindNode && group.last > first {
 			wording := wordingWithoutTarget(steps[first : group.last+1])
 			group.sameAs = nodeByWording[wording]
 			if group.sameAs == "" {

@@ -14,9 +14,6 @@ import (
 	"drover/cluster"
 )
 
-// maxCommandsShown bounds the nomad commands under a plan. -json has them all.
-const maxCommandsShown = 10
-
 // Text is wrapped only on a terminal of at least minWrapWidth columns.
 const (
 	minWrapWidth = 40
@@ -99,15 +96,7 @@ func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway boo
 	}
 	p.printWrapped("", plan.Title+", at "+cluster.Clean(address))
 	p.printSteps(plan.Steps)
-	if commands := plan.Commands(); len(commands) > 0 {
-		p.println("\nNearest nomad commands")
-		for _, command := range commands[:min(len(commands), maxCommandsShown)] {
-			p.println("  " + command)
-		}
-		if more := len(commands) - maxCommandsShown; more > 0 {
-			p.println(fmt.Sprintf("  and %d more", more))
-		}
-	}
+	p.printCommands(plan)
 	changes := plan.Changes
 	if p.terminal != nil {
 		changes = plan.ChangesWithValues

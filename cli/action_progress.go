@@ -26,13 +26,13 @@ const stoppingNotice = "\nStopping. Nothing new is begun."
 func (p *actionPrinter) printProgress(ctx context.Context, run *actions.Run) {
 	display := p.newProgressDisplay()
 	for progress := run.Latest(); ; {
+		if ctx.Err() != nil && !progress.IsFinished() {
+			display.stop()
+			ctx = context.WithoutCancel(ctx)
+		}
 		display.show(progress, time.Now())
 		if progress.IsFinished() {
 			return
-		}
-		if ctx.Err() != nil {
-			display.stop()
-			ctx = context.WithoutCancel(ctx)
 		}
 		waitCtx, cancel := context.WithTimeout(ctx, refreshInterval)
 		progress = run.Next(waitCtx, progress)

@@ -124,7 +124,7 @@ func TestAFleetsPlanAndVerdictsStayShort(t *testing.T) {
 			deadline = "5m"
 		}
 		steps = append(steps,
-			actions.Step{Target: node, Summary: fmt.Sprintf("drain %s in %s", node, deadline)},
+			actions.Step{Target: node, Summary: fmt.Sprintf("drain %s in %s", node, deadline), Command: "drain " + node.Name},
 			actions.Step{Target: node, Summary: fmt.Sprintf("wait for %s, %d of %d", node.Name, n+1, nodes)})
 		verdicts = append(verdicts,
 			actions.Verdict{Question: "safe", Target: node, Answer: cluster.Yes, Reason: "empty"},
@@ -134,6 +134,7 @@ func TestAFleetsPlanAndVerdictsStayShort(t *testing.T) {
 	var out strings.Builder
 	printer := &actionPrinter{out: &out}
 	printer.printSteps(steps)
+	printer.printCommands(&actions.Plan{Steps: steps})
 	printer.printVerdicts(verdicts)
 	expectOutput(t, &out,
 		"Steps",
@@ -143,6 +144,11 @@ func TestAFleetsPlanAndVerdictsStayShort(t *testing.T) {
 		"   5. drain C (00000002) in 5m",
 		"   6. wait for C, 3 of 21",
 		"   7. as for A, up to step 42: D, E, F, G, H, I, J, K, L, M, N, O, P, Q, R, S, T and U",
+		"",
+		"Nearest nomad commands",
+		"  drain A",
+		"  drain C",
+		"  and 19 more",
 		"A, B, C, D, E, F, G, H, I, J, K, L, M, N, O, P, Q, R, S, T and U: safe: yes, empty",
 		"A, B, D, E, F, G, H, I, J, K, L, M, N, O, P, Q, R, S, T and U: moved: yes, in 1h",
 		"C: moved: yes, in 5m")

@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,8 +83,7 @@ func TestASignalEndsAWriteThatNobodyReads(t *testing.T) {
 	t.Parallel()
 	reader, writer, err := os.Pipe()
 	harness.Must(t, err)
-	defer reader.Close()
-	defer writer.Close()
+	t.Cleanup(func() { harness.Must(t, errors.Join(reader.Close(), writer.Close())) })
 	// The pipe is full once a write would wait.
 	fd := int(writer.Fd())
 	harness.Must(t, syscall.SetNonblock(fd, true))

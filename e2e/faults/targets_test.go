@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/hashicorp/nomad/api"
@@ -46,16 +48,20 @@ func TestOnlyTheNamedTargetIsChanged(t *testing.T) {
 	// An unset variable does not widen a purge, and a proxy's 404 does not verify one.
 	d.With("NOMAD_NAMESPACE=staging").Run("cleanup", "-namespace", "", "-purge-jobs", "-yes").Expect(2, "-namespace is empty")
 	proxy := harness.NewProxy(t, c.Addr)
-	screen := d.Open(100, 40, "cleanup", "kept", "-purge-jobs", "-address", proxy.URL, "-timeout", "3s")
+	screen := d.Open(100, 40, "cleanup", "kept", "-purge-jobs", "-address", proxy.URL)
 	screen.Await("[y/N]")
 	proxy.Fail("/", http.StatusNotFound, "404 page not found")
 	screen.Type("y\n")
+	screen.Await("still trying")
+	screen.Press("ctrl+c")
 	if code := screen.Wait(); code != 1 || !areAllThere() {
 		screen.Fatalf("exit %d, and the jobs left are %q", code, deadJobs())
 	}
 
-	// A line that a crash cut short spoils no other.
 	auditPath := filepath.Join(d.StateDir, "drover", "audit.jsonl")
+	expectSecondSignalToEndAPurge(t, c, d, auditPath)
+
+	// A line that a crash cut short spoils no other.
 	const cutLine = `{"v":1,"ti`
 	harness.Must(t, os.WriteFile(auditPath, []byte(cutLine), 0o600))
 	d.Run("cleanup", "-namespace", "staging", "-purge-jobs", "-yes").Expect(0, "cannot stop or purge a job whose ID ends in /scale")
@@ -82,4 +88,28 @@ func TestOnlyTheNamedTargetIsChanged(t *testing.T) {
 	if slices.Contains(deadJobs(), "kept") {
 		t.Errorf("%s: %v\n%s", report.Plan.Steps[0].Command, err, out)
 	}
+}
+
+// expectSecondSignalToEndAPurge signals drover while a proxy holds back its call.
+func expectSecondSignalToEndAPurge(t *testing.T, c *harness.Cluster, d *harness.Drover, auditPath string) {
+	t.Helper()
+	proxy := harness.NewProxy(t, c.Addr)
+	var isHeld atomic.Bool
+	proxy.Answer("/v1/job/kept", func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodDelete {
+			proxy.Forward(w, r)
+			return
+		}
+		isHeld.Store(true)
+		<-r.Context().Done()
+	})
+	p := d.Start("cleanup", "kept", "-purge-jobs", "-yes", "-address", proxy.URL)
+	harness.Await(t, "the call", isHeld.Load)
+	harness.Await(t, "drover to end", func() bool {
+		return !p.IsRunning() || syscall.Kill(p.PID(), syscall.SIGTERM) != nil
+	})
+	p.Wait().Expect(-1)
+	audit, err := os.ReadFile(auditPath)
+	harness.Must(t, err)
+	expectCount(t, string(audit), "drover was ended during this step", 1)
 }
