@@ -104,6 +104,8 @@ func emptiesNodes(a *action) bool { return len(a.nodes) > 0 }
 
 func changesSomething(a *action) bool { return a.writes > 0 }
 
+func stopsCopiesOfWeb(a *action) bool { return changesSomething(a) && a.jobs[0].name == web.name }
+
 // stopAndAwaitEnd stops a job, and waits until its node has reported the end.
 func (r *run) stopAndAwaitEnd(spec jobSpec) {
 	r.c.Stop(r.job(spec))

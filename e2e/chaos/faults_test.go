@@ -33,7 +33,8 @@ var errNoTarget = errors.New("there is nothing to strike")
 var faults = []*fault{
 	{name: "a copy crashes", strike: crashCopy},
 	{name: "a copy fails for good", weight: 2, strike: breakCopy},
-	{name: "a copy turns sick", weight: 5, strike: sickenCopy},
+	{name: "a copy turns sick", weight: 3, strike: sickenCopy},
+	{name: "all copies but one turn sick", weight: 5, fits: stopsCopiesOfWeb, strike: sickenAllButOne},
 	{name: "new copies are sick", strike: sickenNewCopies},
 	{name: "a job is updated", strike: updateJob},
 	{name: "a job is purged", weight: 2, strike: purgeJob},
@@ -112,6 +113,27 @@ func sickenCopy(r *run, d dice) error {
 		return err
 	}
 	return r.raiseFlag(sickFlag+victim.alloc, long)
+}
+
+// sickenAllButOne spares the first copy of web or its last, one of which drover
+// is likely to stop next.
+func sickenAllButOne(r *run, d dice) error {
+	copies := r.observe().where(func(c copyState) bool { return c.job == r.jobID(web) })
+	if len(copies) == 0 {
+		return errNoTarget
+	}
+	spared := copies[0]
+	if r.moment.writes > 0 && pick(d, "last", true, true, false) {
+		spared = copies[len(copies)-1]
+	}
+	r.notef("  it spares %v", spared)
+	var err error
+	for _, c := range copies {
+		if c.alloc != spared.alloc {
+			err = errors.Join(err, r.raiseFlag(sickFlag+c.alloc, long))
+		}
+	}
+	return err
 }
 
 func sickenNewCopies(r *run, _ dice) error {

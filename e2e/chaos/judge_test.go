@@ -74,6 +74,7 @@ func (r *run) judge(a *attempt, truth state, c claim, ch charge) {
 	ch.text += " " + problem
 	since := lastLookBegan(a.requests, a.approved, r.holds)
 	if r.hasHadFault() && isExcused(c, r.witness.samplesSince(since), a.wasToldOf) {
+		r.excused++
 		r.notef("excused, as Nomad had not shown it when drover's last look began at %s: %s", timeOfDay(since), ch.text)
 		return
 	}

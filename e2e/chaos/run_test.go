@@ -46,6 +46,7 @@ type run struct {
 	moment   moment
 	pending  []*strike
 	struck   int
+	excused  int
 	holds    []interval
 	lie      lie
 
@@ -270,7 +271,7 @@ func (r *run) notef(format string, args ...any) {
 func (r *run) report() {
 	summary := fmt.Sprintf("seed %d: %v", r.seed, r.script)
 	if a := r.currentAttempt(); a != nil {
-		summary += fmt.Sprintf(": %d struck, exit %d", r.struck, a.result.Code)
+		summary += fmt.Sprintf(": %d struck, %d excused, exit %d", r.struck, r.excused, a.result.Code)
 	}
 	r.t.Log(summary)
 	if !r.t.Failed() && os.Getenv(timelineEnv) == "" {
