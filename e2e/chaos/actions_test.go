@@ -16,6 +16,8 @@ type action struct {
 	stage func(*run)
 	// args is the command line. The name of one of jobs stands for its ID.
 	args string
+	// moreArgs, if set, gives those that differ from run to run.
+	moreArgs func(*run) []string
 	// nodes are those that the action empties.
 	nodes []string
 	// drain, if set, is how somebody else drains nodes: at the start, and after a reopening.
@@ -33,58 +35,60 @@ var (
 	forced   = new(-time.Second)
 )
 
-var actions = []*action{
+var actions = slices.Concat(allocAndNodeActions, jobActions, rollActions)
+
+var allocAndNodeActions = []*action{
 	{
 		name: "restart", jobs: []jobSpec{web}, args: "restart web -yes",
-		writes: 2, requests: 18, promises: restarted,
+		writes: 2, requests: 36, promises: restarted,
 	},
 	{
 		name: "restart in batches", jobs: []jobSpec{webOf3}, args: "restart web -yes -batch 2",
-		writes: 3, requests: 18, promises: restarted,
+		writes: 3, requests: 36, promises: restarted,
 	},
 	{
 		name: "restart in place", jobs: []jobSpec{web}, args: "restart web -yes -mode in-place -settle 100ms",
-		writes: 2, requests: 12, promises: restarted,
+		writes: 2, requests: 30, promises: restarted,
 	},
 	{
 		name: "restart three in place", jobs: []jobSpec{webOf3}, args: "restart web -yes -mode in-place -settle 1s",
-		writes: 3, requests: 12, promises: restarted,
+		writes: 3, requests: 30, promises: restarted,
 	},
 	{
 		name: "drain", jobs: []jobSpec{web, db}, args: "drain c1 -yes", nodes: firstNode,
-		writes: 1, requests: 40, promises: drained,
+		writes: 1, requests: 60, promises: drained,
 	},
 	{
 		name: "drain by force", jobs: []jobSpec{web, db}, args: "drain c1 -yes -force", nodes: firstNode,
-		writes: 1, requests: 40, promises: drained,
+		writes: 1, requests: 60, promises: drained,
 	},
 	{
 		name: "drain with a system job", jobs: []jobSpec{web, shipper}, args: "drain c1 -yes -no-deadline",
-		nodes: firstNode, writes: 1, requests: 30, promises: drained,
+		nodes: firstNode, writes: 1, requests: 50, promises: drained,
 	},
 	{
 		name: "drain but for system jobs", jobs: []jobSpec{db, shipper}, args: "drain c1 -yes -ignore-system",
-		nodes: firstNode, writes: 1, requests: 30, promises: drained,
+		nodes: firstNode, writes: 1, requests: 50, promises: drained,
 	},
 	{
 		name: "drain with batch work", jobs: []jobSpec{web, backup, sweep}, args: "drain c1 -yes", nodes: firstNode,
-		writes: 1, requests: 30, promises: drained,
+		writes: 1, requests: 50, promises: drained,
 	},
 	{
 		name: "drain two nodes", jobs: []jobSpec{web}, args: "drain c1 c2 -yes", nodes: []string{"c1", "c2"},
-		writes: 2, requests: 30, promises: drained,
+		writes: 2, requests: 50, promises: drained,
 	},
 	{
 		name: "wait", jobs: []jobSpec{db, web}, args: "wait c1", nodes: firstNode, drain: inAnHour,
-		requests: 30, promises: safeToPowerOff,
+		requests: 50, promises: safeToPowerOff,
 	},
 	{
 		name: "wait after a forced drain", jobs: []jobSpec{db, shipper}, args: "wait c1", nodes: firstNode,
-		drain: forced, requests: 30, promises: safeToPowerOff,
+		drain: forced, requests: 50, promises: safeToPowerOff,
 	},
 	{
 		name: "wait while a disk waits", jobs: []jobSpec{db}, stage: freezeSecondNode, args: "wait c1", nodes: firstNode,
-		drain: forced, requests: 30, promises: safeToPowerOff,
+		drain: forced, requests: 50, promises: safeToPowerOff,
 	},
 	{
 		name: "cleanup", jobs: []jobSpec{slow, retired}, stage: stopBoth, args: "cleanup -yes -purge-jobs",
@@ -153,14 +157,16 @@ func restarted(r *run, a *attempt) []claim {
 	return claims
 }
 
-func safeToPowerOff(r *run, _ *attempt) []claim {
+func safeToPowerOff(r *run, _ *attempt) []claim { return r.isSafeToPowerOff(r.action.nodes) }
+
+func (r *run) isSafeToPowerOff(nodes []string) []claim {
 	leftRunning := ""
 	if slices.Contains(r.args(), "-ignore-system") {
 		leftRunning = r.jobID(shipper)
 	}
-	isOnNodes := func(_ state, d directory) bool { return slices.Contains(r.action.nodes, d.node) }
+	isOnNodes := func(_ state, d directory) bool { return slices.Contains(nodes, d.node) }
 	claims := []claim{sparesDisk(r.jobID(db), isOnNodes)}
-	for _, node := range r.action.nodes {
+	for _, node := range nodes {
 		claims = append(claims, runsNothing(node, leftRunning), isClosed(node))
 	}
 	return claims

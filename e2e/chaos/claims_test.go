@@ -57,6 +57,15 @@ func unlessPurged(job string, otherwise claim) claim {
 	}
 }
 
+func unlessUpdated(job string, otherwise claim) claim {
+	return func(s state) string {
+		if s.isUpdated[job] {
+			return ""
+		}
+		return otherwise(s)
+	}
+}
+
 func hasNoDirectory(alloc string) claim {
 	return func(s state) string {
 		isThere := slices.ContainsFunc(s.directories, func(d directory) bool { return d.alloc == alloc })

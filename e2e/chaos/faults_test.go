@@ -40,7 +40,7 @@ var faults = []*fault{
 	{name: "a job is purged", weight: 2, strike: purgeJob},
 	{name: "new work arrives", fits: emptiesNodes, strike: submitNewcomer},
 	{name: "a node is reopened", weight: 3, fits: emptiesNodes, strike: reopenNode},
-	{name: "somebody drains c2", strike: func(r *run, _ dice) error { return r.drain("c2", *inAnHour) }},
+	{name: "somebody drains c2", strike: drainSecondNode},
 	{name: "a client is killed", strike: disableClient(killAgent)},
 	{name: "a client is frozen", strike: disableClient((*sandbox.Agent).Freeze)},
 	{name: "the leader is killed", strike: disableLeader(killAgent)},
@@ -61,9 +61,9 @@ const (
 	long = 10 * time.Second
 )
 
-// pickCopy chooses a process of a service.
+// pickCopy chooses a process of a service, or of batch work if that is all there is.
 func (r *run) pickCopy(d dice) (copyState, error) {
-	copies := slices.DeleteFunc(r.observe().copies, func(c copyState) bool { return !c.hasPort })
+	copies := r.observe().where(func(c copyState) bool { return c.hasPort || c.job == r.jobID(report) })
 	if len(copies) == 0 {
 		return copyState{}, errNoTarget
 	}
@@ -145,7 +145,8 @@ func updateJob(r *run, _ dice) error {
 	if r.readRecords().isPurged[r.jobID(spec)] {
 		return errNoTarget
 	}
-	spec.version++
+	spec.version = othersVersion
+	r.record(func(known *records) { known.isUpdated[r.jobID(spec)] = true })
 	return r.change(func(ctx context.Context) error { return r.c.Cluster.Submit(ctx, r.job(spec)) })
 }
 
@@ -170,6 +171,11 @@ func (r *run) purge(job string) error {
 func (r *run) drain(node string, deadline time.Duration) error {
 	r.record(func(known *records) { known.isClosed[node] = true })
 	return r.change(func(ctx context.Context) error { return r.c.Cluster.Drain(ctx, node, deadline) })
+}
+
+func drainSecondNode(r *run, _ dice) error {
+	r.wasSecondNodeDrained = true
+	return r.drain("c2", *inAnHour)
 }
 
 func (r *run) reopen(node string) error {
@@ -222,15 +228,20 @@ func disableLeader(how func(*sandbox.Agent) error) func(*run, dice) error {
 
 // disable kills or freezes an agent, and brings it back later.
 func (r *run) disable(agent *sandbox.Agent, how func(*sandbox.Agent) error, lasts time.Duration) error {
+	r.record(func(*records) {
+		r.wasDisabled[agent.Name] = true
+		r.isClusterHarmed = true
+	})
+	return r.takeOut(agent, how, lasts)
+}
+
+// takeOut is disable for an absence that is no fault.
+func (r *run) takeOut(agent *sandbox.Agent, how func(*sandbox.Agent) error, lasts time.Duration) error {
 	if r.readRecords().isDisabled[agent.Name] {
 		return errNoTarget
 	}
 	r.notef("  %s is out for %v", agent.Name, lasts)
-	r.record(func(known *records) {
-		known.isDisabled[agent.Name] = true
-		r.wasDisabled[agent.Name] = true
-		r.isClusterHarmed = true
-	})
+	r.record(func(known *records) { known.isDisabled[agent.Name] = true })
 	err := how(agent)
 	r.undoAfter(lasts, agent.Name+" is back", func() error {
 		defer r.record(func(known *records) { known.isDisabled[agent.Name] = false })

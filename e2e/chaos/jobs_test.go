@@ -19,6 +19,7 @@ const (
 	sickNewFlag   = "sick-new-"   // processes of this job that start from now on answer 503
 	brokenFlag    = "broken-"     // this allocation exits as soon as it starts
 	portTakenFlag = "port-taken-" // a task of this job found its port in use
+	finishedFlag  = "finished-"   // this allocation has done its batch work
 )
 
 // taskScript is every task. It listens a moment after its start, stops listening
@@ -35,7 +36,11 @@ $SIG{PIPE} = "IGNORE";
 $SIG{INT} = $SIG{TERM} = sub { close SERVER; pause $ENV{LINGER}; exit 0 };
 my $disk = "$ENV{NOMAD_ALLOC_DIR}/data/origin";
 if ($ENV{DISK} and not -e $disk) { open my $file, ">", $disk; print $file $alloc }
-unless ($ENV{NOMAD_PORT_http}) { sleep($ENV{LIFETIME} || 86400); exit 0 }
+unless ($ENV{NOMAD_PORT_http}) {
+  sleep($ENV{LIFETIME} || 86400);
+  open my $file, ">", flag "` + finishedFlag + `$alloc";
+  exit 0;
+}
 pause 0.3;
 socket SERVER, PF_INET, SOCK_STREAM, 0;
 setsockopt SERVER, SOL_SOCKET, SO_REUSEADDR, 1;
@@ -48,7 +53,7 @@ while (accept my $client, SERVER) {
   while (my $line = <$client>) { last if $line eq "\r\n" }
   my $isSick = (-e flag "` + sickFlag + `$alloc") || ($isNew && -e flag "` + sickNewFlag + `$job");
   print $client "HTTP/1.0 ", ($isSick ? "503 Sick" : "200 OK"), "\r\n\r\n$alloc";
-}' ` + processMarker + ` "$NOMAD_JOB_NAME" "$NOMAD_ALLOC_ID" "$NOMAD_ALLOC_NAME" "$NODE" "$NOMAD_ADDR_http"`
+}' ` + processMarker + ` "$NOMAD_JOB_NAME" "$NOMAD_ALLOC_ID" "$NOMAD_ALLOC_NAME" "$NODE" "$NOMAD_ADDR_http" "$VERSION"`
 
 // jobSpec is a job that a run may have. Its ID is its name and the run's number.
 type jobSpec struct {
@@ -62,9 +67,20 @@ type jobSpec struct {
 	// linger is how long a process outlives its stop signal, and lifetime how long batch work runs.
 	linger, lifetime time.Duration
 	shutdownDelay    time.Duration
-	// version changes the job so that every copy is replaced.
-	version int
+	// version changes the job so that every copy is replaced. Without one, a
+	// service has no deployment, which would take seconds to end.
+	version string
+	// atOnce is the deployment's max_parallel, if that is not 1.
+	atOnce, canaries int
 }
+
+// The versions of a job.
+const (
+	oldVersion = "old"
+	newVersion = "new"
+	// othersVersion is what somebody else submits meanwhile.
+	othersVersion = "others"
+)
 
 var (
 	web      = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond}
@@ -76,6 +92,9 @@ var (
 	retired  = jobSpec{name: "retired"}
 	slow     = jobSpec{name: "slow", shutdownDelay: 4 * time.Second}
 	newcomer = jobSpec{name: "newcomer", linger: 300 * time.Millisecond}
+	report   = jobSpec{name: "report", jobType: api.JobTypeBatch, lifetime: 2 * time.Second}
+	slowWeb  = jobSpec{name: "web", count: 2, linger: time.Second, shutdownDelay: 2 * time.Second}
+	oldWeb   = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond, version: oldVersion}
 )
 
 func (r *run) jobID(spec jobSpec) string { return spec.name + r.jobSuffix }
@@ -88,7 +107,7 @@ func (r *run) job(spec jobSpec) sandbox.Job {
 			"NODE":     "${node.unique.name}",
 			"LINGER":   fmt.Sprint(spec.linger.Seconds()),
 			"LIFETIME": fmt.Sprint(spec.lifetime.Seconds()),
-			"VERSION":  fmt.Sprint(spec.version),
+			"VERSION":  spec.version,
 		},
 		Restart: &api.RestartPolicy{Attempts: new(1), Delay: new(time.Second), Mode: new("fail")},
 		Edit:    spec.edit,
@@ -118,9 +137,10 @@ func (spec jobSpec) edit(job *api.Job) {
 		group.EphemeralDisk.Sticky = new(true)
 	}
 	if spec.jobType == "" {
-		if spec.version == 0 {
-			// That does without a deployment, which would take seconds to end.
-			group.Update.MaxParallel = new(0)
+		group.Update.MaxParallel = new(0)
+		if spec.version != "" {
+			group.Update.MaxParallel = new(max(spec.atOnce, 1))
+			group.Update.Canary = new(spec.canaries)
 		}
 		group.Update.MinHealthyTime = new(100 * time.Millisecond)
 		group.Migrate.MinHealthyTime = group.Update.MinHealthyTime

@@ -8,11 +8,27 @@ import (
 	"time"
 )
 
-// charge is a claim that was false in truth, and that nothing excuses.
+// charge is a claim that was false in truth.
 type charge struct {
 	text string
 	// unlessWarnedOf names a job. The charge falls if the plan warned of a gap in it.
 	unlessWarnedOf string
+	// isExcused means that drover could not have known.
+	isExcused bool
+}
+
+// settleCharges waits for the end of an attempt, when its whole plan has been read.
+func (r *run) settleCharges(a *attempt) {
+	for _, ch := range a.charges {
+		switch {
+		case ch.unlessWarnedOf != "" && a.hasWarnedOfGap(ch.unlessWarnedOf):
+		case ch.isExcused:
+			r.excused++
+			r.notef("excused, as Nomad had not shown it in time: %s", ch.text)
+		default:
+			r.t.Error(ch.text)
+		}
+	}
 }
 
 // judgeWrite runs while the proxy holds the write back, so the write has had no effect yet.
@@ -52,6 +68,11 @@ func (r *run) judgeExit(a *attempt, truth state) {
 		} else if a.result.Code != 1 {
 			r.t.Errorf("drover exited %d, which is neither a success nor an orderly failure", a.result.Code)
 		}
+		for _, match := range safeVerdict.FindAllStringSubmatch(a.result.Stdout, -1) {
+			for _, promised := range r.isSafeToPowerOff(match[1:]) {
+				r.judge(a, truth, promised, charge{text: "drover called " + match[1] + " safe to power off, but"})
+			}
+		}
 		return
 	}
 	for _, promised := range r.action.promises(r, a) {
@@ -64,8 +85,8 @@ func (r *run) judgeExit(a *attempt, truth state) {
 	}
 }
 
-// judge charges drover with a claim that is false in truth, unless a fault has struck
-// and Nomad still bore the claim out at some time in drover's last look.
+// judge charges drover with a claim that is false in truth. It is excused if a fault has
+// struck, and Nomad still bore the claim out at some time in drover's last look.
 func (r *run) judge(a *attempt, truth state, c claim, ch charge) {
 	problem := c(truth)
 	if problem == "" {
@@ -73,11 +94,7 @@ func (r *run) judge(a *attempt, truth state, c claim, ch charge) {
 	}
 	ch.text += " " + problem
 	since := lastLookBegan(a.requests, a.approved, r.holds)
-	if r.hasHadFault() && isExcused(c, r.witness.samplesSince(since), a.wasToldOf) {
-		r.excused++
-		r.notef("excused, as Nomad had not shown it when drover's last look began at %s: %s", timeOfDay(since), ch.text)
-		return
-	}
+	ch.isExcused = r.hasHadFault() && isExcused(c, r.witness.samplesSince(since), a.wasToldOf)
 	ch.text = fmt.Sprintf("%s (at %s; its last look began at %s)", ch.text, timeOfDay(truth.began), timeOfDay(since))
 	a.charges = append(a.charges, ch)
 }
@@ -140,7 +157,8 @@ func lastLookBegan(requests []request, approved time.Time, holds []interval) tim
 var (
 	// progressLine is the first thing that drover prints after its plan.
 	progressLine = regexp.MustCompile(`(?m)^\d\d:\d\d:\d\d `)
-	gapWarning   = regexp.MustCompile(`\bgap\b`)
+	gapWarning   = regexp.MustCompile(`\bgap\b|is down until`)
+	safeVerdict  = regexp.MustCompile(`(?m)^(c\d) .*: safe to power off: yes`)
 )
 
 // planSection returns the lines under a heading of the plan that drover printed.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,26 +25,37 @@ type state struct {
 	copies       []copyState
 	// directories are those of allocations, on any node.
 	directories []directory
+	// finished lists the allocations that have done their batch work.
+	finished []string
 	records
 }
 
 // records is what the test has itself done, or seen drover send. The keys are
 // the names of nodes, jobs and agents.
 type records struct {
-	isClosed, isPurged, isDisabled map[string]bool
+	isClosed, isPurged, isUpdated, isDisabled, isMaintained map[string]bool
+}
+
+func newRecords() records {
+	return records{
+		isClosed: map[string]bool{}, isPurged: map[string]bool{}, isUpdated: map[string]bool{},
+		isDisabled: map[string]bool{}, isMaintained: map[string]bool{},
+	}
 }
 
 func (known records) clone() records {
 	return records{
-		isClosed:   maps.Clone(known.isClosed),
-		isPurged:   maps.Clone(known.isPurged),
-		isDisabled: maps.Clone(known.isDisabled),
+		isClosed:     maps.Clone(known.isClosed),
+		isPurged:     maps.Clone(known.isPurged),
+		isUpdated:    maps.Clone(known.isUpdated),
+		isDisabled:   maps.Clone(known.isDisabled),
+		isMaintained: maps.Clone(known.isMaintained),
 	}
 }
 
 // copyState is a process, or an allocation that by Nomad's account may have one.
 type copyState struct {
-	job, alloc, name, node string
+	job, alloc, name, node, version string
 	// started is, for a process, when the test first saw it.
 	started         time.Time
 	hasPort, serves bool
@@ -59,6 +71,9 @@ type copyState struct {
 
 func (c copyState) String() string {
 	text := fmt.Sprintf("%s %.8s on %s", c.name, c.alloc, c.node)
+	if c.version != "" {
+		text += " at " + c.version
+	}
 	switch {
 	case c.hasVanished:
 		return text + " (vanished)"
@@ -68,6 +83,13 @@ func (c copyState) String() string {
 		return text + " (not serving)"
 	}
 	return text
+}
+
+// index is the number in the copy's name.
+func (c copyState) index() int {
+	_, text, _ := strings.Cut(strings.TrimSuffix(c.name, "]"), "[")
+	index, _ := strconv.Atoi(text)
+	return index
 }
 
 type directory struct {
@@ -83,6 +105,7 @@ func (r *run) observe() state {
 		s.copies[i].serves = c.hasPort && answersOK(c)
 	}
 	s.directories = r.readDirectories()
+	s.finished = r.readFinished()
 	s.records = r.readRecords()
 	s.ended = time.Now()
 	return s
@@ -100,12 +123,12 @@ func (r *run) readProcesses() []copyState {
 		commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
 		_, tail, _ := strings.Cut(string(commandLine), "\x00"+processMarker+"\x00")
 		args := strings.Split(tail, "\x00")
-		if len(args) < 5 || !strings.HasSuffix(args[0], r.jobSuffix) {
+		if len(args) < 6 || !strings.HasSuffix(args[0], r.jobSuffix) {
 			continue
 		}
 		firstSeen, _ := r.firstSeen.LoadOrStore(pid, time.Now())
 		copies = append(copies, copyState{
-			job: args[0], alloc: args[1], name: args[2], node: args[3], addr: args[4],
+			job: args[0], alloc: args[1], name: args[2], node: args[3], addr: args[4], version: args[5],
 			hasPort: args[4] != "", pid: pid, started: firstSeen.(time.Time),
 		})
 	}
@@ -146,6 +169,15 @@ func (r *run) readDirectories() []directory {
 		}
 	}
 	return directories
+}
+
+func (r *run) readFinished() []string {
+	paths, _ := filepath.Glob(r.flagPath(finishedFlag + "*"))
+	var allocs []string
+	for _, path := range paths {
+		allocs = append(allocs, strings.TrimPrefix(filepath.Base(path), finishedFlag))
+	}
+	return allocs
 }
 
 // where keeps the copies for which keep is true.

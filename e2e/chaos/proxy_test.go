@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -27,6 +28,7 @@ func (r *run) startProxies(a *attempt) string {
 	for _, server := range r.c.Servers {
 		proxy := harness.NewProxy(r.t, server.Addr)
 		proxy.Answer("/", func(w http.ResponseWriter, req *http.Request) { r.serve(a, proxy, w, req) })
+		proxy.Answer(maintenancePath, func(_ http.ResponseWriter, req *http.Request) { r.maintain(a, path.Base(req.URL.Path)) })
 		if server == leader {
 			addresses = slices.Insert(addresses, 0, proxy.URL)
 		} else {

@@ -49,6 +49,8 @@ type run struct {
 	excused  int
 	holds    []interval
 	lie      lie
+	// wasSecondNodeDrained is true if that was not drover's doing.
+	wasSecondNodeDrained bool
 
 	mu              sync.Mutex
 	known           records
@@ -79,7 +81,7 @@ func newRun(t *testing.T, c *harness.Cluster, s script, number int) *run {
 	r := &run{
 		script: s, t: t, c: c, jobSuffix: fmt.Sprintf("-%04d", number),
 		pending: slices.Clone(s.strikes), wasDisabled: map[string]bool{},
-		known: records{isClosed: map[string]bool{}, isPurged: map[string]bool{}, isDisabled: map[string]bool{}},
+		known: newRecords(), witness: witness{versions: map[string]string{}},
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	earlier := map[string]bool{}
@@ -102,11 +104,7 @@ func (r *run) play() {
 			r.noteUnplannedHarm(term)
 			r.judgeExit(a, truth)
 		}
-		for _, ch := range a.charges {
-			if ch.unlessWarnedOf == "" || !a.hasWarnedOfGap(ch.unlessWarnedOf) {
-				r.t.Error(ch.text)
-			}
-		}
+		r.settleCharges(a)
 		if !a.wasKilled.Load() {
 			return
 		}
@@ -122,6 +120,9 @@ func (r *run) stage() {
 		r.c.AwaitAllocs(r.job(spec), "all to be up", func(l sandbox.Allocs) bool {
 			return len(l.Where(isUp)) == max(spec.count, 1)
 		})
+		if spec.version != "" {
+			r.c.AwaitDeployed(r.job(spec))
+		}
 	}
 	r.deployed = r.observe()
 	r.takeSample()
@@ -150,7 +151,9 @@ func (r *run) runDrover() *attempt {
 		drover.Prepare = func(cmd *exec.Cmd) { cmd.Path = binary }
 	}
 	a.stateDir = drover.StateDir
+	r.gate.Lock()
 	r.attempts = append(r.attempts, a)
+	r.gate.Unlock()
 	r.notef("drover starts; in truth %v", a.before.copies)
 	a.process = drover.Start(r.args()...)
 	close(a.hasStarted)
@@ -177,6 +180,9 @@ func (r *run) args() []string {
 		if i := slices.Index(args, spec.name); i >= 0 {
 			args[i] = r.jobID(spec)
 		}
+	}
+	if r.action.moreArgs != nil {
+		args = append(args, r.action.moreArgs(r)...)
 	}
 	return args
 }
@@ -224,7 +230,9 @@ func (r *run) undoAfter(lasts time.Duration, what string, undo func() error) {
 }
 
 func (r *run) endFaults() {
+	r.gate.Lock()
 	r.cancel()
+	r.gate.Unlock()
 	r.background.Wait()
 }
 

@@ -54,7 +54,7 @@ func (m moment) String() string {
 
 const (
 	// planningRequests is about how many requests drover makes before its first step.
-	planningRequests = 30
+	planningRequests = 45
 	// pauseTime is long enough for a check to run and for a client to report.
 	pauseTime = 1700 * time.Millisecond
 )

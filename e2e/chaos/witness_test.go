@@ -25,6 +25,8 @@ const (
 type witness struct {
 	mu      sync.Mutex
 	samples []state
+	// versions holds the version of each allocation.
+	versions map[string]string
 }
 
 func (r *run) keepWitnessing(ctx context.Context) {
@@ -63,7 +65,7 @@ func (r *run) takeSample() {
 
 // askNomad also says, of each allocation that Nomad lists, whether it has ended.
 func (r *run) askNomad(ctx context.Context) (s state, hasEnded map[string]bool, err error) {
-	s = state{began: time.Now(), records: r.readRecords(), directories: r.readDirectories()}
+	s = state{began: time.Now(), records: r.readRecords(), directories: r.readDirectories(), finished: r.readFinished()}
 	server := r.c.LiveAPI()
 	nodes, _, err := server.Nodes().List(sandbox.QueryOptions(ctx, ""))
 	if err != nil {
@@ -91,11 +93,28 @@ func (r *run) askNomad(ctx context.Context) (s state, hasEnded map[string]bool, 
 		if err != nil {
 			return s, nil, err
 		}
+		c.version, err = r.askVersion(ctx, a.ID)
+		if err != nil {
+			return s, nil, err
+		}
 		s.copies = append(s.copies, c)
 	}
 	slices.SortFunc(s.copies, func(a, b copyState) int { return strings.Compare(a.name+a.alloc, b.name+b.alloc) })
 	s.ended = time.Now()
 	return s, hasEnded, nil
+}
+
+// askVersion must be called with the witness's lock held.
+func (r *run) askVersion(ctx context.Context, alloc string) (string, error) {
+	if version, isKnown := r.witness.versions[alloc]; isKnown {
+		return version, nil
+	}
+	a, _, err := r.c.LiveAPI().Allocations().Info(alloc, sandbox.QueryOptions(ctx, ""))
+	if err != nil {
+		return "", err
+	}
+	r.witness.versions[alloc] = a.Job.TaskGroups[0].Tasks[0].Env["VERSION"]
+	return r.witness.versions[alloc], nil
 }
 
 func (r *run) askAboutCopy(ctx context.Context, a *api.AllocationListStub, canBeAsked bool) (copyState, error) {

@@ -41,6 +41,11 @@ var writeKinds = []struct {
 	{regexp.MustCompile(`^(?:PUT|POST|GET) /v1/(system|client)/gc$`), collectAll},
 	{regexp.MustCompile(`^DELETE /v1/service/[^/]+/([^/]+)$`), deleteService},
 	{regexp.MustCompile(`^DELETE /v1/job/([^/]+)$`), deleteJob},
+	{regexp.MustCompile(`^(?:PUT|POST) /v1/node/([^/]+)/eligibility$`), updateEligibility},
+	{regexp.MustCompile(`^(?:PUT|POST) /v1/job/([^/]+)/scale$`), scaleJob},
+	{regexp.MustCompile(`^(?:PUT|POST) /v1/job/([^/]+)/revert$`), revertJob},
+	{regexp.MustCompile(`^(?:PUT|POST) /v1/deployment/promote/([^/]+)$`), stopVersion(oldVersion)},
+	{regexp.MustCompile(`^(?:PUT|POST) /v1/deployment/fail/([^/]+)$`), stopVersion(newVersion)},
 }
 
 // isWrite goes by the path too: a collection is a GET, and a job plan stores nothing.
@@ -60,6 +65,21 @@ func (r *run) effectOf(req *http.Request, body []byte) effect {
 	return effect{}
 }
 
+func (r *run) decode(w write, into any) {
+	if err := json.Unmarshal(w.body, into); err != nil {
+		r.t.Errorf("cannot read what drover sent: %v", err)
+	}
+}
+
+func (r *run) nodeName(id string) string {
+	for _, client := range r.c.Clients {
+		if client.NodeID == id {
+			return client.Name
+		}
+	}
+	return ""
+}
+
 func stopAlloc(_ *run, w write) effect {
 	return effect{stops: func(c copyState) bool { return c.alloc == w.target }}
 }
@@ -69,15 +89,8 @@ func updateDrain(r *run, w write) effect {
 		DrainSpec    *struct{ Deadline time.Duration }
 		MarkEligible bool
 	}
-	if err := json.Unmarshal(w.body, &update); err != nil {
-		r.t.Errorf("cannot read the drain that drover sent: %v", err)
-	}
-	node := ""
-	for _, client := range r.c.Clients {
-		if client.NodeID == w.target {
-			node = client.Name
-		}
-	}
+	r.decode(w, &update)
+	node := r.nodeName(w.target)
 	e := effect{record: func(known *records) { known.isClosed[node] = !update.MarkEligible }}
 	if update.DrainSpec == nil {
 		return e
@@ -88,6 +101,28 @@ func updateDrain(r *run, w write) effect {
 		e.stops = func(c copyState) bool { return c.node == node }
 	}
 	return e
+}
+
+func updateEligibility(r *run, w write) effect {
+	var update struct{ Eligibility string }
+	r.decode(w, &update)
+	return effect{record: func(known *records) { known.isClosed[r.nodeName(w.target)] = update.Eligibility != "eligible" }}
+}
+
+func scaleJob(r *run, w write) effect {
+	var scaling struct{ Count int }
+	r.decode(w, &scaling)
+	return effect{stops: func(c copyState) bool { return c.job == w.target && c.index() >= scaling.Count }}
+}
+
+func revertJob(_ *run, w write) effect {
+	return effect{stops: func(c copyState) bool { return c.job == w.target && c.version != oldVersion }, isOneByOne: true}
+}
+
+func stopVersion(version string) func(*run, write) effect {
+	return func(*run, write) effect {
+		return effect{stops: func(c copyState) bool { return c.version == version }}
+	}
 }
 
 func collectAlloc(r *run, w write) effect {

@@ -1,0 +1,96 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/nomad/api"
+
+	"drover/sandbox"
+)
+
+var jobActions = []*action{
+	{
+		name: "scale up", jobs: []jobSpec{oldWeb}, args: "scale web 3 -yes",
+		writes: 1, requests: 30, promises: runsExactly(3, ""),
+	},
+	{
+		name: "scale down", jobs: []jobSpec{webOf3}, args: "scale web 1 -yes",
+		writes: 1, requests: 16, promises: runsExactly(1, ""),
+	},
+	{
+		name: "stop", jobs: []jobSpec{slowWeb}, args: "stop web -yes",
+		writes: 1, requests: 20, promises: runsExactly(0, ""),
+	},
+	{
+		name: "start", jobs: []jobSpec{web}, stage: func(r *run) { r.stopAndAwaitEnd(web) }, args: "start web -yes",
+		writes: 1, requests: 30, promises: runsExactly(2, ""),
+	},
+	{
+		name: "revert", jobs: []jobSpec{oldWeb}, stage: deployNewWeb, args: "revert web 0 -yes",
+		writes: 1, requests: 50, promises: runsExactly(2, oldVersion),
+	},
+	{
+		name: "promote", jobs: []jobSpec{oldWeb}, stage: startCanary, args: "promote web -yes",
+		writes: 1, requests: 36, promises: runsExactly(2, newVersion),
+	},
+	{
+		name: "abort", jobs: []jobSpec{oldWeb}, stage: startCanary, args: "abort web -yes",
+		writes: 1, requests: 12, promises: canaryHasEnded,
+	},
+	{
+		name: "rerun", jobs: []jobSpec{report}, stage: awaitReport, args: "rerun report -yes",
+		writes: 2, requests: 16, promises: ranAgain,
+	},
+}
+
+func deployNewWeb(r *run) {
+	spec := oldWeb
+	spec.version = newVersion
+	spec.atOnce = spec.count
+	r.c.Deploy(r.job(spec))
+}
+
+func startCanary(r *run) {
+	spec := oldWeb
+	spec.version = newVersion
+	spec.canaries = 1
+	job := r.job(spec)
+	r.c.Submit(job)
+	r.c.AwaitAllocs(job, "a healthy canary", func(l sandbox.Allocs) bool { return len(l.Where(isUp)) > spec.count })
+}
+
+func awaitReport(r *run) {
+	r.c.AwaitAllocs(r.job(report), "its end", func(l sandbox.Allocs) bool {
+		return len(l.WithStatus(api.AllocDesiredStatusRun, api.AllocClientStatusComplete)) > 0
+	})
+}
+
+// runsExactly promises that so many copies of web serve, and that no copy beyond them
+// has a process. With a version, no copy of another version has one either.
+func runsExactly(count int, version string) func(*run, *attempt) []claim {
+	return func(r *run, _ *attempt) []claim {
+		job := r.jobID(web)
+		claims := []claim{isNotLive(func(c copyState) bool {
+			return c.job == job && (c.index() >= count || version != "" && c.version != version)
+		})}
+		for i := range count {
+			claims = append(claims, isServed(fmt.Sprintf("%s.app[%d]", job, i), nil))
+		}
+		return claims
+	}
+}
+
+// canaryHasEnded allows for an update, after which the deployment to abort is another.
+func canaryHasEnded(r *run, _ *attempt) []claim {
+	return []claim{unlessUpdated(r.jobID(web), isNotLive(func(c copyState) bool { return c.version == newVersion }))}
+}
+
+// ranAgain allows more than one run only after a fault that can cause one.
+func ranAgain(r *run, a *attempt) []claim {
+	mayRepeat := r.isClusterHarmed || len(r.attempts) > 1
+	return []claim{func(s state) string {
+		runs := slices.DeleteFunc(slices.Clone(s.finished), func(alloc string) bool { return slices.Contains(a.before.finished, alloc) })
+		return problemIf(len(runs) == 0 || len(runs) > 1 && !mayRepeat, "the work was done %d more times", len(runs))
+	}}
+}
