@@ -54,6 +54,11 @@ func restartRisks(snap *cluster.Snapshot, a *cluster.Alloc, mode RestartMode) []
 	return risks
 }
 
+// silentNodeRisk is a restart risk that only a call to the node can find.
+func silentNodeRisk(a *cluster.Alloc) string {
+	return cleanf("%s does not answer, so it may stop its copy only when it is back, whoever serves then", a.NodeLabel())
+}
+
 // warnOfDowntime names the groups that a batch leaves with nothing running. It
 // counts each group's copies once, and keeps the number in runningCopies.
 func warnOfDowntime(p *planner, batch []*cluster.Alloc, mode RestartMode, runningCopies map[string]int) {

@@ -43,6 +43,9 @@ func (r Restart) plan(p *planner) {
 			for _, risk := range restartRisks(p.snap, a, r.Mode) {
 				p.refuseUnlessAnyway("%s", risk)
 			}
+			if p.serving(a).isSilent {
+				p.refuseUnlessAnyway("%s", silentNodeRisk(a))
+			}
 			if r.Mode == Replace {
 				r.addReplaceSteps(p, a)
 				describeReplacement(p, a)

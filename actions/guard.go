@@ -71,7 +71,7 @@ func (g *guard) admit(ctx context.Context, s *stepRun) error {
 	for _, group := range groupsOf(promised) {
 		count := g.count(s, reading, filter(promised, group.holds))
 		stopsServing = stopsServing || count.stopsServing
-		if err := s.checkPromise(group, count); err != nil {
+		if err := cmp.Or(s.checkPromise(group, count), s.checkNodeAnswers(count)); err != nil {
 			return err
 		}
 	}
@@ -140,6 +140,8 @@ type stopCount struct {
 	stopsServing bool // the step stops a copy that may be serving
 	// others are the copies that the step leaves alone, and that do not count.
 	others []copyState
+	// silent are the copies that the step stops, and whose nodes do not answer.
+	silent []copyState
 	// checkLag is how long their checks take to show a change.
 	checkLag time.Duration
 }
@@ -156,6 +158,9 @@ func (g *guard) count(s *stepRun, reading *servingReading, stopped []*cluster.Al
 			c.Serving = cluster.Serving{Answer: cluster.No, Reason: "this run is stopping it"}
 		}
 		count.stopsServing = count.stopsServing || isStopped && c.mayBeServing()
+		if isStopped && c.isSilent {
+			count.silent = append(count.silent, c)
+		}
 		switch {
 		case c.isServing() && isStopped:
 			servingStopped++
@@ -185,6 +190,16 @@ func (s *stepRun) checkPromise(group groupKey, count stopCount) error {
 		recovery = s.timing.recoveryTimeout + count.checkLag
 	}
 	return planOutgrown(recovery, "it would leave %s, and the plan said that %s (%s)", human.Count(count.left, "copy"), promise, why)
+}
+
+// checkNodeAnswers holds back the restart of a copy on a frozen node, which would carry it out on thawing.
+func (s *stepRun) checkNodeAnswers(count stopCount) error {
+	for _, c := range count.silent {
+		if operations[s.Op].stops == restartStops && !s.wasOverridden(silentNodeRisk(c.Alloc)) {
+			return planOutgrown(s.timing.recoveryTimeout, "%s", silentNodeRisk(c.Alloc))
+		}
+	}
+	return nil
 }
 
 // unlisted keeps the allocations that the plan did not show. They go by name, so that

@@ -55,6 +55,21 @@ func TestTheGuardHoldsAStopToThePromise(t *testing.T) {
 	}
 }
 
+func TestACopyOnASilentNodeIsNotRestarted(t *testing.T) {
+	const risk = "c1 does not answer, so it may stop its copy only when it is back"
+	restart := Restart{Job: inDefault("web")}
+	now := webWith(silentCopy, wellCopy)
+	check := func(plan *Plan) string {
+		r := runOf(plan, now)
+		s := firstStepOf(r)
+		return errorText(s.checkNodeAnswers(r.guard.count(s, now.reading(), now.copies[:1])))
+	}
+	holds(t, "silent since the plan", check(webWith(wellCopy, wellCopy).plan(restart)), risk)
+	holds(t, "silent when planning", refusal(now.plan(restart)), risk)
+	same(t, "once that is overridden", check(now.plan(restart)), "")
+	same(t, "where no node can be asked", refusal(webWith(silentCopy, silentCopy).plan(restart)), "")
+}
+
 func TestACopyThatTheRunIsStoppingCountsForNoOtherStep(t *testing.T) {
 	now := webWith(wellCopy, wellCopy)
 	r := runOf(now.plan(Restart{Job: inDefault("web")}), now)

@@ -141,10 +141,10 @@ func (w *replacementWait) isUp(next *cluster.Alloc) (bool, error) {
 	case next.ClientStatus == cluster.ClientComplete && next.JobType.IsBatch() && !next.IsMeantToStop():
 		w.setDetail("%s has run to its end", name)
 		return w.old.HasEnded(), nil
+	case next.IsMeantToStop() && next.ClientStatus != cluster.ClientFailed:
+		return false, stepFailed("%s has been stopped: %s", name, next.DesiredDescription)
 	case next.IsTerminal() || next.ClientStatus == cluster.ClientUnknown:
 		return false, stepFailed("%s is %s%s", name, next.ClientStatus, troubleSuffix(next))
-	case next.IsMeantToStop():
-		return false, stepFailed("%s has been stopped: %s", name, next.DesiredDescription)
 	case next.Health == cluster.Unhealthy:
 		return false, stepFailed("%s is unhealthy%s", name, troubleSuffix(next))
 	case settle > 0 && slices.ContainsFunc(next.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 }):

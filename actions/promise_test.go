@@ -108,7 +108,6 @@ func TestWhatAPlanPromises(t *testing.T) {
 		"two at a time":     {webWith(wellCopy, wellCopy, wellCopy), Restart{Job: restart.Job, Batch: 2}, "1 of 3", ""},
 		"one copy":          {webWith(wellCopy), restart, "0 of 1", "only one running copy"},
 		"a sick copy":       {webWith(wellCopy, sickCopy), restart, "1 of 2", "web.app[1]: check ready reports failure"},
-		"a silent node":     {webWith(wellCopy, silentCopy), restart, "1 of 2", "web.app[1]: its node does not answer"},
 		"checks are denied": {webWith(deniedCopy, deniedCopy), restart, "keeps running", "does not promise it: permission denied"},
 		"Consul is unread":  {inConsul, restart, "keeps running", "does not promise it: no Consul address is set"},
 		"a drain":           {webWith(wellCopy, wellCopy), Drain{Nodes: c1}, "1 of 2", ""},

@@ -30,8 +30,9 @@ type copyState struct {
 	*cluster.Alloc
 	cluster.Serving
 	// unseen is the part of its health that the answer leaves out.
-	unseen UnseenHealth
-	isGone bool // it has ended, or is meant to stop
+	unseen   UnseenHealth
+	isSilent bool // its node does not answer, though others do
+	isGone   bool // it has ended, or is meant to stop
 }
 
 func (c copyState) isServing() bool { return c.Answer == cluster.Yes }
@@ -137,11 +138,13 @@ func (r *servingReading) judge(group groupKey, excused UnseenHealth, since time.
 	for i := range copies {
 		c := &copies[i]
 		c.Serving = snap.Serving(c.Alloc)
-		switch answer := r.nodeAnswers[c.ID]; {
+		answer := r.nodeAnswers[c.ID]
+		c.isSilent = answer.isSilent && c.unseen.Nodes == ""
+		switch {
 		case !c.mayBeServing():
 		case c.ShouldMigrate:
 			c.Serving = cluster.Serving{Answer: cluster.CannotTell, Reason: "it is about to be stopped"}
-		case answer.isSilent && c.unseen.Nodes == "":
+		case c.isSilent:
 			c.Serving = cluster.Serving{Answer: cluster.CannotTell, Reason: answer.whyUnread}
 		}
 	}
