@@ -77,13 +77,21 @@ func TestVaultSealed(t *testing.T) {
 	unsealKey := s.startVault()
 
 	s.run("a denied secret is the job's fault", func(s *scene) {
-		s.Submit(readsSecret("nosy", "secret/other"), readsSecret("curious", "secret/other"))
+		jobs := []sandbox.Job{readsSecret("nosy", "secret/other"), readsSecret("curious", "secret/other")}
+		s.Submit(jobs...)
 		r := s.await("both jobs to wait", func(r report) bool {
 			return r.find(rules.StuckPending, "nosy", "secret/other") != nil && r.find(rules.StuckPending, "curious", "secret/other") != nil
 		})
 		if r.find(rules.DependencyDown) != nil {
 			s.t.Error("Vault is blamed")
 		}
+		s.expectFix(r.find(rules.StuckPending, "nosy"), "lets the task read it")
+		s.shell(`vault kv put secret/other password=two &&
+echo 'path "secret/*" { capabilities = ["read"] }' | vault policy write app -`)
+		for _, job := range jobs {
+			s.AwaitDeployed(job)
+		}
+		s.awaitClear(rules.StuckPending)
 	})
 
 	s.run("sealed", func(s *scene) {
