@@ -119,6 +119,9 @@ type NodeEvent struct {
 	Subsystem       string
 	Message         string
 	DeadlineReached bool // a drain ended because its time ran out
+	// VolumeID and HasFailed are of a try to mount or unmount a CSI volume.
+	VolumeID  string
+	HasFailed bool
 }
 
 // Driver is the state of a task driver on a node.

@@ -34,6 +34,7 @@ const (
 	BlockedByUnasked                  // all that is missing is a recent PowerOffReading
 	BlockedByNoAnswer                 // the agent, or a volume, could not be read
 	BlockedByClaim                    // a CSI volume has not been released
+	BlockedByMount                    // a CSI volume has been released, and not seen to be unmounted
 )
 
 // PowerOffReading is what the servers' lists do not tell of a closed and empty node.
@@ -61,7 +62,7 @@ const maxPowerOffReadingAge = time.Minute
 
 // NeedsReading reports whether the verdict rests on a PowerOffReading, or only lacks one.
 func (v PowerOffVerdict) NeedsReading() bool {
-	return v.Safe == Yes || v.Blocker == BlockedByUnasked || v.Blocker == BlockedByNoAnswer || v.Blocker == BlockedByClaim
+	return v.Safe == Yes || slices.Contains([]PowerOffBlocker{BlockedByUnasked, BlockedByNoAnswer, BlockedByClaim, BlockedByMount}, v.Blocker)
 }
 
 func notSafe(blocker PowerOffBlocker, reason string) *PowerOffVerdict {
@@ -84,6 +85,7 @@ func (s *Snapshot) SafeToPowerOff(nodeID string, now time.Time, notes NodeNotes)
 		func() *PowerOffVerdict { return s.judgeDrivers(node, now) },
 		func() *PowerOffVerdict { return s.judgeDisks(node) },
 		func() *PowerOffVerdict { return judgeReading(PowerOffReadingTable.Get(s, nodeID), now) },
+		func() *PowerOffVerdict { return s.judgeMounts(node, now) },
 	}
 	for _, test := range tests {
 		if verdict := test(); verdict != nil {

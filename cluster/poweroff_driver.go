@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"drover/human"
@@ -32,9 +33,10 @@ func (s *Snapshot) judgeDrivers(node *Node, now time.Time) *PowerOffVerdict {
 		for _, task := range a.Tasks {
 			taskSpec, isKnown := spec.Task(task.Name)
 			isMeantToStay := isKnown && !a.JobType.IsBatch() && !taskSpec.Role.IsOneShot()
-			clearsAt := task.unaskedCleanExit().Add(driverReportDelay)
-			if isMeantToStay && hasDaemon(taskSpec.Driver) && now.Before(clearsAt) {
-				verdict := mayBeSafe(BlockedByDriver, a.QualifiedName()+" ended unasked, as it would if the daemon behind "+
+			exitedAt, how := task.doubtfulExit(isMeantToStay)
+			clearsAt := exitedAt.Add(driverReportDelay)
+			if hasDaemon(taskSpec.Driver) && now.Before(clearsAt) {
+				verdict := mayBeSafe(BlockedByDriver, a.QualifiedName()+" ended "+how+", as it would if the daemon behind "+
 					taskSpec.Driver+" had died; Nomad would notice that within "+human.Duration(driverReportDelay))
 				verdict.ClearsAt = clearsAt
 				return verdict
@@ -54,19 +56,23 @@ func (s *Snapshot) hasRunTaskOf(node *Node, driver string) bool {
 	})
 }
 
-// unaskedCleanExit is when the task's last run ended with code 0 though nobody had
-// told it to stop, or zero. That is how Nomad records the loss of a container's daemon.
-func (t Task) unaskedCleanExit() time.Time {
+// doubtfulExit is when and how the task's last run ended, if that looks like the loss of
+// its container's daemon; or else zero. Nomad records such a loss as an exit with code 0,
+// also in the middle of a stop, and adds the driver's error where there is one.
+func (t Task) doubtfulExit(isMeantToStay bool) (at time.Time, how string) {
 	exit, hasExited := t.LastEvent(TaskTerminated)
-	if !hasExited || exit.ExitCode != 0 || exit.Signal != 0 || exit.Time.Before(t.StartedAt) {
-		return time.Time{}
+	if !hasExited || exit.ExitCode != 0 || exit.Signal != 0 || exit.OOM || exit.Time.Before(t.StartedAt) {
+		return time.Time{}, ""
+	}
+	if strings.Contains(exit.Message, "Exit Message:") {
+		return exit.Time, "with an error and no exit code"
 	}
 	wasAsked := slices.ContainsFunc(t.Events, func(e TaskEvent) bool {
 		isRequest := e.Type == TaskKilling || e.Type == TaskRestartSignaled || e.Type == TaskSignaling
 		return isRequest && e.Time.After(t.StartedAt) && !e.Time.After(exit.Time)
 	})
-	if wasAsked {
-		return time.Time{}
+	if wasAsked || !isMeantToStay {
+		return time.Time{}, ""
 	}
-	return exit.Time
+	return exit.Time, "unasked"
 }

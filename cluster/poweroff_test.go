@@ -116,6 +116,10 @@ var powerOffCases = map[string]struct {
 	"drivers that ran nothing": {func(d *drainedNode) { d.node.Drivers = []Driver{{Name: "exec", Detected: true}, {Name: "podman"}} }, Yes, ""},
 	"a container just ended":   {func(d *drainedNode) { d.exited(time.Second) }, CannotTell, "ended unasked"},
 	"and docker stays healthy": {func(d *drainedNode) { d.exited(time.Minute) }, Yes, ""},
+	"dockerd died during a stop": {func(d *drainedNode) {
+		d.exited(time.Second, TaskEvent{Type: TaskKilling, Time: d.now.Add(-2 * time.Second)})
+		d.old.Tasks[0].Events[1].Message = `Exit Code: 0, Exit Message: "unexpected EOF"`
+	}, CannotTell, "no exit code"},
 	"a container was stopped": {func(d *drainedNode) {
 		d.exited(time.Second, TaskEvent{Type: TaskKilling, Time: d.now.Add(-2 * time.Second)})
 	}, Yes, ""},

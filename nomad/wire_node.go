@@ -41,6 +41,8 @@ type wireNode struct {
 		Timestamp          time.Time
 		Details            struct {
 			DeadlineReached string `json:"deadline_reached"`
+			VolumeID        string `json:"volume_id"`
+			Success         string `json:"success"`
 		}
 	}
 	NodeResources     wireNodeResources
@@ -130,6 +132,8 @@ func (w *wireNode) ToRecord(names *interner) *cluster.Node {
 			Subsystem:       intern(names, e.Subsystem),
 			Message:         intern(names, e.Message),
 			DeadlineReached: e.Details.DeadlineReached == "true",
+			VolumeID:        intern(names, e.Details.VolumeID),
+			HasFailed:       e.Details.Success == "false",
 		})
 	}
 	return n
