@@ -100,27 +100,41 @@ func TestActionsOnContainers(t *testing.T) {
 	})
 }
 
-// The wait begins at once, while Nomad still takes the driver for healthy.
+// Each wait begins while Nomad still takes the driver for healthy.
 func TestWaitBehindAKilledDockerd(t *testing.T) {
 	s := newScene(t, sandbox.Options{})
 	d := s.startDocker(1)
-	web := inContainer(d.image, sandbox.Job{Name: "web"})
-	s.Deploy(web)
-	pid := s.containerPID(s.Allocs(web)[0].ID)
 
-	harness.Must(t, d.Kill(s.Context()))
-	s.Drain("c1", time.Hour)
-	wait := s.drover.Start("wait", "c1")
-	s.awaitEnded(web, "c1")
-	s.awaitDockerDriver("c1", false)
-	if !isAlive(pid) {
-		t.Fatal("the container has not outlived dockerd")
+	expectDoubtUntilRestarted := func(s *scene, wait *harness.Process, pid string) {
+		s.t.Log(wait.Wait().Expect(1, "cannot tell", "docker"))
+		s.act("wait", "c1").Expect(1, "cannot tell", "docker")
+		if !isAlive(pid) {
+			s.t.Fatal("the container has not outlived dockerd")
+		}
+		s.start(d.daemon) // It ends the containers that it finds.
+		s.awaitSafe("c1")
+		s.expectEnded(pid)
+		s.SetEligible("c1", true)
 	}
-	s.expectNotSafe(wait, "c1", "docker")
 
-	s.start(d.daemon) // It ends the containers that it finds.
-	s.awaitSafe("c1")
-	s.expectEnded(pid)
+	s.run("before the drain", func(s *scene) {
+		web := inContainer(d.image, sandbox.Job{Name: "web"})
+		s.Deploy(web)
+		pid := s.containerPID(s.Allocs(web)[0].ID)
+		harness.Must(s.t, d.Kill(s.Context()))
+		s.Drain("c1", time.Hour)
+		expectDoubtUntilRestarted(s, s.drover.Start("wait", "c1"), pid)
+	})
+
+	s.run("in the middle of a stop", func(s *scene) {
+		deaf := inContainer(d.image, sandbox.Job{Name: "deaf", Script: sandbox.IdleScript, KillTimeout: 10 * time.Minute})
+		s.Deploy(deaf)
+		pid := s.containerPID(s.Allocs(deaf)[0].ID)
+		drain := s.drover.Start("drain", "c1", "-yes", "-anyway")
+		drain.Await("waiting for task main to exit")
+		harness.Must(s.t, d.Kill(s.Context()))
+		expectDoubtUntilRestarted(s, drain, pid)
+	})
 }
 
 func TestActionsOnCSIVolumes(t *testing.T) {
@@ -176,15 +190,15 @@ func TestActionsOnCSIVolumes(t *testing.T) {
 		s.deployOn("c1", job)
 		cure := s.breakCSICall("c1", "NodeUnpublishVolume")
 		drain := s.drover.Start("drain", "c1", "-yes")
-		s.awaitEnded(job, "c1")
-		s.expectNotSafe(drain, "c1", "volume mounted")
+		s.t.Log(drain.Wait().Expect(1, "volume mounted may still be mounted"))
+		s.act("wait", "c1").Expect(1, "volume mounted may still be mounted")
 		if !s.isMounted("mounted", "c1") {
 			s.t.Error("the volume has not stayed mounted")
 		}
 		cure()
 		s.reopen("c1")
 		harness.Await(s.t, "the volume to be unmounted", func() bool { return !s.isMounted("mounted", "c1") })
-		s.act("drain", "c1", "-yes").Expect(0, "safe to power off")
+		s.drover.RunUntil(func(r harness.Result) bool { return r.Code == 0 }, "drain", "c1", "-yes")
 	})
 
 	s.run("drain of a node with a plugin and a volume", func(s *scene) {

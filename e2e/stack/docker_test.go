@@ -80,7 +80,7 @@ func TestImagesThatCannotBePulled(t *testing.T) {
 // Each replacement is pending while it pulls, then fails, and the next waits for its turn.
 func TestImageOfADeployedServiceIsDeleted(t *testing.T) {
 	s := newScene(t, sandbox.Options{})
-	d := s.startDocker(1)
+	d := s.startDocker(2)
 	web := inContainer(d.image, sandbox.Job{
 		Name:       "web",
 		Restart:    &api.RestartPolicy{Attempts: new(1), Delay: new(4 * time.Second), Mode: new("fail")},
@@ -92,16 +92,17 @@ func TestImageOfADeployedServiceIsDeleted(t *testing.T) {
 	d.registry.remove(shellRepository, "1")
 	s.shell("docker rmi --force " + d.image)
 	s.shell("nomad alloc stop -detach " + s.Allocs(web)[0].ID)
-	watch.Await("critical", "manifest unknown")
+	watch.Await("critical", "image pull failed")
 	seen := len(s.Allocs(web))
 	harness.Await(t, "two more replacements", func() bool {
-		s.drover.Run("check").Expect(2, "web")
+		s.drover.Run("check").Expect(2, "web", "manifest unknown")
 		return len(s.Allocs(web)) >= seen+2
 	})
 	outage := watch.Stdout()
 
 	d.registry.push(t, shellRepository, "1")
-	s.containerPID(s.AwaitRunning(web, 1)[0].ID)
+	cured := s.AwaitRunning(web, 1)[0]
+	s.containerPID(cured.ID)
 	s.awaitClear()
 	hasCalmed := func(lines string) bool {
 		return strings.Contains(lines, "was critical") || strings.Contains(lines, " cleared ")
@@ -110,6 +111,13 @@ func TestImageOfADeployedServiceIsDeleted(t *testing.T) {
 	t.Log(watch.Stdout())
 	if hasCalmed(outage) || strings.Count(watch.Stdout(), " opened ") != 1 {
 		t.Error("want one row, which stays critical until the cure")
+	}
+
+	before := len(watch.Stdout())
+	s.act("drain", cured.NodeName, "-yes").Expect(0, "safe to power off")
+	s.awaitClear()
+	if lines := watch.Stdout()[before:]; strings.Contains(lines, " warning ") || strings.Contains(lines, " critical ") {
+		t.Errorf("a drain after the cure pages:\n%s", lines)
 	}
 }
 
