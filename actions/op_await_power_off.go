@@ -62,20 +62,6 @@ func (s *stepRun) awaitPowerOff(ctx context.Context) error {
 	})
 }
 
-// warnOfUnseenPurges names the jobs whose work may have vanished from a node before anybody looked.
-func (s *stepRun) warnOfUnseenPurges(node *cluster.Node) {
-	mirrored := s.run.executor.latestSnapshot()
-	if mirrored == nil {
-		return
-	}
-	now := s.client.ServerTime()
-	watchedSince := now.Add(-time.Since(s.nodeMemory().firstReadAt))
-	if jobs := mirrored.JobsPurgedUnseen(node, watchedSince, now); len(jobs) > 0 {
-		s.run.warn("Purged shortly before drover looked: %s. Nomad no longer says where that work ran; "+
-			"if it was on %s, its processes may still be stopping.", shortList(mapSlice(jobs, cluster.JobKey.String)), node.Name)
-	}
-}
-
 // handleStuckDrain deals with an empty node that Nomad still calls draining.
 func (w nodeWait) handleStuckDrain(ctx context.Context, snap *cluster.Snapshot) error {
 	if w.mayNudge() && !w.nodeMemory().wasNudged {

@@ -15,8 +15,8 @@ type nodeMemory struct {
 	access    *cluster.Access
 	seen      map[string]*cluster.Alloc // each that was seen before its end, as last seen
 	seenOrder []string
-	// firstReadAt is on drover's clock.
-	firstReadAt time.Time
+	// untracedPurges came before the first read, and may have taken work of this node.
+	untracedPurges []cluster.Purge
 	// drainedEarlier were moved off by the latest drain before the run began.
 	drainedEarlier []*cluster.Alloc
 
@@ -119,7 +119,7 @@ func (s *stepRun) readNodeInto(ctx context.Context, fresh freshSnapshot) (*clust
 	}
 	allocs := fresh.Snapshot().NodeAllocs(nodeID)
 	if memory.seen == nil {
-		memory.firstReadAt = time.Now()
+		s.traceEarlierPurges(ctx)
 		memory.drainedEarlier = allocsDrainedEarlier(fresh.Node(nodeID), allocs)
 	}
 	for _, a := range memory.remember(allocs) {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -74,7 +75,7 @@ func (d *drainedNode) ghost(age time.Duration) {
 func (d *drainedNode) lists(allocs string) { d.node.LastDrain.Meta = Labels{DrainAllocsKey: allocs} }
 
 func (d *drainedNode) exited(age time.Duration, before ...TaskEvent) {
-	d.old.Tasks[0].Events = append(before, TaskEvent{Type: TaskTerminated, Time: d.now.Add(-age)})
+	d.old.Tasks[0].Events = slices.Concat(before, []TaskEvent{{Type: TaskTerminated, Time: d.now.Add(-age)}})
 }
 
 var powerOffCases = map[string]struct {
@@ -195,35 +196,5 @@ func TestDrainListsWhatMayHaveAProcess(t *testing.T) {
 	vanished := []VanishedAlloc{{ShortID: "gone", EndsBy: d.now.Add(time.Hour + vanishedMargin)}}
 	if got := d.snapshot().ListDrainAllocs("c1", vanished, d.now); got != "gone:1h0m0s,next:1m0s" {
 		t.Errorf("got %q", got)
-	}
-}
-
-func TestPurgesThatNobodySaw(t *testing.T) {
-	for name, tc := range map[string]struct {
-		age     time.Duration
-		change  func(*drainedNode)
-		isNamed bool
-	}{
-		"just before the first read": {age: 30 * time.Second, isNamed: true},
-		"after the first read":       {age: time.Second},
-		"long before the drain":      {age: time.Hour},
-		"during somebody's drain":    {age: 3 * time.Minute, isNamed: true},
-		"during a drain with a list": {age: 30 * time.Second, change: func(d *drainedNode) { d.lists("old:5s") }},
-		"collected":                  {age: 30 * time.Second, change: func(d *drainedNode) { EvalTable.Remove(d.Builder, "first") }},
-		"stopped, and not purged": {age: 30 * time.Second, change: func(d *drainedNode) {
-			d.PutJob(&Job{Namespace: DefaultNamespace, ID: "web", Stop: true})
-		}},
-		"on a server that keeps its allocations": {age: 30 * time.Second, change: func(d *drainedNode) { d.next.JobID = "web" }},
-	} {
-		d := newDrainedNode()
-		d.node.LastDrain.StartedAt = d.now.Add(-5 * time.Minute)
-		d.PutEval(&Eval{ID: "e", Namespace: DefaultNamespace, JobID: "web", TriggeredBy: "job-deregister", Created: d.now.Add(-tc.age)})
-		d.PutEval(&Eval{ID: "first", Namespace: DefaultNamespace, JobID: "web"})
-		if tc.change != nil {
-			tc.change(d)
-		}
-		if got := d.snapshot().JobsPurgedUnseen(d.node, d.now.Add(-10*time.Second), d.now); (len(got) > 0) != tc.isNamed {
-			t.Errorf("%s: got %v", name, got)
-		}
 	}
 }

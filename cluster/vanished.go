@@ -24,8 +24,6 @@ const (
 	unknownStopLimit = 10 * time.Minute
 	// vanishedMargin is for the node to hear of it, and to send the signals.
 	vanishedMargin = 10 * time.Second
-	// usualStopLimit is a node's default max_kill_timeout, with room for a shutdown_delay.
-	usualStopLimit = time.Minute
 )
 
 // VanishedAlloc is an allocation that left the servers without being seen to end.
@@ -110,30 +108,6 @@ func (s *Snapshot) VanishedAllocs(node *Node, now time.Time, notes NodeNotes) []
 		return cmp.Or(y.EndsBy.Compare(x.EndsBy), cmp.Compare(x.ShortID, y.ShortID))
 	})
 	return vanished
-}
-
-// JobsPurgedUnseen lists the jobs that were purged so shortly before a node was first
-// read that their work, if any was there, may still run. Only their evaluations are left.
-func (s *Snapshot) JobsPurgedUnseen(node *Node, firstReadAt, now time.Time) []JobKey {
-	from := now.Add(-usualStopLimit)
-	until := firstReadAt
-	drain := node.LastDrain
-	switch {
-	case len(node.DrainAllocs()) > 0:
-		until = drain.StartedAt.Add(time.Second) // the list shows what has gone since; Nomad rounds the time down
-	case now.Sub(drain.UpdatedAt) < unknownStopLimit && drain.StartedAt.Before(from):
-		from = drain.StartedAt // a slow stop is the usual reason to purge a job during a drain
-	}
-	var jobs []JobKey
-	for e := range s.Evals() {
-		key := e.JobKey()
-		isPurge := e.TriggeredBy == "job-deregister" && s.Job(key) == nil && len(s.JobAllocs(key)) == 0
-		wasCollected := len(s.JobEvals(key)) == 1 // an older server's collector leaves such an evaluation, and no other
-		if isPurge && !wasCollected && e.Created.After(from) && e.Created.Before(until) && !slices.Contains(jobs, key) {
-			jobs = append(jobs, key)
-		}
-	}
-	return jobs
 }
 
 // DrainAllocs reads the list under DrainAllocsKey, and passes over what is not of its form.

@@ -36,7 +36,20 @@ type Stream struct {
 // topic refuses the whole stream. There is no resuming: Nomad skips lost events
 // without a sign.
 func (c *Client) Subscribe(ctx context.Context, namespace string, kinds []*KindSpec) (*Stream, error) {
-	query := url.Values{"index": {strconv.Itoa(futureIndex)}}
+	s, err := c.openStream(ctx, namespace, kinds, futureIndex)
+	if err != nil {
+		return nil, err
+	}
+	// A frame that comes before the confirmation is older than any listing made after it.
+	if err := s.readFrame(func(Event) {}); err != nil {
+		s.Close()
+		return nil, s.reply.explain(err)
+	}
+	return s, nil
+}
+
+func (c *Client) openStream(ctx context.Context, namespace string, kinds []*KindSpec, fromIndex int) (*Stream, error) {
+	query := url.Values{"index": {strconv.Itoa(fromIndex)}}
 	if namespace != "" {
 		query.Set("namespace", namespace)
 	}
@@ -61,13 +74,7 @@ func (c *Client) Subscribe(ctx context.Context, namespace string, kinds []*KindS
 		return nil, err
 	}
 	r.cancel = cancel
-	s := &Stream{reply: r, dec: newJSONDecoder(r), events: newEventDecoder(kinds, &c.interner), idleTimer: idleTimer}
-	// A frame that comes before the confirmation is older than any listing made after it.
-	if err := s.readFrame(func(Event) {}); err != nil {
-		s.Close()
-		return nil, r.explain(err)
-	}
-	return s, nil
+	return &Stream{reply: r, dec: newJSONDecoder(r), events: newEventDecoder(kinds, &c.interner), idleTimer: idleTimer}, nil
 }
 
 // Close ends the subscription.

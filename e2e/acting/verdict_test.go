@@ -23,6 +23,7 @@ func TestVerdictIsTrueWhenItIsGiven(t *testing.T) {
 	scenario(t, c, "a disk is yet to be copied", diskIsYetToBeCopied)
 	scenario(t, c, "an earlier node is reopened", earlierNodeIsReopened)
 	scenario(t, c, "a job is purged", jobIsPurgedDuringDrain)
+	scenario(t, c, "a job was purged earlier", jobWasPurgedBeforeWait)
 	scenario(t, c, "the agent is dead", func(t *testing.T, c *harness.Cluster) {
 		c.Kill("c3")
 		waiting := c.Drover().Start("wait", "c3")
@@ -110,6 +111,24 @@ func jobIsPurgedDuringDrain(t *testing.T, c *harness.Cluster) {
 	onAnotherMachine := c.Drover().With("XDG_STATE_HOME=" + t.TempDir())
 	onAnotherMachine.Run("wait", "c1").Expect(1, "cannot tell", "vanished")
 	harness.Must(t, process.Signal(syscall.Signal(0)))
+	openGate(t, c, job.Name)
+}
+
+func jobWasPurgedBeforeWait(t *testing.T, c *harness.Cluster) {
+	job := slowToStop("mute", "c2")
+	deploy(c, job)
+	_, _, err := c.API.Jobs().Deregister(job.Name, true, nil)
+	harness.Must(t, err)
+	c.SetEligible("c2", false)
+	left, _, err := c.API.Nodes().Allocations(c.Agent("c2").NodeID, nil)
+	harness.Must(t, err)
+	p := c.Drover().Start("wait", "c2")
+	if hasJob(left, job.Name) {
+		p.Await("1 allocation still runs here")
+		p.Signal(os.Interrupt)
+	}
+	p.Wait().Expect(1, "mute.app[0]")
+	c.Drover().Run("wait", "c3").Expect(0)
 	openGate(t, c, job.Name)
 }
 
