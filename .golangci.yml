@@ -79,6 +79,11 @@ linters:
           files: ["**/rules/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, drover/cluster, drover/fit, drover/human, drover/memo, github.com/hashicorp/cronexpr]
+        history:
+          files: ["**/history/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/rules]
+          deny: *layers
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax

@@ -98,6 +98,13 @@ func (b *Builder) AddEvent(e Event) {
 	b.hasChanged = true
 }
 
+// Restore replaces the events and the ghost allocations with those of another moment.
+func (b *Builder) Restore(events []*Event, ghostAllocs []GhostAlloc) {
+	b.next.events = slices.Clip(events)
+	b.next.ghostAllocs = slices.Clip(ghostAllocs)
+	b.hasChanged = true
+}
+
 // appendBounded appends an item and keeps the last limit items. It writes only
 // past the end of what earlier snapshots hold.
 func appendBounded[T any](list []T, item T, limit int) []T {

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"hash/maphash"
+	"iter"
 	"maps"
+	"reflect"
 )
 
 const shardCount = 256
@@ -48,6 +50,30 @@ func (m *shardedMap[K, V]) remove(revision uint64, key K) {
 	sizeBefore := len(shard)
 	delete(shard, key)
 	m.size += len(shard) - sizeBefore
+}
+
+// shardsChangedSince yields each shard that an earlier map does not share, after that map's own.
+func (m *shardedMap[K, V]) shardsChangedSince(earlier *shardedMap[K, V]) iter.Seq2[map[K]V, map[K]V] {
+	return func(yield func(old, shard map[K]V) bool) {
+		if m.shards == earlier.shards {
+			return
+		}
+		for i := range shardCount {
+			old := earlier.shard(i)
+			shard := m.shard(i)
+			isShared := reflect.ValueOf(old).Pointer() == reflect.ValueOf(shard).Pointer()
+			if !isShared && !yield(old, shard) {
+				return
+			}
+		}
+	}
+}
+
+func (m *shardedMap[K, V]) shard(i int) map[K]V {
+	if m.shards == nil {
+		return nil
+	}
+	return m.shards.maps[i]
 }
 
 // writableShard returns a key's shard, having copied whatever a snapshot may hold.

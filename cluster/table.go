@@ -41,6 +41,25 @@ func (t *Table[K, R]) Get(s *Snapshot, key K) *R { return t.field(s).byKey.get(k
 // All yields a snapshot's records in order.
 func (t *Table[K, R]) All(s *Snapshot) iter.Seq[*R] { return t.field(s).byJob.all() }
 
+// Changes yields the records that differ between two snapshots. Old is nil for a new
+// record, and record is nil for a removal. It costs in proportion to what changed.
+func (t *Table[K, R]) Changes(before, after *Snapshot) iter.Seq2[*R, *R] {
+	return func(yield func(old, record *R) bool) {
+		for oldShard, shard := range t.field(after).byKey.shardsChangedSince(&t.field(before).byKey) {
+			for key, record := range shard {
+				if old := oldShard[key]; old != record && !yield(old, record) {
+					return
+				}
+			}
+			for key, old := range oldShard {
+				if shard[key] == nil && !yield(old, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Current finds a record as it will be in the builder's next snapshot, or returns nil.
 func (t *Table[K, R]) Current(b *Builder, key K) *R { return t.Get(&b.next, key) }
 

@@ -1,0 +1,128 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A line reads "CHECKSUM MILLISECONDS KIND VALUE VALUE…". Each has a checksum because
+// zstd's own comes only at the end of a file, which a crash never writes.
+const (
+	// fullLineBytes is the size past which no further value joins a line.
+	fullLineBytes = 64 << 10
+	// maxLineBytes bounds what one line can make a reader allocate.
+	maxLineBytes = 4 << 20
+)
+
+var errOversized = fmt.Errorf("a record is larger than %d MiB", maxLineBytes>>20)
+
+// line is valid until the next one is read.
+type line struct {
+	at     time.Time
+	kind   string
+	values []byte
+}
+
+// lineWriter puts values of one kind on one line. It keeps its first error.
+type lineWriter struct {
+	out     io.Writer
+	at      time.Time
+	kind    string // of the open line; empty if there is none
+	text    bytes.Buffer
+	written int64
+	err     error
+}
+
+func (w *lineWriter) add(kind string, value any) {
+	if kind != w.kind || w.text.Len() > fullLineBytes {
+		w.begin(kind)
+	}
+	w.text.WriteByte(' ')
+	w.err = cmp.Or(w.err, json.MarshalWrite(&w.text, value, jsonOptions))
+}
+
+// begin ends the open line, and opens one that has no values yet.
+func (w *lineWriter) begin(kind string) {
+	w.endLine()
+	w.kind = kind
+	fmt.Fprintf(&w.text, "%d %s", w.at.UnixMilli(), kind)
+}
+
+func (w *lineWriter) endLine() {
+	const checksumAndNewline = len("00000000 \n")
+	if w.text.Len()+checksumAndNewline >= maxLineBytes {
+		w.err = cmp.Or(w.err, errOversized)
+	}
+	if w.kind != "" && w.err == nil {
+		var n int
+		n, w.err = fmt.Fprintf(w.out, "%08x %s\n", crc32.ChecksumIEEE(w.text.Bytes()), w.text.Bytes())
+		w.written += int64(n)
+	}
+	w.kind = ""
+	w.text.Reset()
+}
+
+// readLines calls use for each whole line. Input that ends early is no error, since
+// its writer may still be at work, or may have been killed.
+func readLines(in io.Reader, use func(line) error) error {
+	reader := bufio.NewReaderSize(in, maxLineBytes)
+	for {
+		text, err := reader.ReadSlice('\n')
+		switch {
+		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+			return nil
+		case errors.Is(err, bufio.ErrBufferFull):
+			return errOversized
+		case err != nil:
+			return err
+		}
+		l, err := parseLine(text[:len(text)-1])
+		if err != nil {
+			return err
+		}
+		if err := use(l); err != nil {
+			return err
+		}
+	}
+}
+
+func parseLine(text []byte) (line, error) {
+	space := []byte(" ")
+	checksum, text, _ := bytes.Cut(text, space)
+	if string(checksum) != fmt.Sprintf("%08x", crc32.ChecksumIEEE(text)) {
+		return line{}, errors.New("a checksum is wrong")
+	}
+	timeText, text, _ := bytes.Cut(text, space)
+	kind, values, _ := bytes.Cut(text, space)
+	milliseconds, err := strconv.ParseInt(string(timeText), 10, 64)
+	if err != nil {
+		return line{}, errors.New("a line has no time")
+	}
+	return line{at: time.UnixMilli(milliseconds), kind: string(kind), values: values}, nil
+}
+
+// decodeEach decodes the values of a line.
+func decodeEach[R, S any](values []byte, convert converter[R, S], use func(*R)) error {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(values), jsonOptions)
+	for {
+		var stored S
+		err := json.UnmarshalDecode(decoder, &stored)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		use(convert.toRecord(&stored))
+	}
+}

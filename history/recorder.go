@@ -1,0 +1,100 @@
+package history
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"drover/cluster"
+	"drover/crash"
+	"drover/monitor"
+	"drover/rules"
+)
+
+// Recorder writes a source's snapshots in the background, so that a slow or full disk
+// holds nothing else up. Any goroutine may call its methods.
+type Recorder struct {
+	stop context.CancelFunc
+	done chan struct{}
+
+	mu       sync.Mutex
+	findings []Finding
+	err      error
+}
+
+// StartRecorder records from the first snapshot that is loaded until Close.
+func StartRecorder(source monitor.Source, dir string, limits Limits) *Recorder {
+	ctx, stop := context.WithCancel(context.Background())
+	r := &Recorder{stop: stop, done: make(chan struct{})}
+	go func() {
+		defer crash.Guard()
+		defer close(r.done)
+		r.run(ctx, source, NewWriter(dir, limits))
+	}()
+	return r
+}
+
+func (r *Recorder) run(ctx context.Context, source monitor.Source, writer *Writer) {
+	if awaitLoaded(ctx, source) != nil {
+		return
+	}
+	started := time.Now()
+	record := func() {
+		snap := source.Latest()
+		r.mu.Lock()
+		findings := r.findings
+		r.mu.Unlock()
+		r.setErr(writer.Write(snap.ServerTime(time.Now()), time.Since(started), snap, findings))
+	}
+	ticker := time.NewTicker(Interval)
+	defer ticker.Stop()
+	for ctx.Err() == nil {
+		record()
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			record()
+		}
+	}
+	if err := writer.Close(); err != nil {
+		r.setErr(err)
+	}
+}
+
+// awaitLoaded waits for the first details, with which every record changes again.
+func awaitLoaded(ctx context.Context, source monitor.Source) error {
+	snap := source.Latest()
+	var err error
+	for err == nil && (snap.Connection.State == cluster.Connecting || snap.Connection.IsCurrent() && len(snap.Loading) > 0) {
+		snap, err = source.Next(ctx, snap)
+	}
+	return err
+}
+
+// SetFindings gives the latest result of the rules, for the time bar.
+func (r *Recorder) SetFindings(result rules.Result) {
+	findings := FindingsOf(result)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.findings = findings
+}
+
+func (r *Recorder) setErr(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err = err
+}
+
+// Err is why nothing is being recorded, or nil. The recorder keeps trying.
+func (r *Recorder) Err() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.err
+}
+
+// Close records a last moment, and returns Err.
+func (r *Recorder) Close() error {
+	r.stop()
+	<-r.done
+	return r.Err()
+}
