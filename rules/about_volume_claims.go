@@ -144,18 +144,35 @@ func (d *diagnosis) describeCSIClaim(g *groupState, volume *cluster.CSIVolume, h
 // "Unknown allocation" whatever the plugin's state.
 func (d *diagnosis) repairDetachFix(pluginID, nodeID string) Fix {
 	const summary = "cure the detach error in the plugin's or its controller's log; Nomad then frees the claim, and the data stays"
-	if node := d.snap.Node(nodeID); node != nil && !node.IsDown() {
-		plugin, _ := node.CSINodePlugin(pluginID)
-		if a := d.snap.Alloc(plugin.AllocID); a != nil {
-			spec, _ := d.snap.SpecOf(a)
-			for _, task := range a.Tasks {
-				if taskSpec, _ := spec.Task(task.Name); taskSpec.CSIPluginID == pluginID {
-					return readLogsFix(a, task.Name, summary)
-				}
+	if a := d.snap.Alloc(d.detachingAllocID(pluginID, nodeID)); a != nil {
+		spec, _ := d.snap.SpecOf(a)
+		for _, task := range a.Tasks {
+			if taskSpec, _ := spec.Task(task.Name); taskSpec.CSIPluginID == pluginID {
+				return readLogsFix(a, task.Name, summary)
 			}
 		}
 	}
 	return Fix{Summary: summary, Command: NomadCommand("plugin status -verbose", "", pluginID)}
+}
+
+// detachingAllocID is the copy of a plugin that Nomad asks to detach a volume from a node,
+// or empty. That is the healthy controller on the node with the lowest ID, if there is one.
+func (d *diagnosis) detachingAllocID(pluginID, nodeID string) string {
+	var controllerNodeID, allocID string
+	for _, node := range d.snap.Nodes() {
+		for _, plugin := range node.CSIPlugins {
+			isUsable := plugin.ID == pluginID && plugin.IsController && plugin.Healthy && node.Status == cluster.NodeReady
+			if isUsable && (controllerNodeID == "" || node.ID < controllerNodeID) {
+				controllerNodeID = node.ID
+				allocID = plugin.AllocID
+			}
+		}
+	}
+	if node := d.snap.Node(nodeID); allocID == "" && node != nil && !node.IsDown() {
+		plugin, _ := node.CSINodePlugin(pluginID)
+		return plugin.AllocID
+	}
+	return allocID
 }
 
 // adviseOnLiveHolder sets the summary and the fix where the holder has not ended.

@@ -38,6 +38,17 @@ func TestVolumeStuckOnCSIClaims(t *testing.T) {
 			cure:  func(w *world) { start(w.allocs[len(w.allocs)-1]) },
 		},
 		{
+			name: "a controller on another node detaches it", want: Warning, contains: words("nomad alloc logs", "c0ffee00"),
+			setup: func(w *world) {
+				replaced(w)
+				controllers := w.job("ebs-controller", cluster.ServiceJob, 1, 64)
+				group(controllers).Tasks[0].CSIPluginID = "ebs"
+				a := w.run(controllers, 0, w.c2)
+				a.ID = "c0ffee00"
+				w.c2.CSIPlugins = append(w.c2.CSIPlugins, cluster.NodePlugin{ID: "ebs", AllocID: a.ID, IsController: true, Healthy: true})
+			},
+		},
+		{
 			name: "the holder has been collected", want: Warning, contains: words("garbage collected", "nomad plugin status"),
 			setup: func(w *world) { replaced(w).Writers = []string{"0badc0de"} },
 		},
