@@ -48,7 +48,7 @@ func judgeMount(node *Node, a *Alloc, volumeID string, now time.Time) *PowerOffV
 	case wasTried && !unmount.HasFailed:
 		return nil
 	case wasTried:
-		return mayBeSafe(BlockedByMount, doubt+"its plugin failed to unmount it; Nomad tries again while the plugin runs on the node")
+		return mayBeSafe(BlockedByMount, doubt+"its plugin failed to unmount it, or was stopped first; Nomad tries again while the plugin runs on the node")
 	case now.Before(reportedBy):
 		verdict := mayBeSafe(BlockedByMount, doubt+"the node has yet to report its unmount")
 		verdict.ClearsAt = reportedBy

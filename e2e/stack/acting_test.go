@@ -201,6 +201,17 @@ func TestActionsOnCSIVolumes(t *testing.T) {
 		s.drover.RunUntil(func(r harness.Result) bool { return r.Code == 0 }, "drain", "c1", "-yes")
 	})
 
+	// A drain would stop the plugin in the middle of the unmount.
+	s.run("slow unmount, with the plugin left running", func(s *scene) {
+		s.reopen("c1")
+		s.deployOn("c1", s.jobWithVolume(d.image, "slow"))
+		s.breakCSICall("c1", "NodeUnpublishVolume.slow")
+		s.act("drain", "c1", "-yes", "-ignore-system").Expect(0, "safe to power off")
+		if s.isMounted("slow", "c1") {
+			s.t.Error("c1 is called safe, and still has the volume")
+		}
+	})
+
 	s.run("drain of a node with a plugin and a volume", func(s *scene) {
 		s.reopen("c1")
 		store := s.jobWithVolume(d.image, "store")

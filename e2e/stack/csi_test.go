@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"drover/e2e/harness"
 	"drover/rules"
 	"drover/sandbox"
 )
@@ -17,9 +18,10 @@ func TestCSIFindings(t *testing.T) {
 
 	// readPluginLog runs a fix that must show the plugin's error.
 	readPluginLog := func(s *scene, f *rules.Finding) {
-		if log := s.shell(s.fixCommand(f, "nomad alloc logs")); !strings.Contains(log, "the storage backend is unreachable") {
-			s.t.Errorf("%s does not show the plugin's error:\n%s", f.Fix.Command, log)
-		}
+		command := s.fixCommand(f, "nomad alloc logs")
+		harness.Await(s.t, "the plugin's error from "+command, func() bool {
+			return strings.Contains(s.shell(command), "the storage backend is unreachable")
+		})
 	}
 
 	s.run("plugin unhealthy", func(s *scene) {

@@ -4,7 +4,8 @@
 // folders that it bind-mounts. It runs under raw_exec.
 //
 // A file in its state folder makes a call fail: "NODE.Probe" or "NODE.NodeUnpublishVolume"
-// on that node, and "all.ControllerUnpublishVolume" on every node.
+// on that node, and "all.ControllerUnpublishVolume" on every node. With ".slow"
+// after its name, the call takes a few seconds instead.
 package main
 
 import (
@@ -18,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -49,6 +51,9 @@ func main() {
 // answer takes its field numbers from csi.proto, in version 1 of the CSI specification.
 func (p plugin) answer(method string, request message) (reply []byte, err error) {
 	const controllerService, publishUnpublishVolume = 1, 2
+	if p.hasFault(p.node, method+".slow") {
+		time.Sleep(4 * time.Second)
+	}
 	if p.hasFault(p.node, method) || p.hasFault("all", method) {
 		log.Printf("error: %s: the storage backend is unreachable", method)
 		if method == "Probe" {
