@@ -252,3 +252,14 @@ func TestAnOutageEndsWhenOneCopyHasRecovered(t *testing.T) {
 		t.Errorf("with one copy up for 90s it is %s", got)
 	}
 }
+
+func TestAStartAfterACrashIsNoSecondRow(t *testing.T) {
+	p := newPager(t)
+	addReadyCheck(p.web)
+	p.crashAndWait()
+	p.pass(15 * second)
+	p.startTask()
+	p.readRefused(p.web0)
+	p.pass(20 * second)
+	p.expect("opened info, changed critical")
+}

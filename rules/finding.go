@@ -196,6 +196,9 @@ func (f *Finding) finalize(now time.Time) {
 	}
 	f.priority = rulesByID[f.Rule].priority
 	f.Summary = cluster.Clean(f.Summary)
+	if f.IsRecovering {
+		f.Fix.Summary = "wait; if it fails again, " + f.Fix.Summary
+	}
 	f.Fix.Summary = cluster.Clean(f.Fix.Summary)
 	for i := range f.Causes {
 		f.Causes[i].Text = cluster.Clean(f.Causes[i].Text)

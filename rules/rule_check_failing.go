@@ -98,6 +98,9 @@ func (d *diagnosis) reportNoneServingYet(g *groupState, starting []failingCopy) 
 	f.addCause(0, "%s started again %s, and no copy has passed its checks since", g.qualifiedName(), d.agoText(startedAt))
 	f.addCause(1, "%s runs on %s, but %s", first.alloc.QualifiedName(), first.alloc.NodeLabel(), describeCheck(first.check))
 	f.Fix = allocStatusFix(first.alloc, "wait for it to start; if it failed before the restart too, check what it depends on")
+	if g.trouble.isOpen() {
+		f.foldUnder(findingID(BelowCount, g.id()))
+	}
 }
 
 // failingSince is the earliest time at which the copy is known to have failed.

@@ -18,7 +18,7 @@ func TestRestartLoop(t *testing.T) {
 			cure: func(w *world) { w.now = now.Add(10 * minute) },
 		},
 		{
-			name: "up for longer than between its failures", want: Critical, contains: words("recovering from exit 3", "up for 30s"),
+			name: "up for longer than between its failures", want: Critical, contains: words("recovering from exit 3", "up for 30s", "wait; if it fails again, read"),
 			setup: func(w *world) { restart(w.web0, exit3, 40*second, 35*second, 30*second) },
 		},
 		{name: "between two failures", setup: looping, want: Critical, lacks: words("recovering")},
