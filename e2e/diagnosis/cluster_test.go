@@ -22,10 +22,8 @@ func TestDeadNodeIsOneFinding(t *testing.T) {
 
 	s.Restart("c2")
 	s.awaitClear(rules.NodeDown, rules.BelowCount)
-}
 
-func TestNodeSwitchedOffAfterADrainIsOnlyInfo(t *testing.T) {
-	s := newScene(t, sandbox.Options{Clients: sandbox.DefaultClients(1), ServerHCL: []string{sandbox.QuickHeartbeatsHCL}})
+	// A node that is switched off after a drain is only info.
 	s.Drain("c1", time.Hour)
 	s.AwaitNode("c1", "drained", func(n *api.Node) bool { return n.DrainStrategy == nil })
 	s.Kill("c1")

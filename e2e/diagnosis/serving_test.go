@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/nomad/api"
+
 	"drover/cluster"
 	"drover/e2e/harness"
 	"drover/nomad"
@@ -107,4 +109,21 @@ func TestServingAndUsage(t *testing.T) {
 	s.Kill("consul-server")
 	s.awaitServing(orders, cluster.CannotTell, "no answer from Consul")
 	awaitUnchecked(s.drover, "no answer from Consul")
+
+	// By now the copy is old enough for drover to expect its registration.
+	s.loseRegistrationAndCure("web")
+}
+
+func (s *scene) loseRegistrationAndCure(service string) {
+	var registrations []*api.ServiceRegistration
+	isRegistered := func() bool {
+		var err error
+		registrations, _, err = s.API.Services().Get(service, sandbox.QueryOptions(s.Context(), ""))
+		return err == nil && len(registrations) == 1
+	}
+	harness.Await(s.t, "the registration", isRegistered)
+	_, err := s.API.Services().Delete(service, registrations[0].ID, sandbox.WriteOptions(s.Context(), ""))
+	harness.Must(s.t, err)
+	s.applyFix(s.awaitFinding(rules.ServiceMissing, "is not registered", `"severity":"critical"`), "nomad alloc restart")
+	harness.Await(s.t, "a new registration", isRegistered)
 }

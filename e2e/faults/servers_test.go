@@ -44,7 +44,12 @@ func TestLeaderKilledAndThenQuorumLost(t *testing.T) {
 	}
 	m.awaitState(cluster.Stale, "no leader")
 	screen.Await("stale", "no leader", "server down", "before")
-	harness.NewDrover(t).Run("check", "-address", others[0].Addr).Expect(3, "UNKNOWN: server-down", "no leader")
+	drover := harness.NewDrover(t, "NOMAD_ADDR="+others[0].Addr)
+	asJSON := drover.Start("check", "-json")
+	watcher := drover.Start("check", "-watch")
+	drover.Run("check").Expect(3, "UNKNOWN: server-down", "no leader")
+	asJSON.Wait().Expect(3, `"status": "unknown"`, `"rule": "server-down"`)
+	watcher.Wait().Expect(3, "opened critical server-down")
 
 	latecomer := harness.NewDrover(t, "NOMAD_ADDR="+others[0].Addr).Open(80, 24)
 	latecomer.Await("stale", "no leader")
