@@ -178,10 +178,13 @@ func (l *Loss) setVerdict(snap *cluster.Snapshot) {
 		l.Fits = cluster.CannotTell
 		l.Doubts = append(l.Doubts, Doubt{Unchecked: "work that drover cannot see"})
 	}
-	for _, eviction := range l.Evictions {
-		if eviction.Alloc.JobType == cluster.ServiceJob && eviction.HasRoom != cluster.Yes && l.Fits != cluster.No {
-			l.Fits = eviction.HasRoom
-		}
+	isStrandedService := func(e Eviction) bool { return e.Alloc.JobType == cluster.ServiceJob && e.HasRoom == cluster.No }
+	switch {
+	case slices.ContainsFunc(l.Evictions, isStrandedService):
+		l.Fits = cluster.No
+	case len(l.Evictions) > 0 && l.Fits == cluster.Yes:
+		l.Fits = cluster.CannotTell
+		l.Doubts = append(l.Doubts, doubtOf(&l.Evictions[0].For, "which work Nomad evicts for it"))
 	}
 }
 

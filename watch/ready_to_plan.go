@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"drover/cluster"
+	"drover/nomad"
 )
 
 const storageReaderName = "storage"
@@ -16,4 +17,12 @@ func (m *Mirror) ReadyToPlan(ctx context.Context) (*cluster.Snapshot, error) {
 	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool {
 		return isReady(s) && !slices.ContainsFunc(s.Unchecked, isStoragePending)
 	})
+}
+
+// OnceToPlan is Once, but waits only as ReadyToPlan does.
+func OnceToPlan(ctx context.Context, client *nomad.Client, options Options) (*cluster.Snapshot, error) {
+	options.readsOnce = true
+	m := Start(ctx, client, options)
+	defer m.Close()
+	return m.ReadyToPlan(ctx)
 }

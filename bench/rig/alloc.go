@@ -15,7 +15,7 @@ type Alloc struct {
 	// Name is Nomad's, such as "orders-0012.app[3]".
 	Name string
 
-	node   *node
+	node   *Node
 	update allocUpdate
 }
 
@@ -110,12 +110,12 @@ type updateAllocRequest struct {
 
 // sendUpdates sends the allocations' states, in one call for each node as Nomad requires.
 func (r *Rig) sendUpdates(ctx context.Context, allocs ...*Alloc) error {
-	byNode := map[*node][]*allocUpdate{}
+	byNode := map[*Node][]*allocUpdate{}
 	for _, a := range allocs {
 		byNode[a.node] = append(byNode[a.node], &a.update)
 	}
 	nodes := slices.Collect(maps.Keys(byNode))
-	return forEachParallel(ctx, poolSize, nodes, func(ctx context.Context, n *node) error {
+	return forEachParallel(ctx, poolSize, nodes, func(ctx context.Context, n *Node) error {
 		request := updateAllocRequest{requestHeader: newRequestHeader(n.SecretID), Alloc: byNode[n]}
 		return r.pool.call(ctx, "Node.UpdateAlloc", request)
 	})

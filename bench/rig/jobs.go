@@ -44,12 +44,7 @@ func (r *Rig) placeJob(ctx context.Context, job *api.Job) ([]*Alloc, error) {
 	}
 	var allocs []*Alloc
 	for _, stub := range stubs.WithStatus("run", "pending") {
-		alloc := &Alloc{
-			Name:   stub.Name,
-			node:   r.nodes[stub.NodeID],
-			update: allocUpdate{ID: stub.ID, NodeID: stub.NodeID},
-		}
-		alloc.markRunning()
+		alloc := r.newRunningAlloc(stub)
 		if *job.Type == api.JobTypeService {
 			alloc.markHealthy()
 		}

@@ -10,12 +10,18 @@ import (
 
 // The types here mirror the fields of Nomad's own that a client must fill in.
 
-type node struct {
+// Node is a simulated node. It may be changed until AddNodes.
+type Node struct {
 	ID, SecretID, Name, Datacenter, HTTPAddr, Status string
+	NodePool, NodeClass, SchedulingEligibility       string
 
-	Attributes    map[string]string
-	Drivers       map[string]api.DriverInfo
-	NodeResources nodeResources
+	Attributes, Meta  map[string]string
+	Drivers           map[string]api.DriverInfo
+	HostVolumes       map[string]api.HostVolumeInfo
+	CSINodePlugins    map[string]api.CSIInfo
+	NodeMaxAllocs     int
+	NodeResources     nodeResources
+	ReservedResources api.NodeReservedResources
 }
 
 type nodeResources struct {
@@ -24,6 +30,7 @@ type nodeResources struct {
 	Processors struct{ Topology topology }
 	Memory     api.NodeMemoryResources
 	Disk       api.NodeDiskResources
+	Devices    []api.NodeDeviceResource
 
 	Networks                       []network
 	NodeNetworks                   []nodeNetwork
@@ -52,7 +59,7 @@ type nodeNetwork struct {
 	Addresses    []nodeAddress
 }
 
-type nodeAddress struct{ Family, Alias, Address string }
+type nodeAddress struct{ Family, Alias, Address, ReservedPorts string }
 
 const (
 	coresPerNode = 16
@@ -62,45 +69,63 @@ const (
 	nodesPerDatacenter = 8
 )
 
-// newNode describes a machine with room for several times its share of the
-// work, so that the scheduler never has to search. Its addresses are on loopback,
-// in case anything tries them.
-func newNode(number int, nomadVersion string) *node {
+// NewNode describes a machine with room for several times its share of Grow's
+// work, so that the scheduler never has to search.
+func (r *Rig) NewNode(name, datacenter string) *Node {
 	const ip = "127.0.0.1"
-	address := nodeAddress{Family: "ipv4", Alias: "default", Address: ip}
-	n := &node{
+	n := &Node{
 		ID:         newUUID(),
 		SecretID:   newUUID(),
-		Name:       fmt.Sprintf("node-%04d", number),
-		Datacenter: datacenterOf(number),
+		Name:       name,
+		Datacenter: datacenter,
 		HTTPAddr:   ip + ":1",
 		Status:     api.NodeStatusReady,
 		Attributes: map[string]string{
 			"kernel.name":             "linux",
 			"cpu.arch":                "amd64",
 			"driver.docker":           "1",
-			"nomad.version":           nomadVersion,
+			"nomad.version":           r.Nomad.Version.String(),
 			"nomad.service_discovery": "true",
 		},
 		Drivers: map[string]api.DriverInfo{"docker": {Detected: true, Healthy: true}},
 		NodeResources: nodeResources{
-			CPU:            api.NodeCpuResources{CpuShares: coresPerNode * coreMHz, TotalCpuCores: coresPerNode},
 			Memory:         api.NodeMemoryResources{MemoryMB: 64 << 10},
 			Disk:           api.NodeDiskResources{DiskMB: 500 << 10},
 			Networks:       []network{{Mode: "host", Device: "lo", CIDR: ip + "/32", IP: ip, MBits: 1000}},
-			NodeNetworks:   []nodeNetwork{{Mode: "host", Device: "lo", Addresses: []nodeAddress{address}}},
 			MinDynamicPort: 20000,
 			MaxDynamicPort: 32000,
 		},
 	}
-	cpuTopology := &n.NodeResources.Processors.Topology
-	// There is one NUMA node. Its distance to itself is 10 by convention.
-	cpuTopology.Nodes = []uint8{0}
-	cpuTopology.Distances = [][]uint8{{10}}
-	for id := range uint16(coresPerNode) {
-		cpuTopology.Cores = append(cpuTopology.Cores, core{ID: id, Grade: true, BaseSpeed: coreMHz})
-	}
+	n.SetCores(coresPerNode, coreMHz)
+	n.AddAddress("default", ip, "")
 	return n
+}
+
+// SetCores replaces the node's processors.
+func (n *Node) SetCores(count, mhz int) {
+	cpu := api.NodeCpuResources{CpuShares: int64(count * mhz), TotalCpuCores: uint16(count)}
+	// There is one NUMA node. Its distance to itself is 10 by convention.
+	cpuTopology := topology{Nodes: []uint8{0}, Distances: [][]uint8{{10}}}
+	for id := range uint16(count) {
+		cpu.ReservableCpuCores = append(cpu.ReservableCpuCores, id)
+		cpuTopology.Cores = append(cpuTopology.Cores, core{ID: id, Grade: true, BaseSpeed: uint64(mhz)})
+	}
+	n.NodeResources.CPU = cpu
+	n.NodeResources.Processors.Topology = cpuTopology
+}
+
+// AddAddress gives the node an address on a host network. It should be on loopback, in
+// case anything tries it.
+func (n *Node) AddAddress(hostNetwork, ip, reservedPorts string) {
+	address := nodeAddress{Family: "ipv4", Alias: hostNetwork, Address: ip, ReservedPorts: reservedPorts}
+	added := nodeNetwork{Mode: "host", Device: "lo", Addresses: []nodeAddress{address}}
+	n.NodeResources.NodeNetworks = append(n.NodeResources.NodeNetworks, added)
+}
+
+// AddNetworkMode lets the node run groups in a mode such as bridge.
+func (n *Node) AddNetworkMode(mode string) {
+	n.NodeResources.Networks = append(n.NodeResources.Networks, network{Mode: mode})
+	n.NodeResources.NodeNetworks = append(n.NodeResources.NodeNetworks, nodeNetwork{Mode: mode})
 }
 
 // datacenterOf gives the node and the job of one number the same datacenter.
@@ -108,7 +133,7 @@ func datacenterOf(number int) string { return fmt.Sprint("dc", number/nodesPerDa
 
 type registerRequest struct {
 	requestHeader
-	Node *node
+	Node *Node
 }
 
 type updateStatusRequest struct {
@@ -116,16 +141,26 @@ type updateStatusRequest struct {
 	NodeID, Status string
 }
 
-func (r *Rig) registerNode(ctx context.Context, n *node) error {
+// AddNodes registers nodes as ready.
+func (r *Rig) AddNodes(ctx context.Context, nodes []*Node) error {
+	for _, n := range nodes {
+		r.nodes[n.ID] = n
+	}
+	return forEachParallel(ctx, poolSize, nodes, r.registerNode)
+}
+
+func (r *Rig) registerNode(ctx context.Context, n *Node) error {
 	err := r.pool.call(ctx, "Node.Register", registerRequest{requestHeader: newRequestHeader(""), Node: n})
 	if err != nil {
 		return err
 	}
-	return r.pool.call(ctx, "Node.UpdateStatus", updateStatusRequest{
-		requestHeader: newRequestHeader(n.SecretID),
-		NodeID:        n.ID,
-		Status:        api.NodeStatusReady,
-	})
+	return r.SetStatus(ctx, n, api.NodeStatusReady)
+}
+
+// SetStatus marks a node as ready or down.
+func (r *Rig) SetStatus(ctx context.Context, n *Node, status string) error {
+	request := updateStatusRequest{requestHeader: newRequestHeader(n.SecretID), NodeID: n.ID, Status: status}
+	return r.pool.call(ctx, "Node.UpdateStatus", request)
 }
 
 func newUUID() string {

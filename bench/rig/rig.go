@@ -45,13 +45,13 @@ server {
   default_scheduler_config { scheduler_algorithm = "spread" }
 }`
 
-// Rig is a server and its simulated nodes. Its methods must not run concurrently,
-// except that Fail may be called during RestartTasks, on an allocation from AddService.
+// Rig is a server and its simulated nodes. Its methods must not run concurrently, except for
+// SetStatus, and that Fail may be called during RestartTasks, on an allocation from AddService.
 type Rig struct {
 	*sandbox.Cluster
 
 	pool  *rpcPool
-	nodes map[string]*node
+	nodes map[string]*Node
 	// restartable are the allocations of Grow, which RestartTasks goes through in turn.
 	restartable   []*Alloc
 	nextToRestart int
@@ -71,7 +71,7 @@ func Start(ctx context.Context, progress sandbox.Progress) (*Rig, error) {
 	if err != nil {
 		return nil, errors.Join(err, cluster.Close())
 	}
-	return &Rig{Cluster: cluster, pool: pool, nodes: map[string]*node{}}, nil
+	return &Rig{Cluster: cluster, pool: pool, nodes: map[string]*Node{}}, nil
 }
 
 // Close removes the server.
@@ -85,15 +85,13 @@ func jobName(n int) string {
 // Grow adds nodes and services until they have totalAllocs allocations, and returns
 // once all are running and healthy and the scheduler is idle.
 func (r *Rig) Grow(ctx context.Context, totalAllocs int) error {
-	var nodes []*node
+	var nodes []*Node
 	var jobs []*api.Job
 	for n := len(r.nodes); n*AllocsPerJob < totalAllocs; n++ {
-		added := newNode(n, r.Nomad.Version.String())
-		r.nodes[added.ID] = added
-		nodes = append(nodes, added)
+		nodes = append(nodes, r.NewNode(fmt.Sprintf("node-%04d", n), datacenterOf(n)))
 		jobs = append(jobs, newJob(jobName(n), api.JobTypeService, datacenterOf(n), AllocsPerJob))
 	}
-	if err := forEachParallel(ctx, poolSize, nodes, r.registerNode); err != nil {
+	if err := r.AddNodes(ctx, nodes); err != nil {
 		return err
 	}
 	allocs, err := r.runJobsInBatches(ctx, jobs)
@@ -141,15 +139,17 @@ func (r *Rig) RemoveService(ctx context.Context, name string, allocs []*Alloc) e
 func (r *Rig) awaitSchedulerIdle(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
-	return sandbox.Await(ctx, "the server to come to rest", func() (bool, error) {
-		query := sandbox.QueryOptions(ctx, "")
-		query.Filter = `Status == "running" or Status == "pending"`
-		query.PerPage = 1
-		deployments, _, err := r.API.Deployments().List(query)
-		if err != nil || len(deployments) > 0 {
-			return false, err
-		}
-		evals, _, err := r.API.Evaluations().List(query)
-		return err == nil && len(evals) == 0, err
-	})
+	return sandbox.Await(ctx, "the server to come to rest", func() (bool, error) { return r.isSchedulerIdle(ctx) })
+}
+
+func (r *Rig) isSchedulerIdle(ctx context.Context) (bool, error) {
+	query := sandbox.QueryOptions(ctx, "")
+	query.Filter = `Status == "running" or Status == "pending"`
+	query.PerPage = 1
+	deployments, _, err := r.API.Deployments().List(query)
+	if err != nil || len(deployments) > 0 {
+		return false, err
+	}
+	evals, _, err := r.API.Evaluations().List(query)
+	return err == nil && len(evals) == 0, err
 }
