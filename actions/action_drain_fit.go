@@ -31,7 +31,11 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 	if len(failures) == 0 {
 		failures = schedulerFailures
 	}
-	doubts := describeDoubts(packing, func(job cluster.JobKey) bool { return p.facts.moves[job].failures != nil })
+	// The scheduler plans each job as if no other moved.
+	wasPlanned := func(job cluster.JobKey) bool {
+		return len(p.toRead.movingJobs) == 1 && p.facts.moves[job].failures != nil
+	}
+	doubts := describeDoubts(packing, wasPlanned)
 	switch {
 	case len(failures) > 0:
 		p.Fit = WillNotFit
@@ -146,7 +150,7 @@ func describeDoubts(packing fit.Packing, wasPlanned func(cluster.JobKey) bool) [
 		if doubt.Unchecked == "" {
 			tight = append(tight, doubt.Group)
 		} else if !wasPlanned(doubt.Job) {
-			doubts = append(doubts, "for "+doubt.Group+", drover has not checked "+doubt.Unchecked)
+			doubts = append(doubts, doubt.String())
 		}
 	}
 	doubts = doubts[:min(len(doubts), maxStrandedExplained)]

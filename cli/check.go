@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -179,8 +178,5 @@ func cleanUnchecked(entries []cluster.Unchecked) []cluster.Unchecked {
 
 func writeCheckJSON(w io.Writer, report checkReport) error {
 	report.Unchecked = cleanUnchecked(report.Unchecked)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	return writeIndentedJSON(w, report)
 }

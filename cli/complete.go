@@ -131,6 +131,8 @@ func suggestFlagValues(ctx context.Context, in *invocation, f *flag.Flag) []sugg
 			access, _ := client.Access(ctx)
 			return suggestWords(access.Namespaces)
 		}
+	case placeholder == placePlaceholder:
+		return suggestPlaces(ctx, in)
 	case strings.HasPrefix(placeholder, "RULE"):
 		for _, about := range rules.Catalogue() {
 			all = append(all, suggestion{word: string(about.Rule)})

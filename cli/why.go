@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"time"
 
@@ -71,7 +68,7 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	showsValues := !options.json && isTerminal(in.stdout)
 	report.readEvidence(ctx, client, showsValues)
 	if options.json {
-		err = report.writeJSON(in.stdout)
+		err = writeIndentedJSON(in.stdout, report)
 	} else {
 		_, err = io.WriteString(in.stdout, report.text())
 	}
@@ -106,23 +103,9 @@ func allocsOf(snap *cluster.Snapshot, subject cluster.Subject) []*cluster.Alloc 
 // whyFailed reports that nothing could be said. A script that asked for JSON still gets it.
 func whyFailed(in *invocation, options whyOptions, err error) int {
 	report := emptyWhyReport()
-	report.Error = cluster.Clean(in.redact(err.Error()))
-	if nameErr, ok := errors.AsType[*actions.NameError](err); ok {
-		report.Error = in.redact(nameErr.Problem)
-		report.Matches = nameErr.Matches
-		fmt.Fprintln(in.stderr, "drover:", in.redact(nameErr.Error()))
-	} else {
-		in.printError(err)
-	}
+	report.Error, report.Matches = in.printNameError(err)
 	if options.json {
-		_ = report.writeJSON(in.stdout) // the cause is on standard error already
+		_ = writeIndentedJSON(in.stdout, report) // the cause is on standard error already
 	}
 	return checkUnknown
-}
-
-func (r *whyReport) writeJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }

@@ -263,6 +263,12 @@ func (c *contest) costToFill(own int, state *nodeState) (count int, weight float
 		if need[d] == 0 || gap > c.total[d]-c.sizes[own][d] {
 			continue
 		}
+		// Among many movers counting is slow, and it is needless where the count cannot be the least.
+		largest := c.sizes[c.largestFirst[d][0]][d]
+		if canFill && len(c.movers) > maxMoversToldApart && gap/largest >= count {
+			weight = min(weight, float64(gap)*c.scale[d])
+			continue
+		}
 		copies, isFilled := c.countToFill(own, state, d, gap)
 		switch {
 		case !isFilled:

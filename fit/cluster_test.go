@@ -54,7 +54,7 @@ func groupOf(job *cluster.Job) *cluster.Group { return job.Spec.Groups[0] }
 func (c *testCluster) addAlloc(job *cluster.Job, node *cluster.Node) *cluster.Alloc {
 	a := &cluster.Alloc{
 		ID: job.ID + "-on-" + node.Name, Name: job.ID + ".app[0]",
-		Namespace: job.Namespace, JobID: job.ID, Group: "app", NodeID: node.ID,
+		Namespace: job.Namespace, JobID: job.ID, JobType: job.Type, Group: "app", NodeID: node.ID,
 		DesiredStatus: cluster.DesiredRun, ClientStatus: cluster.ClientRunning, TasksKnown: true, Resources: groupOf(job).Requested,
 	}
 	c.allocs = append(c.allocs, a)

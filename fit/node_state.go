@@ -106,6 +106,7 @@ type nodeState struct {
 type resident struct {
 	alloc     *cluster.Alloc
 	placement *placement
+	priority  int // of the allocation's job; set only in a nodeState
 }
 
 func (r resident) resources() *cluster.Resources {
@@ -163,7 +164,7 @@ func (s *Simulator) stateOf(node *cluster.Node) *nodeState {
 	for _, a := range allocs {
 		// As in Nomad's scheduler, one that is stopping still counts.
 		if !a.IsTerminal() {
-			state.add(resident{alloc: a}, s.amountsOf(&a.Resources))
+			state.add(resident{alloc: a, priority: s.priorityOf(a)}, s.amountsOf(&a.Resources))
 			state.isPartial = state.isPartial || !a.TasksKnown
 		}
 	}

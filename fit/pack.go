@@ -41,6 +41,11 @@ type Eviction struct {
 	HasRoom cluster.Answer
 }
 
+// StrandsService reports whether the victim is a copy of a service that finds no other node.
+func (e Eviction) StrandsService() bool {
+	return e.Alloc.JobType == cluster.ServiceJob && e.HasRoom == cluster.No
+}
+
 // Doubt is why a group that may fit is not sure to.
 type Doubt struct {
 	Job   cluster.JobKey
@@ -48,6 +53,19 @@ type Doubt struct {
 	// Unchecked names what the simulator could not check. Where it is empty, the group fits
 	// in some orders of placing, and is not known to fit in all.
 	Unchecked string
+}
+
+func (d Doubt) isAboutOrder() bool { return d.Unchecked == "" }
+
+// String names the group, and says why it is not sure of a place.
+func (d Doubt) String() string {
+	switch {
+	case d.isAboutOrder():
+		return "room for " + d.Group + " depends on where Nomad puts the rest"
+	case d.Group == "":
+		return "drover has not checked " + d.Unchecked
+	}
+	return "for " + d.Group + ", drover has not checked " + d.Unchecked
 }
 
 // mover is copies that are alike to the scheduler.
@@ -89,7 +107,7 @@ func (s *Simulator) pack(copies, earlier, later []Copy) Packing {
 	var packing Packing
 	s.placeAll(&packing, slices.Concat(ahead, own), order, s.MaxExplained)
 	if len(own) == 1 && len(earlier)+len(later) == 0 && s.isOrderIrrelevant(own[0], &packing) {
-		doubts = slices.DeleteFunc(doubts, func(d Doubt) bool { return d.Unchecked == "" })
+		doubts = slices.DeleteFunc(doubts, Doubt.isAboutOrder)
 	}
 	for _, doubt := range doubts {
 		packing.addDoubt(doubt)
@@ -106,7 +124,7 @@ func doubtOf(c *Copy, unchecked string) Doubt {
 // addDoubt leaves out a doubt about the order for a group that has another.
 func (p *Packing) addDoubt(doubt Doubt) {
 	isKnown := slices.ContainsFunc(p.Doubts, func(d Doubt) bool {
-		return d.Group == doubt.Group && (d.Unchecked == doubt.Unchecked || doubt.Unchecked == "")
+		return d.Group == doubt.Group && (d.Unchecked == doubt.Unchecked || doubt.isAboutOrder())
 	})
 	if !isKnown {
 		p.Doubts = append(p.Doubts, doubt)
@@ -152,9 +170,12 @@ func (s *Simulator) chooseOrder(ahead, own []*mover, isSure bool) nodeOrder {
 		return fullestFirst
 	}
 	countPlaced := func(movers []*mover, order nodeOrder) (placed int, isAll bool) {
-		var trial Packing
-		s.Try(func() { s.placeAll(&trial, slices.Concat(ahead, movers), order, 0) })
-		return trial.Placed, len(trial.Stranded) == 0
+		var stranded int
+		s.Try(func() {
+			s.placeWithoutEvicting(ahead, order)
+			placed, stranded = s.placeWithoutEvicting(movers, order)
+		})
+		return placed, stranded == 0
 	}
 	placed, isAll := countPlaced(own, fullestFirst)
 	if isAll {
@@ -169,6 +190,21 @@ func (s *Simulator) chooseOrder(ahead, own []*mover, isSure bool) nodeOrder {
 	}
 	copy(own, choosiestFirst)
 	return emptiestFirst
+}
+
+func (s *Simulator) placeWithoutEvicting(movers []*mover, order nodeOrder) (placed, stranded int) {
+	for _, m := range movers {
+		for i := range m.copies {
+			state, _ := s.pickNode(&m.copies[i], order)
+			if state == nil {
+				stranded += len(m.copies) - i
+				break
+			}
+			s.place(&m.copies[i], state)
+			placed++
+		}
+	}
+	return placed, stranded
 }
 
 func largestFirst(x, y *mover) int {

@@ -85,8 +85,8 @@ func (s *Simulator) priorityOf(a *cluster.Alloc) int {
 	return unlimited
 }
 
-func (s *Simulator) isEvictable(r resident, priority int) bool {
-	return r.alloc != nil && priority-s.priorityOf(r.alloc) >= minPriorityGap
+func (r resident) isEvictableBy(priority int) bool {
+	return r.alloc != nil && priority-r.priority >= minPriorityGap
 }
 
 func (s *Simulator) evictableOn(state *nodeState, priority int) amounts {
@@ -95,7 +95,7 @@ func (s *Simulator) evictableOn(state *nodeState, priority int) amounts {
 		return sum
 	}
 	for _, r := range state.residents {
-		if s.isEvictable(r, priority) {
+		if r.isEvictableBy(priority) {
 			sum = sum.plus(s.amountsOf(r.resources()))
 		}
 	}
@@ -116,15 +116,17 @@ func (s *Simulator) preemptOn(c *Copy, state *nodeState) *preemption {
 	p := &preemption{state: state}
 	isVictim := func(r resident) bool { return slices.Contains(p.victims, r.alloc) }
 	if _, shortage := s.assignPorts(c.Group.Ports, state); shortage != nil {
-		s.evictForPorts(c, p)
+		p.evictForPorts(c)
 	}
 	rest := s.without(state, isVictim)
-	for _, r := range s.byPriority(&rest, c.Job.Priority) {
-		if _, shortage := assignDevices(c.Group.Devices, &rest); shortage != nil && holdsDeviceFor(r, c.Group.Devices) {
-			p.victims = append(p.victims, r.alloc)
-			p.unchecked = uncheckedEvictions // Nomad before 1.11.5 may fail to use the freed device
-			rest = s.without(state, isVictim)
+	for len(c.Group.Devices) > 0 {
+		holders := slices.DeleteFunc(rest.byPriority(c.Job.Priority), func(r resident) bool { return !holdsDeviceFor(r, c.Group.Devices) })
+		if _, shortage := assignDevices(c.Group.Devices, &rest); shortage == nil || len(holders) == 0 {
+			break
 		}
+		p.victims = append(p.victims, holders[0].alloc)
+		p.unchecked = uncheckedEvictions // Nomad before 1.11.5 may fail to use the freed device
+		rest = s.without(state, isVictim)
 	}
 	need := s.needOf(c.Group, coreMHzOf(state.node))
 	if need[amountCores] > 0 && need[amountCores] > rest.free[amountCores] {
@@ -141,7 +143,7 @@ func (s *Simulator) preemptOn(c *Copy, state *nodeState) *preemption {
 }
 
 // evictForPorts takes every holder of one of the static ports, on any address.
-func (s *Simulator) evictForPorts(c *Copy, p *preemption) {
+func (p *preemption) evictForPorts(c *Copy) {
 	for _, ask := range c.Group.Ports {
 		holders := 0
 		for _, r := range p.state.residents {
@@ -151,10 +153,10 @@ func (s *Simulator) evictForPorts(c *Copy, p *preemption) {
 			}
 			holders++
 			// Nomad evicts only one holder of each number, and none that has it as a dynamic port.
-			if holders > 1 || !s.isEvictable(r, c.Job.Priority) || dynamicPortsOf(p.state.node).Contains(ask.Number) {
+			if holders > 1 || !r.isEvictableBy(c.Job.Priority) || dynamicPortsOf(p.state.node).Contains(ask.Number) {
 				p.unchecked = uncheckedEvictions
 			}
-			if s.isEvictable(r, c.Job.Priority) && !slices.Contains(p.victims, r.alloc) {
+			if r.isEvictableBy(c.Job.Priority) && !slices.Contains(p.victims, r.alloc) {
 				p.victims = append(p.victims, r.alloc)
 			}
 		}
@@ -162,25 +164,25 @@ func (s *Simulator) evictForPorts(c *Copy, p *preemption) {
 }
 
 // byPriority lists what a job may evict from a node, lowest priority first.
-func (s *Simulator) byPriority(state *nodeState, priority int) []resident {
-	evictable := slices.DeleteFunc(slices.Clone(state.residents), func(r resident) bool { return !s.isEvictable(r, priority) })
-	slices.SortStableFunc(evictable, func(x, y resident) int { return cmp.Compare(s.priorityOf(x.alloc), s.priorityOf(y.alloc)) })
+func (state *nodeState) byPriority(priority int) []resident {
+	evictable := slices.DeleteFunc(slices.Clone(state.residents), func(r resident) bool { return !r.isEvictableBy(priority) })
+	slices.SortStableFunc(evictable, func(x, y resident) int { return cmp.Compare(x.priority, y.priority) })
 	return evictable
 }
 
 // evictForAmounts takes, of the lowest priority, the allocation nearest in size to what
 // is still needed, until there is enough. It then spares those that it can do without.
 func (s *Simulator) evictForAmounts(need amounts, state *nodeState, priority int) []*cluster.Alloc {
-	left := s.byPriority(state, priority)
+	left := state.byPriority(priority)
 	var chosen []*cluster.Alloc
 	free := state.free
 	stillNeeded := need
 	for !free.covers(&need) && len(left) > 0 {
 		nearest := slices.MinFunc(left, func(x, y resident) int {
-			return cmp.Or(
-				cmp.Compare(s.priorityOf(x.alloc), s.priorityOf(y.alloc)),
-				cmp.Compare(s.distance(stillNeeded, x.alloc), s.distance(stillNeeded, y.alloc)),
-			)
+			if x.priority != y.priority {
+				return cmp.Compare(x.priority, y.priority)
+			}
+			return cmp.Compare(s.distance(stillNeeded, x.alloc), s.distance(stillNeeded, y.alloc))
 		})
 		left = slices.DeleteFunc(left, func(r resident) bool { return r == nearest })
 		chosen = append(chosen, nearest.alloc)

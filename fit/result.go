@@ -63,6 +63,7 @@ const (
 
 	uncheckedSpec     = "the job's spec"
 	uncheckedNodes    = "nodes, which this token cannot read"
+	uncheckedWork     = "work that drover cannot see"
 	uncheckedPerAlloc = "per_alloc volumes"
 )
 

@@ -84,7 +84,7 @@ func newModel(ctx context.Context, opts Options) *model {
 		ruleOptions:    opts.Rules,
 		runs:           &runList{},
 		tabs:           newTabs(),
-		detailSections: []detailSection{&failureSection{}, &usageSection{}},
+		detailSections: []detailSection{&failureSection{}, &usageSection{}, &lossSection{}},
 	}
 	if opts.Query != "" {
 		m.currentTab = tabIndex(allocsTab)

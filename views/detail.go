@@ -15,7 +15,7 @@ type Detail struct {
 	Title        Line
 	Body         []Line
 	MinBodyLines int
-	FromNode     []Line // read from the node: a failed task's output, and usage
+	FromNode     []Line // what comes later: a failed task's output, usage, and what a node's loss would strand
 	Fix          []Line
 	Extra        []Line
 }

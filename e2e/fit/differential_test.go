@@ -4,12 +4,10 @@ package fit_test
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -50,10 +48,11 @@ func newCase(r *rig.Rig, seed int) *testCase {
 	for i := range 2 + c.IntN(5) {
 		c.nodes = append(c.nodes, c.node(r, i))
 	}
-	for i := range 2 + c.IntN(4) {
+	for i := range 2 + c.IntN(pick(c.generator, 3, 7)) {
 		c.jobs = append(c.jobs, c.job(i))
 	}
-	if slices.ContainsFunc(c.nodes, func(n *rig.Node) bool { return len(n.CSINodePlugins) > 0 }) {
+	// Nomad knows of a plugin only once it has been healthy.
+	if slices.ContainsFunc(c.nodes, func(n *rig.Node) bool { return n.CSINodePlugins[c.name].Healthy }) {
 		c.volumes = c.csiVolumes()
 	}
 	return c
@@ -61,18 +60,23 @@ func newCase(r *rig.Rig, seed int) *testCase {
 
 func TestFitAgreesWithTheScheduler(t *testing.T) {
 	t.Parallel()
-	counts := tally{}
+	counts := &tally{byOutcome: map[string]int{}}
+	t.Cleanup(func() {
+		t.Logf("\n%s", counts)
+		if counts.byOutcome["all: fits, placed"] == 0 || counts.byOutcome["all: does not fit, not placed"] == 0 {
+			t.Error("the cases do not include both answers")
+		}
+	})
 	end := *firstSeed + *caseCount
 	for seed := *firstSeed; seed < end; seed += casesPerServer {
-		t.Run(fmt.Sprint("from seed ", seed), func(t *testing.T) { runCases(t, seed, min(end, seed+casesPerServer), counts) })
-	}
-	t.Logf("\n%s", counts)
-	if counts["all: fits, placed"] == 0 || counts["all: does not fit, not placed"] == 0 {
-		t.Error("the cases do not include both answers")
+		t.Run(fmt.Sprint("from seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			runCases(t, seed, min(end, seed+casesPerServer), counts)
+		})
 	}
 }
 
-func runCases(t *testing.T, first, end int, counts tally) {
+func runCases(t *testing.T, first, end int, counts *tally) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*harness.WaitTimeout)
 	defer cancel()
 	r, err := rig.Start(ctx, nil)
@@ -201,66 +205,4 @@ func awaitOutcomes(ctx context.Context, t *testing.T, r *rig.Rig, cases []*testC
 	_ = settleUntil(lateCtx, func(q *question) bool { return q.packing.Fits != cluster.Yes || q.isPlaced(allocs) })
 	harness.Must(t, ctx.Err())
 	return allocs
-}
-
-func (c *testCase) judge(t *testing.T, before, after sandbox.Allocs, counts tally) {
-	q := c.question
-	isPlaced := q.isPlaced(after)
-	counts.add(q.kind, q.packing.Fits, isPlaced)
-	var evicted, named []string
-	for _, a := range c.own(after).WithStatus(api.AllocDesiredStatusEvict, "") {
-		evicted = append(evicted, a.ID)
-	}
-	for _, eviction := range q.packing.Evictions {
-		named = append(named, eviction.Alloc.ID)
-	}
-	slices.Sort(evicted)
-	slices.Sort(named)
-	if len(evicted) > 0 && len(named) > 0 {
-		counts[fmt.Sprint("evictions foreseen, with exactly Nomad's victims: ", slices.Equal(evicted, named))]++
-	}
-	switch {
-	case q.packing.Fits == cluster.Yes && !isPlaced:
-		t.Errorf("drover said that it fits, and Nomad did not place it: %s", c.describe(before, after))
-	case q.packing.Fits == cluster.Yes && len(evicted) > 0 && len(named) == 0:
-		t.Errorf("Nomad evicted work, and drover did not warn of it: %s", c.describe(before, after))
-	case q.packing.Fits == cluster.No && isPlaced && *showsCases:
-		t.Logf("drover said that it does not fit, and Nomad placed it: %s", c.describe(before, after))
-	}
-}
-
-func (c *testCase) own(allocs sandbox.Allocs) sandbox.Allocs {
-	return allocs.Where(func(a *api.AllocationListStub) bool { return strings.HasPrefix(a.JobID, c.name+"-") })
-}
-
-func (c *testCase) describe(before, after sandbox.Allocs) string {
-	spec, _ := json.Marshal(map[string]any{"nodes": c.nodes, "jobs": c.jobs, "volumes": c.volumes})
-	var stranded []string
-	for _, s := range c.question.packing.Stranded {
-		stranded = append(stranded, s.GroupName()+": "+s.Reason)
-	}
-	return fmt.Sprintf("%s, %s %s\nstranded: %q\nbefore: %v\nafter: %v\n%s",
-		c.name, c.question.kind, c.question.text, stranded, c.own(before), c.own(after), spec)
-}
-
-// tally counts outcomes by their description.
-type tally map[string]int
-
-func (counts tally) add(kind string, fits cluster.Answer, isPlaced bool) {
-	outcome := map[cluster.Answer]string{cluster.Yes: "fits", cluster.No: "does not fit", cluster.CannotTell: "cannot tell"}[fits]
-	if isPlaced {
-		outcome += ", placed"
-	} else {
-		outcome += ", not placed"
-	}
-	counts["all: "+outcome]++
-	counts[kind+": "+outcome]++
-}
-
-func (counts tally) String() string {
-	var text strings.Builder
-	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(&text, "%5d  %s\n", counts[outcome], outcome)
-	}
-	return text.String()
 }

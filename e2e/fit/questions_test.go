@@ -14,6 +14,9 @@ import (
 	"drover/sandbox"
 )
 
+// maxAdded bounds the copies that a question about headroom adds.
+const maxAdded = 20
+
 type groupKey struct{ job, group string }
 
 // A question is something that drover has answered, and that Nomad is then made to do.
@@ -24,12 +27,13 @@ type question struct {
 	wanted map[groupKey]int
 	// leaving are the allocations that Nomad must stop first.
 	leaving  []string
+	lost     []*cluster.Node
 	carryOut func(context.Context, *rig.Rig) error
 }
 
 // ask picks a question about a case's own nodes and jobs.
 func (c *testCase) ask(snap *cluster.Snapshot) *question {
-	asks := []func(*cluster.Snapshot) *question{c.askAdd, c.askHeadroom, c.askReplace, c.askDrain, c.askDrain, c.askLose, c.askLose}
+	asks := []func(*cluster.Snapshot) *question{c.askAdd, c.askHeadroom, c.askReplace, c.askDrain, c.askDrain, c.askLose, c.askLose, c.askHeadroomAfterLoss}
 	if q := pick(c.generator, asks...)(snap); q != nil {
 		return q
 	}
@@ -49,16 +53,15 @@ func (c *testCase) askAdd(snap *cluster.Snapshot) *question {
 
 // askHeadroom tries the most copies that are said to fit, or the fewest that are said not to.
 func (c *testCase) askHeadroom(snap *cluster.Snapshot) *question {
-	const maxCopies = 20
 	job, group := c.firstGroup(snap)
-	room := fit.NewSimulator(snap).Headroom(job, group)
+	room := fit.NewSimulator(snap).Headroom(job, group, nil)
 	switch {
 	case snap.Settings.Preemption.Service && room.Sure == 0:
 		return nil // headroom leaves out what evictions would free
-	case room.Sure > 0 && (c.chance(60) || snap.Settings.Preemption.Service || room.Possible >= maxCopies):
-		return scaleUp("headroom", job, group, min(room.Sure, maxCopies), fit.Packing{Fits: cluster.Yes})
+	case room.Sure > 0 && (c.chance(60) || snap.Settings.Preemption.Service || room.Possible >= maxAdded):
+		return scaleUp("headroom", job, group, min(room.Sure, maxAdded), fit.Packing{Fits: cluster.Yes})
 	case room.Possible > room.Sure:
-		return scaleUp("headroom", job, group, min(room.Possible, maxCopies), fit.Packing{Fits: cluster.CannotTell})
+		return scaleUp("headroom", job, group, min(room.Possible, maxAdded), fit.Packing{Fits: cluster.CannotTell})
 	}
 	return scaleUp("headroom", job, group, room.Possible+1, fit.Packing{Fits: cluster.No})
 }
@@ -155,6 +158,7 @@ func (c *testCase) askLose(snap *cluster.Snapshot) *question {
 		lost = append(lost, snap.Node(n.ID))
 	}
 	q := newMove("lose", names, snap, servicesOn(snap, nodes...))
+	q.lost = lost
 	q.packing = fit.NewSimulator(snap).Lose(lost).Packing
 	// A loss is absorbed only if the services that it evicts find room too.
 	q.wanted = newMove("", "", snap, servicesOn(snap, c.nodes...)).wanted
@@ -166,6 +170,43 @@ func (c *testCase) askLose(snap *cluster.Snapshot) *question {
 		return err
 	}
 	return q
+}
+
+// askHeadroomAfterLoss adds the copies that are said to fit without some nodes, once those have failed.
+func (c *testCase) askHeadroomAfterLoss(snap *cluster.Snapshot) *question {
+	loss := c.askLose(snap)
+	if loss == nil || loss.packing.Fits != cluster.Yes {
+		return loss
+	}
+	job, group := c.firstGroup(snap)
+	room := fit.NewSimulator(snap).Headroom(job, group, loss.lost)
+	if room.Sure == 0 {
+		return loss
+	}
+	q := scaleUp("headroom after a loss", job, group, min(room.Sure, maxAdded), loss.packing)
+	q.text += " without" + loss.text
+	q.leaving = loss.leaving
+	addCopies := q.carryOut
+	q.carryOut = func(ctx context.Context, r *rig.Rig) error {
+		if err := loss.carryOut(ctx, r); err != nil {
+			return err
+		}
+		if err := awaitEvals(ctx, r, c.name); err != nil {
+			return err
+		}
+		return addCopies(ctx, r)
+	}
+	return q
+}
+
+// awaitEvals waits until the scheduler has been through the jobs of one case.
+func awaitEvals(ctx context.Context, r *rig.Rig, caseName string) error {
+	query := sandbox.QueryOptions(ctx, "")
+	query.Filter = fmt.Sprintf(`Status == "pending" and JobID matches "^%s-"`, caseName)
+	return sandbox.Await(ctx, "the evaluations of "+caseName, func() (bool, error) {
+		pending, _, err := r.API.Evaluations().List(query)
+		return err == nil && len(pending) == 0, err
+	})
 }
 
 // closeNodes keeps the work of one node from moving to the next that is to go.
