@@ -69,4 +69,5 @@ func TestARunThatTimedOutHasNotFinished(t *testing.T) {
 	same(t, "finished", moveOf(s.Snapshot(), a).state, moveDone)
 	a.ClientDescription = "allocation exceeded max_run_duration"
 	same(t, "timed out", moveOf(s.Snapshot(), a).state, moveFailed)
+	same(t, "completed, for rerun", hasCompleted(a), false)
 }

@@ -138,6 +138,8 @@ func (w *replacementWait) isUp(next *cluster.Alloc) (bool, error) {
 	name := replacementName(next)
 	settle := time.Duration(w.Args.Settle)
 	switch {
+	case next.HasTimedOut():
+		return false, stepFailed("%s was killed at its max_run_duration", name)
 	case next.ClientStatus == cluster.ClientComplete && next.JobType.IsBatch() && !next.IsMeantToStop():
 		w.setDetail("%s has run to its end", name)
 		return w.old.HasEnded(), nil

@@ -140,6 +140,8 @@ func describeEnd(a *cluster.Alloc) string {
 	switch {
 	case a.ClientStatus == cluster.ClientFailed:
 		return cleanf("%s failed on %s%s", Target(a.Subject()), a.NodeLabel(), troubleSuffix(a))
+	case a.HasTimedOut():
+		state = "past its max_run_duration"
 	case a.Health == cluster.Unhealthy:
 		state = "unhealthy"
 	case a.ClientStatus == cluster.ClientComplete:

@@ -218,5 +218,6 @@ func hasCompleted(a *cluster.Alloc) bool {
 	wasKilled := func(t cluster.Task) bool {
 		return slices.ContainsFunc(t.Events, func(e cluster.TaskEvent) bool { return e.Type == cluster.TaskKilling })
 	}
-	return a.ClientStatus == cluster.ClientComplete && (!a.IsMeantToStop() || !slices.ContainsFunc(a.Tasks, wasKilled))
+	wasCutShort := a.HasTimedOut() || a.IsMeantToStop() && slices.ContainsFunc(a.Tasks, wasKilled)
+	return a.ClientStatus == cluster.ClientComplete && !wasCutShort
 }

@@ -109,6 +109,8 @@ func (d *diagnosis) describeEnd(a *cluster.Alloc) string {
 			return "failed" + whereAndWhen + ", task " + failure.Task.Name + ": " + failure.Detail()
 		}
 		return "failed" + whereAndWhen + ": " + cluster.ShortenError(a.ClientDescription, cluster.MaxErrorLength)
+	case a.HasTimedOut():
+		return "was killed at its max_run_duration" + whereAndWhen
 	case a.IsMeantToStop():
 		return "was stopped" + whereAndWhen + ": " + d.stopReason(a)
 	}

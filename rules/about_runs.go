@@ -30,7 +30,8 @@ func (d *diagnosis) failedForGood(job *cluster.Job) []*cluster.Alloc {
 	var failed []*cluster.Alloc
 	allocs := d.snap.JobAllocs(job.Key())
 	for i, a := range allocs {
-		if a.ClientStatus != cluster.ClientFailed || a.NextID != "" || a.NextUnknown || a.IsMeantToStop() {
+		hasFailed := a.ClientStatus == cluster.ClientFailed || a.HasTimedOut()
+		if !hasFailed || a.NextID != "" || a.NextUnknown || a.IsMeantToStop() {
 			continue
 		}
 		if !hasNewerTry(job, allocs[:i], a) && !a.FailedBeforeVersion(job, endedAt(a)) && !d.mayBeRescheduled(job, a) {
@@ -57,7 +58,7 @@ func hasNewerTry(job *cluster.Job, before []*cluster.Alloc, a *cluster.Alloc) bo
 
 // mayBeRescheduled reports whether a failed batch allocation may yet be tried again.
 func (d *diagnosis) mayBeRescheduled(job *cluster.Job, a *cluster.Alloc) bool {
-	if job.Type == cluster.SysbatchJob {
+	if job.Type == cluster.SysbatchJob || a.HasTimedOut() {
 		return false
 	}
 	hasOpenEval := slices.ContainsFunc(d.snap.JobEvals(job.Key()), (*cluster.Eval).IsOpen)

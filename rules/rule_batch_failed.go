@@ -104,6 +104,10 @@ func (c *batchFailedChecks) reportFailedAllocs(job *cluster.Job, failed []*clust
 		}
 	}
 	f.addCause(0, "%s %s", newest.QualifiedName(), c.describeEnd(newest))
+	if newest.HasTimedOut() {
+		explainTimeout(f, newest)
+		return f
+	}
 	failure, hasFailure := newest.LastFailure()
 	if hasFailure {
 		f.Summary = ": " + failure.Summary()
@@ -115,6 +119,13 @@ func (c *batchFailedChecks) reportFailedAllocs(job *cluster.Job, failed []*clust
 	// Other copies may still be on their way to the same end.
 	f.foldUnder(findingID(RestartLoop, newest.JobKey().Path()+"/"+newest.Group))
 	return f
+}
+
+// explainTimeout ends the summary, and sets the fix, for a run that was killed at its max_run_duration.
+func explainTimeout(f *Finding, a *cluster.Alloc) {
+	f.Summary += ": it ran out of time"
+	f.addCause(1, "Nomad calls such a run complete, and does not try it again")
+	f.Fix = allocStatusFix(a, "see why it was slow, or raise max_run_duration")
 }
 
 // explainNoRetry says why Nomad has given up on an allocation of a job or of its child,

@@ -68,6 +68,11 @@ func TestBatchFailed(t *testing.T) {
 			job.Status = cluster.JobRunning
 			w.run(job, 1, w.c2)
 		}},
+		{name: "killed at its time limit", want: Warning, contains: words("ran out of time", "raise max_run_duration"), setup: func(w *world) {
+			a := w.run(w.deadBatch("migrate"), 0, w.c1)
+			end(a, minute)
+			a.ClientDescription = "allocation exceeded max_run_duration"
+		}},
 		{name: "after a day", want: Info, remedy: ForceReschedule, setup: func(w *world) { w.failLastTry(w.deadBatch("migrate"), 0, 25*hour) }},
 		{name: "not once it is stopped", setup: func(w *world) { migrate(w).Stop = true }},
 		{name: "not with a retry to come", setup: func(w *world) {

@@ -126,7 +126,7 @@ func (c *gcBacklogCheck) whyGCIsUnsafe() string {
 		return "it would erase the record of " + down[0].Name + ", which is down"
 	}
 	for a := range c.snap.Allocs() {
-		if a.IsStopping() && a.ClientStatus == cluster.ClientPending {
+		if a.IsStopping() && a.ClientStatus == cluster.ClientPending || a.HasEnded() && !a.HasNoProcesses() {
 			return "it would erase " + a.QualifiedName() + ", which may still have a process"
 		}
 		if a.IsTerminal() && c.snap.WhyDiskIsNeeded(a) != "" {

@@ -54,6 +54,10 @@ func (d *diagnosis) checkPeriodicFailing(j *jobState) {
 	if isRare && next.After(d.now) {
 		f.addCause(0, "the next launch is in %s", d.untilText(next))
 	}
+	if newest.HasTimedOut() {
+		explainTimeout(f, newest)
+		return
+	}
 	f.Fix = allocStatusFix(newest, "see why it failed")
 	failure, hasFailure := newest.LastFailure()
 	if hasFailure {

@@ -183,6 +183,8 @@ func (f Frame) drainCell(n *cluster.Node) Line {
 		return Text(theme.Warning, "disk not copied yet")
 	case verdict.Blocker == cluster.BlockedByClaim:
 		return Text(theme.Warning, "volume still claimed")
+	case verdict.Blocker == cluster.BlockedByMount:
+		return Text(theme.Warning, "may still be mounted")
 	case verdict.Blocker == cluster.BlockedByVanished:
 		return Text(theme.Warning, "work vanished alive")
 	case verdict.Blocker == cluster.BlockedByDriver:
