@@ -44,13 +44,19 @@ func findCommand(args []string) (cmd *command, rest []string) {
 				return cmd, slices.Delete(slices.Clone(args), i, i+1)
 			}
 			return dashboardCommand(), args
-		case f.name == "version":
+		case f.name == "version" && !slices.ContainsFunc(args[i+1:], choosesNodesByVersion):
 			return versionCommand(), nil
 		case !f.hasValue && takesValueInAnyCommand(f.name):
 			i++
 		}
 	}
 	return dashboardCommand(), args
+}
+
+// choosesNodesByVersion reports whether a word names a command with a -version of its own.
+func choosesNodesByVersion(word string) bool {
+	cmd := commandNamed(word)
+	return cmd != nil && cmd.flagSet().Lookup("version") != nil
 }
 
 func takesValueInAnyCommand(flagName string) bool {

@@ -90,3 +90,11 @@ func TestHelpKeepsItsDescriptionsInOneColumn(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionBeforeACommandChoosesNodes(t *testing.T) {
+	for line, want := range map[string]string{"-version": "version", "-version check": "version", "-version 1.9 roll": "roll"} {
+		if cmd, _ := findCommand(strings.Fields(line)); cmd.name != want {
+			t.Errorf("%s: got %q", line, cmd.name)
+		}
+	}
+}
