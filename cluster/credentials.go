@@ -33,7 +33,7 @@ var (
 		passwordFlag(`mysql\w*|mariadb[\w-]*|7za?`, `-p`),
 		passwordFlag(`sshpass|mongo\w*|(?:docker|podman|helm registry) login`, `-p\s*`),
 		passwordFlag(`(?:redis|valkey)-cli`, `-a\s+`),
-		passwordFlag(`sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|unzip`, `-P\s*`),
+		passwordFlag(`sqlcmd|bcp|mosquitto_[ps]ub|ipmitool|unzip`, `-P\s*`), //nolint:misspell // the MQTT broker is spelt so
 		passwordFlag(`ldap(?:search|add|modify|delete|whoami)`, `-w\s*`),
 		passwordFlag(`curl`, `(?:-u\s*|--user[\s=])["']?[^\s:]*:`),
 	}
