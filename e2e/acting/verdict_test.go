@@ -24,7 +24,7 @@ func TestVerdictIsTrueWhenItIsGiven(t *testing.T) {
 	scenario(t, c, "an earlier node is reopened", earlierNodeIsReopened)
 	scenario(t, c, "a job is purged", jobIsPurgedDuringDrain)
 	scenario(t, c, "a job was purged earlier", jobWasPurgedBeforeWait)
-	scenario(t, c, "the agent is dead", func(t *testing.T, c *harness.Cluster) {
+	scenario(t, c, "the agent is dead", func(_ *testing.T, c *harness.Cluster) {
 		c.Kill("c3")
 		waiting := c.Drover().Start("wait", "c3")
 		waiting.Await("its agent does not answer")
