@@ -120,7 +120,7 @@ func (r FailDeployment) plan(p *planner) {
 	}
 	p.addConsequence("The rollout ends, and Nomad replaces no more of its copies that fail.")
 	p.warn("The job stays at version %d, and replacements run that version until you run %s",
-		d.JobVersion, droverCommand("revert", d.JobKey()))
+		d.JobVersion, rules.DroverCommand("revert", d.JobKey()))
 	if slices.ContainsFunc(d.Groups, cluster.DeploymentGroup.AwaitsPromotion) {
 		p.addConsequence("Its canaries stop.")
 		p.addStep(Step{

@@ -116,7 +116,7 @@ func (r Stop) describe(p *planner, job *cluster.Job) {
 		p.warn("Its deployment of version %d is cancelled, and a start would run that version.", d.JobVersion)
 	}
 	if job.ParentID == "" {
-		p.addConsequence("Nomad keeps the job for 4 hours by default. Until then, to undo this, run %s", droverCommand("start", r.Job))
+		p.addConsequence("Nomad keeps the job for 4 hours by default. Until then, to undo this, run %s", rules.DroverCommand("start", r.Job))
 	}
 }
 

@@ -66,16 +66,6 @@ func liveCopies(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
 	return filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool { return isMeantToRun(a) && !isLostOrUnknown(a) })
 }
 
-// droverCommand writes a command of drover's own on a job, for use in a sentence.
-func droverCommand(verb string, key cluster.JobKey, args ...string) string {
-	words := []string{"drover", verb}
-	if strings.HasPrefix(key.ID, "-") {
-		words = append(words, "--")
-	}
-	words = append(words, cluster.ShellQuote(key.String()))
-	return strings.Join(append(words, args...), " ")
-}
-
 // numberField binds an option that is a decimal number, or is not given. The
 // number may follow a prefix, such as the v of a version.
 func numberField(field **uint64, prefix string) flag.Value {

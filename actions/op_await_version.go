@@ -8,6 +8,7 @@ import (
 
 	"drover/cluster"
 	"drover/human"
+	"drover/rules"
 )
 
 // The operations that follow the rollout of a version.
@@ -56,7 +57,7 @@ func (s *stepRun) awaitVersion(ctx context.Context) error {
 		job := snap.Job(s.jobKey())
 		d := deploymentOf(snap, s.jobKey(), s.Args.Version)
 		if d != nil && d.IsActive() && awaitsOperator(d) {
-			return false, stepFailed("its canaries are healthy, and await promotion; run %s", droverCommand("promote", job.Key()))
+			return false, stepFailed("its canaries are healthy, and await promotion; run %s", rules.DroverCommand("promote", job.Key()))
 		}
 		if why := whyNotRolledOut(snap, job, s.Args.Version); why != "" {
 			s.setDetail("%s", why)

@@ -85,8 +85,8 @@ func writeFinding(out io.Writer, f *rules.Finding, now time.Time) {
 		label = "fix (may lose work)"
 	}
 	fmt.Fprintf(out, "  %s: %s\n", label, f.Fix.Summary)
-	if f.Fix.Command != "" {
-		fmt.Fprintf(out, "    %s\n", f.Fix.Command)
+	if command := f.Fix.BestCommand(); command != "" {
+		fmt.Fprintf(out, "    %s\n", command)
 	}
 }
 

@@ -231,8 +231,8 @@ func (r *whyReport) nextSection() *whySection {
 		label = "next (may lose work)"
 	}
 	s.add(0, "%s: %s", label, fix.Summary)
-	if fix.Command != "" {
-		s.addCommand(fix.Command)
+	if command := fix.BestCommand(); command != "" {
+		s.addCommand(command)
 	}
 	return s
 }

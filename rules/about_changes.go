@@ -37,17 +37,18 @@ func (d *diagnosis) addRecentChanges() {
 		if f.Job.ID == "" || f.Since.IsZero() || slices.Contains(rulesWithoutChanges, f.Rule) {
 			continue
 		}
+		var versions []cluster.JobVersion
+		if history := cluster.JobHistoryTable.Get(d.snap, f.Job); history != nil {
+			versions = history.Versions
+		}
 		changes, isKnown := changesByJob[f.Job]
 		if !isKnown {
-			var versions []cluster.JobVersion
-			if history := cluster.JobHistoryTable.Get(d.snap, f.Job); history != nil {
-				versions = history.Versions
-			}
 			changes = ChangesOf(d.snap, f.Job, versions)
 			changesByJob[f.Job] = changes
 		}
 		if recent := ChangesBefore(changes, f); len(recent) > 0 {
 			f.addCause(0, "%s%s", changeCausePrefix, DescribeOnset(f, recent, d.now))
+			d.offerRevert(f, versions, recent)
 		}
 	}
 }

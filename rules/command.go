@@ -22,6 +22,17 @@ func NomadCommand(verb, namespace string, args ...string) string {
 	return strings.Join(words, " ")
 }
 
+// DroverCommand writes one of drover's own commands on a job. It spells the namespace
+// out, since NOMAD_NAMESPACE could make a bare name mean another job.
+func DroverCommand(verb string, job cluster.JobKey, args ...string) string {
+	words := []string{"drover", verb}
+	if strings.HasPrefix(job.ID, "-") {
+		words = append(words, "--")
+	}
+	words = append(words, cluster.ShellQuote(job.ID+"@"+job.Namespace))
+	return strings.Join(append(words, args...), " ")
+}
+
 // SkipShutdownDelayCommand cuts an allocation's shutdown_delay short. It calls the API,
 // because the nomad command of 1.6 and 1.9 accepts alloc stop -no-shutdown-delay
 // and drops it.
@@ -32,6 +43,7 @@ func SkipShutdownDelayCommand(a *cluster.Alloc) string {
 // applyPrefixes makes every command in the finding reach the cluster that it is about.
 func (f *Finding) applyPrefixes(prefixes cluster.CommandPrefixes) {
 	f.Fix.Command = prefixes.Apply(f.Fix.Command)
+	f.Fix.DroverCommand = prefixes.Apply(f.Fix.DroverCommand)
 	f.Fix.Summary = prefixes.Apply(f.Fix.Summary)
 	for i := range f.Causes {
 		f.Causes[i].Text = prefixes.Apply(f.Causes[i].Text)

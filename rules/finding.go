@@ -89,6 +89,8 @@ type Finding struct {
 	// settleTime is how long a Tracker waits before it calls the finding over, where the
 	// snapshot keeps no trace of the trouble. Zero stands for RecoveryDelay.
 	settleTime time.Duration
+	// mayComeFromSpec means that a bad version of the job could cause it. See offerRevert.
+	mayComeFromSpec bool
 	// isAgeUnknown means that it ranks at once because it began before drover looked.
 	isAgeUnknown bool
 }

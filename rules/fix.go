@@ -16,6 +16,9 @@ type Fix struct {
 	// Command is the equivalent nomad command, quoted for a shell. It is empty
 	// where no command helps.
 	Command string `json:"command"`
+	// DroverCommand, if set, does the same with a plan, a question and a verified outcome.
+	// Command stays one that asks nothing, since scripts run it.
+	DroverCommand string `json:"drover_command,omitempty"`
 	// LosesWork means that it ends a process early or erases a record.
 	LosesWork bool   `json:"loses_work"`
 	Remedy    Remedy `json:"-"`
@@ -23,6 +26,9 @@ type Fix struct {
 	// logOf is set if the command reads a task's log. See quoteLogLines.
 	logOf allocTask
 }
+
+// BestCommand is the command to show to a person.
+func (f Fix) BestCommand() string { return cmp.Or(f.DroverCommand, f.Command) }
 
 // allocTask names a task of an allocation.
 type allocTask struct{ allocID, task string }
@@ -132,9 +138,10 @@ func evaluateJobFix(key cluster.JobKey, summary string) Fix {
 func revertJobFix(job *cluster.Job, to uint64) Fix {
 	version := strconv.FormatUint(to, 10)
 	return Fix{
-		Summary: "revert " + job.Key().String() + " to version " + version,
-		Command: NomadCommand("job revert", job.Namespace, job.ID, version),
-		Remedy:  Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
+		Summary:       "revert " + job.Key().String() + " to version " + version,
+		Command:       NomadCommand("job revert", job.Namespace, job.ID, version),
+		DroverCommand: DroverCommand("revert", job.Key(), version),
+		Remedy:        Remedy{Kind: RevertJob, Job: job.Key(), Version: to, FromVersion: job.Spec.Version},
 	}
 }
 

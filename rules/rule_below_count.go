@@ -218,6 +218,7 @@ func (d *diagnosis) explainEndedCopy(f *Finding, a *cluster.Alloc) string {
 func (d *diagnosis) explainNotRescheduled(f *Finding, g *groupState, failed *cluster.Alloc) string {
 	d.foldUnderNodeFault(f, failed)
 	advice := d.explainFailureSettings(f, 2, failed)
+	f.mayComeFromSpec = true
 	f.Fix = advice.fixBefore(failed, forceRescheduleFix(g.key, "force a reschedule"))
 	change := advice.change
 	policy := g.spec.Reschedule

@@ -197,6 +197,7 @@ func (d *diagnosis) explainFailingChecks(f *Finding, g *groupState, failing []fa
 	case first.check.IsImplicit && first.check.Check == consulAgentCheck:
 		f.Fix = nodeStatusFix(first.alloc.NodeID, "start Consul's agent on "+node+", or mend its route to the other agents")
 	default:
+		f.mayComeFromSpec = true
 		f.Fix = d.failingCheckFix(g, first.alloc, len(failing), change)
 	}
 }

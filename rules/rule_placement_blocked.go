@@ -70,6 +70,7 @@ func (c *placementBlockedCheck) checkGroup(g *groupState) {
 	summary, fix := c.adviseOnBlocked(g, b, failure)
 	f.Summary = g.summaryPrefix() + summary
 	f.Fix = fix
+	f.mayComeFromSpec = true
 	c.setSeverity(f, g, b.survey)
 	c.explainOldCopies(f, g)
 	c.foldWithSameKey(f, parentOrOwnKey(g.job).Path())

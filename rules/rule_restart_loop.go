@@ -113,6 +113,7 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 	}
 	f.failure = reason
 	d.noteRecovery(f, g, loops)
+	f.mayComeFromSpec = !first.isRequested()
 	if good, ok := d.lastGoodVersion(g.job); ok && beganWithCurrentVersion(g, first) {
 		f.addCause(0, "it began with version %d; version %d deployed well", g.job.Spec.Version, good)
 		f.Fix = revertJobFix(g.job, good)

@@ -166,6 +166,7 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 	failure, hasFailed := t.LastFailure()
 	spec, _ := d.snap.SpecOf(a)
 	taskSpec, _ := spec.Task(t.Name)
+	f.mayComeFromSpec = true
 	f.Fix = allocStatusFix(a, "read its events, and the Nomad client's log on "+a.NodeLabel())
 	switch {
 	case event.Type == cluster.TaskTemplate:

@@ -102,7 +102,7 @@ func (m *model) hasFixCommand() bool {
 
 func (m *model) copySubject() tea.Cmd {
 	if m.hasFixCommand() {
-		return m.copyText(m.selectedFinding().Fix.Command)
+		return m.copyText(m.selectedFinding().Fix.BestCommand())
 	}
 	var ids []string
 	for _, target := range m.targets() {

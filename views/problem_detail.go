@@ -59,8 +59,8 @@ func (f Frame) fixLines(fix rules.Fix) []Line {
 		summary = summary.Add(theme.Warning, " (loses work)")
 	}
 	lines := f.wrapAfterPrefix(label, summary)
-	if fix.Command != "" {
-		lines = append(lines, f.shellCommand(fix.Command)...)
+	if command := fix.BestCommand(); command != "" {
+		lines = append(lines, f.shellCommand(command)...)
 	}
 	return lines
 }

@@ -83,12 +83,12 @@ func whyTellsTheStory(s *scene) {
 	s.awaitOnlyProblem(rules.RestartLoop, nil, "v1 (by token", "changed Env[DB_PASSWORD] and Env[DB_POOL]", line)
 
 	s.drover.With("NOMAD_NAMESPACE=").RunUntil(printsAll("CRITICAL: job orders@story", "began:", line), "why", "orders@story", "-grace", "0s").
-		Expect(2, "nomad job revert").ExpectNone("plenty", "-word")
+		Expect(2, "drover revert orders@story").ExpectNone("plenty", "-word")
 	s.drover.RunUntil(printsAll("app.main.Env[DB_POOL]", line), "why", "orders.app[0]", "-grace", "0s", "-json").ExpectNone("plenty", "-word")
 	s.drover.Run("why", "orders", "-ignore", "restart-loop,deployment-stuck,below-count").Expect(0, "hidden by -ignore")
 	withoutLogs.RunUntil(printsAll("CRITICAL", "unchecked:", "read-logs"), "why", "orders", "-grace", "0s").Expect(2)
 
 	screen := s.drover.Open(80, 24, "why", "orders", "-grace", "0s")
-	screen.Await("job orders", "Env[DB_POOL]: plenty => none", "Env[DB_PASSWORD]: edited, [hidden]", "nomad job revert")
+	screen.Await("job orders", "Env[DB_POOL]: plenty => none", "Env[DB_PASSWORD]: edited, [hidden]", "drover revert orders@story")
 	screen.Wait()
 }
