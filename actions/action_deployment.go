@@ -108,6 +108,7 @@ func (r FailDeployment) plan(p *planner) {
 	}
 	p.nextBatch()
 	if slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool { return g.AutoRevert }) {
+		p.askWhoServes(d.JobKey())
 		if !p.facts.isRead {
 			return
 		}

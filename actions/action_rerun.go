@@ -140,13 +140,13 @@ func overlapRisk(run string) string {
 	return run + " has not finished, and the job sets prohibit_overlap"
 }
 
-// planResubmission makes a new version without changing the spec. Nomad runs finished work
+// planResubmission makes a new version of the same spec. Nomad runs finished work
 // again only for a new version, and makes none of a job that is submitted unchanged.
 func planResubmission(p *planner, job *cluster.Job) {
-	if !job.Stop {
+	if !job.Stop && job.Type == cluster.BatchJob {
 		p.addStopStep(job)
 	}
 	p.addStartStep(job)
-	p.addConsequence("The job gets a new version with the same spec, which is what makes Nomad run it again.")
+	p.addConsequence("The job gets a new version, which is what makes Nomad run it again.")
 	p.warn("Every copy runs again from the beginning, also those that completed.")
 }

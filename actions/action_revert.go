@@ -67,6 +67,7 @@ func (r Revert) plan(p *planner) {
 	} else if r.From != nil && job.Spec != nil && job.Spec.Version != *r.From {
 		p.refuse("%s is at version %d now, not %d", r.Job, job.Spec.Version, *r.From)
 	}
+	p.askWhoServes(r.Job)
 	if p.Refusal != nil || !p.facts.isRead {
 		return
 	}

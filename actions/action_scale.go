@@ -80,7 +80,7 @@ func whyNotScalable(snap *cluster.Snapshot, job *cluster.Job) string {
 	case job.ParentID != "":
 		return cleanf("it is one run of %s", job.ParentID)
 	case d != nil:
-		return cleanf("Nomad allows none while its deployment of version %d is %s", d.JobVersion, d.Status)
+		return cleanf("its deployment of version %d is %s; wait for it, or abort it", d.JobVersion, d.Status)
 	}
 	return ""
 }
@@ -108,7 +108,10 @@ func (r Scale) plan(p *planner) {
 	count := int(*r.Count) //nolint:gosec // it was parsed as 31 bits
 	t := p.addTarget(Target(r.Job.Subject()))
 	scaled := withCount(job, g.Name, count)
-	wait := fmt.Sprintf("wait until %s has %s serving, and no other running", group, human.Count(count, "copy"))
+	wait := fmt.Sprintf("wait until %s has exactly %s, and each serves", group, human.Count(count, "copy"))
+	if count == 0 {
+		wait = "wait until its processes have ended"
+	}
 	p.setTitle("Scale %s from %d to %d", group, g.Count, count)
 	if count == g.Count {
 		p.setTitle("Keep %s at %d", group, count)
@@ -179,12 +182,16 @@ func describeScaling(p *planner, job *cluster.Job, group groupKey, stopped []*cl
 	} else {
 		p.checkCopiesFit(fit.NewSimulator(p.snap), job, g, len(filter(copies, group.holds)))
 	}
-	if len(stopped) > 0 {
-		p.addConsequence("Nomad stops the highest numbers: %s.", listAllocs(stopped))
-	}
-	if len(stopped) > 0 && g.Count == 0 {
+	switch failed := unreplacedFailures(p.snap, group); {
+	case len(stopped) == 0:
+	case g.Count == 0:
 		p.warnOfGap(stopped[0], "%s is down until it is scaled up again.", group)
 		p.requireTyping(job.ID, "This stops every copy of %s.", group)
+	case len(failed) > 0:
+		p.refuseUnlessAnyway("Nomad would keep what has failed (%s) in place of a copy that runs, and stop %s of its own choice",
+			listAllocs(failed), human.Count(len(stopped), "copy"))
+	default:
+		p.addConsequence("Nomad stops the highest numbers: %s.", listAllocs(stopped))
 	}
 	isOlder := func(a *cluster.Alloc) bool { return a.JobVersion != job.Spec.Version }
 	if d := p.snap.LatestDeployment(job.Key()); d != nil && d.Status == cluster.DeploymentFailed && d.JobVersion == job.Spec.Version {
@@ -200,5 +207,16 @@ func allocsStoppedByScaling(step *Step, snap *cluster.Snapshot) []*cluster.Alloc
 	group := groupKey{job: cluster.Subject(step.Target).JobKey(), name: step.Args.Group}
 	copies := filter(liveCopies(snap, group.job), group.holds)
 	slices.SortStableFunc(copies, func(x, y *cluster.Alloc) int { return cmp.Compare(x.NameIndex(), y.NameIndex()) })
-	return copies[min(*step.Args.Count, len(copies)):]
+	kept := max(*step.Args.Count-len(unreplacedFailures(snap, group)), 0)
+	return copies[min(kept, len(copies)):]
+}
+
+// unreplacedFailures lists a group's failed allocations that still count as its copies.
+// When it scales down, Nomad keeps these and stops live ones.
+func unreplacedFailures(snap *cluster.Snapshot, group groupKey) []*cluster.Alloc {
+	job := snap.Job(group.job)
+	return filter(snap.JobAllocs(group.job), func(a *cluster.Alloc) bool {
+		isOfThisJob := job != nil && a.CreateIndex >= job.CreateIndex
+		return group.holds(a) && isOfThisJob && a.ClientStatus == cluster.ClientFailed && a.NextID == "" && !a.IsMeantToStop()
+	})
 }

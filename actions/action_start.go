@@ -3,6 +3,7 @@ package actions
 import (
 	"drover/cluster"
 	"drover/human"
+	"drover/nomad"
 	"drover/rules"
 )
 
@@ -88,9 +89,14 @@ func (r Start) plan(p *planner) {
 }
 
 func (p *planner) addStartStep(job *cluster.Job) {
-	p.addStep(Step{
+	step := Step{
 		Op: OpStartJob, Target: Target(job.Key().Subject()), Args: Args{JobIndex: job.JobModifyIndex},
 		Summary: cleanf("submit %s again, as it was before the stop", job.Key()),
 		Command: rules.NomadCommand("job start", job.Namespace, job.ID),
-	})
+	}
+	if job.Type == cluster.SysbatchJob && !job.IsParent() {
+		step.Summary = cleanf("submit %s again, with a new value in its meta key %s", job.Key(), nomad.RerunMetaKey)
+		step.Command = ""
+	}
+	p.addStep(step)
 }

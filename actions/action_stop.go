@@ -53,7 +53,7 @@ func (r Stop) plan(p *planner) {
 		return
 	}
 	allocs := p.snap.JobAllocs(r.Job)
-	for _, a := range filter(allocs, isLostOrUnknown) {
+	for _, a := range filter(allocs, func(a *cluster.Alloc) bool { return isOutOfTouch(p.snap, a) }) {
 		p.warn("Nomad has lost touch with %s, so drover cannot tell whether %s still runs there.", a.NodeLabel(), allocName(a))
 	}
 	p.addStep(Step{

@@ -63,21 +63,40 @@ func (p *planner) rolloutTimeout(job *cluster.Job) Duration {
 	return Duration(longest + waitMargin)
 }
 
-// describeRollout says how Nomad replaces the copies that run now with those of a job's spec.
+// askWhoServes has Prepare read the health of a job's copies, for describeRollout.
+func (p *planner) askWhoServes(key cluster.JobKey) {
+	for _, group := range groupsOf(liveCopies(p.snap, key)) {
+		p.forecast(group)
+	}
+}
+
+// describeRollout says how Nomad replaces the copies that run now with those of an earlier
+// version. It only warns of a gap, since going back is the cure for copies that do not serve.
 func (p *planner) describeRollout(job *cluster.Job) {
+	differs := func(c copyState) bool { return c.JobVersion != job.Spec.Version }
 	for _, g := range job.Spec.Groups {
 		group := groupKey{job: job.Key(), name: g.Name}
-		running := len(filter(liveCopies(p.snap, job.Key()), group.holds))
+		copies := p.forecast(group).copies
+		serving := filter(copies, copyState.isServing)
 		size := g.Update.MaxParallel
+		downAtOnce := size
+		if !job.Type.RunsOnEveryNode() {
+			downAtOnce += max(len(copies)-g.Count, 0)
+		}
 		switch {
-		case running == 0 || g.Count == 0:
+		case g.Count == 0 || !slices.ContainsFunc(copies, differs):
 		case job.Type.IsBatch():
 			p.warn("%s is batch work: a copy that is replaced loses what it has done.", group)
 		case g.Update.Canary > 0:
 			p.addConsequence("Copies of %s that differ are replaced %d at a time, after %s.",
 				group, size, human.Count(g.Update.Canary, "canary"))
-		case size == 0 || size >= min(running, g.Count) && !job.Type.RunsOnEveryNode() || size >= running:
-			p.warn("There may be a gap: Nomad replaces every copy of %s that differs at once.", group)
+		case len(serving) == 0:
+			p.addConsequence("No copy of %s is seen to serve now.", group)
+		case len(filter(serving, differs)) < len(serving) && len(copies) <= g.Count:
+			p.addConsequence("Copies of %s that still run version %d stay.", group, job.Spec.Version)
+		case size == 0 || downAtOnce >= len(serving):
+			p.warn("There may be a gap: %s has %s serving, and Nomad may replace that many at once.",
+				group, human.Count(len(serving), "copy"))
 		default:
 			p.addConsequence("Copies of %s that differ are replaced %d at a time.", group, size)
 		}
@@ -110,6 +129,7 @@ func (p *planner) checkCopiesFit(sim *fit.Simulator, job *cluster.Job, g *cluste
 	packing := sim.Add(job, g, min(g.Count-placed, maxSimulated))
 	switch packing.Fits {
 	case cluster.No:
+		packing.Stranded[0].After = nil // only its own copies
 		p.refuseUnlessAnyway("there is room for %d of %s: %s", placed+packing.Placed, human.Count(g.Count, "copy"),
 			strings.Join(describeStranded(packing), "; "))
 	case cluster.CannotTell:

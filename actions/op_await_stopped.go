@@ -3,7 +3,6 @@ package actions
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"drover/cluster"
 	"drover/human"
@@ -42,7 +41,7 @@ func (s *stepRun) awaitEnded(ctx context.Context, pick func(*cluster.Snapshot) (
 			return false, err
 		}
 		left := filter(allocs, func(a *cluster.Alloc) bool { return !a.HasNoProcesses() })
-		heardFrom := slices.DeleteFunc(slices.Clone(left), isLostOrUnknown)
+		heardFrom := filter(left, func(a *cluster.Alloc) bool { return !isOutOfTouch(snap, a) })
 		switch {
 		case len(heardFrom) > 0:
 			s.setDetail("%d left; %s is %s", len(heardFrom), allocName(heardFrom[0]), describeStop(snap, heardFrom[0], s.client.ServerTime()))
@@ -62,7 +61,8 @@ func (s *stepRun) awaitEnded(ctx context.Context, pick func(*cluster.Snapshot) (
 }
 
 // readWholeJob reads a job, its evaluations and deployments, and then its allocations.
-// In that order, what a finished evaluation has placed is among them.
+// In that order, what a finished evaluation has placed is among them. It adds the
+// nodes of those that are stopping.
 func (s *stepRun) readWholeJob(ctx context.Context, key cluster.JobKey) (*cluster.Snapshot, error) {
 	fresh := newFreshSnapshot(s.client)
 	if err := fresh.readJob(ctx, key); err != nil {
@@ -71,9 +71,25 @@ func (s *stepRun) readWholeJob(ctx context.Context, key cluster.JobKey) (*cluste
 	if err := fresh.readJobAllocs(ctx, key); err != nil {
 		return nil, err
 	}
+	stopping := filter(fresh.Snapshot().JobAllocs(key), isShuttingDown)
+	if err := s.run.guard.reader.readNodes(ctx, fresh, stopping); err != nil {
+		return nil, err
+	}
 	snap := fresh.Snapshot()
 	if snap.Job(key) == nil {
 		return nil, &stepError{state: Unfinished, detail: cleanf("%s has been purged meanwhile", key), isUnverified: true}
 	}
 	return snap, nil
+}
+
+// isOutOfTouch reports whether nobody can say what has become of an allocation. One that
+// was told to stop may go on reading running while its node is down.
+func isOutOfTouch(snap *cluster.Snapshot, a *cluster.Alloc) bool {
+	node := snap.Node(a.NodeID)
+	return isLostOrUnknown(a) || node != nil && node.Status != cluster.NodeReady && !a.HasNoProcesses()
+}
+
+// stoppingCopies lists the allocations of a job whose end can be waited for.
+func stoppingCopies(snap *cluster.Snapshot, key cluster.JobKey) []*cluster.Alloc {
+	return filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool { return isShuttingDown(a) && !isOutOfTouch(snap, a) })
 }

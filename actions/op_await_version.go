@@ -126,106 +126,14 @@ func (w *rolloutWait) whyFailed(snap *cluster.Snapshot) string {
 		return cleanf("%s is at version %d now, not %d", job.Key(), job.Spec.Version, version)
 	}
 	why := whyUnplaced(snap, job)
-	if why == "" || slices.ContainsFunc(allocs, isShuttingDown) || w.unplacedSince.IsZero() {
+	if why == "" && runsNowhere(snap, job) {
+		why = "no node runs a copy"
+	}
+	if why == "" || len(stoppingCopies(snap, job.Key())) > 0 || w.unplacedSince.IsZero() {
 		w.unplacedSince = time.Now()
 	}
 	if time.Since(w.unplacedSince) >= unplacedGrace {
 		return cleanf("%s; the job stays at version %d, and Nomad goes on trying", why, version)
-	}
-	return ""
-}
-
-// describeEnd says how an allocation went wrong.
-func describeEnd(a *cluster.Alloc) string {
-	state := string(a.ClientStatus)
-	switch {
-	case a.ClientStatus == cluster.ClientFailed:
-		return cleanf("%s failed on %s%s", Target(a.Subject()), a.NodeLabel(), troubleSuffix(a))
-	case a.HasTimedOut():
-		state = "past its max_run_duration"
-	case a.Health == cluster.Unhealthy:
-		state = "unhealthy"
-	case a.ClientStatus == cluster.ClientComplete:
-		state = "stopped"
-	}
-	return cleanf("%s on %s is %s%s", Target(a.Subject()), a.NodeLabel(), state, troubleSuffix(a))
-}
-
-// deploymentOf is nil if the version has none.
-func deploymentOf(snap *cluster.Snapshot, key cluster.JobKey, version uint64) *cluster.Deployment {
-	for _, d := range snap.JobDeployments(key) {
-		if d.JobVersion == version && d.BelongsTo(snap.Job(key)) {
-			return d
-		}
-	}
-	return nil
-}
-
-// awaitsOperator reports whether a deployment's canaries are healthy, and Nomad will not promote them itself.
-func awaitsOperator(d *cluster.Deployment) bool {
-	isManual := func(g cluster.DeploymentGroup) bool { return g.AwaitsPromotion() && !g.AutoPromote }
-	return whyNotPromotable(d) == "" && slices.ContainsFunc(d.Groups, isManual)
-}
-
-// whyUnplaced gives the scheduler's reason for leaving copies of a job's current version unplaced, or is empty.
-func whyUnplaced(snap *cluster.Snapshot, job *cluster.Job) string {
-	if !job.Type.RunsOnEveryNode() && !hasBlockedEval(snap, job.Key()) {
-		return ""
-	}
-	for _, e := range snap.JobEvals(job.Key()) {
-		if e.ModifyIndex < job.JobModifyIndex {
-			continue
-		}
-		for _, failure := range e.Failures {
-			// A system job is not meant for the nodes that its constraints rule out.
-			if !job.Type.RunsOnEveryNode() || len(failure.Exhausted) > 0 {
-				return cleanf("a copy of group %s cannot be placed: %s", failure.Group, describePlacementFailure(failure))
-			}
-		}
-		if job.Type.RunsOnEveryNode() && e.Status == cluster.EvalComplete {
-			break
-		}
-	}
-	return ""
-}
-
-// whyNotRolledOut says what Nomad has yet to do for a version, or is empty.
-func whyNotRolledOut(snap *cluster.Snapshot, job *cluster.Job, version uint64) string {
-	key := job.Key()
-	copies := liveCopies(snap, key)
-	isCurrent := func(a *cluster.Alloc) bool { return a.JobVersion == version }
-	started := filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool {
-		hasRun := job.Type.IsBatch() && hasCompleted(a) && a.CreateIndex >= job.CreateIndex
-		return isCurrent(a) && (hasRun || isMeantToRun(a) && a.ClientStatus == cluster.ClientRunning)
-	})
-	if slices.ContainsFunc(snap.JobEvals(key), awaitsScheduler) {
-		return "waiting for the scheduler"
-	}
-	if why := whyUnplaced(snap, job); why != "" {
-		return why
-	}
-	for _, g := range job.Spec.Groups {
-		group := groupKey{job: key, name: g.Name}
-		have := len(filter(started, group.holds))
-		want := g.Count
-		if job.Type.RunsOnEveryNode() {
-			want = max(len(filter(copies, group.holds)), have)
-		}
-		if have != want {
-			return cleanf("%d of %s of %s running at version %d", have, human.Count(want, "copy"), group, version)
-		}
-	}
-	if job.Type.RunsOnEveryNode() && len(started) == 0 {
-		return "no node runs a copy"
-	}
-	if old := slices.DeleteFunc(copies, isCurrent); len(old) > 0 {
-		return "still at an older version: " + listAllocs(old)
-	}
-	if stopping := filter(snap.JobAllocs(key), isShuttingDown); len(stopping) > 0 {
-		return "still stopping: " + listAllocs(stopping)
-	}
-	if d := deploymentOf(snap, key, version); d != nil && d.IsActive() {
-		return cleanf("its deployment is %s", d.Status)
 	}
 	return ""
 }

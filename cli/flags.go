@@ -106,6 +106,9 @@ func unknownFlagError(fs *flag.FlagSet, name string) error {
 	if name == "h" || name == "help" {
 		return flag.ErrHelp
 	}
+	if strings.Trim(name, "0123456789") == "" {
+		return usagef("-%s is negative, and no argument may be; see %s -help", name, fs.Name())
+	}
 	var names []string
 	fs.VisitAll(func(f *flag.Flag) { names = append(names, f.Name) })
 	if meant := human.LikelyTypoOf(strings.ToLower(name), names); meant != "" {

@@ -79,8 +79,12 @@ func (c *Client) StoredVersions(ctx context.Context, key cluster.JobKey) ([]*Sto
 // jsonObject lets one field be changed, and leaves the rest as Nomad wrote them.
 type jsonObject map[string]jsontext.Value
 
-// StartRequest is the body that registers a stopped job again, provided that it has not
-// changed. It takes the job's versions, as StoredVersions gives them.
+// RerunMetaKey is set in a sysbatch job to make it run again. Nomad ignores a new version
+// of one whose tasks and meta are as they were.
+const RerunMetaKey = "drover.rerun"
+
+// StartRequest is the body that registers a job again as not stopped, provided that it
+// has not changed. It takes the job's versions, as StoredVersions gives them.
 func (c *Client) StartRequest(ctx context.Context, versions []*StoredJob) (map[string]any, error) {
 	stopped := versions[0]
 	var job jsonObject
@@ -88,6 +92,11 @@ func (c *Client) StartRequest(ctx context.Context, versions []*StoredJob) (map[s
 		return nil, err
 	}
 	job["Stop"] = jsontext.Value("false")
+	if stopped.Type == cluster.SysbatchJob && !stopped.IsParent() {
+		if err := setMeta(job, RerunMetaKey, strconv.FormatUint(stopped.JobModifyIndex, 10)); err != nil {
+			return nil, err
+		}
+	}
 	if i := slices.IndexFunc(versions, func(v *StoredJob) bool { return !v.Stop }); i >= 0 {
 		if err := restoreScaling(job, stopped, versions[i]); err != nil {
 			return nil, err
@@ -107,6 +116,19 @@ func (c *Client) StartRequest(ctx context.Context, versions []*StoredJob) (map[s
 		body["Submission"] = submission
 	}
 	return body, ctx.Err()
+}
+
+func setMeta(job jsonObject, key, value string) error {
+	var meta map[string]string
+	err := json.Unmarshal(job["Meta"], &meta, wireOptions)
+	if err != nil {
+		return err
+	}
+	changed := map[string]string{}
+	maps.Copy(changed, meta)
+	changed[key] = value
+	job["Meta"], err = json.Marshal(changed, wireOptions)
+	return err
 }
 
 // restoreScaling enables the scaling policies that Nomad disabled when the job was stopped.

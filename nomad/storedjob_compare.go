@@ -43,7 +43,8 @@ func (j *StoredJob) ChangesTo(other *StoredJob, showsValues bool) []cluster.Fiel
 	changes := diffReader{version: &version, showsValues: showsValues}.changes(&diff, diffPath{})
 	return slices.DeleteFunc(changes, func(c cluster.FieldChange) bool {
 		// A stop disables scaling policies.
-		return (j.Stop || other.Stop) && strings.HasSuffix(c.Field, ".Scaling.Enabled")
+		isOfStop := (j.Stop || other.Stop) && strings.HasSuffix(c.Field, ".Scaling.Enabled")
+		return isOfStop || c.Field == "Meta["+RerunMetaKey+"]"
 	})
 }
 

@@ -77,3 +77,10 @@ func launchStory(s *scene) {
 	}
 	s.allowedTo("`stop`").Run("stop", runs[0].ID, "-yes").Expect(0, "what it has done is lost")
 }
+
+func rerunSysbatchStory(s *scene) {
+	s.Submit(sandbox.Job{Name: "sweep", Type: "sysbatch", Script: `printf x >> "$SHARED/sweep"`})
+	s.awaitDead("sweep")
+	s.allowedTo("`rerun` of a batch job").Run("rerun", "sweep", "-yes").Expect(0, "sweep completed")
+	s.expectFile("sweep", "xx")
+}
