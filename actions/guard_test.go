@@ -33,6 +33,8 @@ func errorText(err error) string {
 
 func TestTheGuardHoldsAStopToThePromise(t *testing.T) {
 	plan := webWith(wellCopy, wellCopy).plan(Restart{Job: inDefault("web")})
+	stalePass := readyCheck(cluster.CheckSuccess)
+	stalePass.RanAt = testNow.Add(-2 * time.Hour)
 	for name, tc := range map[string]struct {
 		now        *webScene
 		says       string
@@ -44,6 +46,7 @@ func TestTheGuardHoldsAStopToThePromise(t *testing.T) {
 		"its checks are now shut":  {webWith(deniedCopy, deniedCopy), "web.app[1]: permission denied", true},
 		"the sibling has ended":    {webWith(wellCopy), "the others have ended", false},
 		"the target is sick too":   {webWith(sickCopy, sickCopy), "", false},
+		"its check has yet to run": {webWith(answering(stalePass), sickCopy), "it would leave 0 copies", true},
 		"the target may yet serve": {webWith(silentCopy, sickCopy), "it would leave 0 copies", true},
 	} {
 		r := runOf(plan, tc.now)

@@ -30,14 +30,16 @@ type copyState struct {
 	*cluster.Alloc
 	cluster.Serving
 	// unseen is the part of its health that the answer leaves out.
-	unseen   UnseenHealth
-	isSilent bool // its node does not answer, though others do
-	isGone   bool // it has ended, or is meant to stop
+	unseen      UnseenHealth
+	awaitsCheck bool // its tasks run and no check fails, but one has yet to pass
+	isSilent    bool // its node does not answer, though others do
+	isGone      bool // it has ended, or is meant to stop
 }
 
 func (c copyState) isServing() bool { return c.Answer == cluster.Yes }
 
-func (c copyState) mayBeServing() bool { return c.Answer != cluster.No }
+// mayBeServing is true of a copy whose stop could cost requests.
+func (c copyState) mayBeServing() bool { return c.Answer != cluster.No || c.awaitsCheck }
 
 // describe reads "web.app[1]: check ready fails".
 func (c copyState) describe() string { return allocName(c.Alloc) + ": " + c.problem() }
@@ -138,10 +140,11 @@ func (r *servingReading) judge(group groupKey, excused UnseenHealth, since time.
 	for i := range copies {
 		c := &copies[i]
 		c.Serving = snap.Serving(c.Alloc)
+		c.awaitsCheck = c.Answer == cluster.No && c.FailingCheck == nil && snap.Serving(withoutChecks(c.Alloc)).Answer == cluster.Yes
 		answer := r.nodeAnswers[c.ID]
 		c.isSilent = answer.isSilent && c.unseen.Nodes == ""
 		switch {
-		case !c.mayBeServing():
+		case c.Answer == cluster.No:
 		case c.ShouldMigrate:
 			c.Serving = cluster.Serving{Answer: cluster.CannotTell, Reason: "it is about to be stopped"}
 		case c.isSilent:
@@ -149,6 +152,17 @@ func (r *servingReading) judge(group groupKey, excused UnseenHealth, since time.
 		}
 	}
 	return copies
+}
+
+func withoutChecks(a *cluster.Alloc) *cluster.Alloc {
+	if a.Spec == nil {
+		return a
+	}
+	spec := *a.Spec
+	spec.Services = nil
+	bare := *a
+	bare.Spec = &spec
+	return &bare
 }
 
 // checksOf gathers a copy's results. The copy that it returns lacks the checks that are excused.

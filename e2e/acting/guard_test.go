@@ -57,6 +57,19 @@ func TestARestartKeepsACopyServing(t *testing.T) {
 	shop.Script = `[ -e ran ] && touch "$SHARED/http-failing-$NOMAD_ALLOC_ID"; touch ran; ` + shop.Script
 	c.Deploy(web, shop)
 
+	scenario(t, c, "a stop waits for a sick sibling to recover", func(t *testing.T, c *harness.Cluster) {
+		copies := copiesByName(c, web)
+		screen := c.Drover().Open(160, 80, "restart", "web.app[0]", "-mode", "in-place", "-settle", "100ms")
+		screen.Await("[y/N]")
+		makeSick(t, c, copies[1].ID)
+		screen.Type("y\n")
+		screen.Await("it would leave 0 copies")
+		expect(t, "the restarts meanwhile", copiesByName(c, web)[0].TaskStates["main"].Restarts, 0)
+		harness.Must(t, c.SetHTTPFailing(copies[1].ID, false))
+		expect(t, "the exit code", screen.Wait(), 0)
+		expect(t, "the restarts", copiesByName(c, web)[0].TaskStates["main"].Restarts, 1)
+	})
+
 	scenario(t, c, "a copy that has turned sick since the plan goes first", func(t *testing.T, c *harness.Cluster) {
 		old := copiesByName(c, web)
 		screen := c.Drover().Open(120, 80, "restart", "web")
