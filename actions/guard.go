@@ -24,6 +24,7 @@ type guard struct {
 	stoppedBy map[string]Target
 	// watched holds the groups whose copies Nomad goes on stopping by itself after a target's step.
 	watched map[Target][]groupKey
+	newWork []*cluster.Alloc // that the latest step would have stopped
 	// The latest reading also serves the steps that were waiting for it.
 	reading       *servingReading
 	readingGroups []groupKey
@@ -64,6 +65,7 @@ func (g *guard) admit(ctx context.Context, s *stepRun) error {
 		}
 	}
 	newWork := s.run.plan.unlisted(stopped)
+	g.newWork = newWork
 	if len(newWork) > 0 && !g.mayGoOnWith(s, reading, stopped, newWork) {
 		return planOutgrown(0, "it would also stop %s, which the plan did not show", listAllocs(newWork))
 	}

@@ -132,6 +132,22 @@ func TestAStopIsHeldBackOnceItsCopyHasNowhereToGo(t *testing.T) {
 	same(t, "where that was overridden", recheck(now.plan(Restart{Job: inDefault("web")})), "")
 }
 
+func TestAHaltedRunWaitsForTheMirrorToCatchUp(t *testing.T) {
+	before := webWith(wellCopy, wellCopy)
+	now := webWith(wellCopy)
+	now.copyOn("c2", nodeAnswer{}, status(cluster.DesiredRun, cluster.ClientFailed), func(a *cluster.Alloc) { a.ModifyIndex = 9 })
+	r := runOf(before.plan(Restart{Job: inDefault("web")}), now)
+	r.executor.timing.minPollInterval = time.Millisecond
+	mirrored := []*webScene{before, before, before, now}
+	r.executor.opts.LatestSnapshot = func() *cluster.Snapshot {
+		next := mirrored[0]
+		mirrored = mirrored[1:]
+		return next.Snapshot()
+	}
+	r.awaitMirror(t.Context())
+	same(t, "snapshots left unread", len(mirrored), 0)
+}
+
 func TestAShortfallIsReportedOnceTwoCountsAgree(t *testing.T) {
 	now := webWith(wellCopy, wellCopy)
 	r := runOf(now.plan(Drain{Nodes: []string{"c1"}}), now)

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"drover/clock"
+	"drover/cluster"
 	"drover/crash"
 	"drover/human"
 )
@@ -97,5 +99,30 @@ func (r *Run) readShortfalls(ctx context.Context) map[groupKey]string {
 func (r *Run) setDetail(detail string) {
 	if r.Latest().Detail != detail {
 		r.update(func(p *Progress) { p.Detail = detail })
+	}
+}
+
+// awaitMirror gives the mirror a moment to show the latest change that the guard has read,
+// so that a new plan is not made from the picture that the old one was.
+func (r *Run) awaitMirror(ctx context.Context) {
+	if r.guard.reading == nil || r.executor.latestSnapshot() == nil {
+		return
+	}
+	var allocs []*cluster.Alloc
+	for _, group := range r.guard.readingGroups {
+		allocs = append(allocs, r.guard.reading.snap.JobAllocs(group.job)...)
+	}
+	allocs = append(allocs, r.guard.newWork...)
+	if len(allocs) == 0 {
+		return
+	}
+	latest := slices.MaxFunc(allocs, func(x, y *cluster.Alloc) int { return cmp.Compare(x.ModifyIndex, y.ModifyIndex) })
+	ctx, cancel := context.WithTimeout(ctx, r.executor.timing.mirrorLag)
+	defer cancel()
+	for {
+		mirrored := r.executor.latestSnapshot().Alloc(latest.ID)
+		if mirrored != nil && mirrored.ModifyIndex >= latest.ModifyIndex || clock.Sleep(ctx, r.executor.timing.minPollInterval) != nil {
+			return
+		}
 	}
 }

@@ -136,6 +136,9 @@ func (r *Run) execute(ctx context.Context) {
 		r.verifyStillServing(ctx)
 		r.verifyStillSafe(ctx)
 	}
+	if halt := r.haltedBy(); halt != nil && halt.isOutgrown {
+		r.awaitMirror(ctx)
+	}
 	r.finish(ctx)
 }
 

@@ -63,7 +63,7 @@ func findCopy(copies []copyState, a *cluster.Alloc) copyState {
 }
 
 func (r *servingReading) copiesOf(group groupKey) []*cluster.Alloc {
-	return filter(r.snap.JobAllocs(group.job), group.holds)
+	return filter(filter(r.snap.JobAllocs(group.job), group.holds), isMeantToRun)
 }
 
 // unseenHealth finds the parts of a group's health that can be seen for none of its

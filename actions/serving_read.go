@@ -51,7 +51,8 @@ func (e *Executor) newServingReader() *servingReader {
 
 // servingReading is what one read found.
 type servingReading struct {
-	// snap holds the jobs, the copies that are meant to run with their own specs, and their nodes.
+	// snap holds the jobs, the copies that are meant to run with their own specs, their
+	// nodes, and the jobs' allocations that are no longer meant to run.
 	snap *cluster.Snapshot
 	// checksReadAt is when drover began to ask for checks, on its own clock.
 	checksReadAt time.Time
@@ -131,6 +132,11 @@ func (r *servingReader) readCopies(
 		version uint64
 	}
 	specs := map[groupVersion]*cluster.Group{}
+	for _, a := range allocs {
+		if !isMeantToRun(a) {
+			fresh.PutAlloc(a)
+		}
+	}
 	copies := filter(allocs, isWanted)
 	for _, a := range copies {
 		version := groupVersion{group: a.Group, version: a.JobVersion}

@@ -110,14 +110,6 @@ func (s *stepRun) nodeProbe(test func(*cluster.Node) bool) probe {
 	}
 }
 
-// jobProbe reads the step's job and tests it.
-func (s *stepRun) jobProbe(test func(*cluster.Job) bool) probe {
-	return func(ctx context.Context) (bool, error) {
-		job, err := s.client.Job(ctx, s.jobKey())
-		return err == nil && test(job), err
-	}
-}
-
 // allocProbe reads the step's allocation and tests it.
 func (s *stepRun) allocProbe(test func(*cluster.Alloc) bool) probe {
 	return func(ctx context.Context) (bool, error) {
