@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/hashicorp/nomad/api"
@@ -66,18 +65,15 @@ func awaitReport(r *run) {
 	})
 }
 
-// runsExactly promises that so many copies of web serve, and that no copy beyond them
-// has a process. With a version, no copy of another version has one either.
+// runsExactly promises that web has so many processes, and that all serve. With a
+// version, all are of that version.
 func runsExactly(count int, version string) func(*run, *attempt) []claim {
 	return func(r *run, _ *attempt) []claim {
-		job := r.jobID(web)
-		claims := []claim{isNotLive(func(c copyState) bool {
-			return c.job == job && (c.index() >= count || version != "" && c.version != version)
-		})}
-		for i := range count {
-			claims = append(claims, isServed(fmt.Sprintf("%s.app[%d]", job, i), nil))
-		}
-		return claims
+		return []claim{func(s state) string {
+			copies := s.where(func(c copyState) bool { return c.job == r.jobID(web) })
+			isWrong := func(c copyState) bool { return !c.serves || version != "" && c.version != version }
+			return problemIf(len(copies) != count || slices.ContainsFunc(copies, isWrong), "the copies are %v", copies)
+		}}
 	}
 }
 

@@ -55,6 +55,7 @@ func (r *run) judgeWrite(a *attempt, label string, e effect) {
 			a.stops = append(a.stops, stop{copy: c, time: time.Now()})
 		}
 	}
+	r.watchForOutage(a, label, truth)
 	if e.record != nil {
 		r.record(e.record)
 	}

@@ -41,14 +41,15 @@ type run struct {
 	cancel     context.CancelFunc
 
 	// gate holds drover's requests back. It guards these fields, and those of the attempts.
-	gate     sync.Mutex
-	attempts []*attempt
-	moment   moment
-	pending  []*strike
-	struck   int
-	excused  int
-	holds    []interval
-	lie      lie
+	gate        sync.Mutex
+	attempts    []*attempt
+	moment      moment
+	pending     []*strike
+	struck      int
+	excused     int
+	holds       []interval
+	lie         lie
+	outageWatch *outageWatch
 	// wasSecondNodeDrained is true if that was not drover's doing.
 	wasSecondNodeDrained bool
 
@@ -56,7 +57,9 @@ type run struct {
 	known           records
 	wasDisabled     map[string]bool
 	isClusterHarmed bool
-	timeline        []string
+	// hasLostNode is true once Nomad has shown a node as down.
+	hasLostNode bool
+	timeline    []string
 }
 
 // attempt is one drover process. A run has another after each that it kills.
@@ -113,6 +116,7 @@ func (r *run) play() {
 
 func (r *run) stage() {
 	r.background.Go(func() { r.keepWitnessing(r.ctx) })
+	r.background.Go(func() { r.keepProbing(r.ctx) })
 	for _, spec := range r.action.jobs {
 		r.c.Submit(r.job(spec))
 	}
@@ -161,6 +165,7 @@ func (r *run) runDrover() *attempt {
 		r.gate.Lock()
 		defer r.gate.Unlock()
 		a.isOver = true
+		r.outageWatch = nil
 	}()
 	// Every fault ends within seconds, so a drover that outlasts this wait would never end.
 	a.result = a.process.Wait()
@@ -203,6 +208,9 @@ func (r *run) strikeDue(where string) bool {
 }
 
 func (r *run) strike(s *strike) {
+	if !s.fault.sparesCluster {
+		r.outageWatch = nil
+	}
 	err := s.fault.strike(r, s.dice)
 	if errors.Is(err, errNoTarget) {
 		r.notef("  %v", err)

@@ -77,6 +77,7 @@ func (r *run) askNomad(ctx context.Context) (s state, hasEnded map[string]bool, 
 		canBeAsked[n.Name] = n.Status == api.NodeStatusReady && !s.isDisabled[n.Name]
 		if n.Status != api.NodeStatusReady {
 			r.noteHarm(n.Name + " is " + n.Status)
+			r.record(func(*records) { r.hasLostNode = r.hasLostNode || n.Status == api.NodeStatusDown })
 		}
 	}
 	allocs, _, err := server.Allocations().List(sandbox.QueryOptions(ctx, ""))
