@@ -2,9 +2,11 @@ package chaos
 
 import (
 	"slices"
+	"time"
 
 	"github.com/hashicorp/nomad/api"
 
+	"drover/e2e/harness"
 	"drover/sandbox"
 )
 
@@ -16,6 +18,10 @@ var jobActions = []*action{
 	{
 		name: "scale down", jobs: []jobSpec{webOf3}, args: "scale web 1 -yes",
 		writes: 1, requests: 16, promises: runsExactly(1, ""),
+	},
+	{
+		name: "scale down by a deployment", jobs: []jobSpec{oldWebOf3}, args: "scale web 2 -yes",
+		writes: 1, requests: 16, promises: runsExactly(2, ""),
 	},
 	{
 		name: "stop", jobs: []jobSpec{slowWeb}, args: "stop web -yes",
@@ -30,12 +36,20 @@ var jobActions = []*action{
 		writes: 1, requests: 50, promises: runsExactly(2, oldVersion),
 	},
 	{
+		name: "revert a half-sick version", jobs: []jobSpec{oldWeb}, stage: deployHalfSickWeb, args: "revert web 0 -yes",
+		writes: 1, requests: 50, promises: runsExactly(2, oldVersion),
+	},
+	{
 		name: "promote", jobs: []jobSpec{oldWeb}, stage: startCanary, args: "promote web -yes",
 		writes: 1, requests: 36, promises: runsExactly(2, newVersion),
 	},
 	{
 		name: "abort", jobs: []jobSpec{oldWeb}, stage: startCanary, args: "abort web -yes",
-		writes: 1, requests: 12, promises: canaryHasEnded,
+		writes: 1, requests: 12, promises: newVersionHasEnded,
+	},
+	{
+		name: "abort and go back", jobs: []jobSpec{oldWeb}, stage: startSickRollout, args: "abort web -yes",
+		writes: 1, requests: 30, promises: newVersionHasEnded,
 	},
 	{
 		name: "rerun", jobs: []jobSpec{report}, stage: awaitReport, args: "rerun report -yes",
@@ -49,6 +63,35 @@ func deployNewWeb(r *run) {
 	spec.atOnce = spec.count
 	r.c.Deploy(r.job(spec))
 }
+
+// deployHalfSickWeb leaves the first copy as the only one that serves.
+func deployHalfSickWeb(r *run) {
+	deployNewWeb(r)
+	r.noteHarm("a copy is sick")
+	r.must(sickenAllButOne(r, ""))
+	r.awaitShownServing(1)
+}
+
+// startSickRollout leaves a deployment stuck, with one old copy that serves and a new one that does not.
+func startSickRollout(r *run) {
+	r.noteHarm("new copies are sick")
+	r.must(r.raiseFlag(sickNewFlag+r.jobID(web), aWhile))
+	spec := oldWeb
+	spec.version = newVersion
+	spec.autoRevert = true
+	r.c.Submit(r.job(spec))
+	harness.Await(r.t, "a new copy", func() bool { return isNotLive(isOfNewVersion)(r.observe()) != "" })
+}
+
+// awaitShownServing waits until Nomad shows so many copies as serving, or the faults that made it so have ended.
+func (r *run) awaitShownServing(count int) {
+	began := time.Now()
+	harness.Await(r.t, "Nomad to show it", func() bool {
+		return len(r.witness.samplesSince(time.Now())[0].servingAllocs()) == count || time.Since(began) > long
+	})
+}
+
+func isOfNewVersion(c copyState) bool { return c.version == newVersion }
 
 func startCanary(r *run) {
 	spec := oldWeb
@@ -77,9 +120,9 @@ func runsExactly(count int, version string) func(*run, *attempt) []claim {
 	}
 }
 
-// canaryHasEnded allows for an update, after which the deployment to abort is another.
-func canaryHasEnded(r *run, _ *attempt) []claim {
-	return []claim{unlessUpdated(r.jobID(web), isNotLive(func(c copyState) bool { return c.version == newVersion }))}
+// newVersionHasEnded allows for an update, after which the deployment to abort is another.
+func newVersionHasEnded(r *run, _ *attempt) []claim {
+	return []claim{unlessUpdated(r.jobID(web), isNotLive(isOfNewVersion))}
 }
 
 // ranAgain allows more than one run only after a fault that can cause one.

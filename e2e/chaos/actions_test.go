@@ -12,6 +12,8 @@ type action struct {
 	name string
 	// jobs are deployed first. The faults aim at the first of them, unless they say otherwise.
 	jobs []jobSpec
+	// isTogether puts every copy on c1.
+	isTogether bool
 	// stage, if set, begins what is under way when drover starts.
 	stage func(*run)
 	// args is the command line. The name of one of jobs stands for its ID.
@@ -53,6 +55,18 @@ var allocAndNodeActions = []*action{
 	{
 		name: "restart three in place", jobs: []jobSpec{webOf3}, args: "restart web -yes -mode in-place -settle 1s",
 		writes: 3, requests: 30, promises: restarted,
+	},
+	{
+		name: "restart with a disk", jobs: []jobSpec{db}, args: "restart db -yes",
+		writes: 1, requests: 36, promises: restarted,
+	},
+	{
+		name: "drain every copy", jobs: []jobSpec{web}, isTogether: true, args: "drain c1 -yes", nodes: firstNode,
+		writes: 1, requests: 90, promises: drained,
+	},
+	{
+		name: "drain every copy in a hurry", jobs: []jobSpec{web}, isTogether: true, args: "drain c1 -yes -deadline 2s",
+		nodes: firstNode, writes: 1, requests: 60, promises: drained,
 	},
 	{
 		name: "drain", jobs: []jobSpec{web, db}, args: "drain c1 -yes", nodes: firstNode,

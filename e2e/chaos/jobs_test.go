@@ -72,6 +72,7 @@ type jobSpec struct {
 	version string
 	// atOnce is the deployment's max_parallel, if that is not 1.
 	atOnce, canaries int
+	autoRevert       bool
 }
 
 // The versions of a job.
@@ -83,18 +84,19 @@ const (
 )
 
 var (
-	web      = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond}
-	webOf3   = jobSpec{name: "web", count: 3, linger: 300 * time.Millisecond}
-	db       = jobSpec{name: "db", hasDisk: true, linger: time.Second}
-	shipper  = jobSpec{name: "shipper", jobType: api.JobTypeSystem, node: "c1", linger: 2 * time.Second}
-	backup   = jobSpec{name: "backup", jobType: api.JobTypeBatch, lifetime: 5 * time.Second}
-	sweep    = jobSpec{name: "sweep", jobType: api.JobTypeSysbatch, node: "c1", lifetime: 6 * time.Second}
-	retired  = jobSpec{name: "retired"}
-	slow     = jobSpec{name: "slow", shutdownDelay: 4 * time.Second}
-	newcomer = jobSpec{name: "newcomer", linger: 300 * time.Millisecond}
-	report   = jobSpec{name: "report", jobType: api.JobTypeBatch, lifetime: 2 * time.Second}
-	slowWeb  = jobSpec{name: "web", count: 2, linger: time.Second, shutdownDelay: 2 * time.Second}
-	oldWeb   = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond, version: oldVersion}
+	web       = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond}
+	webOf3    = jobSpec{name: "web", count: 3, linger: 300 * time.Millisecond}
+	db        = jobSpec{name: "db", hasDisk: true, linger: time.Second}
+	shipper   = jobSpec{name: "shipper", jobType: api.JobTypeSystem, node: "c1", linger: 2 * time.Second}
+	backup    = jobSpec{name: "backup", jobType: api.JobTypeBatch, lifetime: 5 * time.Second}
+	sweep     = jobSpec{name: "sweep", jobType: api.JobTypeSysbatch, node: "c1", lifetime: 6 * time.Second}
+	retired   = jobSpec{name: "retired"}
+	slow      = jobSpec{name: "slow", shutdownDelay: 4 * time.Second}
+	newcomer  = jobSpec{name: "newcomer", linger: 300 * time.Millisecond}
+	report    = jobSpec{name: "report", jobType: api.JobTypeBatch, lifetime: 2 * time.Second}
+	slowWeb   = jobSpec{name: "web", count: 2, linger: time.Second, shutdownDelay: 2 * time.Second}
+	oldWeb    = jobSpec{name: "web", count: 2, linger: 300 * time.Millisecond, version: oldVersion}
+	oldWebOf3 = jobSpec{name: "web", count: 3, linger: 300 * time.Millisecond, version: oldVersion}
 )
 
 func (r *run) jobID(spec jobSpec) string { return spec.name + r.jobSuffix }
@@ -141,6 +143,7 @@ func (spec jobSpec) edit(job *api.Job) {
 		if spec.version != "" {
 			group.Update.MaxParallel = new(max(spec.atOnce, 1))
 			group.Update.Canary = new(spec.canaries)
+			group.Update.AutoRevert = new(spec.autoRevert)
 		}
 		group.Update.MinHealthyTime = new(100 * time.Millisecond)
 		group.Migrate.MinHealthyTime = group.Update.MinHealthyTime

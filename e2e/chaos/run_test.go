@@ -117,6 +117,7 @@ func (r *run) play() {
 func (r *run) stage() {
 	r.background.Go(func() { r.keepWitnessing(r.ctx) })
 	r.background.Go(func() { r.keepProbing(r.ctx) })
+	r.setOthersEligible(!r.action.isTogether)
 	for _, spec := range r.action.jobs {
 		r.c.Submit(r.job(spec))
 	}
@@ -128,6 +129,7 @@ func (r *run) stage() {
 			r.c.AwaitDeployed(r.job(spec))
 		}
 	}
+	r.setOthersEligible(true)
 	r.deployed = r.observe()
 	r.takeSample()
 	if r.action.stage != nil {
@@ -137,6 +139,13 @@ func (r *run) stage() {
 		r.must(r.drain(r.action.nodes[0], *deadline))
 	}
 	r.strikeDue("drover has not started")
+}
+
+// setOthersEligible opens or closes every node but c1.
+func (r *run) setOthersEligible(isEligible bool) {
+	for _, client := range r.c.Clients[1:] {
+		r.c.SetEligible(client.Name, isEligible)
+	}
 }
 
 // isUp holds for a service once it is healthy, and for other work once it has started.

@@ -185,6 +185,6 @@ func (r *run) noteHarm(what string) {
 		r.isClusterHarmed = true
 	})
 	if !wasHarmed {
-		r.notef("unplanned: %s", what)
+		r.notef("outside the script: %s", what)
 	}
 }
