@@ -57,13 +57,22 @@ func (s *scene) run(name string, story func(*scene)) {
 		t.Cleanup(func() {
 			for _, id := range own.jobIDs() {
 				if !slices.Contains(before, id) {
-					_, _, err := own.API.Jobs().Deregister(id, true, sandbox.WriteOptions(own.Context(), ""))
-					harness.Must(t, err)
+					own.purge(sandbox.Job{Name: id})
 				}
 			}
 		})
 		story(own)
 	})
+}
+
+// purge waits for the job's end first, or the verdict on its node would doubt that end.
+func (s *scene) purge(job sandbox.Job) {
+	s.Stop(job)
+	for _, client := range s.Clients {
+		s.awaitEnded(job, client.Name)
+	}
+	_, _, err := s.API.Jobs().Deregister(job.Name, true, sandbox.WriteOptions(s.Context(), ""))
+	harness.Must(s.t, err)
 }
 
 func (s *scene) jobIDs() (ids []string) {
