@@ -28,7 +28,7 @@ type Agent struct {
 	ports       portBlock
 	commandLine []string
 	launcher    []string // comes before commandLine; see Reboot
-	keepsRoot   bool // only under the build tag stack
+	keepsRoot   bool     // only under the build tag stack
 	isFrozen    atomic.Bool
 }
 

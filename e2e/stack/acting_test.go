@@ -114,7 +114,6 @@ func TestWaitBehindAKilledDockerd(t *testing.T) {
 		s.start(d.daemon) // It ends the containers that it finds.
 		s.awaitSafe("c1")
 		s.expectEnded(pid)
-		s.SetEligible("c1", true)
 	}
 
 	s.run("before the drain", func(s *scene) {
@@ -127,6 +126,7 @@ func TestWaitBehindAKilledDockerd(t *testing.T) {
 	})
 
 	s.run("in the middle of a stop", func(s *scene) {
+		s.SetEligible("c1", true)
 		deaf := inContainer(d.image, sandbox.Job{Name: "deaf", Script: sandbox.IdleScript, KillTimeout: 10 * time.Minute})
 		s.Deploy(deaf)
 		pid := s.containerPID(s.Allocs(deaf)[0].ID)

@@ -245,13 +245,6 @@ func (s *scene) awaitClear(silent ...rules.Rule) {
 	})
 }
 
-// awaitEvent waits until a task of the job has had an event of that type, and returns its allocation's ID.
-func (s *scene) awaitEvent(job sandbox.Job, eventType string) string {
-	s.t.Helper()
-	allocs := s.AwaitAllocs(job, "the event "+eventType, func(all sandbox.Allocs) bool { return len(all.WithEvent(eventType)) > 0 })
-	return allocs.WithEvent(eventType)[0].ID
-}
-
 // expectFix fails the test unless the summary of a finding's fix holds the text.
 func (s *scene) expectFix(f *rules.Finding, text string) {
 	s.t.Helper()
