@@ -87,7 +87,7 @@ linters:
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/crash]
+          allow: [drover/crash, drover/human]
           deny: *layers
         actions:
           files: ["**/actions/*.go", "!$test"]
@@ -102,12 +102,12 @@ linters:
         views:
           files: ["**/views/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/actions, drover/cluster, drover/fit, drover/human, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
+          allow: [drover/actions, drover/cluster, drover/fit, drover/history, drover/human, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
           deny: *layers
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [charm.land/bubbles, charm.land/lipgloss, charm.land/bubbletea, drover/actions, drover/clock, drover/cluster, drover/crash, drover/fit, drover/human, drover/logs, drover/monitor, drover/nomad, drover/rules, drover/search, drover/theme, drover/views]
+          allow: [charm.land/bubbles, charm.land/lipgloss, charm.land/bubbletea, drover/actions, drover/clock, drover/cluster, drover/crash, drover/fit, drover/history, drover/human, drover/logs, drover/monitor, drover/nomad, drover/rules, drover/search, drover/theme, drover/views]
           deny: *layers
         sandbox:
           files: ["**/sandbox/*.go", "!$test"]

@@ -25,15 +25,17 @@ func dashboardCommand() *command {
 			var options rules.Options
 			ruleFlags(fs, &options)
 			poll := pollFlag(fs)
+			var recording historyFlags
+			recording.defineForWriting(fs)
 			return func(ctx context.Context, in *invocation) (int, error) {
-				return runDashboard(ctx, in, options, *poll)
+				return runDashboard(ctx, in, options, *poll, &recording)
 			}
 		},
 	}
 }
 
-func runDashboard(ctx context.Context, in *invocation, options rules.Options, poll bool) (int, error) {
-	canDraw := in.isInteractive() && os.Getenv("TERM") != "dumb"
+func runDashboard(ctx context.Context, in *invocation, options rules.Options, poll bool, recording *historyFlags) (int, error) {
+	canDraw := in.canDraw()
 	switch {
 	case len(in.args) > 1:
 		return exitUsage, usagef("%v (a search of several terms is one quoted argument)", unknownCommand(in.args[0]))
@@ -59,10 +61,6 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 
 	go reduceMemoryAfterStart(ctx, mirror)
 
-	var notice string
-	if grace := options.Grace.String(); grace != "" {
-		notice = "-grace " + grace + " replaces the usual wait before a warning"
-	}
 	executor := actions.NewExecutor(client, actions.Options{
 		LatestSnapshot: mirror.Latest,
 		ConsulAddress:  in.poller.ConsulAddress,
@@ -71,7 +69,7 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		Grace:          options.Grace,
 	})
 	in.signals.auditBeforeExit(executor)
-	results, err := tui.Run(ctx, tui.Options{
+	dashboard := tui.Options{
 		Source:   mirror,
 		Clock:    time.Now,
 		Fetcher:  client,
@@ -80,13 +78,26 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 		Rules:    options,
 		ReadOnly: in.config.ReadOnly,
 		Query:    strings.Join(in.args, ""),
-		Notice:   notice,
+		Notice:   graceNotice(options),
 		In:       in.stdin,
 		Out:      in.stdout,
 		Terminal: theme.Detect(os.Getenv),
-	})
+	}
+	stopRecording := recording.recordFor(ctx, &in.connection, &dashboard)
+	defer stopRecording()
+	results, err := tui.Run(ctx, dashboard)
 	printResults(ctx, in, results)
 	return exitOK, err
+}
+
+// canDraw reports whether there is a terminal that can show the dashboard.
+func (in *invocation) canDraw() bool { return in.isInteractive() && os.Getenv("TERM") != "dumb" }
+
+func graceNotice(options rules.Options) string {
+	if grace := options.Grace.String(); grace != "" {
+		return "-grace " + grace + " replaces the usual wait before a warning"
+	}
+	return ""
 }
 
 // awaitFirstSnapshot keeps the screen closed until there is something to show, so that a

@@ -107,8 +107,14 @@ func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, err
 	if err := inner.flags.Set("grace", demoGrace.String()); err != nil {
 		return exitFailed, err
 	}
+	if err := inner.flags.Set("history", demoHistoryFolder(c)); err != nil {
+		return exitFailed, err
+	}
 	return run(ctx, inner)
 }
+
+// demoHistoryFolder is removed with the cluster, and keeps the demo out of real history.
+func demoHistoryFolder(c *sandbox.Cluster) string { return filepath.Join(c.Dir, "history") }
 
 // runOnDemo runs the command with the demo's address in place of any other, and
 // with this drover and its nomad first on PATH.
@@ -134,6 +140,7 @@ func runOnDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, er
 		return strings.HasPrefix(variable, "NOMAD_") || strings.HasPrefix(variable, "CONSUL_")
 	})
 	cmd.Env = append(cmd.Env, c.Env()...)
+	cmd.Env = append(cmd.Env, "DROVER_HISTORY="+demoHistoryFolder(c))
 	cmd.Env = append(cmd.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	// An interactive shell ignores SIGTERM, but not a hang-up.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGHUP) }

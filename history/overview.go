@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -37,6 +38,21 @@ type Overview struct {
 
 // IsEmpty reports whether no moment is recorded.
 func (o *Overview) IsEmpty() bool { return o.From.IsZero() }
+
+// Locate gives the moment that someone means by a time, or an error if that is outside
+// history. The seconds in which history begins and ends count as inside.
+func (o *Overview) Locate(t time.Time) (time.Time, error) {
+	switch {
+	case o.Contains(t):
+		return t, nil
+	case t.Unix() == o.From.Unix():
+		return o.From, nil
+	case t.Unix() == o.To.Unix():
+		return o.To, nil
+	}
+	format := func(at time.Time) string { return at.In(t.Location()).Format(time.DateTime) }
+	return t, fmt.Errorf("%s is outside history, which runs from %s to %s", format(t), format(o.From), format(o.To))
+}
 
 func newOverview(segments []*segment) *Overview {
 	o := &Overview{}

@@ -78,6 +78,9 @@ func (m *matcher) scoreRow(row *Row) score {
 }
 
 func (m *matcher) scoreTerm(t *term, row *Row) score {
+	if t.field == sinceField || t.field == untilField {
+		return scoreIf(t.matchesTime(row.Time), scoreUnranked)
+	}
 	best := noMatch
 	for i := range t.patterns {
 		best = max(best, m.scorePattern(t, &t.patterns[i], row))

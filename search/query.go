@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Query is a parsed search. The zero value matches every row.
@@ -19,6 +20,8 @@ type Query struct {
 	hint             string
 	includesFinished bool // it has is:finished or is:all
 	hasTextTerms     bool // some term is not an "is:" term
+	hasTimeTerms     bool
+	now, latest      time.Time // zero for rows that have no time
 }
 
 // term is one word of a query.
@@ -27,6 +30,7 @@ type term struct {
 	isNegated bool
 	patterns  []pattern // the values between commas; one match is enough
 	states    State     // what an "is:" term asks for
+	time      time.Time // of a "since:" or "until:" term; zero if it is none
 }
 
 // Parse reads a query. It accepts any text, since most of what it sees is half
@@ -35,8 +39,13 @@ func Parse(text string) Query { return parse(text, fieldsByName) }
 
 func parse(text string, fields map[string]Field) Query {
 	q := Query{text: text}
+	q.parseWords(fields)
+	return q
+}
+
+func (q *Query) parseWords(fields map[string]Field) {
 	isAlternative := false // a "|" came between the last term and the next
-	for _, word := range splitWords(text) {
+	for _, word := range splitWords(q.text) {
 		if word == "|" {
 			isAlternative = len(q.clauses) > 0
 			continue
@@ -56,7 +65,6 @@ func parse(text string, fields map[string]Field) Query {
 			q.hasTextTerms = true
 		}
 	}
-	return q
 }
 
 // IsEmpty reports whether the query has no terms.
@@ -83,6 +91,9 @@ func (q *Query) parseTerm(word string, fields map[string]Field) (t term, ok bool
 	word, t.isNegated = strings.CutPrefix(word, "!")
 	values := []string{word}
 	if name, value, hasColon := strings.Cut(word, ":"); hasColon {
+		if _, isTime := timeFieldsByName[strings.ToLower(name)]; isTime && fields != nil {
+			return q.parseTimeTerm(t, name, value)
+		}
 		if field, isKnown := fields[strings.ToLower(name)]; isKnown {
 			t.field = field
 			values = strings.Split(value, ",")

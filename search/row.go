@@ -1,5 +1,7 @@
 package search
 
+import "time"
+
 // Row is what a query can match in one row of a list. Fill it with strings that
 // exist already, so that making one allocates nothing, and leave out what the
 // row lacks.
@@ -16,6 +18,7 @@ type Row struct {
 	// sentence has the letters of almost any term.
 	Prose  [3]string
 	States State
+	Time   time.Time // for "since:" and "until:"
 }
 
 // Field is a part of a row.
@@ -32,6 +35,8 @@ const (
 	Status
 	Text
 	stateField // an "is:" term
+	sinceField
+	untilField
 )
 
 var fieldsByName = map[string]Field{

@@ -13,6 +13,9 @@ type Glyphs struct {
 	Ellipsis, Dot, Arrow         string
 	BreadcrumbSeparator          string // between the titles of nested panes
 	Up, Down                     string
+
+	// The cells of the time bar, and its mark for the moment on screen.
+	TimeQuiet, TimeGap, TimeWarning, TimeCritical, TimeCursor string
 }
 
 func unicodeGlyphs(border lipgloss.Border) Glyphs {
@@ -25,6 +28,7 @@ func unicodeGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "…", Dot: "·", Arrow: "→",
 		BreadcrumbSeparator: "›",
 		Up:                  "↑", Down: "↓",
+		TimeQuiet: "▁", TimeGap: "░", TimeWarning: "▄", TimeCritical: "█", TimeCursor: "◆",
 	}
 }
 
@@ -39,5 +43,6 @@ func asciiGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "~", Dot: "-", Arrow: "->",
 		BreadcrumbSeparator: ">",
 		Up:                  "^", Down: "v",
+		TimeQuiet: "_", TimeGap: "?", TimeWarning: "!", TimeCritical: "X", TimeCursor: "|",
 	}
 }

@@ -29,7 +29,8 @@ func TestPaintLooksLikeLipGlossAndIsNoLonger(t *testing.T) {
 		for _, isLight := range []bool{false, true} {
 			term := Terminal{Colours: colours, HasLightBackground: isLight}
 			theme := New(term)
-			for s := range Style(styleCount) {
+			for i := range styleCount {
+				s := Style(i)
 				var out strings.Builder
 				theme.Paint(&out, "x", s)
 				painted := out.String()
@@ -67,7 +68,8 @@ func BenchmarkPaint(b *testing.B) {
 	run("sequences", func(out *strings.Builder, s Style) { theme.Paint(out, text, s) })
 
 	var styles [styleCount]lipgloss.Style
-	for s := range Style(styleCount) {
+	for i := range styleCount {
+		s := Style(i)
 		styles[s] = mergedStyle(dark256Palette(), s)
 	}
 	run("lipgloss", func(out *strings.Builder, s Style) { out.WriteString(styles[s].Render(text)) })

@@ -126,6 +126,8 @@ func (p *palette) colourLayers(s Style) []*lipgloss.Style {
 	tone := &p.tones[s.Tone()]
 	isReversed := p.selected.GetReverse()
 	switch {
+	case s.Has(Banner):
+		return []*lipgloss.Style{tone, &reverse}
 	case !s.Has(Selected), isReversed && s.Has(Bar):
 		return []*lipgloss.Style{tone}
 	case isReversed:

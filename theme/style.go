@@ -25,6 +25,7 @@ const (
 	Match          // what a search found
 	Selected       // the row under the cursor
 	Bar            // part of a bar, which is never reversed: full would look empty
+	Banner         // the tone fills the background
 
 	styleCount = toneCount << iota
 )

@@ -30,8 +30,8 @@ func New(term Terminal) *Theme {
 	}
 	t := &Theme{Terminal: term, Glyphs: glyphs, Boxes: newBoxes(border)}
 	palette := paletteFor(term)
-	for s := range Style(styleCount) {
-		t.sequences[s] = escapeSequence(palette.layers(s))
+	for s := range styleCount {
+		t.sequences[s] = escapeSequence(palette.layers(Style(s)))
 	}
 	return t
 }
@@ -41,7 +41,7 @@ func New(term Terminal) *Theme {
 // It runs for every span of every frame, so it writes a sequence that New derived
 // from the Lip Gloss styles. BenchmarkPaint compares that with Style.Render.
 func (t *Theme) Paint(out *strings.Builder, text string, s Style) {
-	sequence := t.sequences[s%styleCount]
+	sequence := t.sequences[s]
 	out.WriteString(sequence)
 	out.WriteString(text)
 	if sequence != "" {

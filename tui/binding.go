@@ -26,7 +26,7 @@ type binding struct {
 	// leaves the key out, and pressing it shows the reason.
 	whyDisabled func(m *model) string
 	// changesCluster marks a key that can change the cluster. It is off when drover is
-	// read-only or its data is stale.
+	// read-only, its data is stale, or it shows the past.
 	changesCluster bool
 	// isRelevant, if set, says whether the key deserves its place in the footer now.
 	isRelevant func(m *model) bool
@@ -64,17 +64,19 @@ func (m *model) activeKeyScopes() []keyScope {
 	top := m.topPane()
 	_, hasPager := top.(pagerPane)
 	switch {
+	case m.showsGap():
+		return []keyScope{scopeTime, scopeEverywhere}
 	case hasPager && m.hasSelection():
 		// While reading, the other ways to look come before the ways to act.
-		return []keyScope{top.keyScope(), scopeText, scopeSubject, scopeAction, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeText, scopeSubject, scopeAction, scopeEverywhere, scopeTime}
 	case hasPager:
-		return []keyScope{top.keyScope(), scopeText, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeText, scopeEverywhere, scopeTime}
 	case m.hasSelection():
-		return []keyScope{top.keyScope(), scopeAction, scopeSubject, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeAction, scopeSubject, scopeEverywhere, scopeTime}
 	case m.topList() != nil:
-		return []keyScope{top.keyScope(), scopeAction, scopeEverywhere}
+		return []keyScope{top.keyScope(), scopeAction, scopeEverywhere, scopeTime}
 	}
-	return []keyScope{top.keyScope(), scopeEverywhere}
+	return []keyScope{top.keyScope(), scopeEverywhere, scopeTime}
 }
 
 // hasSelection reports whether the top pane is about some object.
@@ -105,6 +107,8 @@ func (m *model) whyDisabled(b binding) string {
 
 func (m *model) whyNoChanges() string {
 	switch {
+	case !m.isLive():
+		return m.whyNotLive("Actions and the shell are")
 	case m.readOnly:
 		return "drover is read-only, so actions are off."
 	case !m.snap.Connection.IsCurrent():

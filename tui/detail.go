@@ -16,6 +16,10 @@ type detailSection interface {
 	lines(f views.Frame, subject cluster.Subject) []views.Line
 }
 
+func newDetailSections() []detailSection {
+	return []detailSection{&failureSection{}, &usageSection{}, &lossSection{}}
+}
+
 // detailSubject is the subject whose detail is in view, or zero.
 func (m *model) detailSubject() cluster.Subject {
 	switch top := m.topPane().(type) {

@@ -63,7 +63,7 @@ func latestFailure(snap *cluster.Snapshot, s cluster.Subject, now time.Time) (*c
 func (s *failureSection) update(m *model, msg tea.Msg) tea.Cmd {
 	var key failureKey
 	a, failure := latestFailure(m.snap, m.detailSubject(), m.now())
-	if a != nil && failure.ProcessRan() {
+	if a != nil && failure.ProcessRan() && m.past == nil {
 		key = failureKey{allocID: a.ID, task: failure.Task.Name, failedAt: failure.Event.Time}
 	}
 	if s.isFor(key.allocID, key.task) {
@@ -110,7 +110,9 @@ func (s *failureSection) lines(f views.Frame, subject cluster.Subject) []views.L
 		return nil
 	}
 	var output *views.LogTail
-	if s.isFor(a.ID, failure.Task.Name) {
+	if f.IsPast {
+		output = &views.LogTail{WhyMissing: "Its logs are not recorded."}
+	} else if s.isFor(a.ID, failure.Task.Name) {
 		output = cmp.Or(s.output.value, s.previousOutput)
 	}
 	var allocName string

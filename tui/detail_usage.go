@@ -25,7 +25,7 @@ type usageSection struct {
 func (s *usageSection) update(m *model, msg tea.Msg) tea.Cmd {
 	var allocID string
 	a := m.snap.Alloc(m.detailSubject().ID)
-	if a != nil && a.IsLive() && m.snap.Connection.IsCurrent() {
+	if a != nil && a.IsLive() && m.snap.Connection.IsCurrent() && m.past == nil {
 		allocID = a.ID
 	}
 	return s.byAllocID.update(m, msg, allocID, m.fetchUsage(a))
@@ -48,6 +48,9 @@ func (m *model) fetchUsage(a *cluster.Alloc) fetchFunc[views.AllocUsage] {
 
 func (s *usageSection) lines(f views.Frame, subject cluster.Subject) []views.Line {
 	a := f.Snap.Alloc(subject.ID)
+	if f.IsPast && a != nil && a.IsLive() {
+		return f.Usage(a, views.AllocUsage{WhyMissing: "not recorded"})
+	}
 	if a == nil || s.byAllocID.key != a.ID || s.byAllocID.value == nil {
 		return nil
 	}

@@ -43,11 +43,15 @@ type reportMsg struct {
 func (m *model) awaitReport() tea.Cmd {
 	ctx := m.ctx
 	reports := m.monitor
-	previous := m.diagnosis
+	onReport := m.onReport
+	previous := m.live.diagnosis
 	return func() tea.Msg {
 		report, err := reports.Next(ctx)
 		if err != nil {
 			return nil
+		}
+		if onReport != nil {
+			onReport(report)
 		}
 		snap := report.Snapshot
 		if previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope {
@@ -59,15 +63,15 @@ func (m *model) awaitReport() tea.Cmd {
 
 // monitorPace gives the rules more time while their findings are the list in view.
 func (m *model) monitorPace() monitor.Pace {
-	if _, inView := m.topPane().(*list[*rules.Finding]); inView {
+	if _, inView := m.topPane().(*list[*rules.Finding]); inView && m.past == nil {
 		return monitor.Foreground
 	}
 	return monitor.Background
 }
 
-// applyReport shows a report, and rings the bell if something has become critical.
+// applyReport takes in a live report, and rings the bell if something has become critical.
 func (m *model) applyReport(report reportMsg) tea.Cmd {
-	d := &m.diagnosis
+	d := &m.live.diagnosis
 	snap := report.Snapshot
 	var bell tea.Cmd
 	// What was wrong before drover started is on its first screen anyway.
@@ -87,6 +91,9 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 		d.hasLoaded = true
 	}
 	d.updateCleared(report.Changes)
+	if m.past == nil {
+		m.diagnosis = *d
+	}
 	return bell
 }
 
@@ -120,6 +127,8 @@ func (m *model) selectedFinding() *rules.Finding {
 func (m *model) whyNoMute() string {
 	f := m.selectedFinding()
 	switch {
+	case !m.isLive():
+		return m.whyNotLive("Muting is")
 	case f == nil:
 		return "Only a problem can be muted."
 	case f.HiddenBy != "" && f.HiddenBy != rules.MutedByOperator:

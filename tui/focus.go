@@ -29,6 +29,9 @@ func (m *model) updateFocus(msg tea.Msg) {
 // allocIDsOnScreen lists the running allocations of the selected row, and then
 // those of the other rows in view.
 func (m *model) allocIDsOnScreen() []string {
+	if m.past != nil {
+		return nil
+	}
 	subjects := []cluster.Subject{m.topPane().subject()}
 	if l := m.topList(); l != nil {
 		subjects = append(subjects, l.visibleSubjects()...)

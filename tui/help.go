@@ -49,6 +49,7 @@ func helpSections(table []keySection) []views.HelpSection {
 		{Input: "'web !api", Meaning: "Exactly these letters, and not those"},
 		{Input: "node:c1", Meaning: "One field; also job: ns: status: id:"},
 		{Input: "is:mismatch", Meaning: "Desired and actual status disagree; also is:unhealthy is:stopping is:draining is:finished is:all"},
+		{Input: "since:15m", Meaning: "In Events, from that time on; also until:02:04"},
 	}})
 }
 

@@ -86,7 +86,7 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		for _, script := range []string{"enter", "[", "4 /shop enter t", "3 t"} {
 			d.press(script)
 			if p, ok := d.m.topPane().(*timelinePane); ok && p.object.Kind != cluster.KindNode {
-				d.send(timelineDetailsMsg{p, p.object, past})
+				d.send(timelineDetailsMsg{pane: p, object: p.object, details: past})
 			}
 			shot("timeline after "+script, d)
 		}

@@ -47,6 +47,10 @@ func jsonKeys() []binding {
 
 func (m *model) openJSON() tea.Cmd {
 	p := &jsonPane{pager: newPager(m, false), object: m.topPane().subject(), cancel: func() {}}
+	if m.past != nil {
+		m.pushPane(jsonNotRecorded(p.title(), p.subject()))
+		return nil
+	}
 	m.pushPane(p)
 	return p.read(m)
 }

@@ -22,6 +22,7 @@ func keyTable() []keySection {
 		// The menu follows the logs, so that a narrow footer has room for both.
 		{scopeSubject, slices.Concat(subjectKeys(), slices.Insert(investigateKeys(), 1, actionMenuKey()))},
 		{scopeEverywhere, slices.Concat(tabKeys(), movementKeys(), globalKeys())},
+		{scopeTime, timeKeys()},
 		{scopeText, pagerKeys()},
 		{scopeLogs, logKeys()},
 		{scopeTimeline, replacementKeys()},
@@ -97,7 +98,7 @@ func subjectKeys() []binding {
 
 func (m *model) hasFixCommand() bool {
 	f := m.selectedFinding()
-	return f != nil && f.Fix.Command != ""
+	return f != nil && f.Fix.Command != "" && m.past == nil
 }
 
 func (m *model) copySubject() tea.Cmd {

@@ -39,7 +39,7 @@ func TestKeyTable(t *testing.T) {
 	for _, s := range keyTable() {
 		// These apply together, so one must not hide another's key.
 		group := s.keyScope
-		if slices.Contains([]keyScope{scopeAction, scopeSubject, scopeEverywhere}, group) {
+		if slices.Contains([]keyScope{scopeAction, scopeSubject, scopeEverywhere, scopeTime}, group) {
 			group = scopeList
 		}
 		for _, b := range s.bindings {

@@ -63,6 +63,7 @@ type listSpec[T comparable] struct {
 	detailPercent int    // of the height
 	followsTop    bool   // whether a cursor on the first row stays there
 	isMarkable    bool
+	hasTimes      bool // whether since: and until: narrow it; such a list hides no rows
 
 	// warnWhenRowLeaves tells the operator when the row that they chose is gone.
 	warnWhenRowLeaves bool
@@ -91,7 +92,7 @@ type list[T comparable] struct {
 	builtFor     buildKey   // what rows were built from
 	currentBuild *rowsBuild // nil unless one is under way
 	pausedUntil  time.Time  // before which a change in the cluster starts no build
-	isOutdated   bool       // the rows are from before the list was last out of view
+	isOutdated   bool       // the rows are from before the list was last out of view, or moved in time
 
 	lastInView   time.Time
 	isTrimmed    bool // only the rows that were on screen are kept

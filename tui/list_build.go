@@ -36,6 +36,9 @@ type listInput struct {
 type buildKey struct {
 	listOptions
 	valid        bool
+	momentID     uint64
+	isPast       bool
+	second       int64  // of the time, for a search that depends on it
 	revision     uint64 // the snapshot's
 	inputVersion uint64
 	loaded       bool
@@ -77,13 +80,21 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	l.lastInView = m.clock()
 	l.isTrimmed = false
 	key := buildKey{listOptions: l.listOptions, valid: true, revision: m.snap.Revision, loaded: m.diagnosis.hasLoaded}
+	key.momentID = m.momentID
+	key.isPast = m.past != nil
+	if l.hasTimes {
+		l.query = search.ParseAt(l.search, m.now(), m.latestTimeOfDay())
+	}
+	if l.query.HasTimeTerms() {
+		key.second = m.now().Unix()
+	}
 	if l.inputVersion != nil {
 		key.inputVersion = l.inputVersion(m)
 	}
 	upToDate := key == l.builtFor
-	l.isOutdated = (l.isOutdated || revealed) && !upToDate
+	l.isOutdated = (l.isOutdated || revealed || key.momentID != l.builtFor.momentID) && !upToDate
 	if l.currentBuild != nil {
-		if l.currentBuild.key.listOptions == l.listOptions {
+		if l.currentBuild.key.listOptions == l.listOptions && l.currentBuild.key.momentID == key.momentID {
 			return nil // a busy cluster must not keep a build from ever ending
 		}
 		l.close()
@@ -99,9 +110,9 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	build := &rowsBuild{key: key, cancel: cancel}
 	l.currentBuild = build
-	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.ownEvents.events, now: m.now()}
+	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.shownOwnEvents(), now: m.now()}
 	query := l.query
-	if l.showHidden {
+	if l.showHidden && !l.hasTimes {
 		query = search.Parse("is:all " + l.search)
 	}
 	return func() tea.Msg {
@@ -137,6 +148,9 @@ func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, quer
 	// The other options leave the gathered rows as they are.
 	key.listOptions = listOptions{namespace: key.namespace}
 	if key != cache.loadedFor {
+		if key.momentID != cache.loadedFor.momentID {
+			cache.index.Reset() // it remembers what sortsFirst said, which holds only as time moves on
+		}
 		l.forgetOldDescriptions(in.snap)
 		cache.index.Load(l.allRows(in), describe, sortsFirst)
 		cache.loadedFor = key

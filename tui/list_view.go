@@ -12,6 +12,9 @@ import (
 )
 
 func (l *list[T]) view(m *model, f views.Frame) []views.Line {
+	if l.builtFor.valid && l.builtFor.isPast != f.IsPast {
+		return nil // rows of the past must never stand under the live header, nor the reverse
+	}
 	var below []views.Line
 	if l.linesBelow != nil {
 		below = l.linesBelow(m, f)

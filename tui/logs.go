@@ -90,6 +90,11 @@ func (m *model) openLogs() tea.Cmd {
 		m.showWarning("Only allocations, jobs and nodes have logs.")
 		return nil
 	}
+	p := &logPane{pager: newPager(m, true), choice: logs.Choice{Subjects: subjects, Streams: streamChoices[0]}}
+	if m.past != nil {
+		m.pushPane(logsNotRecorded(p.title(), p.subject()))
+		return nil
+	}
 	// Only one at a time, or a way through other panes would multiply the connections.
 	m.openPanes = slices.DeleteFunc(m.openPanes, func(p pane) bool {
 		old, ok := p.(*logPane)
@@ -98,7 +103,6 @@ func (m *model) openLogs() tea.Cmd {
 		}
 		return ok
 	})
-	p := &logPane{pager: newPager(m, true), choice: logs.Choice{Subjects: subjects, Streams: streamChoices[0]}}
 	m.pushPane(p)
 	return p.restart(m)
 }

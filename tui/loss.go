@@ -16,18 +16,23 @@ const lossInterval = 2 * time.Second
 // lossSection shows whether the other nodes could take the selected node's work. On a large
 // cluster that takes too long to work out for every frame.
 type lossSection struct {
-	byNodeID lookup[string, fit.Loss]
+	byNode lookup[lossKey, fit.Loss]
+}
+
+type lossKey struct {
+	nodeID   string
+	momentID uint64
 }
 
 func (s *lossSection) update(m *model, msg tea.Msg) tea.Cmd {
-	var nodeID string
+	var key lossKey
 	if n := m.snap.Node(m.detailSubject().ID); n != nil && n.Status == cluster.NodeReady {
-		nodeID = n.ID
+		key = lossKey{nodeID: n.ID, momentID: m.momentID}
 	}
-	source := m.source
-	return s.byNodeID.update(m, msg, nodeID, func(context.Context) (fit.Loss, time.Duration) {
-		snap := source.Latest()
-		n := snap.Node(nodeID)
+	latest := m.latestShown()
+	return s.byNode.update(m, msg, key, func(context.Context) (fit.Loss, time.Duration) {
+		snap := latest()
+		n := snap.Node(key.nodeID)
 		if n == nil {
 			return fit.Loss{}, lossInterval
 		}
@@ -36,8 +41,8 @@ func (s *lossSection) update(m *model, msg tea.Msg) tea.Cmd {
 }
 
 func (s *lossSection) lines(f views.Frame, subject cluster.Subject) []views.Line {
-	if s.byNodeID.key != subject.ID || s.byNodeID.value == nil {
+	if s.byNode.key.nodeID != subject.ID || s.byNode.value == nil {
 		return nil
 	}
-	return f.NodeLoss(s.byNodeID.value)
+	return f.NodeLoss(s.byNode.value)
 }

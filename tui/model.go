@@ -18,27 +18,36 @@ import (
 
 // model is the whole state of the dashboard. Only Update and View touch it.
 type model struct {
-	ctx         context.Context // ends when the dashboard does
-	source      monitor.Source
-	monitor     *monitor.Monitor
-	fetcher     Fetcher
-	setFocus    func(allocIDs []string)
-	executor    *actions.Executor
-	preparePlan func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
-	readOnly    bool
-	notice      string
-	clock       monitor.Clock
-	theme       *theme.Theme
-	keyTable    []keySection
+	ctx          context.Context // ends when the dashboard does
+	source       monitor.Source  // nil in a replay, as are the monitor and the fetcher
+	monitor      *monitor.Monitor
+	onReport     func(monitor.Report)
+	recordingErr func() error
+	fetcher      Fetcher
+	setFocus     func(allocIDs []string)
+	executor     *actions.Executor
+	preparePlan  func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
+	readOnly     bool
+	notice       string
+	clock        monitor.Clock
+	theme        *theme.Theme
+	keyTable     []keySection
 
 	width, height          int
 	terminalAnswersQueries bool // whether the terminal answers queries
 
-	// snap is never nil, and its Scope is the operator's choice. It comes straight
-	// from the source, so that no list waits for the rules.
-	snap        *cluster.Snapshot
+	// snap and diagnosis are what is on screen: those of live, or of past. A snapshot is
+	// never nil, and its Scope is the operator's choice. The live one comes straight from
+	// the source, so that no list waits for the rules.
+	snap      *cluster.Snapshot
+	diagnosis diagnosis
+	live      liveState
+	liveSince time.Time // when the dashboard started; zero in a replay
+	past      *moment   // nil while the present is on screen
+	momentID  uint64    // rises with each move in time
+	seeker    seeker
+
 	ruleOptions rules.Options
-	diagnosis   diagnosis
 	ownEvents   ownEvents
 	runs        *runList
 
@@ -70,7 +79,9 @@ func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
 		ctx:            ctx,
 		source:         opts.Source,
-		monitor:        monitor.New(opts.Source, opts.Clock, opts.Rules, monitor.Foreground),
+		onReport:       opts.OnReport,
+		recordingErr:   opts.RecordingErr,
+		seeker:         seeker{dir: opts.HistoryDir},
 		fetcher:        opts.Fetcher,
 		setFocus:       opts.SetFocus,
 		executor:       opts.Executor,
@@ -80,12 +91,21 @@ func newModel(ctx context.Context, opts Options) *model {
 		clock:          opts.Clock,
 		theme:          theme.New(opts.Terminal),
 		keyTable:       keyTable(),
-		snap:           opts.Source.Latest(),
 		ruleOptions:    opts.Rules,
 		runs:           &runList{},
 		tabs:           newTabs(),
-		detailSections: []detailSection{&failureSection{}, &usageSection{}, &lossSection{}},
+		detailSections: newDetailSections(),
 	}
+	if replay := opts.Replay; replay != nil {
+		m.snap = cluster.NewBuilder().Snapshot().WithScope(replay.Namespace)
+		m.past = &moment{at: replay.At, overview: replay.Reader.Overview()}
+		m.seeker.reader = replay.Reader
+	} else {
+		m.snap = opts.Source.Latest()
+		m.monitor = monitor.New(opts.Source, opts.Clock, opts.Rules, monitor.Foreground)
+		m.liveSince = m.snap.ServerTime(m.clock())
+	}
+	m.live.snap = m.snap
 	if opts.Query != "" {
 		m.currentTab = tabIndex(allocsTab)
 		m.topList().setSearch(opts.Query)
@@ -94,6 +114,9 @@ func newModel(ctx context.Context, opts Options) *model {
 }
 
 func (m *model) Init() tea.Cmd {
+	if m.isReplay() {
+		return tea.Batch(m.step(stay), nextTick(), tea.RequestBackgroundColor)
+	}
 	return tea.Batch(
 		m.awaitSnapshot(m.snap),
 		m.awaitReport(),
@@ -119,9 +142,6 @@ func (m *model) awaitSnapshot(previous *cluster.Snapshot) tea.Cmd {
 	}
 }
 
-// now is the time on the servers' clock.
-func (m *model) now() time.Time { return m.snap.ServerTime(m.clock()) }
-
 // Update routes a message, and then starts whatever the new state calls for.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmds []tea.Cmd
@@ -131,19 +151,26 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		m.queuedInput = append(m.queuedInput, msg)
 	default:
-		cmds = append(cmds, m.updateGlobal(msg))
-		for _, p := range m.allPanes() {
-			cmds = append(cmds, p.update(m, msg))
-		}
+		cmds = append(cmds, m.updateGlobal(msg), m.updatePanes(msg))
 	}
 	cmds = append(cmds, m.refreshTop(), m.handleQueuedInput())
 	for _, section := range m.detailSections {
 		cmds = append(cmds, section.update(m, msg))
 	}
-	m.monitor.SetPace(m.monitorPace())
-	m.updateFocus(msg)
+	if !m.isReplay() {
+		m.monitor.SetPace(m.monitorPace())
+		m.updateFocus(msg)
+	}
 	cmds = append(cmds, m.invalidateView(msg))
 	return m, tea.Batch(cmds...)
+}
+
+func (m *model) updatePanes(msg tea.Msg) tea.Cmd {
+	var cmds []tea.Cmd
+	for _, p := range m.allPanes() {
+		cmds = append(cmds, p.update(m, msg))
+	}
+	return tea.Batch(cmds...)
 }
 
 // handleQueuedInput takes keys and pastes in order, until one has to wait.
@@ -167,7 +194,7 @@ func (m *model) handleQueuedInput() tea.Cmd {
 // restart whatever was selected before the search.
 func (m *model) inputMustWait() bool {
 	l := m.topList()
-	return l != nil && l.rowsPending() && m.prompt == nil
+	return l != nil && l.rowsPending() && m.prompt == nil && !m.isUnrecorded()
 }
 
 // updateGlobal takes the messages that concern the whole dashboard.
@@ -184,11 +211,16 @@ func (m *model) updateGlobal(msg tea.Msg) tea.Cmd {
 	case tickMsg:
 		return nextTick()
 	case snapshotMsg:
-		m.snap = msg.snap.WithScope(m.snap.Scope)
+		m.live.snap = msg.snap.WithScope(m.live.snap.Scope)
+		if m.past == nil {
+			m.snap = m.live.snap
+		}
 		return m.awaitSnapshot(msg.snap)
 	case reportMsg:
 		bell := m.applyReport(msg)
 		return tea.Batch(bell, m.awaitReport())
+	case seekMsg:
+		return m.finishSeek(msg)
 	case progressMsg:
 		return m.handleProgress(msg)
 	case shellEndedMsg:
@@ -217,7 +249,7 @@ func (m *model) refreshTop() tea.Cmd {
 	top := m.topPane()
 	revealed := top != m.previousTop
 	m.previousTop = top
-	if r, ok := top.(refresher); ok {
+	if r, ok := top.(refresher); ok && !m.isUnrecorded() {
 		return r.refresh(m, revealed)
 	}
 	return nil

@@ -16,6 +16,14 @@ type ownEvents struct {
 	added  uint64
 }
 
+// shownOwnEvents leaves out what came after the moment on screen.
+func (m *model) shownOwnEvents() []*cluster.Event {
+	if m.past != nil {
+		return m.past.ownEvents
+	}
+	return m.ownEvents.events
+}
+
 func (o *ownEvents) add(e cluster.Event) {
 	o.added++
 	e.Seq = ownEventBit | o.added

@@ -136,6 +136,12 @@ func (m *model) setNamespace(namespace string) tea.Cmd {
 		}
 	}
 	m.snap = m.snap.WithScope(namespace)
-	m.monitor.SetNamespace(namespace)
+	m.live.snap = m.live.snap.WithScope(namespace)
+	if !m.isReplay() {
+		m.monitor.SetNamespace(namespace)
+	}
+	if !m.isLive() {
+		return m.step(stay)
+	}
 	return nil
 }

@@ -127,7 +127,7 @@ func (m *model) handleProgress(msg progressMsg) tea.Cmd {
 func (m *model) askAgainIfNeeded(r *watchedRun) tea.Cmd {
 	shown, isProgress := m.topPane().(*progressPane)
 	isWatched := isProgress && shown.run == r || !r.progress.Plan.HasWaits() && m.topList() != nil
-	if !r.progress.NeedsNewPlan || !isWatched || m.prompt != nil {
+	if !r.progress.NeedsNewPlan || !isWatched || m.prompt != nil || !m.isLive() {
 		return nil
 	}
 	m.pushPane(r.plan)
@@ -142,7 +142,7 @@ func (m *model) addRunEvent(p *actions.Progress, text string) {
 		subject = cluster.Subject(p.Plan.Targets[0])
 	}
 	m.ownEvents.add(cluster.Event{
-		Time: m.now(), Subject: subject, Job: jobOf(m.snap, subject), Text: text,
+		Time: m.liveNow(), Subject: subject, Job: jobOf(m.live.snap, subject), Text: text,
 		IsProblem: p.IsFinished() && p.Outcome != actions.Verified,
 	})
 }
@@ -159,6 +159,9 @@ type progressPane struct {
 }
 
 func (m *model) whyNoProgress() string {
+	if !m.isLive() {
+		return m.whyNotLive("The progress of actions is")
+	}
 	return reasonUnless(len(m.runs.list) > 0, "No action has been started from this dashboard.")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"drover/actions"
 	"drover/crash"
+	"drover/history"
 	"drover/monitor"
 	"drover/rules"
 	"drover/theme"
@@ -32,8 +33,24 @@ type Options struct {
 	Query    string // opens Allocs with this search
 	Notice   string // stays above the footer
 
+	// HistoryDir is where the past is read from. It is empty if history is off.
+	HistoryDir string
+	// RecordingErr is why history is not being recorded. It may be nil.
+	RecordingErr func() error
+	// OnReport is given each live report, on another goroutine. It may be nil.
+	OnReport func(monitor.Report)
+	// Replay, if set, takes the place of Source, Fetcher and SetFocus.
+	Replay *Replay
+
 	In, Out  *os.File
 	Terminal theme.Terminal
+}
+
+// Replay is history to show with no cluster.
+type Replay struct {
+	Reader    *history.Reader // of HistoryDir
+	At        time.Time
+	Namespace string // empty for all
 }
 
 // CheckSize returns an error if a terminal is too small for the dashboard.

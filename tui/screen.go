@@ -22,7 +22,7 @@ const (
 
 // screenFrame is a frame the size of the terminal.
 func (m *model) screenFrame() views.Frame {
-	f := views.Frame{Theme: m.theme, Snap: m.snap, Now: m.now()}
+	f := views.Frame{Theme: m.theme, Snap: m.snap, Now: m.now(), IsPast: m.past != nil}
 	return f.WithSize(m.width, m.height)
 }
 
@@ -38,13 +38,18 @@ func (m *model) header(f views.Frame) []views.Line {
 	for i, t := range m.tabs {
 		tabs[i] = views.Tab{Name: t.pane.title(), Figure: t.drawFigure}
 	}
-	return f.Header(views.Header{
+	h := views.Header{
 		Tabs:       tabs,
 		CurrentTab: m.currentTab,
 		Counts:     m.diagnosis.counts,
 		Result:     m.diagnosis.result,
 		ReadOnly:   m.readOnly,
-	})
+		Past:       m.pastHeader(),
+	}
+	if m.recordingErr != nil {
+		h.RecordingErr = m.recordingErr()
+	}
+	return f.Header(h)
 }
 
 // View draws the screen, unless the last message left it as it was.
@@ -72,10 +77,10 @@ func (m *model) invalidateView(msg tea.Msg) tea.Cmd {
 	case pauseEndedMsg:
 		return nil
 	case snapshotMsg:
-		if building && m.snap.Connection.IsCurrent() {
+		if m.past != nil || building && m.snap.Connection.IsCurrent() {
 			return nil
 		}
-	case tea.KeyPressMsg:
+	case tea.KeyPressMsg, seekMsg:
 		if building && l.rowsPending() {
 			return tea.Tick(keyRedrawDelay, func(time.Time) tea.Msg { return redrawMsg{} })
 		}
@@ -109,6 +114,12 @@ func (m *model) draw() tea.View {
 // body draws the top pane, dimmed if its data is stale.
 func (m *model) body() []views.Line {
 	f := m.paneFrame()
+	if m.showsGap() && m.past.gap == nil {
+		return views.ExactHeight(f.EmptyListMessage("Loading history"+f.Theme.Ellipsis), f.Height)
+	}
+	if m.showsGap() {
+		return views.ExactHeight(f.UnrecordedMessage(m.pastHeader()), f.Height)
+	}
 	lines := views.ExactHeight(m.topPane().view(m, f), f.Height)
 	if m.snap.Connection.State == cluster.Stale {
 		for i := range lines {
@@ -130,7 +141,7 @@ func (m *model) messageLines(f views.Frame) []views.Line {
 // upperDivider shows the way back on the left, and the pane's caption on the right.
 func (m *model) upperDivider(f views.Frame) views.Line {
 	var caption views.Line
-	if c, ok := m.topPane().(captioned); ok {
+	if c, ok := m.topPane().(captioned); ok && !m.showsGap() {
 		caption = f.Truncate(c.caption(m), f.Width*3/4)
 	}
 	const margins = 8
@@ -156,18 +167,35 @@ func (m *model) breadcrumbs(f views.Frame, room int) views.Line {
 	return line
 }
 
-// lowerDivider shows an action under way, or else the notice.
+// lowerDivider shows an action under way, or else the notice and the keys that move in time.
 func (m *model) lowerDivider(f views.Frame) views.Line {
 	_, progressInView := m.topPane().(*progressPane)
 	r, others := m.runs.forStatusLine(m.clock())
 	if r == nil || progressInView {
-		return f.HorizontalLine(views.Text(theme.Dim, m.notice), nil)
+		return m.noticeAndTimeHints(f)
+	}
+	if m.past != nil {
+		return f.HorizontalLine(views.Join(views.Plain("now: "), f.RunStatusLine(r.progress)), views.KeyHint("L", "live"))
 	}
 	hint := "details"
 	if others > 0 {
 		hint = fmt.Sprintf("details, %d more", others)
 	}
 	return f.HorizontalLine(f.RunStatusLine(r.progress), views.KeyHint("p", hint))
+}
+
+// noticeAndTimeHints prefers the notice in the present, and the hints in the past.
+func (m *model) noticeAndTimeHints(f views.Frame) views.Line {
+	const margins = 8
+	notice := views.Text(theme.Dim, m.notice)
+	hints := m.timeHints(f)
+	switch {
+	case notice.Width()+hints.Width()+margins <= f.Width:
+		return f.HorizontalLine(notice, hints)
+	case m.isLive():
+		return f.HorizontalLine(notice, nil)
+	}
+	return f.HorizontalLine(nil, hints)
 }
 
 func (m *model) footer(f views.Frame) views.Line {
@@ -198,13 +226,16 @@ func (m *model) belongsInFooter(b binding) bool {
 	return b.isRelevant == nil || b.isRelevant(m)
 }
 
-// windowTitle lets a tab in the background show that something is wrong.
+// windowTitle lets a tab in the background show that something is wrong now.
 func (m *model) windowTitle() string {
+	if m.isReplay() {
+		return "drover replay"
+	}
 	title := "drover"
-	if m.snap.Connection.State == cluster.Stale {
+	if m.live.snap.Connection.State == cluster.Stale {
 		title += ": stale"
 	}
-	result := m.diagnosis.result
+	result := m.live.diagnosis.result
 	isCritical := func(f *rules.Finding) bool { return f.Severity == rules.Critical }
 	if i := slices.IndexFunc(result.Findings, isCritical); i >= 0 {
 		worst := result.Findings[i]

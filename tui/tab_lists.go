@@ -83,6 +83,9 @@ func whyNoProblems(m *model, f views.Frame) []views.Line {
 	if gaps := m.snap.Incomplete(); len(gaps) > 0 {
 		return f.NoProblemsMessage(d.counts, 0, gaps)
 	}
+	if f.IsPast && m.snap.HasPendingReads() {
+		return f.NoProblemsMessage(d.counts, 0, pendingReads(m.snap))
+	}
 	// The rows may lag behind the result, and the result behind the snapshot.
 	rowsLag := len(d.result.Findings) > 0
 	resultLags := d.reportCount == 0 || len(d.result.Incomplete) > 0 || d.namespace != m.snap.Scope
@@ -90,6 +93,16 @@ func whyNoProblems(m *model, f views.Frame) []views.Line {
 		return f.EmptyListMessage("Checking" + f.Theme.Ellipsis)
 	}
 	return f.NoProblemsMessage(d.counts, len(d.result.Hidden), nil)
+}
+
+func pendingReads(snap *cluster.Snapshot) []string {
+	var pending []string
+	for _, unchecked := range snap.Unchecked {
+		if unchecked.IsPending {
+			pending = append(pending, unchecked.What+" (still loading)")
+		}
+	}
+	return pending
 }
 
 // relatedList lists the findings that are folded under root.
@@ -218,6 +231,13 @@ func evalList() *list[*cluster.Eval] {
 	}}
 }
 
+func whyNoEvents(m *model, f views.Frame) []views.Line {
+	if f.IsPast {
+		return emptyBecause("Nothing had changed since this recording began.")(m, f)
+	}
+	return emptyBecause("Nothing has changed since drover started.")(m, f)
+}
+
 func eventList() *list[*cluster.Event] {
 	newestFirst := func(a, b *cluster.Event) int {
 		return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq))
@@ -227,7 +247,8 @@ func eventList() *list[*cluster.Event] {
 		listing:       views.EventListing(),
 		detailPercent: 25,
 		followsTop:    true,
-		whyEmpty:      emptyBecause("Nothing has changed since drover started."),
+		hasTimes:      true,
+		whyEmpty:      whyNoEvents,
 		inputVersion: func(m *model) uint64 {
 			if events := m.snap.Events(); len(events) > 0 {
 				return m.ownEvents.added + events[len(events)-1].Seq

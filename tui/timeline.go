@@ -43,9 +43,10 @@ type timelineDetails struct {
 }
 
 type timelineDetailsMsg struct {
-	pane    *timelinePane
-	object  cluster.Subject
-	details timelineDetails
+	pane     *timelinePane
+	object   cluster.Subject
+	momentID uint64
+	details  timelineDetails
 }
 
 func (m *model) openTimeline() tea.Cmd {
@@ -90,13 +91,19 @@ func (p *timelinePane) update(m *model, msg tea.Msg) tea.Cmd {
 		if p.objectExistsIn(m.snap) {
 			p.snap = m.snap
 		}
+	case momentChangedMsg:
+		if p.objectExistsIn(m.snap) {
+			p.snap = m.snap
+		}
+		p.fetched = timelineDetails{auditRecords: p.fetched.auditRecords}
+		return p.fetchDetails(m)
 	case tickMsg:
 		p.ticks++
 		if p.ticks%timelineFetchTicks == 0 && !p.fetching && m.topPane() == pane(p) {
 			return p.fetchDetails(m)
 		}
 	case timelineDetailsMsg:
-		if msg.pane == p && msg.object == p.object {
+		if msg.pane == p && msg.object == p.object && msg.momentID == m.momentID {
 			p.fetched = msg.details
 			p.fetching = false
 		}
@@ -105,7 +112,7 @@ func (p *timelinePane) update(m *model, msg tea.Msg) tea.Cmd {
 }
 
 // fetchDetails asks Nomad only for what neither the mirror nor an earlier call
-// has. What it cannot read, the timeline says is missing.
+// has. What it cannot read, the timeline says is missing. For the past it asks Nomad nothing.
 func (p *timelinePane) fetchDetails(m *model) tea.Cmd {
 	p.fetching = true
 	known := p.timelineInput()
@@ -114,8 +121,16 @@ func (p *timelinePane) fetchDetails(m *model) tea.Cmd {
 	snap := p.snap
 	fetcher := m.fetcher
 	executor := m.executor
+	momentID := m.momentID
+	isPast := m.past != nil
 	return func() tea.Msg {
 		details.auditRecords, details.auditErr = executor.History()
+		if isPast {
+			if recorded := cluster.JobHistoryTable.Get(snap, jobOf(snap, object)); recorded != nil {
+				details.versions = recorded.Versions
+			}
+			return timelineDetailsMsg{pane: p, object: object, momentID: momentID, details: details}
+		}
 		if known.Alloc != nil {
 			if _, exact := snap.SpecOf(known.Alloc); !exact {
 				details.alloc, _ = fetcher.Alloc(p.ctx, known.Alloc.ID)
@@ -130,7 +145,7 @@ func (p *timelinePane) fetchDetails(m *model) tea.Cmd {
 				details.versionsIndex = job.JobModifyIndex
 			}
 		}
-		return timelineDetailsMsg{pane: p, object: object, details: details}
+		return timelineDetailsMsg{pane: p, object: object, momentID: momentID, details: details}
 	}
 }
 
@@ -173,6 +188,9 @@ func (d timelineDetails) completeNode(n *cluster.Node) *cluster.Node {
 }
 
 func (p *timelinePane) view(m *model, f views.Frame) []views.Line {
+	if f.IsPast && !p.objectExistsIn(m.snap) {
+		return f.EmptyListMessage("Nomad did not have this " + string(p.object.Kind) + " at " + f.Moment(f.Now) + ".")
+	}
 	var head []views.Line
 	if !p.objectExistsIn(m.snap) {
 		head = f.Notice(theme.Warning, noLongerExists(p.object))
@@ -182,6 +200,9 @@ func (p *timelinePane) view(m *model, f views.Frame) []views.Line {
 	}
 	f.Snap = p.snap
 	input := p.timelineInput()
+	if f.IsPast && input.Job.ID != "" && len(input.Versions) == 0 {
+		head = append(head, f.Notice(theme.Dim, "This job's versions are not recorded.")...)
+	}
 	text := f.Timeline(input)
 	summary := f.TimelineHeader(input)
 	if len(summary) > f.Height*3/5 {

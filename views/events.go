@@ -16,11 +16,16 @@ func EventListing() *Listing[*cluster.Event] {
 	return &Listing[*cluster.Event]{
 		Noun:      "event",
 		Columns:   eventColumns(),
-		ID:        func(e *cluster.Event) string { return strconv.FormatUint(e.Seq, 10) },
+		ID:        eventID,
 		Subject:   func(e *cluster.Event) cluster.Subject { return e.Subject },
 		SearchRow: eventSearchRow,
 		Detail:    Frame.eventDetail,
 	}
+}
+
+// eventID includes the time, since each recording numbers its events from 1.
+func eventID(e *cluster.Event) string {
+	return strconv.FormatUint(e.Seq, 10) + "@" + strconv.FormatInt(e.Time.UnixMilli(), 10)
 }
 
 func eventColumns() []ListColumn[*cluster.Event] {
@@ -56,6 +61,7 @@ func eventSearchRow(_ *cluster.Snapshot, e *cluster.Event) search.Row {
 		NodeID:    e.NodeID,
 		Prose:     [3]string{e.Text, string(e.Subject.Kind)},
 		States:    search.Mismatch.If(e.IsProblem),
+		Time:      e.Time,
 	}
 }
 

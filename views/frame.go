@@ -20,6 +20,7 @@ type Frame struct {
 	Theme         *theme.Theme
 	Snap          *cluster.Snapshot
 	Now           time.Time // on the servers' clock
+	IsPast        bool      // Snap and Now are a recorded moment
 	Width, Height int
 }
 

@@ -32,15 +32,25 @@ type Header struct {
 	Counts     Counts
 	Result     rules.Result
 	ReadOnly   bool
+	Past       *Past // nil in the present
+	// RecordingErr is why history is not being recorded, or nil.
+	RecordingErr error
 }
 
 // Header draws where the data comes from, how far it can be trusted, and the views.
 func (f Frame) Header(h Header) []Line {
+	var recording []Line
+	if h.RecordingErr != nil {
+		recording = f.headerWarning(theme.Warning, f.Theme.Warning, "History is not being recorded: "+h.RecordingErr.Error())
+	}
+	if h.Past != nil {
+		return append(f.pastHeader(h), recording...)
+	}
 	lines := append([]Line{f.titleBar(h), f.tabBar(h)}, f.connectionWarnings()...)
 	if roll := f.rollLine(); roll != nil {
 		lines = append(lines, roll)
 	}
-	return lines
+	return append(lines, recording...)
 }
 
 // titleBar leaves out the version, and then the region, if the address needs the room.
@@ -110,16 +120,21 @@ func (f Frame) linkState() Line {
 	return Text(theme.Good, f.Theme.Live+" live")
 }
 
+// headerWarning takes two lines at most.
+func (f Frame) headerWarning(style theme.Style, glyph, text string) []Line {
+	wrapped := f.WithSize(f.Width-1, 0).wrapAfterPrefix(Text(style, " "+glyph+" "), Text(style, text))
+	if len(wrapped) <= 2 {
+		return wrapped
+	}
+	// The padding makes Cut end the second line in an ellipsis.
+	return []Line{wrapped[0], f.Truncate(Join(wrapped[1], Spaces(f.Width)), f.Width-1)}
+}
+
 // connectionWarnings spells out why the screen may not be the whole truth.
 func (f Frame) connectionWarnings() []Line {
 	var lines []Line
 	add := func(style theme.Style, glyph, text string) {
-		wrapped := f.WithSize(f.Width-1, 0).wrapAfterPrefix(Text(style, " "+glyph+" "), Text(style, text))
-		if len(wrapped) > 2 {
-			// The padding makes Cut end the second line in an ellipsis.
-			wrapped = []Line{wrapped[0], f.Truncate(Join(wrapped[1], Spaces(f.Width)), f.Width-1)}
-		}
-		lines = append(lines, wrapped...)
+		lines = append(lines, f.headerWarning(style, glyph, text)...)
 	}
 	link := f.Snap.Connection
 	switch {

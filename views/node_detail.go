@@ -63,9 +63,9 @@ func (f Frame) powerOffVerdict(n *cluster.Node) []Line {
 	var answer Line
 	switch verdict.Safe {
 	case cluster.Yes:
-		answer = Text(theme.Good|theme.Bold, "Safe to power off: ")
+		answer = Text(theme.Good|theme.Bold, f.byTense("Safe to power off: ", "It was safe to power off then: "))
 	case cluster.No:
-		answer = Text(theme.Warning, "Not safe to power off: ")
+		answer = Text(theme.Warning, f.byTense("Not safe to power off: ", "It was not safe to power off then: "))
 	default:
 		answer = Text(theme.Warning, "Cannot tell if it may be powered off: ")
 	}

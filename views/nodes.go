@@ -178,7 +178,7 @@ func (f Frame) drainCell(n *cluster.Node) Line {
 	verdict := f.safeToPowerOff(n.ID)
 	switch {
 	case verdict.Safe == cluster.Yes:
-		return Text(theme.Good, "safe to power off")
+		return Text(theme.Good, f.byTense("safe to power off", "was safe to power off"))
 	case verdict.Blocker == cluster.BlockedByDisk:
 		return Text(theme.Warning, "disk not copied yet")
 	case verdict.Blocker == cluster.BlockedByClaim:

@@ -50,16 +50,17 @@ func (f Frame) fixLines(fix rules.Fix) []Line {
 	if fix.Summary == "" {
 		return nil
 	}
-	label := Text(theme.Bold, "Next: ")
+	label := Text(theme.Bold, f.byTense("Next: ", "The next step then: "))
 	if fix.Remedy.Kind != rules.NoRemedy {
-		label = Text(theme.Good|theme.Bold, "Fix: ")
+		label = Text(theme.Good|theme.Bold, f.byTense("Fix: ", "The fix then: "))
 	}
 	summary := Plain(fix.Summary)
 	if fix.LosesWork {
 		summary = summary.Add(theme.Warning, " (loses work)")
 	}
 	lines := f.wrapAfterPrefix(label, summary)
-	if command := fix.BestCommand(); command != "" {
+	// A command from the past would act on the present, and lacks the flags that name its cluster.
+	if command := fix.BestCommand(); command != "" && !f.IsPast {
 		lines = append(lines, f.shellCommand(command)...)
 	}
 	return lines

@@ -120,9 +120,9 @@ func (f Frame) NoProblemsMessage(counts Counts, hiddenCount int, unread []string
 
 func (f Frame) cannotTellMessage(unread []string) []Line {
 	lines := []Line{
-		Text(theme.Warning|theme.Bold, f.Theme.Waiting+" Cannot tell whether all is well."),
+		Text(theme.Warning|theme.Bold, f.Theme.Waiting+f.byTense(" Cannot tell whether all is well.", " Cannot tell whether all was well.")),
 		nil,
-		Plain("drover has not seen:"),
+		Plain(f.byTense("drover has not seen:", "drover had not seen:")),
 	}
 	for _, what := range unread {
 		lines = append(lines, f.wrapAfterPrefix(dimmed("  "+f.Theme.Dot+" "), Plain(what))...)
@@ -146,7 +146,7 @@ func (f Frame) uncheckedLines() []Line {
 }
 
 func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
-	verdict := Text(theme.Good|theme.Bold, f.Theme.OK+" No problems found.")
+	verdict := Text(theme.Good|theme.Bold, f.Theme.OK+f.byTense(" No problems found.", " No problems at "+f.Moment(f.Now)+", in the past."))
 	if hiddenCount > 0 {
 		verdict = Join(Text(theme.Bold, "No problems but "+strconv.Itoa(hiddenCount)+" hidden.  "), KeyHint("a", "shows them"))
 	}

@@ -2,6 +2,7 @@ package views
 
 import (
 	"slices"
+	"time"
 
 	"drover/actions"
 	"drover/cluster"
@@ -12,9 +13,10 @@ import (
 func (t *timeline) addAuditRecords(source TimelineSource) {
 	const who = "drover"
 	snap := t.frame.Snap
+	isLater := func(at time.Time) bool { return t.frame.IsPast && at.After(t.frame.Now) }
 	for _, record := range source.AuditRecords {
 		isRelevant := func(target cluster.Subject) bool { return source.isAffectedBy(snap, record, target) }
-		if !slices.ContainsFunc(record.Subjects, isRelevant) {
+		if isLater(record.Started) || !slices.ContainsFunc(record.Subjects, isRelevant) {
 			continue
 		}
 		request := Plain(record.User+": ").Add(theme.Bold, record.Title)
@@ -23,7 +25,7 @@ func (t *timeline) addAuditRecords(source TimelineSource) {
 		}
 		// The audit log's times are on this machine's clock.
 		t.add(snap.ServerTime(record.Started), who, request)
-		if record.Ended.IsZero() {
+		if record.Ended.IsZero() || isLater(record.Ended) {
 			continue
 		}
 		tone := theme.Warning
