@@ -12,8 +12,14 @@ const DefaultHostNetwork = "default"
 
 // Port is a port that an allocation holds on one address of its node.
 type Port struct {
-	Number  int
-	Address string
+	Number          int
+	Address         string
+	IgnoreCollision bool
+}
+
+// Overlaps reports whether two ports are one number on one address.
+func (p Port) Overlaps(other Port) bool {
+	return p.Number == other.Number && p.Address == other.Address
 }
 
 // PortAsk is a port block of a group or of one of its tasks.

@@ -245,14 +245,15 @@ func (c *contest) countRivals(own int, limits *distinctLimits) (fillers, spoiled
 	return fillers, spoiled, sharesProperty
 }
 
-// conflict reports whether one copy of a group may keep the other off a node that has room.
+// conflict reports whether one copy of b may keep a off a node that has room.
 func (c *contest) conflict(a, b *cluster.Group) bool {
 	isSameStatic := func(x, y cluster.PortAsk) bool { return x.Number > 0 && x.Number == y.Number }
 	competeForVolume := func(x, y cluster.Volume) bool {
 		bothCSI := x.Type == cluster.VolumeTypeCSI && y.Type == cluster.VolumeTypeCSI
 		return areExclusive(x, y) || (bothCSI && c.sim.extremes.hasCSIVolumeLimit)
 	}
-	return (len(a.Devices) > 0 && len(b.Devices) > 0) || anyPair(a.Ports, b.Ports, isSameStatic) || anyPair(a.Volumes, b.Volumes, competeForVolume)
+	bothUseDevices := len(a.Devices) > 0 && len(b.Devices) > 0
+	return bothUseDevices || sharesPorts(b) || anyPair(a.Ports, b.Ports, isSameStatic) || anyPair(a.Volumes, b.Volumes, competeForVolume)
 }
 
 // costToFill is the fewest copies, and the least weight, that leave a node too little for a mover.

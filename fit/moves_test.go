@@ -65,6 +65,12 @@ func TestLose(t *testing.T) {
 		},
 		"unknown; no room high.app (needs 3000 MB of memory, 1096 MB free); " +
 			"for high.app, drover has not checked whether preemption is on, which takes operator:read": contested,
+		"unknown; for web.app, drover has not checked a port that only some of its holders share with ignore_collision": func(c *testCluster) {
+			c.run("one", 10, 50, c.c2)
+			c.run("two", 10, 50, c.c2)
+			c.allocs[1].Resources.Ports = []cluster.Port{{Number: 80}}
+			c.allocs[2].Resources.Ports = []cluster.Port{{Number: 80, IgnoreCollision: true}}
+		},
 		// Both fit, unless web takes the only node that is large enough for big.
 		"unknown; room for big.app depends on where Nomad puts the rest": func(c *testCluster) {
 			c.run("big", 4000, 50, c.c1)

@@ -98,6 +98,8 @@ type nodeState struct {
 	node      *cluster.Node
 	residents []resident
 	isPartial bool // some allocation's resources have not been read
+	// maySharePorts is false only if no resident has a port with ignore_collision.
+	maySharePorts bool
 	// evictable has, by a job's priority, what that job could free. It is filled on first use.
 	evictable map[int]amounts
 }
@@ -206,6 +208,7 @@ func (s *Simulator) change(node *cluster.Node) *nodeState {
 func (state *nodeState) add(r resident, held amounts) {
 	state.residents = append(state.residents, r)
 	state.free = state.free.minus(held)
+	state.maySharePorts = state.maySharePorts || slices.ContainsFunc(r.resources().Ports, ignoresCollision)
 }
 
 func (s *Simulator) removeResident(node *cluster.Node, matches func(resident) bool) {

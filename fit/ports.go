@@ -59,7 +59,7 @@ func (s *Simulator) assignPorts(asks []cluster.PortAsk, state *nodeState) (assig
 		address, found := s.findAddress(ask, state, len(asks), assigned)
 		switch {
 		case found == cluster.Yes:
-			assigned = append(assigned, cluster.Port{Number: ask.Number, Address: address})
+			assigned = append(assigned, cluster.Port{Number: ask.Number, Address: address, IgnoreCollision: ask.IgnoreCollision})
 		case found == cluster.No && ask.Number > 0:
 			return assigned, &Result{Fits: cluster.No, Obstacle: PortTaken, Need: ask.Number}
 		case found == cluster.No:
@@ -98,7 +98,27 @@ func (s *Simulator) findAddress(ask cluster.PortAsk, state *nodeState, portCount
 }
 
 func holds(port cluster.Port) func(resident) bool {
-	return func(r resident) bool { return slices.Contains(r.resources().Ports, port) }
+	return func(r resident) bool { return slices.ContainsFunc(r.resources().Ports, port.Overlaps) }
+}
+
+func ignoresCollision(port cluster.Port) bool { return port.IgnoreCollision }
+
+// hasUnevenCollision reports whether, with a copy of the group, a node would have a port that
+// one holder shares with ignore_collision and another does not. Nomad then refuses the node
+// for any work, or not, by the random order in which it goes through the holders.
+func (s *Simulator) hasUnevenCollision(group *cluster.Group, state *nodeState) bool {
+	if !state.maySharePorts && !sharesPorts(group) {
+		return false
+	}
+	ports, _ := s.assignPorts(group.Ports, state)
+	for _, r := range state.residents {
+		ports = append(ports, r.resources().Ports...)
+	}
+	return anyPair(ports, ports, func(x, y cluster.Port) bool { return x.IgnoreCollision && !y.IgnoreCollision && x.Overlaps(y) })
+}
+
+func sharesPorts(group *cluster.Group) bool {
+	return slices.ContainsFunc(group.Ports, func(ask cluster.PortAsk) bool { return ask.IgnoreCollision })
 }
 
 // countFreeDynamicPorts takes the ports that the same allocation has been given. Nomad

@@ -211,6 +211,8 @@ func (s *Simulator) checkRoom(r *Result, c *Copy, state *nodeState) bool {
 		r.Unchecked = "namespaces that this token cannot read"
 	case !state.node.HasDetails:
 		r.Unchecked = "nodes still loading"
+	case s.hasUnevenCollision(c.Group, state):
+		r.Unchecked = "a port that only some of its holders share with ignore_collision"
 	}
 	s.forEachShortage(c.Group, state, func(shortage Result) bool {
 		shortage.Unchecked = r.Unchecked

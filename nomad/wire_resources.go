@@ -44,7 +44,8 @@ type wireNetwork struct {
 func appendPorts(held []cluster.Port, ports []wirePort, address string, names *interner) []cluster.Port {
 	for _, p := range ports {
 		if p.Value > 0 {
-			held = append(held, cluster.Port{Number: p.Value, Address: intern(names, cmp.Or(p.HostIP, address))})
+			ip := intern(names, cmp.Or(p.HostIP, address))
+			held = append(held, cluster.Port{Number: p.Value, Address: ip, IgnoreCollision: p.IgnoreCollision})
 		}
 	}
 	return held
