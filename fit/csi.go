@@ -23,7 +23,7 @@ func (s *Simulator) checkCSIVolume(r *Result, c *Copy, wanted cluster.Volume, st
 		r.reject(UnhealthyPlugin, volume.PluginID)
 	case volume.ControllerRequired && s.hasHealthyController(volume.PluginID) == cluster.No:
 		r.rejectVolume(volume.ID, "has no healthy controller of its plugin "+volume.PluginID)
-	case plugin.MaxVolumes > 0 && s.countMountedVolumes(volume.PluginID, state) >= plugin.MaxVolumes:
+	case s.isAtVolumeLimit(volume.PluginID, state):
 		r.rejectVolume(volume.ID, "is one more than its plugin "+volume.PluginID+" can mount")
 	case isExactVolume && !s.isInTopology(plugin.Topology, volume.Topologies):
 		r.rejectVolume(volume.ID, "is in another topology")
@@ -61,6 +61,11 @@ func (s *Simulator) hasHealthyController(pluginID string) cluster.Answer {
 	}
 	s.controllers[pluginID] = answer
 	return answer
+}
+
+func (s *Simulator) isAtVolumeLimit(pluginID string, state *nodeState) bool {
+	plugin, _ := state.node.CSINodePlugin(pluginID)
+	return plugin.MaxVolumes > 0 && s.countMountedVolumes(pluginID, state) >= plugin.MaxVolumes
 }
 
 func (s *Simulator) countMountedVolumes(pluginID string, state *nodeState) int {

@@ -43,6 +43,9 @@ func (s *Simulator) Headroom(job *cluster.Job, group *cluster.Group, lost []*clu
 		if len(unread) > 0 || !isAllVisible(s.snap) {
 			room.lowerSure(0, uncheckedWork)
 		}
+		if unchecked := s.describeDisplaced(job); unchecked != "" {
+			room.lowerSure(0, unchecked)
+		}
 		if len(rivals) > 0 {
 			isTooMany := func(last int) bool {
 				return len(s.findDoubts(slices.Concat(rivals, moversOf(copies[:last+1], false)))) > 0

@@ -62,11 +62,6 @@ func (l *Loss) noteUnmoved(residents []resident) {
 
 func (l *Loss) setVerdict(snap *cluster.Snapshot) {
 	l.setFits()
-	for _, stranded := range l.Stranded {
-		if stranded.MayPreempt {
-			l.Doubts = append(l.Doubts, doubtOf(&stranded.Copy, "whether preemption is on, which takes operator:read"))
-		}
-	}
 	if l.Fits == cluster.Yes && !isAllVisible(snap) {
 		l.Fits = cluster.CannotTell
 		l.Doubts = append(l.Doubts, Doubt{Unchecked: uncheckedWork})

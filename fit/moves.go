@@ -6,9 +6,45 @@ import (
 	"drover/cluster"
 )
 
-// Add places more copies of a group.
+// Add places more copies of a group, after what the drains under way are moving.
 func (s *Simulator) Add(job *cluster.Job, group *cluster.Group, count int) Packing {
-	return s.pack(s.nextCopies(job, group, count), nil, nil)
+	var doubts []Doubt
+	if unchecked := s.describeDisplaced(job); unchecked != "" && count > 0 {
+		doubts = append(doubts, doubtOf(anyCopy(job, group), unchecked))
+	}
+	return s.move(s.nextCopies(job, group, count), doubts, nil)
+}
+
+// describeDisplaced names a copy that a change of count may move, or is empty. Nomad
+// checks each of the job's copies against its node again, and replaces those that fail.
+func (s *Simulator) describeDisplaced(job *cluster.Job) (unchecked string) {
+	for _, r := range s.residentsOfJob(job.Key()) {
+		if a := r.alloc; a != nil && !a.IsMeantToStop() && s.mayBeDisplaced(a) {
+			return "the room for " + a.QualifiedName() + ", which a new count may move off " + a.NodeLabel()
+		}
+	}
+	return ""
+}
+
+func (s *Simulator) mayBeDisplaced(a *cluster.Alloc) (isUnsuited bool) {
+	node := s.snap.Node(a.NodeID)
+	c, isRead := s.replacementOf(a)
+	if !isRead || node == nil || node.Status != cluster.NodeReady || node.Draining {
+		return false
+	}
+	state := s.stateOf(node)
+	// Nomad counts the copy's own volumes towards the limit.
+	for _, wanted := range c.Group.Volumes {
+		if volume := s.snap.CSIVolumeOf(c.Job.Key(), wanted, c.Index); volume != nil && s.isAtVolumeLimit(volume.PluginID, state) {
+			return true
+		}
+	}
+	s.Try(func() {
+		s.Release(a)
+		result := s.checkNode(&c, node)
+		isUnsuited = (result.Fits == cluster.No && result.Obstacle != NodeClosed) || s.hasUnevenCollision(c.Group, state)
+	})
+	return isUnsuited
 }
 
 // nextCopies gives new copies the lowest indexes that are not in use, as Nomad does.
@@ -59,10 +95,10 @@ func (s *Simulator) Drain(nodeIDs []string) Packing {
 }
 
 // move packs copies after those of the drains under way.
-func (s *Simulator) move(copies []Copy, unread []Doubt, later []Copy) Packing {
+func (s *Simulator) move(copies []Copy, doubts []Doubt, later []Copy) Packing {
 	earlier, _ := s.takeWork(s.snap.DrainingNodeIDs(), cluster.ServiceJob)
 	packing := s.pack(copies, earlier, later)
-	packing.Doubts = append(packing.Doubts, unread...)
+	packing.Doubts = append(packing.Doubts, doubts...)
 	packing.setFits()
 	return packing
 }

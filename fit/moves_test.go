@@ -119,3 +119,16 @@ func TestHeadroom(t *testing.T) {
 		t.Errorf("without c1: %+v", room)
 	}
 }
+
+func TestANewCountMovesACopyThatItsNodeNoLongerSuits(t *testing.T) {
+	c := newTestCluster()
+	c.c1.Eligible = false
+	if packing := NewSimulator(c.snapshot()).Add(c.web, groupOf(c.web), 1); packing.Fits != cluster.Yes {
+		t.Errorf("with a copy on a closed node: %s", summarize(packing))
+	}
+	c.c1.Drivers[0].Healthy = false
+	got := summarize(NewSimulator(c.snapshot()).Add(c.web, groupOf(c.web), 1))
+	if !strings.HasPrefix(got, "unknown") || !strings.Contains(got, "web.app[0], which a new count may move") {
+		t.Errorf("with a copy on an unhealthy driver: %s", got)
+	}
+}

@@ -137,10 +137,15 @@ func (p *Packing) setFits() {
 		isStranded[stranded.GroupName()] = true
 	}
 	p.Doubts = slices.DeleteFunc(p.Doubts, func(d Doubt) bool { return isStranded[d.Group] })
+	for _, stranded := range p.Stranded {
+		if stranded.MayPreempt {
+			p.Doubts = append(p.Doubts, doubtOf(&stranded.Copy, "whether preemption is on, which takes operator:read"))
+		}
+	}
 	switch {
 	case slices.ContainsFunc(p.Stranded, func(s Stranded) bool { return !s.MayPreempt }):
 		p.Fits = cluster.No
-	case len(p.Stranded)+len(p.Doubts) > 0:
+	case len(p.Doubts) > 0:
 		p.Fits = cluster.CannotTell
 	default:
 		p.Fits = cluster.Yes

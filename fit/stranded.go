@@ -3,6 +3,8 @@ package fit
 import (
 	"cmp"
 	"slices"
+
+	"drover/cluster"
 )
 
 // describeStranded takes the first of some copies that found no node.
@@ -10,6 +12,8 @@ func (s *Simulator) describeStranded(c *Copy, count int) Stranded {
 	stranded := Stranded{Copy: *c, Count: count}
 	nearest, isSuited := s.findNearestMiss(c)
 	switch {
+	case !isSuited && !slices.ContainsFunc(s.snap.Nodes(), s.isStaying):
+		stranded.Reason = "there is no other node"
 	case !isSuited:
 		stranded.IsPinned = true
 		stranded.Reason = s.describePin(c)
@@ -66,10 +70,10 @@ func isNearer(a, b Result) bool {
 // describePin names the requirement that the other nodes come nearest to meeting.
 func (s *Simulator) describePin(c *Copy) string {
 	const maxCompared = 50
-	nodes := s.snap.Nodes()
+	nodes := slices.DeleteFunc(slices.Clone(s.snap.Nodes()), func(n *cluster.Node) bool { return !s.isStaying(n) })
 	var nearest Result
 	consider := func(state *nodeState) {
-		if result := s.checkNode(c, state.node); !state.isLeaving() && result.Obstacle > nearest.Obstacle {
+		if result := s.checkNode(c, state.node); result.Obstacle > nearest.Obstacle {
 			nearest = result
 		}
 	}
@@ -81,8 +85,6 @@ func (s *Simulator) describePin(c *Copy) string {
 		consider(suited[i])
 	}
 	switch nearest.Obstacle {
-	case NoObstacle:
-		return "there is no other node"
 	case WrongDatacenter:
 		return "no other node is in its datacenters"
 	case WrongPool:
@@ -94,6 +96,8 @@ func (s *Simulator) describePin(c *Copy) string {
 	}
 	return "any other node " + nearest.rawText()
 }
+
+func (s *Simulator) isStaying(node *cluster.Node) bool { return !s.stateOf(node).isLeaving() }
 
 // isLeaving reports whether the simulation takes the node away.
 func (state *nodeState) isLeaving() bool {

@@ -37,12 +37,12 @@ func TestCapacityWithAReadingToken(t *testing.T) {
 	var answer struct {
 		Fits   string
 		Losses []struct {
-			NodeIDs []string `json:"node_ids"`
-			Pinned  []struct{ Job string }
+			NodeIDs  []string `json:"node_ids"`
+			Stranded []struct{ Job string }
 		}
 	}
 	d.Run("capacity", "-without", "dc1", "-json").Expect(1).DecodeJSON(&answer)
-	if answer.Fits != "no" || len(answer.Losses[0].NodeIDs) != 2 || len(answer.Losses[0].Pinned) != 2 {
+	if answer.Fits != "no" || len(answer.Losses[0].NodeIDs) != 2 || len(answer.Losses[0].Stranded) != 2 {
 		t.Errorf("without the datacenter: %+v", answer)
 	}
 
