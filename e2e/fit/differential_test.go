@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/nomad/api"
 	"golang.org/x/sync/errgroup"
 
@@ -44,7 +43,7 @@ type testCase struct {
 }
 
 func newCase(r *rig.Rig, seed int) *testCase {
-	c := &testCase{generator: newGenerator(seed)}
+	c := &testCase{generator: newGenerator(seed, r.Nomad.Version)}
 	for i := range 2 + c.IntN(5) {
 		c.nodes = append(c.nodes, c.node(r, i))
 	}
@@ -139,7 +138,7 @@ func fill(ctx context.Context, t *testing.T, r *rig.Rig, cases []*testCase) sand
 		}
 	}
 	harness.Must(t, r.AddNodes(ctx, nodes))
-	if r.Nomad.Version.GreaterThanOrEqual(version.Must(version.NewVersion("1.6.0"))) {
+	if isAtLeast(r.Nomad.Version, "1.6.0") {
 		_, err := r.API.NodePools().Register(&api.NodePool{Name: otherPool}, sandbox.WriteOptions(ctx, ""))
 		harness.Must(t, err)
 	}
@@ -167,7 +166,9 @@ func fill(ctx context.Context, t *testing.T, r *rig.Rig, cases []*testCase) sand
 
 func (c *testCase) register(ctx context.Context, r *rig.Rig) error {
 	for _, volume := range c.volumes {
-		if _, err := r.API.CSIVolumes().Register(volume, sandbox.WriteOptions(ctx, "")); err != nil {
+		// CSIVolumes.Register expects a reply, which older servers do not send.
+		request := api.CSIVolumeRegisterRequest{Volumes: []*api.CSIVolume{volume}}
+		if _, err := r.API.Raw().Write("/v1/volume/csi/"+volume.ID, request, nil, sandbox.WriteOptions(ctx, "")); err != nil {
 			return fmt.Errorf("%s: %w", volume.ID, err)
 		}
 	}

@@ -143,7 +143,7 @@ func (g *generator) volumes(jobType string) map[string]*api.VolumeRequest {
 	volumes := map[string]*api.VolumeRequest{}
 	if g.uses(hostVolumes, 60) {
 		volume := &api.VolumeRequest{Name: "host", Type: "host", Source: "data", ReadOnly: g.chance(40)}
-		if jobType != api.JobTypeSystem && g.chance(30) {
+		if jobType != api.JobTypeSystem && g.chance(30) && isAtLeast(g.nomad, "1.6.0") {
 			volume.Source = "shard"
 			volume.PerAlloc = true
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/nomad/api"
 
 	"drover/bench/rig"
@@ -35,14 +36,24 @@ type generator struct {
 	*rand.Rand
 	name     string // of the case, and the start of every name in it
 	features map[feature]bool
+	nomad    *version.Version
 }
 
-func newGenerator(seed int) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("case", seed), features: map[feature]bool{}}
+func newGenerator(seed int, nomad *version.Version) *generator {
+	g := &generator{
+		Rand:     rand.New(rand.NewPCG(uint64(seed), 0)),
+		name:     fmt.Sprint("case", seed),
+		features: map[feature]bool{},
+		nomad:    nomad,
+	}
 	for range g.IntN(5) {
 		g.features[feature(g.IntN(int(featureCount)))] = true
 	}
 	return g
+}
+
+func isAtLeast(nomad *version.Version, release string) bool {
+	return nomad.GreaterThanOrEqual(version.Must(version.NewVersion(release)))
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
