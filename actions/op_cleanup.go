@@ -77,8 +77,15 @@ func isDirectoryGone(ctx context.Context, client *nomad.Client, alloc Target) (b
 	query := nomad.InNamespace(alloc.Namespace)
 	query.Set("path", "/")
 	err := client.Get(ctx, "/v1/client/fs/stat/"+alloc.ID, query, nil)
-	isMissing := errorContaining("no such file", "cannot find the", "unknown allocation", "not found on client")
-	if isMissing(err) {
+	switch {
+	case errorContaining("no such file", "cannot find the", "not found on client")(err):
+		return true, nil
+	case !errorContaining("unknown allocation")(err):
+		return false, err
+	}
+	// A server answers that from its own state, which just after its start is empty.
+	_, err = client.Alloc(ctx, alloc.ID)
+	if nomad.IsGone(err) {
 		return true, nil
 	}
 	return false, err
@@ -141,7 +148,7 @@ func (s *stepRun) collectAlloc(ctx context.Context) error {
 	} else {
 		// The node answers once it has removed the directory, and has only this
 		// one refusal for an allocation that has ended.
-		call.isAlreadyGone = errorContaining("not eligible for gc", "unknown allocation")
+		call.isAlreadyGone = errorContaining("not eligible for gc")
 	}
 	return s.send(ctx, call)
 }
