@@ -28,7 +28,7 @@ func unicodeGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "…", Dot: "·", Arrow: "→",
 		BreadcrumbSeparator: "›",
 		Up:                  "↑", Down: "↓",
-		TimeQuiet: "▁", TimeGap: "░", TimeWarning: "▄", TimeCritical: "█", TimeCursor: "◆",
+		TimeQuiet: "▁", TimeGap: "░", TimeWarning: "▃", TimeCritical: "▆", TimeCursor: "◆",
 	}
 }
 
@@ -43,6 +43,6 @@ func asciiGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "~", Dot: "-", Arrow: "->",
 		BreadcrumbSeparator: ">",
 		Up:                  "^", Down: "v",
-		TimeQuiet: "_", TimeGap: "?", TimeWarning: "!", TimeCritical: "X", TimeCursor: "|",
+		TimeQuiet: "_", TimeGap: "?", TimeWarning: "=", TimeCritical: "#", TimeCursor: "|",
 	}
 }

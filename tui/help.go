@@ -26,6 +26,9 @@ func (m *model) toggleHelp() tea.Cmd {
 	sections := helpSections(m.keyTable)
 	// The innermost scope gets the highest index, and one that does not apply gets -1.
 	slices.Reverse(active)
+	if m.past != nil {
+		active = append(slices.DeleteFunc(active, func(s keyScope) bool { return s == scopeTime }), scopeTime)
+	}
 	slices.SortStableFunc(sections, func(a, b views.HelpSection) int {
 		return slices.Index(active, keyScope(b.Heading)) - slices.Index(active, keyScope(a.Heading))
 	})

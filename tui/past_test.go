@@ -119,7 +119,7 @@ func TestThePastShowsWithoutColour(t *testing.T) {
 		opts.Terminal = theme.Terminal{Colours: theme.NoColour, IsASCIIOnly: true}
 		d := drive(t, opts, 80, 24)
 		d.press("@00:45 enter")
-		d.shows(" PAST ", "_|_", "XXX", "???")
+		d.shows(" PAST ", "_|_", "X###", "???")
 		content := d.m.View().Content
 		if !strings.HasPrefix(content, "\x1b[7;1m PAST") || strings.ContainsFunc(content, func(r rune) bool { return r > unicode.MaxASCII }) {
 			t.Errorf("the banner is not in reverse, or there is more than ASCII: %q", content)
@@ -144,6 +144,7 @@ func TestStepsThroughTime(t *testing.T) {
 			{"<", "01:59:00", "Nothing is recorded from 01:19:50 to 02:00:00"},
 			{",", "01:19:50", "drain stalled"},
 			{"@00:30 enter <", "00:30:00", "This is the start of history."},
+			{"<", "00:30:00", "L live"},
 			{"}", "01:00:00", "drain stalled"},
 			{"}", "01:00:00", "No later warning"},
 			{"@00:10 enter", "01:00:00", "outside history"},
@@ -154,7 +155,9 @@ func TestStepsThroughTime(t *testing.T) {
 			d.isAt(step.clock)
 			d.shows(step.says)
 		}
-		d.press("< < L")
+		d.press("?")
+		d.shows("Through time")
+		d.press("esc < < L")
 		d.shows("● live", "No problems found.")
 		d.lacks("PAST")
 	})

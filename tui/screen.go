@@ -135,7 +135,11 @@ func (m *model) messageLines(f views.Frame) []views.Line {
 		return nil
 	}
 	text := f.WrapInBox(f.Theme.Boxes.Inset, m.message)
-	return append([]views.Line{f.HorizontalLine(nil, nil)}, text[:min(len(text), maxMessageLines)]...)
+	var hints views.Line
+	if m.past != nil {
+		hints = m.timeHints(f)
+	}
+	return append([]views.Line{f.HorizontalLine(nil, hints)}, text[:min(len(text), maxMessageLines)]...)
 }
 
 // upperDivider shows the way back on the left, and the pane's caption on the right.
@@ -175,7 +179,11 @@ func (m *model) lowerDivider(f views.Frame) views.Line {
 		return m.noticeAndTimeHints(f)
 	}
 	if m.past != nil {
-		return f.HorizontalLine(views.Join(views.Plain("now: "), f.RunStatusLine(r.progress)), views.KeyHint("L", "live"))
+		status := views.Join(views.Plain("now: "), f.RunStatusLine(r.progress))
+		if hints := m.timeHints(f); fitsOnDivider(f, status, hints) {
+			return f.HorizontalLine(status, hints)
+		}
+		return f.HorizontalLine(status, views.KeyHint("L", "live"))
 	}
 	hint := "details"
 	if others > 0 {
@@ -186,16 +194,20 @@ func (m *model) lowerDivider(f views.Frame) views.Line {
 
 // noticeAndTimeHints prefers the notice in the present, and the hints in the past.
 func (m *model) noticeAndTimeHints(f views.Frame) views.Line {
-	const margins = 8
 	notice := views.Text(theme.Dim, m.notice)
 	hints := m.timeHints(f)
 	switch {
-	case notice.Width()+hints.Width()+margins <= f.Width:
+	case fitsOnDivider(f, notice, hints):
 		return f.HorizontalLine(notice, hints)
 	case m.isLive():
 		return f.HorizontalLine(notice, nil)
 	}
 	return f.HorizontalLine(nil, hints)
+}
+
+func fitsOnDivider(f views.Frame, left, right views.Line) bool {
+	const margins = 8
+	return left.Width()+right.Width()+margins <= f.Width
 }
 
 func (m *model) footer(f views.Frame) views.Line {

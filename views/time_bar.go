@@ -9,7 +9,8 @@ import (
 	"drover/theme"
 )
 
-// A timeCell is the worst that history knows of one cell's stretch of time.
+// A timeCell is what history knows of one cell's stretch of time. Of two, the greater is shown,
+// so that a problem that stands for days does not hide those that open meanwhile.
 type timeCell uint8
 
 const (
@@ -17,6 +18,8 @@ const (
 	gapCell
 	warningCell
 	criticalCell
+	warningOpensCell
+	criticalOpensCell
 )
 
 const (
@@ -58,8 +61,8 @@ func (f Frame) timeLabelLayout(span history.Span) string {
 
 func (f Frame) timeBarKey() Line {
 	return Spaces(1).
-		Add(theme.Critical, f.Theme.TimeCritical).Add(theme.Dim, " critical  ").
-		Add(theme.Warning, f.Theme.TimeWarning).Add(theme.Dim, " warning  ").
+		Add(theme.Critical, f.Theme.Critical+f.Theme.TimeCritical).Add(theme.Dim, " critical  ").
+		Add(theme.Warning, f.Theme.Warning+f.Theme.TimeWarning).Add(theme.Dim, " warning  ").
 		Add(theme.Dim, f.Theme.TimeGap+" gap ")
 }
 
@@ -97,8 +100,10 @@ func (f Frame) timeCells(o *history.Overview, span history.Span, count int) []ti
 		case !f.Snap.InScope(finding.Subject.Namespace):
 		case finding.Severity == rules.Critical:
 			raise(finding.Span, criticalCell)
+			raise(history.Span{From: finding.From, To: finding.From}, criticalOpensCell)
 		default:
 			raise(finding.Span, warningCell)
+			raise(history.Span{From: finding.From, To: finding.From}, warningOpensCell)
 		}
 	}
 	return cells
@@ -111,8 +116,8 @@ func cellOf(t time.Time, span history.Span, count int) int {
 }
 
 func (f Frame) drawTimeCells(cells []timeCell) Line {
-	glyphs := [...]string{f.Theme.TimeQuiet, f.Theme.TimeGap, f.Theme.TimeWarning, f.Theme.TimeCritical}
-	tones := [...]theme.Style{theme.Good, theme.Dim, theme.Warning, theme.Critical}
+	glyphs := [...]string{f.Theme.TimeQuiet, f.Theme.TimeGap, f.Theme.TimeWarning, f.Theme.TimeCritical, f.Theme.Warning, f.Theme.Critical}
+	tones := [...]theme.Style{theme.Good, theme.Dim, theme.Warning, theme.Critical, theme.Warning, theme.Critical}
 	var line Line
 	start := 0
 	for i, cell := range cells {
