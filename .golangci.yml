@@ -84,6 +84,11 @@ linters:
           list-mode: lax
           allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/rules]
           deny: *layers
+        alerts:
+          files: ["**/webhook/*.go", "**/metrics/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/rules]
+          deny: *layers
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax

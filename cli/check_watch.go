@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"drover/cluster"
 	"drover/human"
 	"drover/monitor"
 	"drover/rules"
@@ -47,10 +48,7 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	if err != nil {
 		return checkUnknown, err
 	}
-	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap)+offByDefaultNote(snap.Unchecked))
-	if line := uncheckedLine(snap.Unchecked); line != "" {
-		fmt.Fprintln(in.stderr, "drover:", line)
-	}
+	announceWatching(in, snap)
 
 	reports := monitor.New(mirror, time.Now, options.rules, monitor.Alerting)
 	for {
@@ -66,6 +64,13 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 				return checkUnknown, err
 			}
 		}
+	}
+}
+
+func announceWatching(in *invocation, snap *cluster.Snapshot) {
+	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap)+offByDefaultNote(snap.Unchecked))
+	if line := uncheckedLine(snap.Unchecked); line != "" {
+		fmt.Fprintln(in.stderr, "drover:", line)
 	}
 }
 

@@ -74,6 +74,7 @@ type Job struct {
 	Datacenters   []string
 	NodePool      string // empty before Nomad 1.6
 	Submitted     time.Time
+	Owner         string // the owner key of its meta
 	// MetaHash tells apart the runs of one parent by their meta. It is 0 without any.
 	MetaHash uint64
 

@@ -22,6 +22,7 @@ type job struct {
 	Datacenters    []string  `json:"datacenters"`
 	NodePool       string    `json:"node_pool"`
 	Submitted      time.Time `json:"submitted"`
+	Owner          string    `json:"owner"`
 	MetaHash       uint64    `json:"meta_hash"`
 	Spec           *jobSpec  `json:"spec"`
 	CreateIndex    uint64    `json:"create_index"`

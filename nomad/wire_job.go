@@ -60,6 +60,7 @@ func (w *wireJob) ToRecord(names *interner) *cluster.Job {
 		Datacenters:    w.Datacenters,
 		NodePool:       intern(names, w.NodePool),
 		Submitted:      w.SubmitTime.time(),
+		Owner:          intern(names, w.Meta["owner"]),
 		CreateIndex:    w.CreateIndex,
 		ModifyIndex:    w.ModifyIndex,
 		JobModifyIndex: w.JobModifyIndex,

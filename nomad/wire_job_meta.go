@@ -2,7 +2,7 @@ package nomad
 
 import "hash/maphash"
 
-// wireJobMeta may hold secrets, so a record keeps only its hash.
+// wireJobMeta may hold secrets, so a record keeps only its hash, and the keys that drover knows.
 type wireJobMeta map[string]string
 
 var metaSeed = maphash.MakeSeed()

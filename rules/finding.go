@@ -111,6 +111,17 @@ func (f *Finding) Name() string {
 	return cluster.Clean(cluster.Qualify(f.Subject.Name, f.Subject.Namespace))
 }
 
+// Owner is the first owner among the jobs of a finding and of those related to it, or empty.
+// It is safe for a terminal.
+func (f *Finding) Owner(snap *cluster.Snapshot) string {
+	for member := range f.All() {
+		if job := snap.Job(member.Job); job != nil && job.Owner != "" {
+			return cluster.Clean(job.Owner)
+		}
+	}
+	return ""
+}
+
 // All yields the finding and then those related to it.
 func (f *Finding) All() iter.Seq[*Finding] {
 	return func(yield func(*Finding) bool) {

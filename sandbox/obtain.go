@@ -53,6 +53,11 @@ func (s Source) ObtainConsul(ctx context.Context, progress Progress) (Binary, er
 	return s.findOrFetch(ctx, consulProgram, progress)
 }
 
+// ObtainPrometheus finds Prometheus or fetches it from conda-forge.
+func (s Source) ObtainPrometheus(ctx context.Context, progress Progress) (Binary, error) {
+	return s.findOrFetch(ctx, prometheusProgram, progress)
+}
+
 func (s Source) findOrFetch(ctx context.Context, p *program, progress Progress) (Binary, error) {
 	if path := cmp.Or(s.Path, os.Getenv(p.pathEnv)); path != "" {
 		bin, err := p.verifyBinary(ctx, path)
@@ -155,6 +160,9 @@ func (d download) fetch(ctx context.Context, workDir string) (string, error) {
 			return path, nil
 		}
 		d.progress.printf("%v", err)
+	}
+	if d.program.release.Name == "" {
+		return "", errors.New("it comes only from conda-forge, through micromamba, mamba or conda")
 	}
 	d.progress.printf("fetching HashiCorp's signed release of %s %s into %s", d.program.title, d.version, cacheDir)
 	return d.fetchRelease(ctx, filepath.Join(workDir, "release"))

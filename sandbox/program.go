@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -19,7 +20,7 @@ const (
 	DefaultConsulVersion = "1.7.3"
 )
 
-// program declares a HashiCorp program that a sandbox can find or fetch.
+// program declares a program that a sandbox can find or fetch.
 type program struct {
 	// title is its name in messages, and in the output of its version command.
 	title string
@@ -28,7 +29,11 @@ type program struct {
 	// pathEnv and versionEnv are the variables that name a binary and a version.
 	pathEnv, versionEnv string
 	defaultVersion      string
-	release             product.Product
+	// release is zero for a program that is not HashiCorp's.
+	release product.Product
+	// versionFlag is set for one that has no version command. It shows only that the program
+	// runs, since conda-forge's Prometheus does not know its version.
+	versionFlag string
 }
 
 var (
@@ -47,6 +52,13 @@ var (
 		versionEnv:     "DROVER_CONSUL_VERSION",
 		defaultVersion: DefaultConsulVersion,
 		release:        product.Consul,
+	}
+	prometheusProgram = &program{
+		title:          "Prometheus",
+		command:        "prometheus",
+		pathEnv:        "DROVER_PROMETHEUS",
+		defaultVersion: "2.34.0",
+		versionFlag:    "--version",
 	}
 )
 
@@ -70,9 +82,12 @@ func (p *program) verifyBinary(ctx context.Context, path string) (Binary, error)
 	if err != nil {
 		return Binary{}, fmt.Errorf("%s is not a program that can be run", path)
 	}
-	out, err := exec.CommandContext(ctx, absPath, "version").Output()
+	out, err := exec.CommandContext(ctx, absPath, cmp.Or(p.versionFlag, "version")).CombinedOutput()
 	if err != nil {
 		return Binary{}, fmt.Errorf("%s version: %w", path, err)
+	}
+	if p.versionFlag != "" {
+		return Binary{Path: absPath, Version: version.Must(version.NewVersion(p.defaultVersion))}, nil
 	}
 	versionLine := regexp.MustCompile(`(?m)^` + p.title + ` v(\d+\.\d+\.\d+)`)
 	match := versionLine.FindSubmatch(out)

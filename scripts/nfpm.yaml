@@ -24,6 +24,11 @@ contents:
   - src: cli/completion.zsh
     dst: /usr/share/zsh/site-functions/_drover
     packager: rpm
+  - src: deploy/drover-record.service
+    dst: /usr/lib/systemd/system/drover-record.service
+  - src: deploy
+    dst: /usr/share/doc/drover/deploy
+    type: tree
   - src: LICENSE
     dst: /usr/share/doc/drover/LICENSE
   - src: README.md

@@ -8,7 +8,11 @@ import (
 // rollLine shows a roll that any drover has begun and not finished. It is nil if there is none.
 func (f Frame) rollLine() Line {
 	n := f.Snap.LatestRoll(f.Now)
-	if n == nil || !n.IsHeldByRoll() && !(n.Roll.HasNodesLeft() && n.Roll.IsRecent(f.Now)) {
+	if n == nil {
+		return nil
+	}
+	isBetweenNodes := n.Roll.HasNodesLeft() && n.Roll.IsRecent(f.Now)
+	if !n.IsHeldByRoll() && !isBetweenNodes {
 		return nil
 	}
 	line := f.JoinWithDots(

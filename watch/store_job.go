@@ -32,6 +32,7 @@ func (s *store) putJob(old, j *cluster.Job, from source) {
 			j = new(*j)
 			j.Spec = old.Spec
 			j.MetaHash = cmp.Or(j.MetaHash, old.MetaHash)
+			j.Owner = cmp.Or(j.Owner, old.Owner)
 		}
 		isSpecOutdated := j.Spec != nil && old.JobModifyIndex != j.JobModifyIndex
 		isSpecMissing := j.Spec == nil && (!isJobFinished(j) || mayHaveSuitedNoNode(j))
