@@ -89,6 +89,10 @@ linters:
           list-mode: lax
           allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/rules]
           deny: *layers
+        postmortem:
+          files: ["**/postmortem/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, drover/cluster, drover/history, drover/human, drover/rules]
         search:
           files: ["**/search/*.go", "!$test"]
           list-mode: lax

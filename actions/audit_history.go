@@ -16,6 +16,7 @@ import (
 
 // AuditRecord is one run, as the audit log remembers it. Its times are on the local clock.
 type AuditRecord struct {
+	Run            string
 	User, Cluster  string
 	Title, Message string
 	Subjects       []cluster.Subject // everything that it was to act on
@@ -72,7 +73,7 @@ func (e *Executor) History() ([]AuditRecord, error) {
 func newAuditRecord(line *auditLine) AuditRecord {
 	plan := line.Plan
 	record := AuditRecord{
-		User: line.User, Cluster: line.Cluster, Title: plan.Title, Message: plan.Message, Started: line.Time,
+		Run: line.Run, User: line.User, Cluster: line.Cluster, Title: plan.Title, Message: plan.Message, Started: line.Time,
 	}
 	for _, target := range plan.Targets {
 		record.Subjects = append(record.Subjects, cluster.Subject(target))

@@ -30,10 +30,12 @@ type checkOptions struct {
 	watch   bool
 	poll    bool
 	timeout time.Duration
+	past    atFlag
 }
 
 // checkReport is what check -json prints.
 type checkReport struct {
+	At         time.Time           `json:"at,omitzero"` // with -at
 	Status     rules.Status        `json:"status"`
 	Incomplete []string            `json:"incomplete"`
 	Unchecked  []cluster.Unchecked `json:"unchecked"`
@@ -52,10 +54,16 @@ func checkCommand() *command {
 			fs.BoolVar(&options.watch, "watch", false, "go on, with a line for each finding that opens, changes severity or clears")
 			timeout := durationFlag(fs, "timeout", defaultCheckTimeout, "give up if the first read takes longer than `TIME`; 0s for never")
 			poll := pollFlag(fs)
+			options.past.define(fs)
 			return func(ctx context.Context, in *invocation) (int, error) {
 				options.timeout = *timeout
 				options.poll = *poll
+				if err := options.past.checkUse(fs); err != nil {
+					return checkUnknown, err
+				}
 				switch {
+				case options.watch && options.past.isSet():
+					return checkUnknown, usagef("-at cannot go with -watch")
 				case len(in.args) > 0:
 					return checkUnknown, usagef("check takes no arguments, but got %q; narrow it with -namespace or -ignore", in.args[0])
 				case options.watch:
@@ -97,20 +105,33 @@ func checkFailed(in *invocation, options checkOptions, err error) int {
 	return checkUnknown
 }
 
-func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, error) {
+// snapshot also returns the time at which to judge it.
+func (o checkOptions) snapshot(ctx context.Context, in *invocation) (*cluster.Snapshot, time.Time, error) {
+	if o.past.isSet() {
+		return o.past.snapshot(in)
+	}
 	client, err := in.connect()
 	if err != nil {
-		return checkUnknown, err
+		return nil, time.Time{}, err
 	}
-	snap, err := firstRead(ctx, options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		return watch.Once(ctx, client, in.monitorOptions(options.poll))
+	snap, err := firstRead(ctx, o.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
+		return watch.Once(ctx, client, in.monitorOptions(o.poll))
 	})
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	return snap, snap.ServerTime(time.Now()), nil
+}
+
+func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, error) {
+	snap, now, err := options.snapshot(ctx, in)
 	if err != nil {
 		return checkUnknown, err
 	}
-	result := rules.Evaluate(snap, snap.ServerTime(time.Now()), options.rules)
+	result := rules.Evaluate(snap, now, options.rules)
 	if options.json {
 		err = writeCheckJSON(in.stdout, checkReport{
+			At:         options.past.pastTime(),
 			Status:     result.Status(),
 			Incomplete: cleanAll(result.Incomplete),
 			Unchecked:  result.Unchecked,
@@ -118,7 +139,7 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 			Hidden:     len(result.Hidden),
 		})
 	} else {
-		_, err = io.WriteString(in.stdout, checkText(snap, result))
+		_, err = io.WriteString(in.stdout, options.past.pastLine()+checkText(snap, result))
 	}
 	return checkExitCode(result.Status()), err
 }

@@ -11,7 +11,7 @@ import (
 // commands lists the commands in the order that help shows them. The dashboard,
 // which has no name, comes first.
 func commands() []*command {
-	all := []*command{dashboardCommand(), checkCommand(), whyCommand(), capacityCommand(), logsCommand(), recordCommand(), replayCommand()}
+	all := []*command{dashboardCommand(), checkCommand(), whyCommand(), capacityCommand(), logsCommand(), recordCommand(), replayCommand(), reportCommand()}
 	for _, action := range actions.WithCommand() {
 		all = append(all, actionCommand(action))
 	}

@@ -110,13 +110,28 @@ func (h *historyFlags) folderToRead(c *connection) (string, error) {
 	return "", fmt.Errorf("there is no history of %s; name one of these with -history: %s", filepath.Base(own), strings.Join(folders, ", "))
 }
 
-// open connects to nothing.
-func (h *historyFlags) open(c *connection) (*history.Reader, error) {
-	dir, err := h.folderToRead(c)
+// open connects to nothing. It names every damaged file on standard error.
+func (h *historyFlags) open(in *invocation) (*history.Reader, error) {
+	dir, err := h.folderToRead(&in.connection)
 	if err != nil {
 		return nil, err
 	}
-	return history.Open(dir)
+	return openHistory(in, dir)
+}
+
+func openHistory(in *invocation, dir string) (*history.Reader, error) {
+	reader, err := history.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	overview := reader.Overview()
+	for _, damage := range overview.Damage {
+		in.printError(errors.New(damage))
+	}
+	if overview.IsEmpty() {
+		return nil, fmt.Errorf("%s holds no moment that can be read", cluster.ShellQuote(dir))
+	}
+	return reader, nil
 }
 
 // timeFlag declares a flag that takes a time in the past. It is zero unless it is given.

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"strings"
 	"time"
@@ -91,19 +89,12 @@ func checkReplayArgs(args []string) error {
 	return nil
 }
 
-// openReplay names every damaged file on standard error, since the header has room for one.
 func openReplay(in *invocation, dir string, at time.Time) (*tui.Replay, error) {
-	reader, err := history.Open(dir)
+	reader, err := openHistory(in, dir)
 	if err != nil {
 		return nil, err
 	}
 	overview := reader.Overview()
-	for _, damage := range overview.Damage {
-		in.printError(errors.New(damage))
-	}
-	if overview.IsEmpty() {
-		return nil, fmt.Errorf("%s holds no moment that can be read", cluster.ShellQuote(dir))
-	}
 	if at.IsZero() {
 		at = overview.To
 	}

@@ -17,6 +17,7 @@ type whyOptions struct {
 	rules   rules.Options
 	json    bool
 	timeout *time.Duration
+	past    atFlag
 }
 
 func whyCommand() *command {
@@ -30,6 +31,7 @@ func whyCommand() *command {
 			ruleFlags(fs, &options.rules)
 			fs.BoolVar(&options.json, "json", false, "print one JSON object")
 			options.timeout = durationFlag(fs, "timeout", defaultCheckTimeout, "give up if reading the cluster takes longer than `TIME`; 0s for never")
+			options.past.define(fs)
 			return func(ctx context.Context, in *invocation) (int, error) { return runWhy(ctx, in, options) }
 		},
 		reportError: func(in *invocation, err error) int { return whyFailed(in, options, err) },
@@ -39,6 +41,12 @@ func whyCommand() *command {
 func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error) {
 	if len(in.args) != 1 {
 		return checkUnknown, usagef("why takes one job, node or allocation, but got %d; drover check lists what is wrong", len(in.args))
+	}
+	if err := options.past.checkUse(in.flags); err != nil {
+		return checkUnknown, err
+	}
+	if options.past.isSet() {
+		return runWhyInThePast(in, options)
 	}
 	client, err := in.connect()
 	if err != nil {
@@ -52,7 +60,7 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	if err != nil {
 		return checkUnknown, err
 	}
-	subject, err := actions.AnyTarget().Find(snap, in.args[0])
+	report, err := options.report(snap, in.args[0], snap.ServerTime(time.Now()))
 	if err != nil {
 		return checkUnknown, err
 	}
@@ -61,16 +69,40 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 		ctx, cancel = context.WithDeadline(ctx, began.Add(*options.timeout))
 		defer cancel()
 	}
-
-	// What the token cannot read of other namespaces says nothing about a job.
-	options.rules.Scope = subject.Namespace
-	report := newWhyReport(snap, subject, rules.Evaluate(snap, snap.ServerTime(time.Now()), options.rules))
 	showsValues := !options.json && isTerminal(in.stdout)
 	report.readEvidence(ctx, client, showsValues)
-	if options.json {
+	return options.print(in, report)
+}
+
+func runWhyInThePast(in *invocation, options whyOptions) (int, error) {
+	snap, at, err := options.past.snapshot(in)
+	if err != nil {
+		return checkUnknown, err
+	}
+	report, err := options.report(snap, in.args[0], at)
+	if err != nil {
+		return checkUnknown, err
+	}
+	report.At = options.past.pastTime()
+	report.addRecordedChanges()
+	return options.print(in, report)
+}
+
+func (o whyOptions) report(snap *cluster.Snapshot, name string, now time.Time) (*whyReport, error) {
+	subject, err := actions.AnyTarget().Find(snap, name)
+	if err != nil {
+		return nil, err
+	}
+	// What the token cannot read of other namespaces says nothing about a job.
+	o.rules.Scope = subject.Namespace
+	return newWhyReport(snap, subject, rules.Evaluate(snap, now, o.rules)), nil
+}
+
+func (o whyOptions) print(in *invocation, report *whyReport) (code int, err error) {
+	if o.json {
 		err = writeIndentedJSON(in.stdout, report)
 	} else {
-		_, err = io.WriteString(in.stdout, report.text())
+		_, err = io.WriteString(in.stdout, o.past.pastLine()+report.text())
 	}
 	return checkExitCode(report.Status), err
 }

@@ -17,6 +17,7 @@ const whyReadTimeout = 2 * time.Second
 
 // whyReport is all that why says, and what -json prints.
 type whyReport struct {
+	At         time.Time           `json:"at,omitzero"` // with -at
 	Status     rules.Status        `json:"status"`
 	Error      string              `json:"error,omitempty"`
 	Matches    []string            `json:"matches,omitempty"` // of an ambiguous name
@@ -146,7 +147,33 @@ func (r *whyReport) readChanges(ctx context.Context, client *nomad.Client, shows
 	}
 	ctx, cancel := context.WithTimeout(ctx, whyReadTimeout)
 	defer cancel()
-	changes := rules.ChangesOf(r.snap, job.Key(), r.readVersions(ctx, client, job.Key()))
+	r.addChanges(job, r.readVersions(ctx, client, job.Key()))
+	if !showsValues || len(r.Changes) == 0 {
+		return
+	}
+	// If this fails, the fields are still named.
+	versions, _ := client.JobVersionsWithValues(ctx, job.Key())
+	r.valuesOf = map[uint64]cluster.JobVersion{}
+	for _, v := range versions {
+		r.valuesOf[v.Version] = v
+	}
+}
+
+// addRecordedChanges does with the versions that the snapshot holds.
+func (r *whyReport) addRecordedChanges() {
+	job := r.changedJob()
+	if job == nil {
+		return
+	}
+	var versions []cluster.JobVersion
+	if history := cluster.JobHistoryTable.Get(r.snap, job.Key()); history != nil {
+		versions = history.Versions
+	}
+	r.addChanges(job, versions)
+}
+
+func (r *whyReport) addChanges(job *cluster.Job, versions []cluster.JobVersion) {
+	changes := rules.ChangesOf(r.snap, job.Key(), versions)
 	if i := slices.IndexFunc(changes, func(c rules.JobChange) bool { return c.Version != nil }); i >= 0 {
 		r.lastChange = &changes[i]
 	}
@@ -162,15 +189,6 @@ func (r *whyReport) readChanges(ctx context.Context, client *nomad.Client, shows
 	r.onset = cluster.Clean(rules.DescribeOnset(row[first], recent, r.now))
 	for _, change := range recent {
 		r.Changes = append(r.Changes, newWhyChange(change))
-	}
-	if !showsValues {
-		return
-	}
-	// If this fails, the fields are still named.
-	versions, _ := client.JobVersionsWithValues(ctx, job.Key())
-	r.valuesOf = map[uint64]cluster.JobVersion{}
-	for _, v := range versions {
-		r.valuesOf[v.Version] = v
 	}
 }
 

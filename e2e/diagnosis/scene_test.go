@@ -142,6 +142,7 @@ func (s *scene) shell(command string) string {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.Context(), "/bin/sh", "-c", command)
 	cmd.Env = append(s.Env(), "HOME="+s.drover.Home, "PATH="+filepath.Dir(s.Nomad.Path)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	cmd.Env = append(cmd.Env, "VAR_ITEM=KEY=1") // what a fix asks the operator to supply
 	cmd.WaitDelay = time.Second
 	out, err := cmd.CombinedOutput()
 	wasKilled := strings.Contains(command, "-s SIGKILL") && strings.Contains(string(out), harness.ExecutorGoneMessage)

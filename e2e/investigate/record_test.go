@@ -23,7 +23,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"drover/e2e/harness"
-	"drover/history"
 	"drover/sandbox"
 )
 
@@ -119,6 +118,7 @@ func TestRecordPagesOnceAcrossAKillAndKeepsNoSecret(t *testing.T) {
 	_, _, err := c.LiveAPI().Jobs().Dispatch("report", nil, []byte(canary), "", nil)
 	harness.Must(t, err)
 	second.Await("report")
+	whileFailing := time.Now().Format(time.RFC3339Nano)
 	c.Stop(web)
 	room.await(t, "cleared web team-a")
 	c.Kill("s1")
@@ -134,13 +134,14 @@ func TestRecordPagesOnceAcrossAKillAndKeepsNoSecret(t *testing.T) {
 	if strings.Contains(stored+result.Stdout+result.Stderr, canary) || !strings.Contains(stored, `"status_code":503`) {
 		t.Errorf("the files hold the secret, or lack the failing check:\n%s", stored)
 	}
-	folders, err := history.ClusterFolders(filepath.Join(drover.StateDir, "drover/history"))
-	harness.Must(t, err)
-	past, err := history.Open(folders[0])
-	harness.Must(t, err)
-	if o := past.Overview(); len(o.Damage) > 0 || len(o.Gaps) < 2 || o.Gaps[0].WhyBlind != "" || len(o.Findings) == 0 {
-		t.Errorf("the history lacks the gap, the blindness or the findings: %+v", o)
-	}
+
+	// No server is left to ask.
+	told := drover.Run("report", "-grace", "0s")
+	told.Expect(0, "web: check failing", "0 of 1 for web", "team-a", "nothing was recorded", "drover could not read")
+	t.Log(told.Stdout)
+	drover.Run("check", "-at", whileFailing, "-grace", "0s").Expect(2, "This is not the present", "check-failing", "503")
+	drover.Run("why", "web", "-at", whileFailing, "-grace", "0s").Expect(2, "0 of 1 serving")
+	drover.Run("check", "-at", "2d").Expect(3, "outside history")
 }
 
 // startPrometheus returns its URL.

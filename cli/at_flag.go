@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"time"
+
+	"drover/cluster"
+)
+
+// atFlag lets check and why look at history in place of the cluster.
+type atFlag struct {
+	at      *time.Time // nil for a command that lacks the flag
+	history historyFlags
+}
+
+func (f *atFlag) define(fs *flag.FlagSet) {
+	f.at = timeFlag(fs, "at", "answer from history, as of this `TIME`, such as 15m (ago) or 02:04")
+	f.history.defineForReading(fs)
+}
+
+func (f *atFlag) isSet() bool { return f.at != nil && !f.at.IsZero() }
+
+// checkUse keeps -history alone from passing for a look at the past.
+func (f *atFlag) checkUse(fs *flag.FlagSet) (err error) {
+	fs.Visit(func(given *flag.Flag) {
+		if given.Name == "history" && !f.isSet() {
+			err = usagef("-history goes with -at TIME")
+		}
+	})
+	return err
+}
+
+// snapshot connects to nothing. The time that it returns is the one to judge the snapshot at.
+func (f *atFlag) snapshot(in *invocation) (*cluster.Snapshot, time.Time, error) {
+	reader, err := f.history.open(in)
+	if err != nil {
+		return nil, *f.at, err
+	}
+	at, err := reader.Overview().Locate(*f.at)
+	if err != nil {
+		return nil, at, err
+	}
+	snap := reader.At(at)
+	if snap != nil {
+		return snap.WithScope(in.scope()), at, nil
+	}
+	overview := reader.Overview()
+	problem := "nothing was recorded at " + at.Format(time.DateTime)
+	for _, gap := range overview.Gaps {
+		if gap.Contains(at) {
+			problem = fmt.Sprintf("nothing was recorded from %s to %s", gap.From.Format(time.DateTime), gap.To.Format(time.DateTime))
+		}
+	}
+	for _, damage := range overview.Damage {
+		problem += "; " + damage
+	}
+	return nil, at, errors.New(problem)
+}
+
+// pastLine begins what check and why print of the past. It is empty for the present.
+func (f *atFlag) pastLine() string {
+	if !f.isSet() {
+		return ""
+	}
+	return "From history, as of " + f.at.Format(time.DateTime+" MST") + ". This is not the present.\n"
+}
+
+// pastTime is for JSON. It is zero for the present.
+func (f *atFlag) pastTime() time.Time {
+	if !f.isSet() {
+		return time.Time{}
+	}
+	return lineTime(*f.at)
+}
