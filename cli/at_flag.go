@@ -4,9 +4,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"slices"
 	"time"
 
 	"drover/cluster"
+	"drover/history"
 )
 
 // atFlag lets check and why look at history in place of the cluster.
@@ -43,6 +45,11 @@ func (f *atFlag) snapshot(in *invocation) (*cluster.Snapshot, time.Time, error) 
 		return nil, at, err
 	}
 	snap := reader.At(at)
+	if snap != nil && snap.HasPendingReads() {
+		// A look at the present would have waited for them.
+		snap = new(*snap)
+		snap.Loading = slices.Concat(snap.Loading, []string{history.PendingReads})
+	}
 	if snap != nil {
 		return snap.WithScope(in.scope()), at, nil
 	}

@@ -61,15 +61,17 @@ func (r *Recorder) run(ctx context.Context, source monitor.Source, writer *Write
 	}
 }
 
-// awaitLoaded waits for the first details, with which every record changes again.
+// awaitLoaded waits for the first details and readings, without which a moment would mislead.
 func awaitLoaded(ctx context.Context, source monitor.Source) error {
 	snap := source.Latest()
 	var err error
-	for err == nil && (snap.Connection.State == cluster.Connecting || snap.Connection.IsCurrent() && len(snap.Loading) > 0) {
+	for err == nil && (snap.Connection.State == cluster.Connecting || snap.Connection.IsCurrent() && isLoading(snap)) {
 		snap, err = source.Next(ctx, snap)
 	}
 	return err
 }
+
+func isLoading(snap *cluster.Snapshot) bool { return len(snap.Loading) > 0 || snap.HasPendingReads() }
 
 // SetFindings gives the latest result of the rules, for the time bar.
 func (r *Recorder) SetFindings(result rules.Result) {

@@ -166,10 +166,16 @@ func (w *segmentWriter) close() error {
 	return err
 }
 
+// PendingReads names what a snapshot lacks until the first attempt to read it has ended.
+const PendingReads = "health checks and other readings"
+
 // whyBlind is empty if a snapshot is a current and whole picture of what its token may see.
 func whyBlind(snap *cluster.Snapshot) string {
-	if snap.Connection.IsCurrent() && len(snap.Loading)+len(snap.FailedReads) == 0 {
-		return ""
+	switch {
+	case !snap.Connection.IsCurrent() || len(snap.Loading)+len(snap.FailedReads) > 0:
+		return strings.Join(snap.Incomplete(), "; ")
+	case snap.HasPendingReads():
+		return PendingReads + " (still loading)"
 	}
-	return strings.Join(snap.Incomplete(), "; ")
+	return ""
 }

@@ -43,7 +43,9 @@ func (r *Report) Markdown(zone *time.Location) string {
 
 var (
 	// markup is each character that can begin some, in a line or in a table's cell.
-	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]|:/|www\\.|^[-+=]|^\\d+[.)]")
+	markup = regexp.MustCompile("[\\\\`*_\\[\\]<>|&~#$]|:/|www\\.|^[-+=]")
+	// listNumber would begin a list within a list item.
+	listNumber = regexp.MustCompile(`^(\d+)([.)] )`)
 	// mentionStart is an @ that begins a word, unlike that of web@prod.
 	mentionStart = regexp.MustCompile(`\B@`)
 )
@@ -54,6 +56,7 @@ func escape(text string) string {
 		last := len(found) - 1
 		return found[:last] + `\` + found[last:]
 	})
+	text = listNumber.ReplaceAllString(text, `$1\$2`)
 	return mentionStart.ReplaceAllString(text, "@"+zeroWidthSpace)
 }
 

@@ -93,7 +93,7 @@ func TestIncidentsHaveTheirStartsAndEnds(t *testing.T) {
 	}
 	expectText(t, text,
 		"| 02:02:00 | 02:06:00 | 4m |",
-		"| 02:10:00 | in a gap, between 02:12:49 and 02:20:00 | at least 2m",
+		"| 02:10:00 | in a gap, between 02:12:50 and 02:20:00 | at least 2m",
 		"| 02:23:00 | still open at 02:25:50 |",
 		"| 02:05:00 | root | Restart web |",
 		"- 02:12:50 to 02:20:00: nothing was recorded\n- 02:25:50 to 02:30:00: nothing was recorded",

@@ -104,6 +104,7 @@ func TestRecordPagesOnceAcrossAKillAndKeepsNoSecret(t *testing.T) {
 
 	first := drover.Start("record", "-grace", "0s")
 	first.Await("watching")
+	drover.RunUntil(func(r harness.Result) bool { return r.Code == 0 }, "report")
 	harness.Must(t, c.SetHTTPFailing(c.Allocs(web)[0].ID, true))
 	room.await(t, "opened web team-a")
 	harness.Await(t, "the note of the delivery", func() bool {
@@ -118,7 +119,9 @@ func TestRecordPagesOnceAcrossAKillAndKeepsNoSecret(t *testing.T) {
 	_, _, err := c.LiveAPI().Jobs().Dispatch("report", nil, []byte(canary), "", nil)
 	harness.Must(t, err)
 	second.Await("report")
-	whileFailing := time.Now().Format(time.RFC3339Nano)
+	isCritical := func(r harness.Result) bool { return r.Code == 2 && strings.Contains(r.Stdout, "503") }
+	drover.RunUntil(isCritical, "check", "-at", "2s", "-grace", "0s").Expect(2, "This is not the present", "check-failing")
+	drover.RunUntil(isCritical, "why", "web", "-at", "2s", "-grace", "0s").Expect(2, "0 of 1 serving")
 	c.Stop(web)
 	room.await(t, "cleared web team-a")
 	c.Kill("s1")
@@ -136,11 +139,7 @@ func TestRecordPagesOnceAcrossAKillAndKeepsNoSecret(t *testing.T) {
 	}
 
 	// No server is left to ask.
-	told := drover.Run("report", "-grace", "0s")
-	told.Expect(0, "web: check failing", "0 of 1 for web", "team-a", "nothing was recorded", "drover could not read")
-	t.Log(told.Stdout)
-	drover.Run("check", "-at", whileFailing, "-grace", "0s").Expect(2, "This is not the present", "check-failing", "503")
-	drover.Run("why", "web", "-at", whileFailing, "-grace", "0s").Expect(2, "0 of 1 serving")
+	drover.Run("report", "-grace", "0s").Expect(0, "web: check failing", "0 of 1 for web", "team-a", "nothing was recorded", "drover could not read")
 	drover.Run("check", "-at", "2d").Expect(3, "outside history")
 }
 
