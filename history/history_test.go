@@ -25,9 +25,45 @@ var testStart = time.Date(2026, 1, 5, 2, 0, 0, 0, time.UTC)
 
 func second(n int) time.Time { return testStart.Add(time.Duration(n) * time.Second) }
 
-// notStored lists each field that history leaves out. A field that is new in cluster
-// fails the property test until it is stored, or listed here.
+// notStored lists each field that history leaves out.
 var notStored = []string{"CheckResult.Output", "Connection.Prefixes", "Connection.ClockSkew", "Status.Scope", "Node.Roll"}
+
+func TestEveryFieldIsStoredOrKnownNotToBe(t *testing.T) {
+	var compare func(record, stored reflect.Type)
+	compare = func(record, stored reflect.Type) {
+		switch kind := record.Kind(); {
+		case record == stored:
+		case stored.Kind() == reflect.Pointer:
+			compare(record, stored.Elem())
+		case kind == reflect.Pointer:
+			compare(record.Elem(), stored)
+		case kind == reflect.Slice || kind == reflect.Map:
+			compare(record.Elem(), stored.Elem())
+		case kind == reflect.Struct:
+			for field := range record.Fields() {
+				name := record.Name() + "." + field.Name
+				if listed, ok := stored.FieldByName(field.Name); ok {
+					compare(field.Type, listed.Type)
+				} else if !slices.Contains(notStored, name) {
+					t.Errorf("add %s (%v) to %v, or to notStored if it may hold a secret", name, field.Type, stored)
+				}
+			}
+		}
+	}
+	converters := []any{statusConverter, consulConverter, ghostConverter, eventConverter}
+	for _, table := range tables {
+		converters = append(converters, table.(interface{ recordConverter() any }).recordConverter())
+	}
+	for _, c := range converters {
+		compare(c.(interface{ types() (_, _ reflect.Type) }).types())
+	}
+}
+
+func (t *storedTable[S, SK, K, R]) recordConverter() any { return t.records }
+
+func (converter[R, S]) types() (record, stored reflect.Type) {
+	return reflect.TypeFor[R](), reflect.TypeFor[S]()
+}
 
 // fill sets every stored field of a value from a seed. Strings are few, so that keys collide.
 func fill(v reflect.Value, seed *int) {

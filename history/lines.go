@@ -75,24 +75,25 @@ func (w *lineWriter) endLine() {
 // readLines calls use for each whole line. Input that ends early is no error, since
 // its writer may still be at work, or may have been killed.
 func readLines(in io.Reader, use func(line) error) error {
-	reader := bufio.NewReaderSize(in, maxLineBytes)
-	for {
-		text, err := reader.ReadSlice('\n')
-		switch {
-		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-			return nil
-		case errors.Is(err, bufio.ErrBufferFull):
-			return errOversized
-		case err != nil:
-			return err
-		}
-		l, err := parseLine(text[:len(text)-1])
+	lines := bufio.NewScanner(in)
+	lines.Buffer(nil, maxLineBytes)
+	lines.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
+	for lines.Scan() {
+		l, err := parseLine(lines.Bytes())
 		if err != nil {
 			return err
 		}
 		if err := use(l); err != nil {
 			return err
 		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return nil
+	case errors.Is(err, bufio.ErrTooLong):
+		return errOversized
+	default:
+		return err
 	}
 }
 

@@ -176,8 +176,9 @@ type reschedulePolicy struct {
 }
 
 type port struct {
-	Number  int    `json:"number"`
-	Address string `json:"address"`
+	IgnoreCollision bool   `json:"ignore_collision"`
+	Number          int    `json:"number"`
+	Address         string `json:"address"`
 }
 
 type device struct {

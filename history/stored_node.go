@@ -76,6 +76,8 @@ type drain struct {
 }
 
 type nodeEvent struct {
+	VolumeID        string    `json:"volume_id"`
+	HasFailed       bool      `json:"has_failed"`
 	Time            time.Time `json:"time"`
 	Subsystem       string    `json:"subsystem"`
 	Message         string    `json:"message"`
