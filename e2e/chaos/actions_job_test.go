@@ -127,7 +127,7 @@ func newVersionHasEnded(r *run, _ *attempt) []claim {
 
 // ranAgain allows more than one run only after a fault that can cause one.
 func ranAgain(r *run, a *attempt) []claim {
-	mayRepeat := r.isClusterHarmed || len(r.attempts) > 1
+	mayRepeat := r.wasClusterHarmed() || len(r.attempts) > 1
 	return []claim{func(s state) string {
 		runs := slices.DeleteFunc(slices.Clone(s.finished), func(alloc string) bool { return slices.Contains(a.before.finished, alloc) })
 		return problemIf(len(runs) == 0 || len(runs) > 1 && !mayRepeat, "the work was done %d more times", len(runs))

@@ -75,7 +75,7 @@ func rolled(r *run, _ *attempt) []claim {
 	}
 	for _, first := range r.deployed.copies {
 		// A roll waits only for as many copies as served before each drain.
-		if first.hasPort && !r.isClusterHarmed {
+		if first.hasPort && !r.wasClusterHarmed() {
 			claims = append(claims, isServed(first.name, nil))
 		}
 	}

@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 const (
 	// seedsEnv chooses the seeds, such as "7,20-29".
 	seedsEnv     = "DROVER_CHAOS_SEEDS"
-	defaultSeeds = "1"
+	defaultSeeds = "40,404,1320"
 	// binaryEnv names a drover to judge in place of this checkout's.
 	binaryEnv = "DROVER_CHAOS_BINARY"
 	// timelineEnv, if not empty, has the seeds that pass print their timelines too.
@@ -86,6 +86,24 @@ func parseSeeds(text string) ([]uint64, error) {
 		}
 	}
 	return seeds, nil
+}
+
+// A new action or fault takes over some seeds. If it takes one of these, find another like it.
+func TestDefaultSeedsKeepTheirMeaning(t *testing.T) {
+	seeds, err := parseSeeds(defaultSeeds)
+	harness.Must(t, err)
+	var got []string
+	for _, seed := range seeds {
+		got = append(got, newScript(seed).String())
+	}
+	want := []string{
+		"drain by force; drover is killed at write 1",
+		"system GC while a disk waits; a copy turns sick at request 16",
+		"drain by force; all copies but one turn sick before the start",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the default seeds are %q, want %q", got, want)
+	}
 }
 
 func TestParseSeeds(t *testing.T) {

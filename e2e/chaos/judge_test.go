@@ -80,7 +80,7 @@ func (r *run) judgeExit(a *attempt, truth state) {
 		r.judge(a, truth, promised, charge{text: "drover exited 0, but"})
 	}
 	for _, first := range r.deployed.copies {
-		if first.job == r.jobID(db) && !r.isClusterHarmed {
+		if first.job == r.jobID(db) && !r.wasClusterHarmed() {
 			r.judge(a, truth, hasKeptDisk(first.alloc), charge{text: "drover exited 0, but"})
 		}
 	}

@@ -138,6 +138,8 @@ func (r *run) stage() {
 	if deadline := r.action.drain; deadline != nil {
 		r.must(r.drain(r.action.nodes[0], *deadline))
 	}
+	r.gate.Lock()
+	defer r.gate.Unlock()
 	r.strikeDue("drover has not started")
 }
 
@@ -158,12 +160,12 @@ func isUp(a *api.AllocationListStub) bool {
 
 // runDrover returns when drover has ended, and no request of its is being judged.
 func (r *run) runDrover() *attempt {
-	a := &attempt{hasStarted: make(chan struct{}), before: r.observe()}
-	drover := harness.NewDrover(r.t, "NOMAD_ADDR="+r.startProxies(a))
+	drover := harness.NewDrover(r.t)
+	a := &attempt{hasStarted: make(chan struct{}), stateDir: drover.StateDir, before: r.observe()}
+	drover = drover.With("NOMAD_ADDR=" + r.startProxies(a))
 	if binary := os.Getenv(binaryEnv); binary != "" {
 		drover.Prepare = func(cmd *exec.Cmd) { cmd.Path = binary }
 	}
-	a.stateDir = drover.StateDir
 	r.gate.Lock()
 	r.attempts = append(r.attempts, a)
 	r.gate.Unlock()
@@ -253,10 +255,12 @@ func (r *run) endFaults() {
 	r.background.Wait()
 }
 
-func (r *run) hasHadFault() bool {
+func (r *run) hasHadFault() bool { return r.struck > 0 || r.wasClusterHarmed() }
+
+func (r *run) wasClusterHarmed() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.struck > 0 || r.isClusterHarmed
+	return r.isClusterHarmed
 }
 
 // wasStoppedEarlier reports whether an attempt before a told the copy to stop.
@@ -281,32 +285,4 @@ func (r *run) readRecords() records {
 func (r *run) must(err error) {
 	r.t.Helper()
 	harness.Must(r.t, err)
-}
-
-// timeOfDay gives a time as drover prints it, with milliseconds.
-func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05.000") }
-
-func (r *run) notef(format string, args ...any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.timeline = append(r.timeline, timeOfDay(time.Now())+" "+fmt.Sprintf(format, args...))
-}
-
-// report prints a line about the run, and all that is known of one that has failed.
-func (r *run) report() {
-	summary := fmt.Sprintf("seed %d: %v", r.seed, r.script)
-	if a := r.currentAttempt(); a != nil {
-		summary += fmt.Sprintf(": %d struck, %d excused, exit %d", r.struck, r.excused, a.result.Code)
-	}
-	r.t.Log(summary)
-	if !r.t.Failed() && os.Getenv(timelineEnv) == "" {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.t.Logf("the timeline:\n%s", strings.Join(r.timeline, "\n"))
-	for _, a := range r.attempts {
-		r.t.Log(a.result)
-	}
-	r.t.Logf("to replay it: %s=%d go test ./e2e/chaos -run TestChaos -count=1", seedsEnv, r.seed)
 }
