@@ -33,7 +33,10 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 	}
 	// The scheduler plans each job as if no other moved.
 	wasPlanned := func(job cluster.JobKey) bool {
-		return len(p.toRead.movingJobs) == 1 && p.facts.moves[job].failures != nil
+		isPlannedWhole := !slices.ContainsFunc(moving, func(a *cluster.Alloc) bool {
+			return a.JobKey() != job || fit.KeepsOldVersion(p.snap, a)
+		})
+		return isPlannedWhole && p.facts.moves[job].failures != nil
 	}
 	doubts := describeDoubts(packing, wasPlanned)
 	switch {
@@ -70,6 +73,9 @@ func (d Drain) checkFit(p *planner, nodes []*cluster.Node) {
 func askScheduler(p *planner, moving []*cluster.Alloc, nodeIDs []string) (failures, whyUnchecked []string) {
 	p.toRead.drainedNodes = nodeIDs
 	for _, a := range moving {
+		if fit.KeepsOldVersion(p.snap, a) {
+			continue // the scheduler would plan the current version
+		}
 		p.toRead.movingJobs = appendUnique(p.toRead.movingJobs, a.JobKey())
 		dryRun := p.facts.moves[a.JobKey()]
 		if failure := dryRun.failures[a.Group]; failure != "" {

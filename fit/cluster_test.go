@@ -6,9 +6,10 @@ import "drover/cluster"
 // and c2, and the service web with one copy on c1.
 type testCluster struct {
 	cluster.Status
-	nodes  []*cluster.Node
-	jobs   []*cluster.Job
-	allocs []*cluster.Alloc
+	nodes       []*cluster.Node
+	jobs        []*cluster.Job
+	allocs      []*cluster.Alloc
+	deployments []*cluster.Deployment
 
 	c1, c2 *cluster.Node
 	web    *cluster.Job
@@ -72,6 +73,9 @@ func (c *testCluster) snapshot() *cluster.Snapshot {
 	}
 	for _, a := range c.allocs {
 		b.PutAlloc(a)
+	}
+	for _, d := range c.deployments {
+		b.PutDeployment(d)
 	}
 	return b.Snapshot()
 }

@@ -71,13 +71,53 @@ func (s *Simulator) Replace(a *cluster.Alloc) Packing {
 	if !isRead {
 		return Packing{Fits: cluster.CannotTell, Doubts: []Doubt{unreadSpecDoubt(a)}}
 	}
-	return s.pack([]Copy{c}, nil, nil)
+	packing := s.pack([]Copy{c}, nil, nil)
+	if KeepsOldVersion(s.snap, a) {
+		packing.addDoubt(doubtOf(&c, uncheckedOldSpec))
+		packing.setFits()
+	}
+	return packing
 }
 
 func (s *Simulator) replacementOf(a *cluster.Alloc) (c Copy, isRead bool) {
 	job := s.snap.Job(a.JobKey())
 	group := job.Group(a.Group)
+	if group != nil && KeepsOldVersion(s.snap, a) {
+		group = groupAsPlaced(a, group)
+	}
 	return Copy{Job: job, Group: group, Index: max(0, a.NameIndex()), Replaces: a}, group != nil
+}
+
+// KeepsOldVersion reports whether Nomad would replace an allocation with one of an older version
+// than the job's. It does while the group's canaries are not promoted, even if their deployment has failed.
+func KeepsOldVersion(snap *cluster.Snapshot, a *cluster.Alloc) bool {
+	job := snap.Job(a.JobKey())
+	if job == nil || job.Spec == nil || a.Canary || a.JobVersion >= job.Spec.Version {
+		return false
+	}
+	d := snap.LatestDeployment(job.Key())
+	return d != nil && d.JobVersion == job.Spec.Version && slices.ContainsFunc(d.Groups, func(g cluster.DeploymentGroup) bool {
+		return g.Name == a.Group && g.AwaitsPromotion()
+	})
+}
+
+// groupAsPlaced is an allocation's own group, or else the current one with the room that the allocation holds.
+func groupAsPlaced(a *cluster.Alloc, current *cluster.Group) *cluster.Group {
+	if a.Spec != nil {
+		return a.Spec
+	}
+	if !a.TasksKnown {
+		return current
+	}
+	group := *current
+	group.Requested.MemoryMB = a.Resources.MemoryMB
+	group.Requested.DiskMB = a.Resources.DiskMB
+	// What an allocation holds includes the MHz of its cores.
+	if a.Resources.Cores == 0 {
+		group.Requested.CPU = a.Resources.CPU
+	}
+	group.Requested.Cores = a.Resources.Cores
+	return &group
 }
 
 func unreadSpecDoubt(a *cluster.Alloc) Doubt {
@@ -123,9 +163,12 @@ func (s *Simulator) takeWork(nodeIDs []string, jobType cluster.JobType) (copies 
 			}
 			s.Release(r.alloc)
 			c, isRead := s.replacementOf(r.alloc)
+			doubt := unreadSpecDoubt(r.alloc)
 			if isRead {
 				copies = append(copies, c)
-			} else if doubt := unreadSpecDoubt(r.alloc); !slices.Contains(unread, doubt) {
+				doubt.Unchecked = uncheckedOldSpec
+			}
+			if (!isRead || KeepsOldVersion(s.snap, r.alloc)) && !slices.Contains(unread, doubt) {
 				unread = append(unread, doubt)
 			}
 		}

@@ -90,6 +90,32 @@ func TestLose(t *testing.T) {
 	}
 }
 
+func TestACopyKeepsItsVersionUntilCanariesArePromoted(t *testing.T) {
+	const doubt = "unknown; for web.app, drover has not checked " + uncheckedOldSpec
+	for _, tc := range []struct {
+		oldMB, newMB int
+		isPromoted   bool
+		want         string
+	}{
+		{256, 9000, false, doubt},
+		{2000, 256, false, "no; no room web.app (needs 2000 MB of memory, 1096 MB free)"},
+		{2000, 256, true, "yes"},
+	} {
+		c := newTestCluster()
+		c.run("filler", 3000, 50, c.c2)
+		c.web0.Resources.MemoryMB = tc.oldMB
+		c.web.Spec.Version = 1
+		groupOf(c.web).Requested.MemoryMB = tc.newMB
+		c.deployments = append(c.deployments, &cluster.Deployment{
+			ID: "d1", Namespace: "default", JobID: "web", JobVersion: 1, Status: cluster.DeploymentFailed,
+			Groups: []cluster.DeploymentGroup{{Name: "app", DesiredCanaries: 1, Promoted: tc.isPromoted}},
+		})
+		if got := summarize(NewSimulator(c.snapshot()).Drain([]string{c.c1.ID})); got != tc.want {
+			t.Errorf("got  %s\nwant %s", got, tc.want)
+		}
+	}
+}
+
 func TestARollCountsOnEarlierNodesComingBack(t *testing.T) {
 	c := newTestCluster()
 	c3 := c.addNode("c3")

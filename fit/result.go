@@ -62,6 +62,7 @@ const (
 	UncheckedNetworkMode = "the network mode"
 
 	uncheckedSpec     = "the job's spec"
+	uncheckedOldSpec  = "all of the older version that Nomad places until the canaries are promoted"
 	uncheckedNodes    = "nodes, which this token cannot read"
 	uncheckedWork     = "work that drover cannot see"
 	uncheckedPerAlloc = "per_alloc volumes"
