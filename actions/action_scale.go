@@ -117,6 +117,9 @@ func (r Scale) plan(p *planner) {
 		p.setTitle("Keep %s at %d", group, count)
 		p.leaveOut(t, "the count of %s is %d already", g.Name, count)
 		p.addRolloutWait(job, job.Spec.Version, wait)
+		for i := range p.Steps {
+			p.Steps[i].Args.Group = g.Name // no step that scales names it
+		}
 		return
 	}
 	step := Step{

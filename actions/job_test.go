@@ -107,6 +107,22 @@ func TestWhenAVersionIsRolledOut(t *testing.T) {
 	}
 }
 
+func TestAScalingDoesNotVerifyTheEndOfACopyOnASilentNode(t *testing.T) {
+	s := newScene()
+	job := s.job(inDefault("web"), 1)
+	lost := s.alloc(job, 1, s.node("n2", "c2", down), status(cluster.DesiredStop, cluster.ClientLost))
+	check := func(plan *Plan) error {
+		step := &stepRun{run: &Run{plan: plan}}
+		return step.checkStoppedCopiesEnded(s.Snapshot(), job)
+	}
+	const want = "Nomad has lost touch with web.app[1] on c2"
+	holds(t, "a copy that the plan stops", fmt.Sprint(check(&Plan{Affected: []Target{Target(lost.Subject())}})), want)
+	scaling := &Plan{Steps: []Step{{Args: Args{Group: "app"}}}}
+	same(t, "one that was lost before", scaling.ends(job, lost), false)
+	job.Spec.Groups[0].Count = 0
+	holds(t, "a scaling to 0", fmt.Sprint(check(scaling)), want)
+}
+
 func TestOnlyThisRunsCompletedCopiesCount(t *testing.T) {
 	s := newScene()
 	node := s.node("n1", "c1")

@@ -47,9 +47,7 @@ func (s *stepRun) awaitEnded(ctx context.Context, pick func(*cluster.Snapshot) (
 			s.setDetail("%d left; %s is %s", len(heardFrom), allocName(heardFrom[0]), describeStop(snap, heardFrom[0], s.client.ServerTime()))
 			return false, nil
 		case len(left) > 0:
-			places := mapSlice(left, func(a *cluster.Alloc) string { return allocName(a) + " on " + a.NodeLabel() })
-			detail := cleanf("Nomad has lost touch with %s, which may still run", shortList(places))
-			return false, &stepError{state: Unfinished, detail: detail, isUnverified: true}
+			return false, lostTouchWith(left)
 		}
 		s.setDetail("no process is left")
 		return true, nil
@@ -58,6 +56,12 @@ func (s *stepRun) awaitEnded(ctx context.Context, pick func(*cluster.Snapshot) (
 		return stepFailed("not ended within %s: %s", human.Duration(s.timeout()), s.status().Detail)
 	}
 	return err
+}
+
+func lostTouchWith(allocs []*cluster.Alloc) *stepError {
+	places := mapSlice(allocs, func(a *cluster.Alloc) string { return allocName(a) + " on " + a.NodeLabel() })
+	detail := cleanf("Nomad has lost touch with %s, which may still run", shortList(places))
+	return &stepError{state: Unfinished, detail: detail, isUnverified: true}
 }
 
 // readWholeJob reads a job, its evaluations and deployments, and then its allocations.

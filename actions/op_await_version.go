@@ -63,6 +63,9 @@ func (s *stepRun) awaitVersion(ctx context.Context) error {
 			s.setDetail("%s", why)
 			return false, nil
 		}
+		if err := s.checkStoppedCopiesEnded(snap, job); err != nil {
+			return false, err
+		}
 		copies := liveCopies(snap, job.Key())
 		if job.Type.IsBatch() {
 			s.setDetail("every copy has started")
@@ -84,6 +87,28 @@ func (s *stepRun) awaitVersion(ctx context.Context) error {
 		s.setDetail("%s of %s, at version %d", human.Count(len(copies), "copy"), job.Key(), s.Args.Version)
 		return true, nil
 	})
+}
+
+// checkStoppedCopiesEnded withholds success while a copy that the plan was to end may
+// still run on a silent node. Of any other such copy it only warns.
+func (s *stepRun) checkStoppedCopiesEnded(snap *cluster.Snapshot, job *cluster.Job) error {
+	unheard := filter(snap.JobAllocs(job.Key()), func(a *cluster.Alloc) bool { return !a.HasNoProcesses() && isOutOfTouch(snap, a) })
+	if stopped := filter(unheard, func(a *cluster.Alloc) bool { return s.run.plan.ends(job, a) }); len(stopped) > 0 {
+		return lostTouchWith(stopped)
+	}
+	if len(unheard) > 0 {
+		s.run.warn("%s.", lostTouchWith(unheard).detail)
+	}
+	return nil
+}
+
+// ends reports whether a plan stops a copy, or scales its group to nothing.
+func (p *Plan) ends(job *cluster.Job, a *cluster.Alloc) bool {
+	isScaled := slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Args.Group == a.Group })
+	if group := job.Group(a.Group); isScaled && group != nil && group.Count == 0 {
+		return true
+	}
+	return slices.ContainsFunc(p.Affected, func(t Target) bool { return t.ID == a.ID })
 }
 
 // hasStayedUp reports whether no copy that the version placed has started a task for DefaultSettle.
