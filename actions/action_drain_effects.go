@@ -49,9 +49,12 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 	ignoreSystem := d.IgnoreSystem || drainIgnoresSystem(n)
 	work := sortNodeWork(p, n, ignoreSystem)
 	for _, a := range work.services {
-		if group := p.snap.Job(a.JobKey()).Group(a.Group); group != nil && group.Count == 1 {
-			p.warnOfGap(a, "%s has only one copy, so there is a gap: it is down until its replacement has started.", groupName(a))
+		if group := p.snap.Job(a.JobKey()).Group(a.Group); group != nil {
+			d.warnOfMigration(p, a, group, len(filter(work.services, groupOf(a).holds)))
 		}
+	}
+	if !ignoreSystem {
+		warnOfLastSystemCopies(p, work.system)
 	}
 	describe := func(allocs []*cluster.Alloc, format string) {
 		if len(allocs) > 0 {
@@ -83,6 +86,57 @@ func (d Drain) describeEffects(p *planner, n *cluster.Node) {
 	if d.NoDeadline {
 		p.warn("Without a deadline, a drain that stalls lasts for ever.")
 	}
+}
+
+// warnOfMigration says where a group, with that many copies on the node, will not move one copy after another.
+func (d Drain) warnOfMigration(p *planner, a *cluster.Alloc, group *cluster.Group, copiesHere int) {
+	name := groupName(a)
+	if group.Count == 1 {
+		p.warnOfGap(a, "%s has only one copy, so there is a gap: it is down until its replacement has started.", name)
+	}
+	switch {
+	case d.Force:
+	case migratesOnlyAtDeadline(group):
+		p.warn("The migrate block of %s has max_parallel = 0, so Nomad moves no copy before a deadline, and then all at once.", name)
+	case migratesWithoutChecks(group) && copiesHere > group.Migrate.MaxParallel:
+		p.warn("The migrate block of %s goes by task_states, so Nomad takes the next copy without waiting for any check.", name)
+	}
+}
+
+// maxSystemCopiesAsked bounds the reads of a plan: a system job may have a copy on thousands of nodes.
+const maxSystemCopiesAsked = 8
+
+// warnOfLastSystemCopies announces the system jobs that will serve on no node. A drain
+// promises nothing of them, and is not refused for them.
+func warnOfLastSystemCopies(p *planner, stopped []*cluster.Alloc) {
+	isClosed := p.nodesLeftClosed()
+	for _, a := range stopped {
+		group := groupOf(a)
+		others := filter(p.snap.JobAllocs(group.job), func(other *cluster.Alloc) bool {
+			return group.holds(other) && isMeantToRun(other) && !isClosed[other.NodeID] && other.ID != a.ID
+		})
+		mayServe := func(other *cluster.Alloc) bool { return p.snap.Serving(other).Answer != cluster.No }
+		spec := p.groupSpec(a)
+		if spec != nil && hasChecks(spec) && len(others) <= maxSystemCopiesAsked {
+			mayServe = func(other *cluster.Alloc) bool { return p.serving(other).mayBeServing() }
+		}
+		if mayServe(a) && !slices.ContainsFunc(others, mayServe) {
+			p.warn("There is a gap: %s is a system job, and no copy of it serves on another node.", group)
+		}
+	}
+}
+
+// nodesLeftClosed gives the IDs of the nodes that the plan so far drains, and does not open again.
+func (p *planner) nodesLeftClosed() map[string]bool {
+	isClosed := map[string]bool{}
+	for _, s := range p.Steps {
+		if s.Op == OpDrain {
+			isClosed[s.Target.ID] = true
+		} else if s.Op == OpReopenNode && s.Args.Eligible {
+			delete(isClosed, s.Target.ID)
+		}
+	}
+	return isClosed
 }
 
 func (d Drain) addSlowestStopNotes(p *planner, n *cluster.Node, work nodeWork) {

@@ -154,7 +154,8 @@ func (g *guard) count(s *stepRun, reading *servingReading, stopped []*cluster.Al
 	spec := reading.snap.Job(group.job).Group(group.name)
 	count := stopCount{checkLag: checkLag(spec)}
 	servingStopped := 0
-	for _, c := range reading.judge(group, s.run.excusedHealth(reading, group), noSince) {
+	copies := reading.judge(group, s.run.excusedHealth(reading, group), noSince)
+	for _, c := range copies {
 		isStopped := slices.ContainsFunc(stopped, func(a *cluster.Alloc) bool { return a.ID == c.ID })
 		if by, ok := g.stoppedBy[c.ID]; ok && by != s.Target {
 			c.Serving = cluster.Serving{Answer: cluster.No, Reason: "this run is stopping it"}
@@ -172,7 +173,7 @@ func (g *guard) count(s *stepRun, reading *servingReading, stopped []*cluster.Al
 			count.others = append(count.others, c)
 		}
 	}
-	count.left += servingStopped - operations[s.Op].stops.downAtOnce(s.Step, spec, servingStopped)
+	count.left += servingStopped - operations[s.Op].stops.downAtOnce(s.Step, spec, servingStopped, countNotMigrating(copies))
 	return count
 }
 

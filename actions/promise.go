@@ -160,7 +160,7 @@ func (p *planner) forecastStop(step *Step, stopped []*cluster.Alloc) {
 	group := groupOf(stopped[0])
 	f := p.forecast(group)
 	serving := len(filter(stopped, func(a *cluster.Alloc) bool { return f.isServing[a.ID] }))
-	lost := stops.downAtOnce(step, p.snap.Job(group.job).Group(group.name), serving+f.moved)
+	lost := stops.downAtOnce(step, p.snap.Job(group.job).Group(group.name), serving+f.moved, countNotMigrating(f.copies))
 	left := max(len(f.isServing)-lost, 0)
 	f.AtLeast = min(f.AtLeast, left)
 	if lost > 0 && left == 0 {

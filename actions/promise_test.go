@@ -87,8 +87,8 @@ func promisesOf(p *Plan) string {
 func warningsOf(p *Plan) string { return strings.Join(p.Warnings, "\n") }
 
 func TestWhatAPlanPromises(t *testing.T) {
-	together := func(count int) *webScene {
-		s := newWebScene(count)
+	together := func(count int, edits ...func(*cluster.Group)) *webScene {
+		s := newWebScene(count, edits...)
 		for range count {
 			s.copyOn("c1", wellCopy)
 		}
@@ -97,6 +97,9 @@ func TestWhatAPlanPromises(t *testing.T) {
 	inConsul := newWebScene(2, func(g *cluster.Group) { g.Services[0].IsConsul = true })
 	inConsul.copyOn("c1", nodeAnswer{})
 	inConsul.copyOn("c2", nodeAnswer{})
+	withCanary := together(3, func(g *cluster.Group) { g.Count = 2 })
+	byTaskStates := together(2, func(g *cluster.Group) { g.Migrate.HealthCheck = "task_states" })
+	neverMigrated := together(2, func(g *cluster.Group) { g.Migrate = cluster.MigratePolicy{HealthCheck: "checks"} })
 	restart := Restart{Job: inDefault("web")}
 	c1 := []string{"c1"}
 	for name, tc := range map[string]struct {
@@ -112,6 +115,9 @@ func TestWhatAPlanPromises(t *testing.T) {
 		"Consul is unread":  {inConsul, restart, "keeps running", "does not promise it: no Consul address is set"},
 		"a drain":           {webWith(wellCopy, wellCopy), Drain{Nodes: c1}, "1 of 2", ""},
 		"copies together":   {together(3), Drain{Nodes: c1}, "2 of 3", "takes the next even if the replacement before it does not serve"},
+		"beside a canary":   {withCanary, Drain{Nodes: c1}, "1 of 3", ""},
+		"by task states":    {byTaskStates, Drain{Nodes: c1}, "0 of 2", "without waiting for any check"},
+		"max_parallel = 0":  {neverMigrated, Drain{Nodes: c1}, "0 of 2", "moves no copy before a deadline"},
 		"a forced drain":    {together(3), Drain{Nodes: c1, Force: true}, "0 of 3", "There may be a gap"},
 		"a short deadline":  {together(3), Drain{Nodes: c1, Deadline: time.Minute}, "0 of 3", "There may be a gap"},
 		"forced in turn":    {webWith(wellCopy, wellCopy), Drain{Nodes: []string{"c1", "c2"}, Force: true}, "0 of 2", "There may be a gap"},
@@ -147,6 +153,32 @@ func TestStoppingTheLastServingCopyIsRefused(t *testing.T) {
 		}
 	}
 	same(t, "the sick copy's own node", refusal(webWith(wellCopy, sickCopy).plan(Drain{Nodes: []string{"c2"}})), "")
+}
+
+func TestADrainAnnouncesTheLastServingCopyOfASystemJob(t *testing.T) {
+	c1 := []string{"c1"}
+	for name, tc := range map[string]struct {
+		answers []nodeAnswer
+		request Request
+		warns   bool
+	}{
+		"the only copy":           {[]nodeAnswer{wellCopy}, Drain{Nodes: c1}, true},
+		"beside a sick copy":      {[]nodeAnswer{wellCopy, sickCopy}, Drain{Nodes: c1}, true},
+		"every node in turn":      {[]nodeAnswer{wellCopy, wellCopy}, Drain{Nodes: []string{"c1", "c2"}}, true},
+		"beside a serving copy":   {[]nodeAnswer{wellCopy, wellCopy}, Drain{Nodes: c1}, false},
+		"a copy that is sick too": {[]nodeAnswer{sickCopy, sickCopy}, Drain{Nodes: c1}, false},
+		"left running":            {[]nodeAnswer{wellCopy}, Drain{Nodes: c1, IgnoreSystem: true}, false},
+		"nodes that come back":    {[]nodeAnswer{wellCopy, wellCopy}, Roll{Nodes: []string{"c1", "c2"}, Command: "true"}, false},
+	} {
+		s := newWebScene(1)
+		s.web.Type = cluster.SystemJob
+		for i, answer := range tc.answers {
+			s.copyOn(fmt.Sprint("c", i+1), answer)
+		}
+		plan := s.plan(tc.request)
+		same(t, name+": the refusal", refusal(plan), "")
+		same(t, name, strings.Contains(warningsOf(plan), "no copy of it serves on another node"), tc.warns)
+	}
 }
 
 func TestOnlyASoonerDeadlineCountsAsAStop(t *testing.T) {

@@ -54,6 +54,11 @@ func (c copyState) problem() string {
 	return strings.TrimSuffix(cleanf("check %s reports %s: %.200s", check.Check, check.Status, output), ": ")
 }
 
+// countNotMigrating leaves out the copies that are marked for migration, as Nomad's drainer does.
+func countNotMigrating(copies []copyState) int {
+	return len(filter(copies, func(c copyState) bool { return !c.ShouldMigrate }))
+}
+
 // findCopy gives No for an allocation that is not among the copies.
 func findCopy(copies []copyState, a *cluster.Alloc) copyState {
 	if i := slices.IndexFunc(copies, func(c copyState) bool { return c.ID == a.ID }); i >= 0 {

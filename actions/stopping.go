@@ -40,19 +40,51 @@ func (s *stopping) limit(step *Step, group *cluster.Group) int {
 	return s.atOnce(step, cmp.Or(group, &cluster.Group{}))
 }
 
-// downAtOnce is how many of some stopped copies are down at the same time.
-func (s *stopping) downAtOnce(step *Step, group *cluster.Group, stopped int) int {
+// downAtOnce is how many of some stopped copies are down at the same time. The
+// group, which may be nil, has that many copies in all that are meant to run.
+func (s *stopping) downAtOnce(step *Step, group *cluster.Group, stopped, copies int) int {
 	limit := s.limit(step, group)
-	if limit == 0 || stopped <= limit {
+	if limit == 0 {
+		return stopped
+	}
+	if step.Target.Kind == cluster.KindNode && group != nil {
+		return downAtOnceInDrain(step, group, limit, stopped, copies)
+	}
+	return min(stopped, limit)
+}
+
+// downAtOnceInDrain follows Nomad's drainer, which keeps count - max_parallel copies
+// that have a verdict on their health, and takes all the others.
+func downAtOnceInDrain(step *Step, group *cluster.Group, maxParallel, stopped, copies int) int {
+	if migratesWithoutChecks(group) || migratesOnlyAtDeadline(group) {
+		return stopped
+	}
+	// Canaries are copies above the count.
+	limit := maxParallel + max(copies-group.Count, 0)
+	if stopped <= limit {
 		return stopped
 	}
 	// At a drain's deadline Nomad stops all that are left, and it may wait this long for each round before.
-	rounds := (stopped - 1) / limit
+	rounds := (stopped - 1) / maxParallel
 	deadline := time.Duration(step.Args.Deadline)
-	if deadline > 0 && group != nil && deadline < time.Duration(rounds)*group.Migrate.HealthyDeadline {
+	if deadline > 0 && deadline < time.Duration(rounds)*group.Migrate.HealthyDeadline {
 		return stopped
 	}
 	return limit
+}
+
+// migratesWithoutChecks reports whether a drain takes the next copy before the checks of the last one pass.
+func migratesWithoutChecks(group *cluster.Group) bool {
+	return group.Migrate.HealthCheck == "task_states" && hasChecks(group)
+}
+
+// migratesOnlyAtDeadline reports whether a group has a migrate block with max_parallel = 0.
+func migratesOnlyAtDeadline(group *cluster.Group) bool {
+	return group.Migrate.HealthCheck != "" && group.Migrate.MaxParallel == 0
+}
+
+func hasChecks(group *cluster.Group) bool {
+	return slices.ContainsFunc(group.Services, func(s cluster.ServiceSpec) bool { return len(s.Checks) > 0 })
 }
 
 // isPromised reports whether stopping a copy counts against a promise. Batch work
