@@ -37,6 +37,10 @@ var ErrNoPathToRegion = errors.New("no path to the region")
 // errBusy is the cause of a request that an agent turned away unread.
 var errBusy = errors.New("too many connections")
 
+// ErrLostTouch is the cause of a failure between the agent and the one to which it passed
+// the request on, such as a leader that has just died.
+var ErrLostTouch = errors.New("lost touch with another agent")
+
 // Error is a failed request. Its text is one clean line that names the cause
 // and holds no secret.
 type Error struct {

@@ -156,7 +156,7 @@ func (c *Client) classifyAnswer(at address, resp *http.Response, body string) *E
 	case status == http.StatusNotFound:
 		return c.errorf(NoRoute, nil, "%s has no route for the request (404): %s", at, quoteAnswer(resp, body))
 	case strings.HasSuffix(body, "EOF") || says(brokenRPCPhrases...):
-		return c.errorf(Unavailable, nil, "%s lost touch with another agent: %s", at, quoteAnswer(resp, body))
+		return c.errorf(Unavailable, ErrLostTouch, "%s %v: %s", at, ErrLostTouch, quoteAnswer(resp, body))
 	}
 	return c.errorf(Refused, nil, "Nomad said: %s", quoteAnswer(resp, body))
 }

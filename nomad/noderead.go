@@ -1,6 +1,7 @@
 package nomad
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -17,8 +18,8 @@ var (
 // openNodeRead starts a read that the agent passes on to an allocation's node.
 func (c *Client) openNodeRead(ctx context.Context, path string, query url.Values) (*reply, error) {
 	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query, noFailover: true})
-	if e, ok := errors.AsType[*Error](err); ok && e.cause == nil {
-		e.cause = nodeErrorIn(e.Body)
+	if e, ok := errors.AsType[*Error](err); ok && (e.cause == nil || errors.Is(e, ErrLostTouch)) {
+		e.cause = cmp.Or(nodeErrorIn(e.Body), e.cause)
 	}
 	return r, err
 }

@@ -32,8 +32,12 @@ func (s *session) connect() error {
 	return s.loadFirstLists()
 }
 
-// busyStartTimeout is how long a busy server is waited for at the start.
-const busyStartTimeout = 30 * time.Second
+const (
+	// busyStartTimeout is how long a busy server is waited for at the start.
+	busyStartTimeout = 30 * time.Second
+	// electionTimeout is how long the servers get to notice that their leader has died.
+	electionTimeout = 15 * time.Second
+)
 
 // firstAttempts counts the failed sessions of a mirror that has read nothing yet.
 // Whoever waits for it gives up at the first failure that is published.
@@ -42,11 +46,14 @@ type firstAttempts struct {
 	failovers int
 }
 
-// shouldRepeat reports whether a failure may pass: the server is busy, or it failed
-// in the middle of the session and there is another to try.
+// shouldRepeat reports whether a failure may pass: the server is busy, it has lost touch
+// with the leader, or it failed in the middle of the session and there is another to try.
 func (a *firstAttempts) shouldRepeat(err error, client *nomad.Client, addressAtStart string) bool {
 	if nomad.IsBusy(err) {
 		return time.Since(a.began) < busyStartTimeout
+	}
+	if errors.Is(err, nomad.ErrLostTouch) && time.Since(a.began) < electionTimeout {
+		return true
 	}
 	if !nomad.IsAgentFailure(err) || errors.Is(err, nomad.ErrNoLeader) || client.Address() == addressAtStart {
 		return false

@@ -125,6 +125,22 @@ func TestOpeningWithoutALeaderShowsTheLastStateAsStale(t *testing.T) {
 	})
 }
 
+func TestASingleReadWaitsForAnElection(t *testing.T) {
+	for election, isRead := range map[time.Duration]bool{3 * time.Second: true, time.Hour: false} {
+		synctest.Test(t, func(t *testing.T) {
+			f := smallCluster()
+			f.leaderDied = true
+			elected := time.AfterFunc(election, func() { f.set(func(faults *fakeFaults) { faults.leaderDied = false }) })
+			defer elected.Stop()
+			began := time.Now()
+			_, err := Once(t.Context(), f.client(), Options{})
+			if (err == nil) != isRead || time.Since(began) > 2*electionTimeout {
+				t.Errorf("with an election of %v, the read ended after %v with %v", election, time.Since(began), err)
+			}
+		})
+	}
+}
+
 func TestStalledStreamIsNoticedWithin15SecondsAndGivenUp(t *testing.T) {
 	atEveryPhase(t, Options{}, func(t *testing.T, f *fakeNomad, m *Mirror) {
 		f.set(func(faults *fakeFaults) { faults.mute = true })

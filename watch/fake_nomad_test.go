@@ -38,6 +38,7 @@ type fakeFaults struct {
 	latency                func() time.Duration
 	clock                  time.Duration
 	failReads              bool
+	leaderDied             bool // and the server has yet to notice
 }
 
 type fakeRequest struct {
@@ -269,6 +270,9 @@ func (f *fakeNomad) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errors.New("connection refused")
 	case faults.status != 0:
 		status, body = faults.status, text("try later")
+	case faults.leaderDied:
+		status = http.StatusInternalServerError
+		body = text("rpc error: failed to get conn: dial tcp 10.0.0.3:4647: connect: connection refused")
 	case stream && faults.noStream:
 		status, body = http.StatusInternalServerError, text("EventBroker not configured")
 	case stream:

@@ -145,7 +145,9 @@ func (m *Mirror) publish(err error) bool {
 	previous := m.latest.Load()
 	m.updatePrefixes()
 	next := m.store.snapshot()
-	if next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
+	// A reason that was first shown while retrying becomes a failure in the same words.
+	isNewFailure := err != nil && previous.err == nil
+	if !isNewFailure && next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
 		return false
 	}
 	if next.Connection.State != previous.snapshot.Connection.State || next.Connection.Reason != previous.snapshot.Connection.Reason {
