@@ -95,6 +95,9 @@ func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckR
 	}
 	var checks []cluster.CheckResult
 	for id, w := range byID {
+		if w.wasCancelled() {
+			continue
+		}
 		checks = append(checks, cluster.CheckResult{
 			ID:         id,
 			Service:    w.Service,
@@ -111,6 +114,13 @@ func (c *Client) Checks(ctx context.Context, a *cluster.Alloc) ([]cluster.CheckR
 		return cmp.Or(cmp.Compare(x.Service, y.Service), cmp.Compare(x.Check, y.Check), cmp.Compare(x.ID, y.ID))
 	})
 	return checks, nil
+}
+
+// wasCancelled reports whether the node itself cut the check's run short. It does so when
+// an update removes or changes the check, and then keeps that failure for good.
+func (w wireCheckResult) wasCancelled() bool {
+	hasNoAnswer := w.Status == cluster.CheckFailure && w.StatusCode == 0
+	return hasNoAnswer && containsAny(w.Output, ": context canceled", ": operation was canceled")
 }
 
 func (c *Client) readAllocEndpoint(ctx context.Context, a *cluster.Alloc, endpoint string, out any) error {
