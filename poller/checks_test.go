@@ -245,3 +245,32 @@ func TestConsulPassCountsOnceItMustBeFromAfterARestart(t *testing.T) {
 		}
 	}
 }
+
+func TestConsulCheckThatNeverPassedFailsBeforeItHasOutput(t *testing.T) {
+	now := time.Now()
+	spec := &cluster.Group{Services: []cluster.ServiceSpec{{Checks: []cluster.CheckSpec{{Interval: 10 * time.Second}}}}}
+	const pass, pending = cluster.CheckSuccess, cluster.CheckPending
+	for _, c := range []struct {
+		name string
+		age  time.Duration
+		seen []cluster.CheckStatus
+		want cluster.CheckStatus
+	}{
+		{"it may not have run", 5 * time.Second, []cluster.CheckStatus{pending}, pending},
+		{"it must have run", time.Minute, []cluster.CheckStatus{pending}, cluster.CheckFailure},
+		{"registered again after a pass", time.Minute, []cluster.CheckStatus{pass, pending, pending}, pending},
+		{"registered again long after the start", time.Hour, []cluster.CheckStatus{pending}, pending},
+	} {
+		task := cluster.Task{Name: "main", StartedAt: now.Add(-c.age)}
+		checked := &checkedCopy{spec: spec, alloc: &cluster.Alloc{Tasks: []cluster.Task{task}}}
+		var result cluster.CheckResult
+		for _, status := range c.seen {
+			result = cluster.CheckResult{ID: "id", Status: status}
+			checked.dateConsulResult(&result, now)
+			checked.addHistory(&result, now)
+		}
+		if result.Status != c.want {
+			t.Errorf("%s: the status is %s, want %s", c.name, result.Status, c.want)
+		}
+	}
+}

@@ -19,6 +19,9 @@ const (
 	consulWaitPerCheck  = 5 * time.Millisecond
 	// consulDelay allows for a check's run, and for its agent to tell Consul's servers.
 	consulDelay = 5 * time.Second
+	// consulOutputDelay is how long an agent may keep a check's output to itself while the
+	// status stays the same: one and a half times the default check_update_interval, and a margin.
+	consulOutputDelay = 10 * time.Minute
 )
 
 const whyNoConsul = "no Consul address is set"
@@ -138,6 +141,13 @@ func (c *checkedCopy) dateConsulResult(result *cluster.CheckResult, now time.Tim
 	}
 	isFirstRun := !slices.ContainsFunc(c.alloc.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 })
 	history := c.historyOf(result.ID)
+	// A check begins as critical, so one that fails from its first run on has no output for
+	// minutes. At any other time, no output means that it has been registered again.
+	hasPassed := history.taskStart.Equal(start) && history.result.HasPassed
+	isOutputHeldBack := mustHaveRun && !hasPassed && now.Sub(start) < interval+consulOutputDelay
+	if result.Status == cluster.CheckPending && !result.IsImplicit && isOutputHeldBack {
+		result.Status = cluster.CheckFailure
+	}
 	hasChanged := history.taskStart.Equal(start) && history.result.Status != result.Status
 	wasSinceStart := history.taskStart.Equal(start) && history.result.IsSince(start)
 	hasRun := result.Status != cluster.CheckPending && (isFirstRun || hasChanged || wasSinceStart)
