@@ -28,6 +28,8 @@ type nodeLoss struct {
 	since        time.Time
 	allocs       []*cluster.Alloc
 	isUndetected bool
+	// failingChecks is set if Consul's servers miss the node's agent: the finding that shows it.
+	failingChecks *Finding
 }
 
 // noteLoss records a loss, unless there is evidence of it already. It returns nil for a
@@ -104,7 +106,10 @@ func (c *dependencyDownCheck) checkConsulAgents() {
 		for _, reading := range c.snap.JobCheckReadings(f.Job) {
 			a := c.snap.Alloc(reading.AllocID)
 			if a != nil && slices.ContainsFunc(reading.Results, isSerfFailure) {
-				c.noteLoss(consulDependency, a.NodeID, f.Since, "Consul's servers do not hear from its agent, and route to none of its services")
+				loss := c.noteLoss(consulDependency, a.NodeID, f.Since, "Consul's servers do not hear from its agent, and route to none of its services")
+				if loss != nil && loss.since.Equal(f.Since) {
+					loss.failingChecks = f
+				}
 				c.addToLoss(consulDependency, a)
 			}
 		}
@@ -144,6 +149,11 @@ func (c *dependencyDownCheck) reportLoss(node *cluster.Node, dep dependency, los
 	f.Fix = Fix{Summary: "start Consul's agent on " + node.Name + ", or restore its route to Consul", Command: "consul members"}
 	if dep == vaultDependency {
 		f.Fix = Fix{Summary: "restore Vault, or the route to it from " + node.Name, Command: "vault status"}
+	}
+	if loss.failingChecks != nil {
+		f.IsSinceFirstLook = loss.failingChecks.IsSinceFirstLook && f.Since.Equal(loss.failingChecks.Since)
+		f.addCause(1, "the whole machine may be down: Nomad can take 5 minutes to notice that after an election")
+		f.Fix.Summary = "see that " + node.Name + " is up; then " + f.Fix.Summary
 	}
 	c.explainGivenUp(f, loss.allocs)
 	c.foldSymptomsOf(f, loss.allocs)

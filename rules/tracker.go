@@ -77,6 +77,8 @@ type openRow struct {
 	absentSince time.Time // zero while it is present
 	milderSince time.Time // zero unless it is milder than reported
 	causes      causeLog
+	// isTakenOver means that another finding has taken over the row, and that no line has said so.
+	isTakenOver bool
 }
 
 // Update takes the next result. Call it every second or so even if the snapshot
@@ -120,6 +122,7 @@ func (t *Tracker) mayBeBlip(r Result, f *Finding) bool {
 
 // update returns the change, if any, in a row that the result has.
 func (o *openRow) update(r Result, f *Finding) (Change, bool) {
+	o.isTakenOver = o.isTakenOver || f.takesOverFrom(o.latest)
 	o.latest = f
 	was := o.reported.Severity
 	if f.Severity < was && !o.hasCalmed(r) {
@@ -127,9 +130,11 @@ func (o *openRow) update(r Result, f *Finding) (Change, bool) {
 	}
 	o.worst = f
 	o.milderSince = time.Time{}
-	if f.Severity == was && !o.causes.isNews(f, r.At) {
+	hasNewSubject := o.isTakenOver && f.Severity > Info
+	if f.Severity == was && !hasNewSubject && !o.causes.isNews(f, r.At) {
 		return Change{}, false
 	}
+	o.isTakenOver = false
 	o.causes.add(f)
 	underFirstID := new(*f)
 	underFirstID.ID = o.id

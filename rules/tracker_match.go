@@ -114,7 +114,30 @@ func matchRows(open []*openRow, r Result) map[*Finding]*openRow {
 			}
 		}
 	}
+	for _, o := range open {
+		if unmatched[o.latest.ID] != o || taken[o] || r.Find(o.latest.ID) != nil {
+			continue
+		}
+		i := slices.IndexFunc(r.Findings, func(f *Finding) bool { return matches[f] == nil && f.takesOverFrom(o.latest) })
+		if i >= 0 {
+			matches[r.Findings[i]] = o
+		}
+	}
 	return matches
+}
+
+// takesOverFrom reports whether a new row is the rest of one whose own finding has gone:
+// the next of several that were folded together, or the same node's silence as Nomad or
+// Consul sees it.
+func (f *Finding) takesOverFrom(gone *Finding) bool {
+	if f.Rule == gone.Rule {
+		return slices.ContainsFunc(gone.Related, func(related *Finding) bool { return related.ID == f.ID })
+	}
+	return f.isAboutSilentNode() && gone.isAboutSilentNode() && f.NodeID == gone.NodeID
+}
+
+func (f *Finding) isAboutSilentNode() bool {
+	return f.NodeID != "" && (f.Rule == NodeDown || f.Rule == DependencyDown)
 }
 
 // isContinuedBy reports whether a row with another root is the same trouble. An outage
