@@ -43,8 +43,8 @@ func (d *diagnosis) isStartingAt(a *cluster.Alloc, at time.Time) bool {
 	hasVerdict := a.Health != cluster.HealthUnset && !a.HealthAt.After(at)
 	switch {
 	case !hasVerdict:
-		previous := d.snap.Predecessor(a)
-		if previous != nil && previous.JobVersion == a.JobVersion && previous.Health == cluster.Healthy {
+		previous := d.earlierRunOf(a)
+		if previous != nil && previous.Health == cluster.Healthy {
 			allowed = min(allowed, timeToStartAgain(previous))
 		}
 	case a.HealthAt.Before(start):

@@ -32,12 +32,17 @@ func isUndoneByFailing(deployment *cluster.Deployment) bool {
 	return slices.ContainsFunc(deployment.Groups, reverts) || !slices.ContainsFunc(deployment.Groups, hasReplacedCopies)
 }
 
-// lastGoodVersion finds the newest earlier version that is known to have worked.
-// The job may be nil.
+// lastGoodVersion finds the newest earlier version that is known to have worked, unless
+// a revert to it would change nothing. The job may be nil.
 func (d *diagnosis) lastGoodVersion(job *cluster.Job) (version uint64, found bool) {
 	if job == nil || job.Spec == nil {
 		return 0, false
 	}
+	version, found = d.lastVersionThatWorked(job)
+	return version, found && !d.isSameJobAt(job.Key(), version, job.Spec.Version)
+}
+
+func (d *diagnosis) lastVersionThatWorked(job *cluster.Job) (version uint64, found bool) {
 	for _, deployment := range d.snap.JobDeployments(job.Key()) {
 		isEarlier := deployment.BelongsTo(job) && deployment.JobVersion < job.Spec.Version
 		if isEarlier && deployment.Status == cluster.DeploymentSuccessful {

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -103,7 +104,7 @@ func (d *diagnosis) adviseOnSettings(a *cluster.Alloc, failure cluster.Failure) 
 			change: "set sidecar = false in the lifecycle of task " + task.Name + ", if it is meant to run once",
 		}
 	case failure.Kind == cluster.FailedCheck:
-		return adviseOnCheckRestart(spec, failure)
+		return d.adviseOnCheckRestart(a, spec, failure)
 	case failure.Kind == cluster.FailedToStart && task.Image != "" && strings.Contains(event.Message, "Failed to pull"):
 		return settingAdvice{change: "correct the image " + task.Image + " of task " + task.Name + ", or its registry's access"}
 	}
@@ -123,7 +124,7 @@ func moreMemoryText(task cluster.TaskSpec) string {
 
 // adviseOnCheckRestart looks for a restart that came as soon as the grace allowed, so
 // that the check never passed.
-func adviseOnCheckRestart(spec *cluster.Group, failure cluster.Failure) settingAdvice {
+func (d *diagnosis) adviseOnCheckRestart(a *cluster.Alloc, spec *cluster.Group, failure cluster.Failure) settingAdvice {
 	var start time.Time
 	for _, e := range failure.Task.Events {
 		if e.Type == cluster.TaskStarted && !e.Time.After(failure.Event.Time) {
@@ -146,12 +147,21 @@ func adviseOnCheckRestart(spec *cluster.Group, failure cluster.Failure) settingA
 		return settingAdvice{}
 	}
 	grace := human.Duration(restarting.RestartGrace)
-	return settingAdvice{
+	advice := settingAdvice{
 		summary: "check_restart before its check passes",
 		cause: fmt.Sprintf("its check_restart has grace = %q and limit = %d, so Nomad restarted it %s after its start, before check %s had passed",
 			grace, restarting.RestartLimit, human.Duration(ranFor), restarting.Name),
 		change: "if it needs longer to start, raise the check_restart grace above " + grace + "; otherwise read its logs",
 	}
+	hasPassedInTime := func(other *cluster.Alloc) bool {
+		return other.Group == a.Group && other.JobVersion == a.JobVersion && other.Health == cluster.Healthy
+	}
+	if verdictGoesByChecks(spec) && slices.ContainsFunc(d.snap.JobAllocs(a.JobKey()), hasPassedInTime) {
+		advice.summary = ""
+		advice.cause += "; that was time enough for this version before"
+		advice.change = "check what it depends on; if it now needs longer to start, raise the check_restart grace above " + grace
+	}
+	return advice
 }
 
 // explainDisconnect adds what the group's disconnect block means for a copy on a silent node.
@@ -177,6 +187,8 @@ func (d *diagnosis) unhealthyReason(a *cluster.Alloc) string {
 	switch {
 	case serving.FailingCheck != nil:
 		return checkSummary(serving.FailingCheck)
+	case serving.Answer == cluster.Yes && d.wasJudgedUnhealthyInPlace(a):
+		return "judged unhealthy after an update in place"
 	case a.Health == cluster.Unhealthy && serving.Answer == cluster.Yes:
 		return "slower to start than healthy_deadline"
 	case d.missedDeadlineByCheck(a):
@@ -198,8 +210,20 @@ func (d *diagnosis) explainUnhealthySettings(f *Finding, a *cluster.Alloc) strin
 	if a.Health != cluster.Unhealthy || serving.Answer != cluster.Yes {
 		return ""
 	}
+	if d.wasJudgedUnhealthyInPlace(a) {
+		f.addCause(2, "it serves now, and did not restart for this version: a node can keep the last failure of a check that an update has changed")
+		return "submit a version that replaces " + a.Name + ", such as one with a new env value"
+	}
 	spec, _ := d.snap.SpecOf(a)
 	deadline := human.Duration(healthyDeadlineOf(spec))
 	f.addCause(2, "it serves now, so healthy_deadline = %q is shorter than its start, and Nomad never revises its verdict", deadline)
 	return "raise healthy_deadline above " + deadline
+}
+
+// wasJudgedUnhealthyInPlace reports whether a copy's verdict came too long after its start
+// to be about that start.
+func (d *diagnosis) wasJudgedUnhealthyInPlace(a *cluster.Alloc) bool {
+	spec, _ := d.snap.SpecOf(a)
+	start := lastStartedAt(a, spec)
+	return a.Health == cluster.Unhealthy && !start.IsZero() && a.HealthAt.Sub(start) > healthyDeadlineOf(spec)+minRestartTime
 }

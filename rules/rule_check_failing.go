@@ -30,19 +30,19 @@ func (d *diagnosis) checkCheckFailing(g *groupState) {
 	if !g.hasFailingCheck || !g.wantsAllocs() {
 		return
 	}
-	var failing, startingAgain []failingCopy
+	var failing, starting []failingCopy
 	for _, a := range g.allocs {
 		check := d.snap.Serving(a).FailingCheck
 		switch {
 		case check == nil:
 		case !d.isStarting(a, check):
 			failing = append(failing, failingCopy{alloc: a, check: check})
-		case d.isRestartOrReplacement(a):
-			startingAgain = append(startingAgain, failingCopy{alloc: a, check: check})
+		case d.isRestartOrReplacement(a) || d.isStartingWithoutDeployment(g, a):
+			starting = append(starting, failingCopy{alloc: a, check: check})
 		}
 	}
 	if len(failing) == 0 {
-		d.reportNoneServingYet(g, startingAgain)
+		d.reportNoneServingYet(g, starting)
 		return
 	}
 	slices.SortStableFunc(failing, func(x, y failingCopy) int { return x.check.FailingSince.Compare(y.check.FailingSince) })
@@ -68,11 +68,16 @@ func (d *diagnosis) isRestartOrReplacement(a *cluster.Alloc) bool {
 	if slices.ContainsFunc(a.Tasks, func(t cluster.Task) bool { return t.Restarts > 0 }) {
 		return true
 	}
-	previous := d.snap.Predecessor(a)
-	return previous != nil && previous.JobVersion == a.JobVersion
+	return d.earlierRunOf(a) != nil
 }
 
-// reportNoneServingYet keeps a group from reading as fine while its copies start again
+// isStartingWithoutDeployment reports whether a copy starts with no deployment to report on it,
+// as one of a job with max_parallel = 0 does.
+func (d *diagnosis) isStartingWithoutDeployment(g *groupState, a *cluster.Alloc) bool {
+	return !g.deploymentIs(cluster.DeploymentRunning) && d.isStartingAt(a, d.now)
+}
+
+// reportNoneServingYet keeps a group from reading as fine while its copies start
 // and none of them serves. It is info, since they still have time to pass.
 func (d *diagnosis) reportNoneServingYet(g *groupState, starting []failingCopy) {
 	if len(starting) == 0 || g.found.cause != nil || g.job.Type.IsBatch() {
@@ -95,11 +100,20 @@ func (d *diagnosis) reportNoneServingYet(g *groupState, starting []failingCopy) 
 		f.addAlloc(c.alloc)
 	}
 	f.Summary = fmt.Sprintf("%s0 of %d serve yet: %s", g.summaryPrefix(), count.Total(), checkSummary(first.check))
-	f.addCause(0, "%s started again %s, and no copy has passed its checks since", g.qualifiedName(), d.agoText(startedAt))
+	started := "started"
+	advice := "wait for it to start; if it should have by now, read its logs"
+	if d.isRestartOrReplacement(first.alloc) {
+		started = "started again"
+		advice = "wait for it to start; if it failed before the restart too, check what it depends on"
+	}
+	f.addCause(0, "%s %s %s, and no copy has passed its checks since", g.qualifiedName(), started, d.agoText(startedAt))
 	f.addCause(1, "%s runs on %s, but %s", first.alloc.QualifiedName(), first.alloc.NodeLabel(), describeCheck(first.check))
-	f.Fix = allocStatusFix(first.alloc, "wait for it to start; if it failed before the restart too, check what it depends on")
+	f.Fix = allocStatusFix(first.alloc, advice)
 	if g.trouble.isOpen() {
 		f.foldUnder(findingID(BelowCount, g.id()))
+	}
+	if g.deploymentIs(cluster.DeploymentRunning) {
+		f.foldUnder(findingID(DeploymentStuck, g.key.Path()))
 	}
 }
 
@@ -108,7 +122,9 @@ func (d *diagnosis) failingSince(c failingCopy) time.Time {
 	if c.check.HasPassed || c.alloc.Health != cluster.Unhealthy || d.age(c.alloc.HealthAt) > time.Hour {
 		return c.check.FailingSince
 	}
-	return earlier(c.check.FailingSince, c.alloc.HealthAt)
+	// The verdict came at the deadline, and the check had been failing from the start.
+	spec, _ := d.snap.SpecOf(c.alloc)
+	return earlier(c.check.FailingSince, earlier(c.alloc.HealthAt, lastStartedAt(c.alloc, spec)))
 }
 
 // hasFailedForLong tells a failure from a blip. One that drover did not see begin may
@@ -207,6 +223,7 @@ func (d *diagnosis) failingCheckFix(g *groupState, a *cluster.Alloc, failingCoun
 	isBeingDeployed := g.deployment != nil && g.deployment.Status != cluster.DeploymentSuccessful &&
 		a.JobVersion == g.deployment.JobVersion && (a.Health != cluster.Healthy || a.Canary)
 	good, canRevert := d.lastGoodVersion(g.job)
+	earlierRun := d.earlierRunOf(a)
 	var fix Fix
 	switch {
 	case isBeingDeployed && a.Canary && g.deployment.IsActive() && (isUndoneByFailing(g.deployment) || !canRevert):
@@ -215,6 +232,8 @@ func (d *diagnosis) failingCheckFix(g *groupState, a *cluster.Alloc, failingCoun
 		fix = revertJobFix(g.job, good)
 	case change != "":
 		return allocStatusFix(a, change)
+	case isBeingDeployed && earlierRun != nil && earlierRun.Health == cluster.Healthy:
+		return allocStatusFix(a, "the same job has been healthy before: check what it depends on")
 	case isBeingDeployed:
 		return allocStatusFix(a, "see why its check fails, then submit a corrected job")
 	case failingCount > 1:

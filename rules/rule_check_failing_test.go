@@ -118,6 +118,14 @@ func TestCheckFailing(t *testing.T) {
 				w.readRefused(w.web0)
 			},
 		},
+		{
+			name: "a new version with no deployment", want: Info, contains: words("0 of 1 serve yet"), lacks: words("again", "the restart"),
+			setup: func(w *world) {
+				w.rollOut(cluster.DeploymentRunning, 2*minute)
+				w.deployments = nil
+				w.readRefused(w.web0)
+			},
+		},
 		{name: "not a copy that has just been restarted while another serves", setup: func(w *world) {
 			restart(w.web0, []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}}, minute/3)
 			w.readRefused(w.web0)
@@ -177,6 +185,16 @@ func TestDeploymentsGoByChecks(t *testing.T) {
 				w.readPassing(w.web0)
 			},
 		},
+		{
+			name: "it failed on a copy that was updated in place", want: Warning, remedy: RevertJob,
+			contains: words("after an update in place", "submit a version that replaces"), lacks: words("raise healthy_deadline"),
+			setup: func(w *world) {
+				w.rollOut(cluster.DeploymentFailed, 10*minute)
+				w.web0.Tasks[0].StartedAt = ago(day)
+				judgeUnhealthy(w.web0, 5*minute)
+				w.readPassing(w.web0)
+			},
+		},
 	}))
 }
 
@@ -207,4 +225,15 @@ func TestDrainHeldByAFailingCheck(t *testing.T) {
 			},
 		},
 	}))
+}
+
+func TestACopyThatWasNeverHealthyHasFailedSinceItsStart(t *testing.T) {
+	w := newWorld()
+	addReadyCheck(w.web)
+	w.rollOut(cluster.DeploymentFailed, 10*minute)
+	judgeUnhealthy(w.web0, 5*minute)
+	w.readRefused(w.web0)
+	if got := firstOf(w.evaluate(), CheckFailing).Since; !got.Equal(ago(10 * minute)) {
+		t.Errorf("it has failed for %v, want 10m", now.Sub(got))
+	}
 }

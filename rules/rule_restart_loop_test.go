@@ -79,14 +79,16 @@ func TestRestartLoop(t *testing.T) {
 			setup: func(w *world) { restart(w.web0, exit3, 12*minute, 9*minute, 6*minute, 3*minute) },
 		},
 		{
-			name: "its grace is shorter than its start", want: Critical, contains: words(`grace = "5s" and limit = 2`, "raise the check_restart grace"),
+			name: "its grace is shorter than its start", want: Critical, lacks: words("depends on"),
+			contains: words("check_restart before its check passes", `grace = "5s" and limit = 2`, "raise the check_restart grace"),
 			setup: func(w *world) {
-				check := addReadyCheck(w.web)
-				check.RestartGrace = 5 * second
-				check.RestartLimit = 2
-				signal := cluster.TaskEvent{Type: cluster.TaskRestartSignaled, Message: `healthcheck: check "ready" unhealthy`}
-				restart(w.web0, []cluster.TaskEvent{signal, exit3[0]}, 70*second, 50*second, 30*second, 10*second)
+				restartByCheck(w)
+				w.web0.Health = cluster.Unhealthy
 			},
+		},
+		{
+			name: "its grace has been long enough", want: Critical, setup: restartByCheck,
+			contains: words("time enough", "check what it depends on"), lacks: words("before its check passes"),
 		},
 		{
 			name: "a template keeps changing", want: Warning, rows: "restart-loop web.app[0]",
@@ -109,4 +111,13 @@ func TestRestartLoop(t *testing.T) {
 			kill(w.web0, second, hour)
 		}},
 	})
+}
+
+// restartByCheck has check_restart restart web's copy again and again, as soon as its grace allows.
+func restartByCheck(w *world) {
+	check := addReadyCheck(w.web)
+	check.RestartGrace = 5 * second
+	check.RestartLimit = 2
+	signal := cluster.TaskEvent{Type: cluster.TaskRestartSignaled, Message: `healthcheck: check "ready" unhealthy`}
+	restart(w.web0, []cluster.TaskEvent{signal, exit3[0]}, 70*second, 50*second, 30*second, 10*second)
 }
