@@ -129,6 +129,7 @@ func TestATargetThatChangedIsLeftAlone(t *testing.T) {
 	drain := d.plan(actions.Drain{Nodes: c1})
 	c.Drain("c1", time.Hour)
 	halts(drain, "somebody has started another drain")
+	harness.Await(t, "the mirror to show the drain", func() bool { return d.mirror.Latest().Node(c1[0]).Draining })
 	cancel, began := d.plan(actions.Drain{Nodes: c1, Cancel: true}), c.Node("c1").LastDrain.StartedAt
 	harness.Await(t, "a later drain", func() bool {
 		c.CancelDrain("c1")

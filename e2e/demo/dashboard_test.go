@@ -36,7 +36,7 @@ func TestStalledDrainIsExplainedAndFixedFromTheKeyboard(t *testing.T) {
 	screen.Await("ledger", "needs 1500 MB", "c3 has room but is ineligible", "Not safe to power off")
 
 	screen.Press("F")
-	screen.Await("nomad node eligibility -enable", "Y confirm")
+	screen.Await("nomad node eligibility", "-enable", "Y confirm")
 	screen.Press("Y")
 	screen.AwaitGone("Y confirm")
 	screen.Press("esc", "3")

@@ -39,7 +39,7 @@ func TestBlockedPlacementNamesItsObstacle(t *testing.T) {
 		"several": {sandbox.Job{MemoryMB: 9000, Edit: constrain("${meta.rak}", "=", "r1")}, []string{"nearest name is ${meta.rack}", "9000 MB of memory"}},
 		"host network": {sandbox.Job{Edit: editGroup(func(g *api.TaskGroup) {
 			g.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http", HostNetwork: "lan"}}}}
-		})}, []string{`"summary":"missing host network`}},
+		})}, []string{`"summary":"no node has host network lan`}},
 	} {
 		s.runInNamespace(name, func(s *scene) {
 			c.job.Name = "web"

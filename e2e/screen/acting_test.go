@@ -85,6 +85,8 @@ func TestNodesFromTheKeyboard(t *testing.T) {
 		screen.Type("Dc")
 		screen.Await("cancel the drain: yes")
 		confirm(screen)
+		screen.Await("Progress", "Verified")
+		screen.Press("esc")
 		screen.AwaitLine("c1", "ready")
 
 		screen.Type("Df")
