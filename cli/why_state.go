@@ -76,8 +76,14 @@ func (r *whyReport) countCopies(answer cluster.Answer) int {
 
 // servingShare writes "2 of 3 serving".
 func (r *whyReport) servingShare(wanted int) string {
-	text := fmt.Sprintf("%d of %d serving", r.countCopies(cluster.Yes), max(wanted, len(r.Copies)))
-	if unknown := r.countCopies(cluster.CannotTell); unknown > 0 {
+	total := max(wanted, len(r.Copies))
+	serving := r.countCopies(cluster.Yes)
+	unknown := r.countCopies(cluster.CannotTell)
+	if serving == 0 && unknown > 0 {
+		return fmt.Sprintf("cannot tell whether %d of %d serve", unknown, total)
+	}
+	text := fmt.Sprintf("%d of %d serving", serving, total)
+	if unknown > 0 {
 		text += fmt.Sprintf(", cannot tell for %d", unknown)
 	}
 	return text

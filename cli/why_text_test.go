@@ -71,3 +71,15 @@ func TestWhyClaimsNoMoreThanIsKnown(t *testing.T) {
 		}
 	}
 }
+
+func TestWhyDoesNotCountUnreadCopiesAsDown(t *testing.T) {
+	r := emptyWhyReport()
+	r.Copies = []whyCopy{{Serving: cluster.CannotTell}, {Serving: cluster.CannotTell}}
+	if got, want := r.servingShare(2), "cannot tell whether 2 of 2 serve"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	r.Copies[0].Serving = cluster.Yes
+	if got, want := r.servingShare(2), "1 of 2 serving, cannot tell for 1"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
