@@ -123,6 +123,20 @@ func TestAScalingDoesNotVerifyTheEndOfACopyOnASilentNode(t *testing.T) {
 	holds(t, "a scaling to 0", fmt.Sprint(check(scaling)), want)
 }
 
+func TestACopyThatIsCollectedWhileItStopsHasNotEnded(t *testing.T) {
+	afterCollection := func(client cluster.ClientStatus) error {
+		s := newScene()
+		job := s.job(inDefault("web"), 0)
+		collected := s.Snapshot()
+		s.alloc(job, 0, s.node("n1", "c1"), status(cluster.DesiredStop, client))
+		step := &stepRun{}
+		same(t, "the first read", step.checkNoneVanished(s.Snapshot(), job.Key()), nil)
+		return step.checkNoneVanished(collected, job.Key())
+	}
+	holds(t, "in its shutdown_delay", fmt.Sprint(afterCollection(cluster.ClientPending)), "web.app[0] vanished from Nomad")
+	same(t, "seen to end", afterCollection(cluster.ClientComplete), nil)
+}
+
 func TestOnlyThisRunsCompletedCopiesCount(t *testing.T) {
 	s := newScene()
 	node := s.node("n1", "c1")

@@ -83,7 +83,19 @@ func (s *stepRun) readWholeJob(ctx context.Context, key cluster.JobKey) (*cluste
 	if snap.Job(key) == nil {
 		return nil, &stepError{state: Unfinished, detail: cleanf("%s has been purged meanwhile", key), isUnverified: true}
 	}
-	return snap, nil
+	return snap, s.checkNoneVanished(snap, key)
+}
+
+// checkNoneVanished ends the step if the servers have forgotten an allocation that was not seen
+// to end. Nomad's collector takes one whose task is in its shutdown_delay.
+func (s *stepRun) checkNoneVanished(snap *cluster.Snapshot, key cluster.JobKey) error {
+	vanished := filter(s.unended, func(a *cluster.Alloc) bool { return a.JobKey() == key && snap.Alloc(a.ID) == nil })
+	if len(vanished) > 0 {
+		detail := cleanf("%s vanished from Nomad without being seen to end, and may still run", listAllocs(vanished))
+		return &stepError{state: Unfinished, detail: detail, isUnverified: true}
+	}
+	s.unended = filter(snap.JobAllocs(key), func(a *cluster.Alloc) bool { return !a.HasNoProcesses() && !isOutOfTouch(snap, a) })
+	return nil
 }
 
 // isOutOfTouch reports whether nobody can say what has become of an allocation. One that

@@ -22,6 +22,8 @@ type stepRun struct {
 
 	wasSent     bool // its change may have reached the server
 	wasAnswered bool // the server said that it did
+	// unended are the allocations that had yet to end at its last read of a whole job.
+	unended []*cluster.Alloc
 }
 
 // noStep is the index of a stepRun that reports through Progress.Detail.
