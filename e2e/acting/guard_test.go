@@ -117,10 +117,12 @@ func TestARestartKeepsACopyServing(t *testing.T) {
 func TestADrainStopsOnlyWhatItsPlanShowed(t *testing.T) {
 	c := startCluster(t, 2)
 	web := checkedPair("web")
-	web.Edit = func(j *api.Job) { j.TaskGroups[0].Migrate.HealthCheck = new("task_states") }
-	// Its copies fail their check on c2, where Nomad has been told not to look.
+	// The second copy to start on c2 fails its check, and makes the first fail, which Nomad has called healthy.
 	web.Env = map[string]string{"NODE": "${node.unique.name}"}
-	web.Script = `[ "$NODE" = c2 ] && touch "$SHARED/http-failing-$NOMAD_ALLOC_ID"; ` + web.Script
+	web.Script = `if [ "$NODE" = c2 ]; then
+		[ -e "$SHARED/first" ] && touch "$SHARED/http-failing-$NOMAD_ALLOC_ID" "$SHARED/http-failing-$(cat "$SHARED/first")"
+		echo "$NOMAD_ALLOC_ID" >"$SHARED/first"
+	fi; ` + web.Script
 
 	scenario(t, c, "the dashboard asks again about work that has arrived", func(t *testing.T, c *harness.Cluster) {
 		screen := c.Drover().Open(80, 24)
