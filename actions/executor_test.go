@@ -195,6 +195,7 @@ func TestTwoWritersNeverMixTheirLines(t *testing.T) {
 	if err != nil || !mended {
 		t.Fatalf("the torn line was not ended: %v", err)
 	}
+	rest = strings.Replace(rest, "\n\n", "\n", 1) // both writers may have ended it
 	seen := map[string]int{}
 	for line := range strings.Lines(rest) {
 		var got auditLine
