@@ -169,6 +169,39 @@ func TestScalingDownAllowsForAFailedCopyThatNomadKeeps(t *testing.T) {
 	same(t, "copies promised", plan.Promises[0].AtLeast, 0)
 }
 
+func TestAWaitEndsAtAFailedCopyThatNomadDoesNotReplace(t *testing.T) {
+	const stuck = "web.app has 1 of 2 copies, since Nomad does not replace what has failed (web.app[0])"
+	deploying := func(placed int) func(*scene, *cluster.Job) {
+		return func(s *scene, job *cluster.Job) {
+			s.PutDeployment(&cluster.Deployment{
+				ID: "d", Namespace: job.Namespace, JobID: job.ID, Status: cluster.DeploymentRunning,
+				Groups: []cluster.DeploymentGroup{{Name: "app", Desired: 2, Placed: placed}},
+			})
+		}
+	}
+	for _, tc := range []struct {
+		name string
+		edit func(*scene, *cluster.Job)
+		want string
+	}{
+		{name: "nothing is to come", edit: func(*scene, *cluster.Job) {}, want: stuck},
+		{name: "the deployment has placed all that it will", edit: deploying(2), want: stuck},
+		{name: "a later batch replaces it", edit: deploying(1)},
+		{name: "the count is met without it", edit: func(_ *scene, job *cluster.Job) { job.Spec.Groups[0].Count = 1 }},
+		{name: "a reschedule is to come", edit: func(s *scene, job *cluster.Job) {
+			s.PutEval(&cluster.Eval{ID: "e", Namespace: job.Namespace, JobID: job.ID, Status: cluster.EvalPending, WaitUntil: testNow})
+		}},
+	} {
+		s := newScene()
+		node := s.node("n1", "c1")
+		web := s.job(inDefault("web"), 2)
+		s.alloc(web, 0, node, status(cluster.DesiredRun, cluster.ClientFailed))
+		s.alloc(web, 1, node)
+		tc.edit(s, web)
+		holds(t, tc.name, whyNotReplaced(s.Snapshot(), web), tc.want)
+	}
+}
+
 func TestARevertAnnouncesAGapAndIsNotRefusedForIt(t *testing.T) {
 	for sibling, wantsGap := range map[cluster.ClientStatus]bool{cluster.ClientRunning: false, cluster.ClientPending: true} {
 		s := newScene()

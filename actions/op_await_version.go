@@ -154,11 +154,16 @@ func (w *rolloutWait) whyFailed(snap *cluster.Snapshot) string {
 	if why == "" && runsNowhere(snap, job) {
 		why = "no node runs a copy"
 	}
+	if why != "" {
+		why = cleanf("%s; the job stays at version %d, and Nomad goes on trying", why, version)
+	} else {
+		why = whyNotReplaced(snap, job)
+	}
 	if why == "" || len(stoppingCopies(snap, job.Key())) > 0 || w.unplacedSince.IsZero() {
 		w.unplacedSince = time.Now()
 	}
 	if time.Since(w.unplacedSince) >= unplacedGrace {
-		return cleanf("%s; the job stays at version %d, and Nomad goes on trying", why, version)
+		return why
 	}
 	return ""
 }

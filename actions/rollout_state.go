@@ -5,6 +5,7 @@ import (
 
 	"drover/cluster"
 	"drover/human"
+	"drover/rules"
 )
 
 // describeEnd says how an allocation went wrong.
@@ -56,6 +57,27 @@ func whyUnplaced(snap *cluster.Snapshot, job *cluster.Job) string {
 		}
 		if job.Type.RunsOnEveryNode() && e.Status == cluster.EvalComplete {
 			break
+		}
+	}
+	return ""
+}
+
+// whyNotReplaced names the failed copies that keep a service below its count for good, or is empty.
+func whyNotReplaced(snap *cluster.Snapshot, job *cluster.Job) string {
+	if job.Type != cluster.ServiceJob || hasOpenEval(snap, job.Key()) {
+		return ""
+	}
+	hasMoreToPlace := func(g cluster.DeploymentGroup) bool { return g.Placed < g.Desired || g.AwaitsPromotion() }
+	if d := activeDeployment(snap, job.Key()); d != nil && slices.ContainsFunc(d.Groups, hasMoreToPlace) {
+		return ""
+	}
+	for _, g := range job.Spec.Groups {
+		group := groupKey{job: job.Key(), name: g.Name}
+		failed := unreplacedFailures(snap, group)
+		live := filter(liveCopies(snap, job.Key()), group.holds)
+		if len(failed) > 0 && len(live) < g.Count {
+			return cleanf("%s has %d of %s, since Nomad does not replace what has failed (%s); see %s",
+				group, len(live), human.Count(g.Count, "copy"), listAllocs(failed), rules.DroverCommand("why", job.Key()))
 		}
 	}
 	return ""
