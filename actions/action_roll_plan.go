@@ -30,6 +30,16 @@ type RollPlan struct {
 	ignore  rules.Ignores
 	// latestRecordAt is the time of the latest record of any roll. A later one is another drover's.
 	latestRecordAt time.Time
+	// earlierCommandDueAt is until when the command of the run that this one resumes is left to take effect.
+	earlierCommandDueAt time.Time
+	// eligibleNodeIDs are the nodes yet to be rolled that were eligible when it was planned.
+	eligibleNodeIDs []string
+}
+
+// wasClosedMeanwhile reports whether somebody has closed a node that awaits its turn. The
+// node's own record cannot tell, since that may be from a roll that ended long ago.
+func (r *RollPlan) wasClosedMeanwhile(n *cluster.Node) bool {
+	return !n.Eligible && slices.Contains(r.eligibleNodeIDs, n.ID)
 }
 
 func (r Roll) plan(p *planner) {
@@ -63,7 +73,8 @@ func (r Roll) plan(p *planner) {
 
 // acceptOpenFindings keeps the trouble that is older than the roll from holding it up.
 func (r Roll) acceptOpenFindings(p *planner) {
-	open := criticalFindings(p.snap, p.now, rules.Options{Grace: p.facts.grace, Ignore: r.Ignore})
+	rows := unscopedFindings(p.snap, p.now, rules.Options{Grace: p.facts.grace, Ignore: r.Ignore})
+	open := filter(rows, func(f *rules.Finding) bool { return f.Severity == rules.Critical })
 	for _, row := range open {
 		for f := range row.All() {
 			p.Roll.KnownFindings = append(p.Roll.KnownFindings, f.ID)
@@ -84,9 +95,12 @@ func (r Roll) addNode(p *planner, n *cluster.Node, position int) {
 	}
 	wasLeftByRoll := n.IsHeldByRoll() && !n.Roll.StaysIneligible && n.Roll.Stage != cluster.RollReturned
 	args := Args{Position: position, Eligible: n.Eligible || wasLeftByRoll, IgnoreSystem: r.IgnoreSystem}
-	if wasLeftByRoll {
+	switch {
+	case n.Eligible:
+		p.Roll.eligibleNodeIDs = append(p.Roll.eligibleNodeIDs, n.ID)
+	case wasLeftByRoll:
 		p.addConsequence("%s was left closed by an earlier roll. This one makes it eligible again.", n.Name)
-	} else if !n.Eligible {
+	default:
 		p.warn("%s is ineligible now, and stays so.", n.Name)
 	}
 	t := p.addTarget(Target(n.Subject()))
@@ -184,7 +198,7 @@ func (r Roll) describe(p *planner) {
 		cleanf("The command runs on this machine, once for each node: %s", r.Command),
 		cleanf("The first failure stops the roll, with that node still closed. A node has %s to come back.",
 			human.ExactDuration(time.Duration(p.Roll.BackWithin))),
-		"The next node waits while a new critical finding is open.",
+		"The next node waits while a new critical finding is open, or a system job fails on a node that is done.",
 		"If drover is cut off, the same command goes on where it stopped, from any machine.",
 	}
 	if len(p.Targets) > 1 {

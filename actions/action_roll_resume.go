@@ -116,16 +116,28 @@ func (r Roll) addRemainingSteps(p *planner, n *cluster.Node, position int) {
 		r.addStepsFromDrain(p, n, args)
 	case cluster.RollCommand:
 		r.addStepsFromCommand(p, n, args)
-		if r.expectation() == ExpectNone {
-			p.warn("The command may have run for %s already. It runs again.", n.Name)
-		} else {
-			p.warn("The command may have run for %s already. It runs again, unless %[1]s %s since.", n.Name, r.expectation().describe())
-		}
+		r.allowForEarlierCommand(p, n)
 	default:
 		p.addStep(reopenStep(n, args))
 	}
 	p.nextBatch()
 	p.expectWorkBack(n)
+}
+
+// allowForEarlierCommand leaves time for a command that is still to reboot the node, and for
+// a drover on another machine that is still running it.
+func (r Roll) allowForEarlierCommand(p *planner, n *cluster.Node) {
+	if r.expectation() != ExpectNone || p.facts.roll.owner == ownerIsElsewhere {
+		p.Roll.earlierCommandDueAt = n.Roll.Updated.Add(min(time.Duration(p.Roll.DownWithin), maxWaitForEarlierCommand))
+	}
+	again := "It runs again"
+	if wait := p.Roll.earlierCommandDueAt.Sub(p.now); wait >= time.Second {
+		again += " in " + human.Duration(wait)
+	}
+	if r.expectation() != ExpectNone {
+		again += ", unless " + n.Name + " " + r.expectation().describe() + " since"
+	}
+	p.warn("The command may have run for %s already, or may still be running. %s.", n.Name, again)
 }
 
 // expectWorkBack counts the work that left a node as serving, since the roll waits for

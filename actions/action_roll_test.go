@@ -79,6 +79,24 @@ func TestARollGoesOnWhereItStopped(t *testing.T) {
 	}
 }
 
+func TestAResumedRollLeavesTimeForTheEarlierCommand(t *testing.T) {
+	for _, tc := range []struct {
+		expect Expectation
+		owner  ownerState
+		want   string
+	}{
+		{expect: ExpectReboot, owner: ownerHasEnded, want: "It runs again in 1m, unless c1 has rebooted since."},
+		{expect: ExpectNone, owner: ownerIsElsewhere, want: "It runs again in 1m."},
+		{expect: ExpectNone, owner: ownerHasEnded, want: "It runs again."},
+	} {
+		s := newScene()
+		s.node("n1", "c1", rolled(1, cluster.RollCommand, 0, false))
+		request := Roll{Selector: NodeSelector{All: true}, Command: "patch-it", Expect: tc.expect, Resume: true}
+		plan := planRequest(s.Snapshot(), request, testNow, &serverFacts{roll: rollFacts{owner: tc.owner}}).finish()
+		holds(t, "the warnings", strings.Join(plan.Warnings, " "), tc.want)
+	}
+}
+
 func TestARollReopensOnlyWhatItClosed(t *testing.T) {
 	s := newScene()
 	s.node("n1", "c1")
@@ -91,6 +109,23 @@ func TestARollReopensOnlyWhatItClosed(t *testing.T) {
 		}
 	}
 	same(t, "reopened", strings.Join(reopened, " "), "c1 c3")
+}
+
+func TestARollNoticesANodeThatIsClosedBeforeItsTurn(t *testing.T) {
+	const lastMonth = 30 * 24 * 60
+	s := newScene()
+	nodes := map[*cluster.Node]bool{
+		s.node("n1", "c1"): true,
+		s.node("n2", "c2", rolled(2, cluster.RollReturned, lastMonth, true)): true,
+		s.node("n3", "c3", rolled(3, cluster.RollCommand, lastMonth, false)): false,
+	}
+	roll := s.draft(rollAll).Roll
+	for n, want := range nodes {
+		same(t, n.Name+", as planned", roll.wasClosedMeanwhile(n), false)
+		closed := *n
+		closed.Eligible = false
+		same(t, n.Name+", closed", roll.wasClosedMeanwhile(&closed), want)
+	}
 }
 
 func TestARollNeedsRoomForOneNode(t *testing.T) {

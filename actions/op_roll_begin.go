@@ -43,7 +43,10 @@ func (s *stepRun) beginRollNode(ctx context.Context) error {
 
 // awaitNoObstacle repeats a read, which has its own time limits, until it names no obstacle.
 func (s *stepRun) awaitNoObstacle(ctx context.Context, find func(context.Context) (obstacle string, err error)) error {
-	limit := time.Duration(s.run.plan.Roll.BackWithin)
+	return s.awaitNoObstacleWithin(ctx, time.Duration(s.run.plan.Roll.BackWithin), find)
+}
+
+func (s *stepRun) awaitNoObstacleWithin(ctx context.Context, limit time.Duration, find func(context.Context) (string, error)) error {
 	var obstacle string
 	err := s.pollUntil(ctx, limit, func(context.Context) (bool, error) {
 		var err error
@@ -70,9 +73,12 @@ func (s *stepRun) obstacleToNextNode(ctx context.Context) (string, error) {
 	if obstacle, err := s.obstacleInRolledNodes(ctx, snap); obstacle != "" || err != nil {
 		return obstacle, err
 	}
-	if open := s.newCriticalFindings(snap); len(open) > 0 {
-		return "a new critical finding is open: " + shortList(mapSlice(open, describeFinding)) +
-			" (to go on despite it, run again with -ignore " + string(open[0].Rule) + ")", nil
+	findings := s.evaluateForRoll(snap)
+	if open := s.newCriticalFindings(findings); len(open) > 0 {
+		return "a new critical finding is open: " + shortList(mapSlice(open, describeFinding)) + adviseIgnoring(open[0]), nil
+	}
+	if why := whySystemJobFails(snap, s.run.roll.record.ID, findings); why != "" {
+		return why, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
 	defer cancel()
@@ -82,7 +88,7 @@ func (s *stepRun) obstacleToNextNode(ctx context.Context) (string, error) {
 		return "", err
 	case whySilent != "":
 		return s.Target.Name + " does not answer: " + whySilent, nil
-	case !node.Eligible && s.Args.Eligible && !node.IsHeldByRoll():
+	case s.run.plan.Roll.wasClosedMeanwhile(node):
 		return "", targetChanged("somebody made the node ineligible")
 	case life.UptimeSeconds == 0 && s.run.plan.Roll.Expect == ExpectReboot:
 		return s.Target.Name + " does not report its uptime, so a reboot could not be seen", nil
@@ -128,10 +134,15 @@ func (s *stepRun) obstacleInRolledNodes(ctx context.Context, snap *cluster.Snaps
 	return "", nil
 }
 
-func (s *stepRun) newCriticalFindings(snap *cluster.Snapshot) []*rules.Finding {
+func (s *stepRun) evaluateForRoll(snap *cluster.Snapshot) []*rules.Finding {
+	options := rules.Options{Grace: s.run.executor.opts.Grace, Ignore: s.run.plan.Roll.ignore}
+	return unscopedFindings(snap, s.client.ServerTime(), options)
+}
+
+func (s *stepRun) newCriticalFindings(rows []*rules.Finding) []*rules.Finding {
 	roll := s.run.plan.Roll
 	var found []*rules.Finding
-	for _, row := range criticalFindings(snap, s.client.ServerTime(), rules.Options{Grace: s.run.executor.opts.Grace, Ignore: roll.ignore}) {
+	for _, row := range rows {
 		// A row that was known may have gained a critical symptom.
 		for f := range row.All() {
 			if f.Severity == rules.Critical && !slices.Contains(roll.KnownFindings, f.ID) {
@@ -143,11 +154,11 @@ func (s *stepRun) newCriticalFindings(snap *cluster.Snapshot) []*rules.Finding {
 	return found
 }
 
-// criticalFindings lists the critical rows of every namespace.
-func criticalFindings(snap *cluster.Snapshot, now time.Time, options rules.Options) []*rules.Finding {
+// unscopedFindings lists the rows of every namespace.
+func unscopedFindings(snap *cluster.Snapshot, now time.Time, options rules.Options) []*rules.Finding {
 	unscoped := *snap
 	unscoped.Scope = ""
-	return filter(rules.Evaluate(&unscoped, now, options).Findings, func(f *rules.Finding) bool { return f.Severity == rules.Critical })
+	return rules.Evaluate(&unscoped, now, options).Findings
 }
 
 func describeFinding(f *rules.Finding) string { return f.Name() + ": " + f.Summary }
@@ -163,9 +174,9 @@ func (s *stepRun) resumeRollNode(ctx context.Context) error {
 // finishRoll makes the verdict one about the roll's last moment.
 func (s *stepRun) finishRoll(ctx context.Context) error {
 	s.run.update(func(p *Progress) { p.Heading = "" })
-	var snap *cluster.Snapshot
+	var findings []*rules.Finding
 	err := s.awaitNoObstacle(ctx, func(ctx context.Context) (string, error) {
-		snap = s.run.executor.latestSnapshot()
+		snap := s.run.executor.latestSnapshot()
 		if snap == nil || !snap.Connection.IsCurrent() {
 			return "drover has no current picture of the cluster", nil
 		}
@@ -177,12 +188,13 @@ func (s *stepRun) finishRoll(ctx context.Context) error {
 				return n.Name + " does not answer: " + why, nil
 			}
 		}
-		return "", nil
+		findings = s.evaluateForRoll(snap)
+		return whySystemJobFails(snap, s.run.roll.record.ID, findings), nil
 	})
 	if err != nil {
 		return err
 	}
-	if open := s.newCriticalFindings(snap); len(open) > 0 {
+	if open := s.newCriticalFindings(findings); len(open) > 0 {
 		s.run.warn("A critical finding has opened during the roll: %s", shortList(mapSlice(open, describeFinding)))
 	}
 	file, err := s.run.executor.openRollFile(s.run.roll.record.ID, rollFinishedFile)

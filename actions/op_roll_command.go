@@ -65,19 +65,23 @@ func (s *stepRun) runCommand(ctx context.Context) error {
 func (s *stepRun) skipIfEarlierCommandWorked(ctx context.Context) error {
 	roll := s.run.plan.Roll
 	record := s.run.roll.record
-	effectDueAt := record.Updated.Add(min(time.Duration(roll.DownWithin), maxWaitForEarlierCommand))
-	return s.awaitNoObstacle(ctx, func(ctx context.Context) (string, error) {
+	effectDueAt := roll.earlierCommandDueAt
+	limit := time.Duration(roll.BackWithin) + max(effectDueAt.Sub(s.client.ServerTime()), 0).Round(time.Second)
+	return s.awaitNoObstacleWithin(ctx, limit, func(ctx context.Context) (string, error) {
 		ctx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
 		defer cancel()
-		_, life, whySilent, err := s.readLife(ctx)
-		switch {
-		case err != nil:
+		node, life, whySilent, err := s.readLife(ctx)
+		if err != nil {
 			return "", err
+		}
+		// If the earlier run is alive, it writes its next record meanwhile.
+		if err := s.checkRollOwner(node); err != nil {
+			return "", err
+		}
+		switch {
 		case whySilent != "":
 			return s.Target.Name + " is not back: " + whySilent, nil
-		case roll.Expect == ExpectNone:
-			return "", nil
-		case roll.Expect.isMetBy(life, record.Before):
+		case roll.Expect != ExpectNone && roll.Expect.isMetBy(life, record.Before):
 			return "", stepSkipped("%s %s since the earlier run began the command", s.Target.Name, roll.Expect.describe())
 		case life.ReadAt.Before(effectDueAt):
 			return "the earlier run's command may still take effect; it runs again in " + human.Duration(effectDueAt.Sub(life.ReadAt)), nil

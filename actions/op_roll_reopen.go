@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"drover/cluster"
 	"drover/human"
@@ -156,7 +157,7 @@ func (s *stepRun) describeShortfall(ctx context.Context, rolled cluster.RolledGr
 	}
 	var problems []string
 	for _, c := range copies {
-		if problem := s.whyNotBack(c); problem != "" {
+		if problem := s.run.roll.whyNotBack(c, time.Now()); problem != "" {
 			problems = append(problems, problem)
 		}
 	}
@@ -185,17 +186,4 @@ func (s *stepRun) describeShortfall(ctx context.Context, rolled cluster.RolledGr
 		problems = []string{"the rest has not been placed"}
 	}
 	return fmt.Sprintf("%s has %d of %s back (%s)", group, back, human.Count(wanted, "copy"), shortList(problems)), nil
-}
-
-// whyNotBack also holds a service's new copy to its min_healthy_time, so that one which
-// fails soon after its start does not count.
-func (s *stepRun) whyNotBack(c copyState) string {
-	isNew := !c.Created.Before(s.run.roll.record.NodeStarted)
-	switch {
-	case !c.isServing():
-		return c.describe() + troubleSuffix(c.Alloc)
-	case isNew && c.JobType == cluster.ServiceJob && c.Health == cluster.HealthUnset:
-		return allocName(c.Alloc) + ": not healthy for long enough yet"
-	}
-	return ""
 }

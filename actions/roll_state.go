@@ -16,6 +16,8 @@ type rollState struct {
 	record cluster.RollRecord
 	// commandEnd says how the node's command ended, once it has run.
 	commandEnd *commandEnd
+	// servingSince is when drover saw each copy of a system job begin to serve, on its own clock.
+	servingSince map[allocStart]time.Time
 
 	// The nodes that this run has taken from start to end.
 	nodesTimed int
@@ -32,7 +34,7 @@ func newRollState(r *Run) *rollState {
 	record.Owner = cluster.RollOwner{Run: r.id, User: operatorName(), Host: hostName(), PID: os.Getpid()}
 	record.Total = plan.Total
 	record.KnownFindings = plan.KnownFindings
-	return &rollState{record: record}
+	return &rollState{record: record, servingSince: map[allocStart]time.Time{}}
 }
 
 // addRollRecord puts the roll's record into the metadata of a drain.
