@@ -74,11 +74,12 @@ func (s *stepRun) obstacleToNextNode(ctx context.Context) (string, error) {
 		return obstacle, err
 	}
 	findings := s.evaluateForRoll(snap)
+	if n, problem := findFailingSystemJob(snap, s.run.roll.record.ID, findings); n != nil {
+		return s.withdrawReturn(Target(n.Subject()), problem), nil
+	}
+	s.restoreReturns()
 	if open := s.newCriticalFindings(findings); len(open) > 0 {
 		return "a new critical finding is open: " + shortList(mapSlice(open, describeFinding)) + adviseIgnoring(open[0]), nil
-	}
-	if why := whySystemJobFails(snap, s.run.roll.record.ID, findings); why != "" {
-		return why, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
 	defer cancel()
@@ -111,7 +112,7 @@ func (s *stepRun) checkNoOtherRoll(snap *cluster.Snapshot) error {
 func (s *stepRun) obstacleInRolledNodes(ctx context.Context, snap *cluster.Snapshot) (string, error) {
 	for _, n := range snap.Nodes() {
 		if n.Roll != nil && n.Roll.ID == s.run.roll.record.ID && n.Status != cluster.NodeReady {
-			return n.Name + ", which the roll has done, is " + string(n.Status), nil
+			return s.withdrawReturn(Target(n.Subject()), "is "+string(n.Status)), nil
 		}
 	}
 	if s.index == 0 {
@@ -121,7 +122,7 @@ func (s *stepRun) obstacleInRolledNodes(ctx context.Context, snap *cluster.Snaps
 	ctx, cancel := context.WithTimeout(ctx, s.timing.callTimeout)
 	defer cancel()
 	if why := s.client.WhyAgentIsSilent(ctx, previous.ID); why != "" {
-		return previous.Name + ", which the roll has done, does not answer: " + why, nil
+		return s.withdrawReturn(previous, "does not answer: "+why), nil
 	}
 	node, err := s.client.Node(ctx, previous.ID)
 	if err != nil {
@@ -185,11 +186,15 @@ func (s *stepRun) finishRoll(ctx context.Context) error {
 				continue
 			}
 			if why := s.client.WhyAgentIsSilent(ctx, n.ID); why != "" {
-				return n.Name + " does not answer: " + why, nil
+				return s.withdrawReturn(Target(n.Subject()), "does not answer: "+why), nil
 			}
 		}
 		findings = s.evaluateForRoll(snap)
-		return whySystemJobFails(snap, s.run.roll.record.ID, findings), nil
+		if n, problem := findFailingSystemJob(snap, s.run.roll.record.ID, findings); n != nil {
+			return s.withdrawReturn(Target(n.Subject()), problem), nil
+		}
+		s.restoreReturns()
+		return "", nil
 	})
 	if err != nil {
 		return err

@@ -57,9 +57,9 @@ func systemSettleTime(a *cluster.Alloc, isNew bool) time.Duration {
 // systemJobRules are those that say that a system job does not work on a node.
 var systemJobRules = []rules.Rule{rules.RestartLoop, rules.CheckFailing, rules.SystemJobMissing}
 
-// whySystemJobFails names a system job that served on a node before a roll did that node, and
-// fails there now. Such a finding turns critical only once the roll has broken every node.
-func whySystemJobFails(snap *cluster.Snapshot, rollID string, findings []*rules.Finding) string {
+// findFailingSystemJob finds a node on which a system job served before a roll did that node,
+// and fails now. Such a finding turns critical only once the roll has broken every node.
+func findFailingSystemJob(snap *cluster.Snapshot, rollID string, findings []*rules.Finding) (node *cluster.Node, problem string) {
 	for _, row := range findings {
 		for f := range row.All() {
 			isOpen := !f.IsRecovering && (f.Severity != rules.Info || f.IsWithinWait)
@@ -68,12 +68,35 @@ func whySystemJobFails(snap *cluster.Snapshot, rollID string, findings []*rules.
 			}
 			for _, n := range nodesOfFinding(snap, f) {
 				if servedBeforeRoll(n, rollID, f.Job) {
-					return "a system job fails on " + n.Name + ", which the roll has done: " + describeFinding(f) + adviseIgnoring(f)
+					return n, "has a system job that fails: " + describeFinding(f) + adviseIgnoring(f)
 				}
 			}
 		}
 	}
-	return ""
+	return nil, ""
+}
+
+// withdrawReturn takes back the verdict that a node is done and back, and words its problem as an obstacle.
+func (s *stepRun) withdrawReturn(n Target, problem string) string {
+	withdrawn := s.run.roll.withdrawnVerdicts
+	for _, v := range s.run.Latest().Verdicts {
+		if v.Question != BackInService || v.Target.ID != n.ID {
+			continue
+		}
+		if v.Answer == cluster.Yes {
+			withdrawn[n.ID] = v
+		}
+		s.setVerdictOn(v.Target, BackInService, cluster.No, "it "+problem)
+	}
+	return n.Name + ", which the roll has done, " + problem
+}
+
+// restoreReturns is for when every node that the roll has done is well again.
+func (s *stepRun) restoreReturns() {
+	for _, v := range s.run.roll.withdrawnVerdicts {
+		s.setVerdictOn(v.Target, v.Question, v.Answer, v.Reason)
+	}
+	clear(s.run.roll.withdrawnVerdicts)
 }
 
 func nodesOfFinding(snap *cluster.Snapshot, f *rules.Finding) []*cluster.Node {

@@ -45,7 +45,7 @@ func TestASystemJobIsBackOnceItHasServedForLongEnough(t *testing.T) {
 }
 
 func TestASystemJobThatFailsOnARolledNodeHoldsTheRoll(t *testing.T) {
-	const held = "a system job fails on c1, which the roll has done"
+	const held = "has a system job that fails"
 	for _, tc := range []struct {
 		name string
 		edit func(*rules.Finding, *cluster.RollRecord)
@@ -78,6 +78,23 @@ func TestASystemJobThatFailsOnARolledNodeHoldsTheRoll(t *testing.T) {
 		job := s.job(inDefault("shipper"), 1, asSystemJob)
 		finding := &rules.Finding{Rule: rules.RestartLoop, Severity: rules.Warning, Job: job.Key(), AllocIDs: []string{s.alloc(job, 0, done).ID}}
 		tc.edit(finding, done.Roll)
-		holds(t, tc.name, whySystemJobFails(s.Snapshot(), "first", []*rules.Finding{finding}), tc.want)
+		node, problem := findFailingSystemJob(s.Snapshot(), "first", []*rules.Finding{finding})
+		holds(t, tc.name, problem, tc.want)
+		same(t, tc.name+", the node", node == done, tc.want != "")
 	}
+}
+
+func TestANodeInTroubleAgainIsNoLongerCalledBack(t *testing.T) {
+	s := newScene()
+	s.node("n1", "c1")
+	run := (&Executor{timing: defaultTiming}).newRun(&Plan{Steps: s.draft(rollAll).Steps})
+	run.roll = &rollState{withdrawnVerdicts: map[string]Verdict{}}
+	step := firstStepOf(run)
+	step.setVerdict(BackInService, cluster.Yes, "it has rebooted")
+
+	step.withdrawReturn(step.Target, "does not answer")
+	same(t, "the obstacle", step.withdrawReturn(step.Target, "is down"), "c1, which the roll has done, is down")
+	holds(t, "meanwhile", run.Latest().Verdicts[0].String(), "done and back: no, it is down")
+	step.restoreReturns()
+	holds(t, "afterwards", run.Latest().Verdicts[0].String(), "done and back: yes, it has rebooted")
 }

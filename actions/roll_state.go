@@ -18,6 +18,8 @@ type rollState struct {
 	commandEnd *commandEnd
 	// servingSince is when drover saw each copy of a system job begin to serve, on its own clock.
 	servingSince map[allocStart]time.Time
+	// withdrawnVerdicts are the yeses on nodes that were back and are in trouble again, by node ID.
+	withdrawnVerdicts map[string]Verdict
 
 	// The nodes that this run has taken from start to end.
 	nodesTimed int
@@ -34,7 +36,7 @@ func newRollState(r *Run) *rollState {
 	record.Owner = cluster.RollOwner{Run: r.id, User: operatorName(), Host: hostName(), PID: os.Getpid()}
 	record.Total = plan.Total
 	record.KnownFindings = plan.KnownFindings
-	return &rollState{record: record, servingSince: map[allocStart]time.Time{}}
+	return &rollState{record: record, servingSince: map[allocStart]time.Time{}, withdrawnVerdicts: map[string]Verdict{}}
 }
 
 // addRollRecord puts the roll's record into the metadata of a drain.

@@ -163,7 +163,11 @@ func (s *stepRun) setAllocProgress(allocs []AllocProgress) {
 
 // setVerdict gives a verdict on the step's target, in place of any earlier one.
 func (s *stepRun) setVerdict(question Question, answer cluster.Answer, reason string) {
-	verdict := Verdict{Question: question, Target: s.Target, Answer: answer, Reason: s.run.plan.prefixes.Apply(cluster.Clean(reason))}
+	s.setVerdictOn(s.Target, question, answer, reason)
+}
+
+func (s *stepRun) setVerdictOn(target Target, question Question, answer cluster.Answer, reason string) {
+	verdict := Verdict{Question: question, Target: target, Answer: answer, Reason: s.run.plan.prefixes.Apply(cluster.Clean(reason))}
 	s.run.mu.Lock()
 	isKnown := slices.Contains(s.run.state.Verdicts, verdict)
 	s.run.mu.Unlock()
@@ -171,7 +175,7 @@ func (s *stepRun) setVerdict(question Question, answer cluster.Answer, reason st
 		return
 	}
 	s.run.update(func(p *Progress) {
-		i := slices.IndexFunc(p.Verdicts, func(v Verdict) bool { return v.Question == question && v.Target == s.Target })
+		i := slices.IndexFunc(p.Verdicts, func(v Verdict) bool { return v.Question == question && v.Target == target })
 		if i >= 0 {
 			p.Verdicts[i] = verdict
 		} else {
