@@ -97,7 +97,7 @@ func (o *recordOptions) run(ctx context.Context, in *invocation) (int, error) {
 	if listener != nil {
 		defer r.serveMetrics(listener)()
 	}
-	return exitOK, o.follow(ctx, r, mirror)
+	return o.follow(ctx, r, mirror)
 }
 
 func (o *recordOptions) parseWebhookURL() (*url.URL, error) {
@@ -156,13 +156,13 @@ func (r *recording) serveMetrics(listener net.Listener) (stop func()) {
 
 // follow goes on until it is told to stop. Unlike check -watch it outlasts a cluster that
 // is down at the start, since being blind is what it must then announce.
-func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.Mirror) error {
+func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.Mirror) (int, error) {
 	snap, err := firstRead(ctx, defaultCheckTimeout, mirror.Checked)
 	switch {
 	case ctx.Err() != nil:
-		return nil
+		return exitOK, nil
 	case nomad.IsDenied(err):
-		return err
+		return exitFailed, err
 	case err != nil:
 		r.in.printError(fmt.Errorf("%w; still trying", err))
 	default:
@@ -172,10 +172,10 @@ func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.
 	for {
 		report, err := reports.Next(ctx)
 		if ctx.Err() != nil {
-			return nil
+			return exitOK, nil
 		}
 		if err != nil {
-			return err
+			return exitFailed, err
 		}
 		r.update(report)
 		for _, line := range reportLines(report) {

@@ -15,7 +15,7 @@ var commandOrQuote = regexp.MustCompile(`(?:^|[ =])(?:\$?'[^']*'(?:\\''[^']*')*|
 	`(?:^|(?:&&|[;:]|\b(?:run|try|see|whether|with|then|use)) )` +
 	`(nomad (?:acl|alloc|deployment|eval|job|node|operator|plugin|server|service|system|var|volume)|` +
 	`consul members|` +
-	`drover (?:abort|capacity|check|cleanup|drain|kill|logs|promote|replay|rerun|restart|revert|roll|scale|start|stop|wait|why))\b`)
+	`drover (?:abort|capacity|check|cleanup|drain|kill|logs|promote|record|replay|report|rerun|restart|revert|roll|scale|start|stop|wait|why))\b`)
 
 // Apply puts the prefixes before each nomad, consul and drover command in a command line or
 // a sentence. Applying them again changes nothing.
