@@ -30,7 +30,7 @@ func TestASystemJobIsBackOnceItHasServedForLongEnough(t *testing.T) {
 		serving := copyState{Alloc: a, Serving: cluster.Serving{Answer: cluster.Yes}}
 		failing := copyState{Alloc: a, Serving: cluster.Serving{Answer: cluster.No, Reason: "a check fails"}}
 		state := &rollState{servingSince: map[allocStart]time.Time{}}
-		after := func(d time.Duration) time.Time { return testNow.Add(d) }
+		after := testNow.Add
 
 		holds(t, tc.name+", at first", state.whyNotBack(serving, testNow), "has yet to serve")
 		holds(t, tc.name+", just before", state.whyNotBack(serving, after(tc.want-time.Millisecond)), "has yet to serve")
