@@ -97,7 +97,11 @@ func (o *recordOptions) run(ctx context.Context, in *invocation) (int, error) {
 	if listener != nil {
 		defer r.serveMetrics(listener)()
 	}
-	return o.follow(ctx, r, mirror)
+	err = o.follow(ctx, r, mirror)
+	if errors.Is(ctx.Err(), context.Canceled) {
+		err = nil // a signal is the usual way to end
+	}
+	return exitOK, err
 }
 
 func (o *recordOptions) parseWebhookURL() (*url.URL, error) {
@@ -156,13 +160,11 @@ func (r *recording) serveMetrics(listener net.Listener) (stop func()) {
 
 // follow goes on until it is told to stop. Unlike check -watch it outlasts a cluster that
 // is down at the start, since being blind is what it must then announce.
-func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.Mirror) (int, error) {
+func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.Mirror) error {
 	snap, err := firstRead(ctx, defaultCheckTimeout, mirror.Checked)
 	switch {
-	case ctx.Err() != nil:
-		return exitOK, nil
-	case nomad.IsDenied(err):
-		return exitFailed, err
+	case ctx.Err() != nil, nomad.IsDenied(err):
+		return err
 	case err != nil:
 		r.in.printError(fmt.Errorf("%w; still trying", err))
 	default:
@@ -171,11 +173,8 @@ func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.
 	reports := monitor.New(mirror, time.Now, o.rules, monitor.Alerting)
 	for {
 		report, err := reports.Next(ctx)
-		if ctx.Err() != nil {
-			return exitOK, nil
-		}
 		if err != nil {
-			return exitFailed, err
+			return err
 		}
 		r.update(report)
 		for _, line := range reportLines(report) {
