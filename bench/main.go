@@ -82,6 +82,8 @@ func (b *bench) setUpAndRun(ctx context.Context) (err error) {
 		return b.runSoak(ctx)
 	case b.floodEventsPerSecond > 0:
 		return b.runFlood(ctx)
+	case b.isHistory:
+		return b.runHistory(ctx)
 	default:
 		return b.runComparison(ctx)
 	}

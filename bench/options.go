@@ -35,6 +35,7 @@ type options struct {
 	keepDuration         time.Duration
 	soakDuration         time.Duration
 	floodEventsPerSecond int
+	isHistory            bool
 }
 
 func parseFlags() (options, error) {
@@ -52,6 +53,7 @@ func parseFlags() (options, error) {
 		"measure only drover's memory, over this long a run of short batch jobs")
 	flag.IntVar(&o.floodEventsPerSecond, "flood", 0,
 		"measure only drover, with this many events a second added to the stream")
+	flag.BoolVar(&o.isHistory, "history", false, "measure only what history costs, and how fast it replays")
 	flag.Float64Var(&o.minFreeGiB, "min-free", 6, "stop when fewer `GiB` of memory are free")
 	flag.Parse()
 
@@ -80,9 +82,8 @@ func (o *options) setAllocCounts(list string) error {
 }
 
 func (o *options) validate() error {
-	isKeep := o.keepDuration > 0
-	isSoak := o.soakDuration > 0
-	isFlood := o.floodEventsPerSecond > 0
+	modes := []bool{o.keepDuration > 0, o.soakDuration > 0, o.floodEventsPerSecond > 0, o.isHistory}
+	modeCount := len(slices.DeleteFunc(modes, func(isSet bool) bool { return !isSet }))
 	switch {
 	case runtime.GOOS != "linux":
 		return errors.New("the measurements come from /proc, so they need Linux")
@@ -92,8 +93,8 @@ func (o *options) validate() error {
 		return errors.New("-rate must be above 0, or 0 with -keep")
 	case min(o.idleWindow, o.busyWindow) < time.Second:
 		return errors.New("-idle and -busy must be at least 1s")
-	case isKeep && isSoak, isKeep && isFlood, isSoak && isFlood:
-		return errors.New("give only one of -keep, -soak and -flood")
+	case modeCount > 1:
+		return errors.New("give only one of -keep, -soak, -flood and -history")
 	}
 	return nil
 }
