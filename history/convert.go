@@ -46,6 +46,8 @@ func newCopyFunc(to, from, stored reflect.Type) copyFunc {
 	switch {
 	case from.AssignableTo(to):
 		return reflect.Value.Set
+	case to == reflect.TypeFor[message]():
+		return func(to, from reflect.Value) { to.SetString(string(newMessage(from.String()))) }
 	case from.Kind() == reflect.Pointer || to.Kind() == reflect.Pointer:
 		return newPointerCopyFunc(to, from, stored)
 	case to.Kind() != from.Kind():

@@ -17,8 +17,8 @@ type alloc struct {
 	JobVersion         uint64      `json:"job_version"`
 	DesiredStatus      string      `json:"desired_status"`
 	ClientStatus       string      `json:"client_status"`
-	DesiredDescription string      `json:"desired_description"`
-	ClientDescription  string      `json:"client_description"`
+	DesiredDescription message     `json:"desired_description"`
+	ClientDescription  message     `json:"client_description"`
 	NextID             string      `json:"next_id"`
 	PreviousID         string      `json:"previous_id"`
 	FollowupEvalID     string      `json:"followup_eval_id"`
@@ -59,7 +59,7 @@ type task struct {
 type taskEvent struct {
 	Type      string        `json:"type"`
 	Time      time.Time     `json:"time"`
-	Message   string        `json:"message"`
+	Message   message       `json:"message"`
 	Delay     time.Duration `json:"delay"`
 	ExitCode  int32         `json:"exit_code"`
 	Signal    int16         `json:"signal"`
@@ -80,7 +80,7 @@ type eval struct {
 	Type              string             `json:"type"`
 	TriggeredBy       string             `json:"triggered_by"`
 	Status            string             `json:"status"`
-	StatusDescription string             `json:"status_description"`
+	StatusDescription message            `json:"status_description"`
 	NodeID            string             `json:"node_id"`
 	DeploymentID      string             `json:"deployment_id"`
 	PreviousID        string             `json:"previous_id"`
@@ -117,7 +117,7 @@ type deployment struct {
 	JobVersion        uint64            `json:"job_version"`
 	JobCreateIndex    uint64            `json:"job_create_index"`
 	Status            string            `json:"status"`
-	StatusDescription string            `json:"status_description"`
+	StatusDescription message           `json:"status_description"`
 	Groups            []deploymentGroup `json:"groups"`
 	Created           time.Time         `json:"created"`
 	Modified          time.Time         `json:"modified"`

@@ -13,7 +13,7 @@ type node struct {
 	Class             string            `json:"class"`
 	Version           string            `json:"version"`
 	Status            string            `json:"status"`
-	StatusDescription string            `json:"status_description"`
+	StatusDescription message           `json:"status_description"`
 	Eligible          bool              `json:"eligible"`
 	Draining          bool              `json:"draining"`
 	LastDrain         lastDrain         `json:"last_drain"`
@@ -58,7 +58,7 @@ type driver struct {
 	Name        string    `json:"name"`
 	Detected    bool      `json:"detected"`
 	Healthy     bool      `json:"healthy"`
-	Description string    `json:"description"`
+	Description message   `json:"description"`
 	Updated     time.Time `json:"updated"`
 }
 
@@ -80,7 +80,7 @@ type nodeEvent struct {
 	HasFailed       bool      `json:"has_failed"`
 	Time            time.Time `json:"time"`
 	Subsystem       string    `json:"subsystem"`
-	Message         string    `json:"message"`
+	Message         message   `json:"message"`
 	DeadlineReached bool      `json:"deadline_reached"`
 }
 
@@ -89,7 +89,7 @@ type nodePlugin struct {
 	AllocID      string            `json:"alloc_id"`
 	IsController bool              `json:"is_controller"`
 	Healthy      bool              `json:"healthy"`
-	Description  string            `json:"description"`
+	Description  message           `json:"description"`
 	Updated      time.Time         `json:"updated"`
 	MaxVolumes   int               `json:"max_volumes"`
 	Topology     map[string]string `json:"topology"`

@@ -88,7 +88,7 @@ type event struct {
 	Job       jobKey    `json:"job"`
 	NodeID    string    `json:"node_id"`
 	NodeName  string    `json:"node_name"`
-	Text      string    `json:"text"`
+	Text      message   `json:"text"`
 	IsProblem bool      `json:"is_problem"`
 }
 
