@@ -63,12 +63,13 @@ func (r Result) hasTroubleOf(f *Finding) bool {
 }
 
 // symptomsByJob lists the findings about copies that are hidden, or folded under
-// something other than their own job.
+// something other than their own job or group.
 func symptomsByJob(shown, hidden []*Finding) map[cluster.JobKey][]*Finding {
 	byJob := map[cluster.JobKey][]*Finding{}
 	for _, row := range slices.Concat(shown, hidden) {
 		for f := range row.All() {
-			if f.isAboutCopies() && (f.HiddenBy != "" || f.Job != row.Job) {
+			isOfOtherGroup := f.group != "" && f.group != row.group
+			if f.isAboutCopies() && (f.HiddenBy != "" || f.Job != row.Job || isOfOtherGroup) {
 				byJob[f.Job] = append(byJob[f.Job], f)
 			}
 		}

@@ -44,3 +44,16 @@ func TestAMachineThatConsulMissesFirstPagesOnce(t *testing.T) {
 		t.Errorf("the updates are %q, want one for the node", p.updates)
 	}
 }
+
+func TestAGroupThatIsFoldedUnderItsDeploymentHasNotCleared(t *testing.T) {
+	job := cluster.JobKey{Namespace: "default", ID: "web"}
+	pending := &Finding{ID: "stuck-pending/a", Rule: StuckPending, Job: job, group: "api"}
+	for group, want := range map[string]bool{"api": true, "cache": false} {
+		short := &Finding{ID: "below-count/" + group, Rule: BelowCount, Job: job, group: group}
+		rows := []*Finding{{ID: "deployment-stuck/web", Rule: DeploymentStuck, Severity: Critical, Job: job, Related: []*Finding{short}}}
+		r := Result{Findings: rows, symptomsByJob: symptomsByJob(rows, nil)}
+		if got := r.hasTroubleOf(pending); got != want {
+			t.Errorf("with %s below its count, api's trouble goes on: %v", group, got)
+		}
+	}
+}
