@@ -21,13 +21,15 @@ type announcer struct {
 	announced
 	// alertIDs are by the ID under which this run's monitor reports a row. An alert that
 	// is in none of them is from before the restart.
-	alertIDs     map[string]string
+	alertIDs map[string]string
+	// rowStarts are by the same IDs. A change's Duration counts from them.
+	rowStarts    map[string]time.Time
 	inSightSince time.Time
 	hasReport    bool
 }
 
 func newAnnouncer(clusterName string, restored announced) *announcer {
-	return &announcer{clusterName: clusterName, announced: restored, alertIDs: map[string]string{}}
+	return &announcer{clusterName: clusterName, announced: restored, alertIDs: map[string]string{}, rowStarts: map[string]time.Time{}}
 }
 
 // update takes each report in turn.
@@ -76,13 +78,22 @@ func (a *announcer) changeMessage(report monitor.Report, change rules.Change) *m
 	if change.Kind == rules.Updated {
 		return nil
 	}
+	end := report.Now
+	switch change.Kind {
+	case rules.Opened:
+		a.rowStarts[f.ID] = f.Since
+	case rules.Cleared:
+		// It is reported only once it has stayed away for a while.
+		end = a.rowStarts[f.ID].Add(change.Duration)
+		delete(a.rowStarts, f.ID)
+	}
 	known, isKnown := a.Alerts[a.alertIDs[f.ID]]
 	if change.Kind == rules.Cleared || f.Severity < rules.Warning {
 		delete(a.alertIDs, f.ID)
 		if !isKnown {
 			return nil
 		}
-		return clearedMessage(known, report.Now)
+		return clearedMessage(known, end)
 	}
 	if !isKnown {
 		known, isKnown = a.findRestored(f)

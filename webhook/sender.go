@@ -127,13 +127,17 @@ func (s *Sender) run(ctx context.Context, delivered *announced, path string) {
 func (s *Sender) deliver(ctx context.Context, m *message) error {
 	delay := s.options.firstRetryDelay
 	warned := ""
-	for attempt := 1; ; attempt++ {
+	rejected := 0
+	for {
 		status, err := s.post(ctx, m)
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		rejections := []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
-		if slices.Contains(rejections, status) && attempt >= maxRejections {
+		if slices.Contains(rejections, status) {
+			rejected++
+		}
+		if rejected == maxRejections {
 			s.options.Warn(fmt.Errorf("the webhook does not take a message, so it is dropped: %w", err))
 			return nil
 		}

@@ -99,7 +99,7 @@ func TestTextFromTheClusterStaysTextInChat(t *testing.T) {
 }
 
 func TestAFailingReceiverGetsEveryMessageInOrderAndItsURLIsNeverShown(t *testing.T) {
-	statuses := []int{503, 302, 200, 400, 400, 400, 200}
+	statuses := []int{503, 302, 400, 200, 400, 400, 400, 200}
 	posted := make(chan string, len(statuses))
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var body struct{ Subject cluster.Subject }
@@ -117,7 +117,7 @@ func TestAFailingReceiverGetsEveryMessageInOrderAndItsURLIsNeverShown(t *testing
 	warnings := make(chan error, 100)
 	s := Start(Options{URL: u, StateDir: t.TempDir(), Warn: func(err error) { warnings <- err }, firstRetryDelay: time.Millisecond})
 	s.Update(report(0, rules.Opened, finding("a", rules.Warning), finding("b", rules.Warning), finding("c", rules.Warning)))
-	for _, want := range strings.Fields("a a a b b b c") {
+	for _, want := range strings.Fields("a a a a b b b c") {
 		if got := <-posted; got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
@@ -133,4 +133,19 @@ func TestAFailingReceiverGetsEveryMessageInOrderAndItsURLIsNeverShown(t *testing
 	}
 	s.stop()
 	s.Close()
+}
+
+func TestTroubleLastsUntilItEndedAndNotUntilThatWasReported(t *testing.T) {
+	a := newAnnouncer("prod", announced{Alerts: map[string]alert{}})
+	a.update(report(0, rules.Opened, finding("web", rules.Warning)))
+
+	a = newAnnouncer("prod", a.clone())
+	foundAgain := finding("web", rules.Warning)
+	foundAgain.Since = testStart.Add(2 * time.Minute)
+	a.update(report(2, rules.Opened, foundAgain))
+	over := report(9, rules.Cleared, foundAgain)
+	over.Changes[0].Duration = time.Minute
+	if got := *a.update(over)[0].LastedSeconds; got != 180 {
+		t.Errorf("it lasted %d s, want 180", got)
+	}
 }
