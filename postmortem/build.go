@@ -33,6 +33,7 @@ type builder struct {
 // Build fails only if ctx ends.
 func Build(ctx context.Context, reader *history.Reader, options Options) (*Report, error) {
 	b := &builder{Options: options, events: map[eventKey]*cluster.Event{}, drains: map[string]Action{}}
+	b.incidents.serving = map[cluster.JobKey][]servingSpell{}
 	var previous *cluster.Snapshot
 	for _, at := range sampleTimes(reader, options.Span) {
 		if ctx.Err() != nil {
@@ -48,7 +49,25 @@ func Build(ctx context.Context, reader *history.Reader, options Options) (*Repor
 		}
 		b.incidents.update(snap, rules.Evaluate(snap, at, options.Rules), at)
 	}
+	if len(b.addresses) == 0 {
+		b.addresses = addressesAround(reader, options.From)
+	}
 	return b.report(reader.Overview()), nil
+}
+
+// addressesAround names the cluster of a time that lies in a gap, to find its actions by.
+func addressesAround(reader *history.Reader, at time.Time) []string {
+	var addresses []string
+	for _, step := range []func(time.Time) (time.Time, bool){reader.PreviousChange, reader.NextChange} {
+		recorded, ok := step(at)
+		if !ok {
+			continue
+		}
+		if snap := reader.At(recorded); snap != nil {
+			addresses = append(addresses, snap.Connection.Address)
+		}
+	}
+	return addresses
 }
 
 // sampleTimes lists the moments at which to run the rules: evenly, as often as the size of
@@ -58,6 +77,8 @@ func sampleTimes(reader *history.Reader, span history.Span) []time.Time {
 		allocsEvaluated  = 6_000_000
 		allocsOfOverhead = 1500
 		samplesInFinding = 20
+		// leadUp covers the grace, in which trouble has begun and is no warning yet.
+		leadUp = time.Minute
 	)
 	overview := reader.Overview()
 	span.From = latest(span.From, overview.From)
@@ -78,7 +99,11 @@ func sampleTimes(reader *history.Reader, span history.Span) []time.Time {
 	addEvenly(span, budget)
 	findings := slices.DeleteFunc(slices.Clone(overview.Findings), func(f history.FindingSpan) bool { return !overlap(f.Span, span) })
 	for _, f := range findings {
-		addEvenly(f.Span, max(min(samplesInFinding, budget/len(findings)), 1))
+		count := max(min(samplesInFinding, budget/len(findings)), 1)
+		addEvenly(f.Span, count)
+		if count > 1 {
+			addEvenly(history.Span{From: f.From.Add(-leadUp), To: f.From}, count)
+		}
 	}
 	for _, gap := range overview.Gaps {
 		times = append(times, gap.From.Add(-time.Millisecond), gap.To)
@@ -120,7 +145,8 @@ func (b *builder) report(overview *history.Overview) *Report {
 	r := &Report{
 		Since: wholeSecond(b.From), Until: wholeSecond(b.To),
 		Incidents: []*Incident{}, Actions: b.actions(), Gaps: gapsIn(overview, b.Span),
-		Incomplete: append([]string{}, b.incomplete...), Damage: append([]string{}, overview.Damage...),
+		LastInSight: b.incidents.lastInSight,
+		Incomplete:  append([]string{}, b.incomplete...), Damage: append([]string{}, overview.Damage...),
 	}
 	if len(b.addresses) > 0 {
 		r.Cluster = cluster.Clean(b.addresses[0])
@@ -129,6 +155,7 @@ func (b *builder) report(overview *history.Overview) *Report {
 	for _, incident := range b.incidents.all {
 		incident.Changes = changesAround(incident, events)
 		incident.allowForGaps(overview)
+		b.incidents.addEarlyServing(incident)
 		r.Incidents = append(r.Incidents, incident)
 	}
 	slices.SortStableFunc(r.Incidents, func(x, y *Incident) int { return x.Start.Compare(y.Start) })

@@ -17,38 +17,61 @@ type incidentTracker struct {
 	all []*Incident
 	// recent are those that are open, or that a relapse could still open again.
 	recent []*Incident
+	// serving has the counts of jobs whose finding was only info. The fewest copies often
+	// serve before the grace has passed.
+	serving     map[cluster.JobKey][]servingSpell
+	lastInSight *time.Time
 }
 
 func (t *incidentTracker) update(snap *cluster.Snapshot, result rules.Result, at time.Time) {
 	t.recent = slices.DeleteFunc(t.recent, func(i *Incident) bool { return i.End != nil && at.Sub(*i.End) > relapseWindow })
 	isInSight := snap.Connection.IsCurrent() && len(snap.Loading)+len(snap.FailedReads) == 0
+	if isInSight {
+		t.lastInSight = new(wholeSecond(at))
+	}
 	isOpen := map[*Incident]bool{}
 	for _, row := range result.Findings {
 		// Old data says nothing new, but for the servers' own state.
 		if row.IsRecovering || !snap.Connection.IsCurrent() && row.Rule != rules.ServerDown {
 			continue
 		}
-		i := slices.IndexFunc(t.recent, func(incident *Incident) bool { return incident.isAbout(row) })
-		if row.Severity < rules.Warning {
-			// A recorder that has just started waits anew before it ranks what it finds.
-			if i >= 0 && row.IsWithinWait && row.IsSinceFirstLook {
-				isOpen[t.recent[i]] = true
-			}
-			continue
+		t.noteServing(snap, row, at)
+		for _, incident := range t.take(snap, row, at) {
+			isOpen[incident] = true
 		}
-		if i < 0 {
-			i = len(t.recent)
-			t.recent = append(t.recent, newIncident(row))
-			t.all = append(t.all, t.recent[i])
-		}
-		t.recent[i].update(snap, row, at)
-		isOpen[t.recent[i]] = true
 	}
 	for _, incident := range t.recent {
 		if isInSight && !snap.HasPendingReads() && incident.End == nil && !isOpen[incident] {
 			incident.End = new(wholeSecond(at))
 		}
 	}
+}
+
+// take gives a row to its incidents, and returns those that it keeps open. There are
+// several where separate rows have come to be explained by one.
+func (t *incidentTracker) take(snap *cluster.Snapshot, row *rules.Finding, at time.Time) []*Incident {
+	incidents := slices.DeleteFunc(slices.Clone(t.recent), func(i *Incident) bool { return !i.isAbout(row) })
+	if len(incidents) > 1 {
+		// One that has ended is opened again only if it is the row's first.
+		hasEnded := func(i *Incident) bool { return i.End != nil }
+		incidents = slices.Concat(incidents[:1], slices.DeleteFunc(incidents[1:], hasEnded))
+	}
+	if row.Severity < rules.Warning {
+		// A recorder that has just started waits anew before it ranks what it finds.
+		if row.IsWithinWait && row.IsSinceFirstLook {
+			return incidents
+		}
+		return nil
+	}
+	if len(incidents) == 0 {
+		incidents = []*Incident{newIncident(row)}
+		t.recent = append(t.recent, incidents[0])
+		t.all = append(t.all, incidents[0])
+	}
+	for _, incident := range incidents {
+		incident.update(snap, row, at)
+	}
+	return incidents
 }
 
 func newIncident(row *rules.Finding) *Incident {
@@ -67,6 +90,7 @@ func (i *Incident) update(snap *cluster.Snapshot, row *rules.Finding, at time.Ti
 	i.End = nil
 	i.LastSeen = wholeSecond(at)
 	i.findingIDs[row.RowKey()] = true
+	i.Latest = Latest{Subject: row.Subject, Summary: row.Summary, Fix: row.Fix.Summary}
 	last := len(i.Stages) - 1
 	if last < 0 || i.Stages[last].Rule != row.Rule || i.Stages[last].Severity != row.Severity {
 		i.Stages = append(i.Stages, Stage{Time: i.LastSeen, Severity: row.Severity, Rule: row.Rule, Summary: row.Summary})
@@ -115,19 +139,16 @@ func (i *Incident) addJob(snap *cluster.Snapshot, job *cluster.Job) (isNewLow bo
 	if !slices.Contains(i.jobs, job.Key()) {
 		i.jobs = append(i.jobs, job.Key())
 	}
-	if job.Type != cluster.ServiceJob || job.Stop || job.Spec == nil {
-		return false
-	}
-	count := snap.CountServing(job.Key(), "")
-	now := Serving{Job: cluster.Clean(job.Key().String()), Fewest: count.Yes, Unknown: count.CannotTell, At: i.LastSeen}
-	for _, group := range job.Spec.Groups {
-		now.Wanted += group.Count
-	}
+	now, ok := countServing(snap, job, i.LastSeen)
+	return ok && i.addServing(now)
+}
+
+func (i *Incident) addServing(now Serving) (isNewLow bool) {
 	known := slices.IndexFunc(i.Serving, func(s Serving) bool { return s.Job == now.Job })
 	switch {
 	case known < 0:
 		i.Serving = append(i.Serving, now)
-	case now.Fewest+now.Unknown < i.Serving[known].Fewest+i.Serving[known].Unknown:
+	case now.isLowerThan(i.Serving[known]):
 		i.Serving[known] = now
 	default:
 		return false

@@ -36,7 +36,7 @@ func (r *Report) Markdown(zone *time.Location) string {
 		w.writeIncident(n+1, incident)
 	}
 	w.writeActions(r.Actions)
-	w.writeStillOpen(r.Incidents)
+	w.writeStillOpen(r)
 	w.writeGaps(r)
 	return w.String()
 }
@@ -163,15 +163,23 @@ func (w *markdownWriter) writeActions(actions []Action) {
 	}
 }
 
-func (w *markdownWriter) writeStillOpen(incidents []*Incident) {
+func (w *markdownWriter) writeStillOpen(r *Report) {
 	w.linef("\n## Still open\n")
-	if !slices.ContainsFunc(incidents, func(i *Incident) bool { return i.End == nil }) {
-		w.linef("Nothing, at the last moment in sight.")
-	}
-	for _, i := range incidents {
-		if i.End == nil {
-			w.linef("- %s: %s. Fix: %s", i.name(), i.Stages[len(i.Stages)-1].Summary, i.Fix)
+	var open []Latest
+	for _, i := range r.Incidents {
+		if i.End == nil && !slices.Contains(open, i.Latest) {
+			open = append(open, i.Latest)
 		}
+	}
+	switch {
+	case len(open) > 0:
+	case r.LastInSight == nil:
+		w.linef("Cannot tell: the cluster was never in sight in this time.")
+	default:
+		w.linef("Nothing at %s, the last moment in sight.", *r.LastInSight)
+	}
+	for _, l := range open {
+		w.linef("- %s: %s. Fix: %s", cluster.Qualify(l.Subject.Name, l.Subject.Namespace), l.Summary, l.Fix)
 	}
 }
 

@@ -17,6 +17,8 @@ type Report struct {
 	Incidents []*Incident `json:"incidents"` // by their start
 	Actions   []Action    `json:"actions"`
 	Gaps      []Gap       `json:"gaps"`
+	// LastInSight is the last moment at which drover could see, and nil if there is none.
+	LastInSight *time.Time `json:"last_in_sight"`
 	// Incomplete names what the recorder's token could not read.
 	Incomplete []string `json:"incomplete"`
 	Damage     []string `json:"damage"`
@@ -45,6 +47,7 @@ type Incident struct {
 	Causes  []string   `json:"causes"`
 	Fix     string     `json:"fix"`
 
+	Latest  Latest    `json:"latest"`
 	Serving []Serving `json:"serving"`
 	Stages  []Stage   `json:"stages"`
 	Changes []Change  `json:"changes"`
@@ -53,6 +56,13 @@ type Incident struct {
 	namesChange bool            // in Causes
 	jobs        []cluster.JobKey
 	nodeIDs     []string
+}
+
+// Latest is an incident as it stood at its LastSeen.
+type Latest struct {
+	Subject cluster.Subject `json:"subject"`
+	Summary string          `json:"summary"`
+	Fix     string          `json:"fix"`
 }
 
 // Serving is the fewest copies of a service job that were seen to serve in an incident.

@@ -20,6 +20,7 @@ type recording struct {
 	t      *testing.T
 	dir    string
 	writer *history.Writer
+	since  int // the minute at which the report begins
 }
 
 func newRecording(t *testing.T) *recording {
@@ -55,7 +56,7 @@ func (r *recording) report(until int, actions ...Action) (*Report, string) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	report, err := Build(r.t.Context(), reader, Options{Span: history.Span{From: testStart, To: minute(until)}, Actions: actions})
+	report, err := Build(r.t.Context(), reader, Options{Span: history.Span{From: minute(r.since), To: minute(until)}, Actions: actions})
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -108,4 +109,13 @@ func TestBlindnessIsNeitherAnEndNorAllClear(t *testing.T) {
 	r.record(2, 4)
 	_, text := r.report(3)
 	expectText(t, text, "not everything was recorded", "02:02:00 to 02:03:00: drover could not read the current state (connection refused)")
+}
+
+func TestAReportOfAGapHasItsActionsAndIsNotAllClear(t *testing.T) {
+	r := newRecording(t)
+	r.record(0, 2)
+	r.record(10, 12)
+	r.since = 4
+	_, text := r.report(6, Action{Time: minute(5), User: "root", Title: "Restart web", Cluster: "nomad:4646"})
+	expectText(t, text, "# Incidents on nomad:4646", "| 02:05:00 | root | Restart web |", "Cannot tell: the cluster was never in sight")
 }
