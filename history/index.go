@@ -145,6 +145,9 @@ func (x *index) apply(l line) error {
 
 func (x *index) setBlind(at time.Time, why string) {
 	if last := len(x.blind) - 1; last >= 0 && x.blind[last].To.IsZero() {
+		if x.blind[last].WhyBlind == why {
+			return
+		}
 		x.blind[last].To = at
 	}
 	if why != "" {

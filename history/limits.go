@@ -43,6 +43,25 @@ func listSegments(dir string) ([]segmentFile, error) {
 	return files, err
 }
 
+// missingSegments finds each index that has no segment. A writer leaves none, since it
+// makes the segment first and removes it last.
+func missingSegments(dir string) []string {
+	isAbsent := func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	entries, _ := os.ReadDir(dir) // listSegments reports the error
+	var missing []string
+	for _, entry := range entries {
+		name, isIndex := strings.CutSuffix(entry.Name(), indexSuffix)
+		path := filepath.Join(dir, name)
+		if isIndex && !strings.HasPrefix(name, ".") && isAbsent(path+segmentSuffix) && !isAbsent(path+indexSuffix) {
+			missing = append(missing, path+segmentSuffix)
+		}
+	}
+	return missing
+}
+
 func removeSegment(path string) error {
 	remove := func(suffix string) error {
 		if err := os.Remove(path + suffix); !errors.Is(err, fs.ErrNotExist) {
@@ -59,6 +78,13 @@ func (l Limits) prune(dir string, canTrustClock bool) error {
 	files, err := listSegments(dir)
 	if err != nil {
 		return err
+	}
+	for _, path := range missingSegments(dir) {
+		path = strings.TrimSuffix(path, segmentSuffix)
+		info, statErr := os.Stat(path + indexSuffix)
+		if statErr == nil && canTrustClock && time.Since(info.ModTime()) > l.MaxAge {
+			err = errors.Join(err, removeSegment(path))
+		}
 	}
 	var keptBytes int64
 	for _, file := range slices.Backward(files) {

@@ -67,7 +67,9 @@ func newOverview(segments []*segment) *Overview {
 		recorded = append(recorded, s.Span)
 		seen = append(seen, subtract(s.Span, s.blindSpans())...)
 		for _, gap := range s.index.blind {
-			blind = append(blind, Gap{Span: s.clip(gap.Span), WhyBlind: gap.WhyBlind})
+			if !gap.From.After(s.To) {
+				blind = append(blind, Gap{Span: s.clip(gap.Span), WhyBlind: gap.WhyBlind})
+			}
 		}
 		for _, f := range s.index.findings {
 			if !f.From.After(s.To) {

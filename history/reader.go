@@ -16,6 +16,7 @@ const maxLoadedSegments = 2
 type Reader struct {
 	dir      string
 	segments []*segment // by their start
+	missing  []string   // the segments of which only the index is left
 	overview *Overview  // nil after a change
 	loaded   []loadedSegment
 }
@@ -55,6 +56,7 @@ func (r *Reader) Refresh() error {
 		segments = append(segments, s)
 	}
 	r.segments = segments
+	r.missing = missingSegments(r.dir)
 	r.overview = nil
 	return nil
 }
@@ -63,6 +65,9 @@ func (r *Reader) Refresh() error {
 func (r *Reader) Overview() *Overview {
 	if r.overview == nil {
 		r.overview = newOverview(r.segments)
+		for _, path := range r.missing {
+			r.overview.Damage = append(r.overview.Damage, cluster.Clean(path)+" is missing, though its index is there")
+		}
 	}
 	return r.overview
 }

@@ -18,7 +18,7 @@ type segment struct {
 }
 
 // openSegment trusts the index of a segment that is as its writer closed it. Any other
-// is read through for its times.
+// is read through for its times, and for those at which its writer was blind.
 func openSegment(file segmentFile) *segment {
 	s := &segment{segmentFile: file}
 	s.index, s.indexErr = readIndex(file.path + indexSuffix)
@@ -29,17 +29,24 @@ func openSegment(file segmentFile) *segment {
 		}
 		return s
 	}
-	s.segmentErr = readSegment(file.path+segmentSuffix, func(l line) error {
-		if l.kind == momentEndLine {
-			s.To = l.at
-		}
-		if s.From.IsZero() {
-			s.From = s.To
-		}
-		return nil
-	})
+	// An index that is missing or cut short must not make a blind time pass for a quiet one.
+	s.index.blind = nil
+	s.segmentErr = readSegment(file.path+segmentSuffix, s.scanLine)
 	s.checkLength()
 	return s
+}
+
+func (s *segment) scanLine(l line) error {
+	switch l.kind {
+	case statusLine:
+		return decodeEach(l.values, statusConverter, func(status *cluster.Status) { s.index.setBlind(l.at, whyBlind(status)) })
+	case momentEndLine:
+		s.To = l.at
+		if s.From.IsZero() {
+			s.From = l.at
+		}
+	}
+	return nil
 }
 
 // checkLength finds a segment that ends before its index says.

@@ -31,6 +31,7 @@ type segmentWriter struct {
 	snap          *cluster.Snapshot // of the latest moment
 	status        *status
 	firstBytes    int64 // of the first moment, uncompressed
+	fileSize      int64 // when it was last looked at
 }
 
 // createSegment names a segment by its start, and by a random part that keeps writers apart.
@@ -96,7 +97,7 @@ func (w *segmentWriter) writeMoment(at time.Time, snap *cluster.Snapshot, findin
 	}
 	w.snap = snap
 	w.latest = at
-	return w.index.write(at, whyBlind(snap), findings)
+	return w.index.write(at, whyBlind(&snap.Status), findings)
 }
 
 // writeStatus moves the one local time in a status to the servers' clock.
@@ -152,6 +153,17 @@ func (w *segmentWriter) isFull(limits Limits) bool {
 	return err == nil && info.Size() > limits.MaxBytes/minSegmentsInLimit && changeBytes > w.firstBytes/2
 }
 
+// isLost reports whether someone has removed, moved or emptied the file, as people do
+// on a full disk. Whatever were written to it then could never be read.
+func (w *segmentWriter) isLost() bool {
+	info, err := os.Stat(w.path + segmentSuffix)
+	if err != nil || info.Size() < w.fileSize {
+		return true
+	}
+	w.fileSize = info.Size()
+	return false
+}
+
 // close ends the segment. One without a whole moment is removed.
 func (w *segmentWriter) close() error {
 	err := errors.Join(w.compressor.Close(), w.file.Sync())
@@ -170,11 +182,11 @@ func (w *segmentWriter) close() error {
 const PendingReads = "health checks and other readings"
 
 // whyBlind is empty if a snapshot is a current and whole picture of what its token may see.
-func whyBlind(snap *cluster.Snapshot) string {
+func whyBlind(status *cluster.Status) string {
 	switch {
-	case !snap.Connection.IsCurrent() || len(snap.Loading)+len(snap.FailedReads) > 0:
-		return strings.Join(snap.Incomplete(), "; ")
-	case snap.HasPendingReads():
+	case !status.Connection.IsCurrent() || len(status.Loading)+len(status.FailedReads) > 0:
+		return strings.Join(status.Incomplete(), "; ")
+	case status.HasPendingReads():
 		return PendingReads + " (still loading)"
 	}
 	return ""

@@ -73,7 +73,7 @@ func (w *Writer) write(at time.Time, uptime time.Duration, isAfterGap bool, snap
 		if err := w.segment.writeMoment(at, snap, findings); err != nil {
 			return err
 		}
-		if !w.segment.isFull(w.limits) {
+		if !w.segment.isFull(w.limits) && !w.segment.isLost() {
 			return w.pruneIfDue(uptime)
 		}
 	}
