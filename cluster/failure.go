@@ -91,6 +91,9 @@ func (t Task) signalledBefore(i int) bool {
 		if e.Type == TaskStarted {
 			return t.killedWhileStarting(before)
 		}
+		if e.Type == TaskEventsMissing {
+			return false
+		}
 		if e.Type == TaskKilling || e.Type == TaskRestartSignaled || e.Type == TaskPausing {
 			return true
 		}
@@ -130,7 +133,7 @@ func (t Task) RestartCause(i int) (Failure, bool) {
 			return failure, true
 		}
 		eventType := t.Events[before].Type
-		if eventType == TaskStarted || eventType == TaskRestarting {
+		if eventType == TaskStarted || eventType == TaskRestarting || eventType == TaskEventsMissing {
 			break
 		}
 	}

@@ -29,6 +29,8 @@ type Snapshot struct {
 	readings    readingTables
 	evidence    evidenceTables
 
+	earlierEvents tableData[string, EarlierEvents]
+
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string
 	ghostAllocs     []GhostAlloc

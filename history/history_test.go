@@ -135,6 +135,7 @@ var testTables = []testTable{
 	testTableOf(cluster.DeploymentTable), testTableOf(cluster.ServiceTable), testTableOf(cluster.JobHistoryTable),
 	testTableOf(cluster.CSIVolumeTable), testTableOf(cluster.DynamicVolumeTable), testTableOf(cluster.StickyClaimsTable),
 	testTableOf(cluster.CheckReadingTable), testTableOf(cluster.LimitReadingTable), testTableOf(cluster.PowerOffReadingTable),
+	testTableOf(cluster.EarlierEventsTable),
 }
 
 func contents(s *cluster.Snapshot) map[string]any {

@@ -22,13 +22,17 @@ type Recorder struct {
 	err      error
 }
 
-// StartRecorder records from the first snapshot that is loaded until Close.
+// StartRecorder records from the first snapshot that is loaded until Close. A source that
+// is a Recaller first gets what the folder knows, so that each recording passes it on.
 func StartRecorder(source monitor.Source, dir string, limits Limits) *Recorder {
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Recorder{stop: stop, done: make(chan struct{})}
 	go func() {
 		defer crash.Guard()
 		defer close(r.done)
+		if recaller, ok := source.(Recaller); ok {
+			recall(ctx, recaller, dir, limits.MaxAge)
+		}
 		r.run(ctx, source, NewWriter(dir, limits))
 	}()
 	return r

@@ -41,12 +41,20 @@ const firstRevision = 1 << 62
 
 // loadSegment returns the moments before any damage, also with an error.
 func loadSegment(path string) (*segmentPlayer, error) {
-	p := &segmentPlayer{builder: cluster.NewBuilder(), next: change{status: &cluster.Status{}}}
+	p := newSegmentPlayer()
 	err := readSegment(path, p.applyLine)
+	p.endLoading()
+	return p, err
+}
+
+func newSegmentPlayer() *segmentPlayer {
+	return &segmentPlayer{builder: cluster.NewBuilder(), next: change{status: &cluster.Status{}}}
+}
+
+func (p *segmentPlayer) endLoading() {
 	undoAll(p.builder, p.next.edits) // of a moment that is not whole
 	p.next = change{}
 	p.applied = len(p.changes)
-	return p, err
 }
 
 func undoAll(b *cluster.Builder, edits []edit) {

@@ -92,6 +92,12 @@ type event struct {
 	IsProblem bool      `json:"is_problem"`
 }
 
+type earlierEvents struct {
+	ID    string                 `json:"id"`
+	Node  []nodeEvent            `json:"node"`
+	Tasks map[string][]taskEvent `json:"tasks"`
+}
+
 type subject struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`

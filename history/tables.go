@@ -22,6 +22,7 @@ var tables = []table{
 	newTable[checkReading, string]("checks", cluster.CheckReadingTable),
 	newTable[limitReading, string]("limits", cluster.LimitReadingTable),
 	newTable[powerOffReading, string]("power-off", cluster.PowerOffReadingTable),
+	newTable[earlierEvents, string]("earlier-events", cluster.EarlierEventsTable),
 }
 
 // removalPrefix comes before a table's name on a line that lists the keys of removed records.

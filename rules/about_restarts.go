@@ -37,6 +37,9 @@ func (d *diagnosis) restartHistoryOf(t *cluster.Task) restartHistory {
 			wasSignalled = false
 			start = e.Time
 			history.nextTry = time.Time{}
+		case cluster.TaskEventsMissing:
+			wasSignalled = false
+			start = time.Time{}
 		case cluster.TaskRestartSignaled:
 			wasSignalled = true
 		case cluster.TaskRestarting:
@@ -127,7 +130,8 @@ func (d *diagnosis) taskLoopOf(a *cluster.Alloc, t *cluster.Task) (failureLoop, 
 	// Ten events hold fewer than three restarts when each takes four or more.
 	onlyFailuresKept := len(t.Events) >= maxTaskEvents && history.otherRestarts == 0
 	hasDroppedFailures := onlyFailuresKept && history.failures >= loopMinFailures-1
-	failedOften := restartedOften && (history.failures >= loopMinFailures || hasDroppedFailures)
+	recorded := d.restartHistoryOf(new(d.snap.WithEarlierEvents(a, *t)))
+	failedOften := restartedOften && (max(history.failures, recorded.failures) >= loopMinFailures || hasDroppedFailures)
 	failedRecently := restartedRecently && d.age(lastFailedAt) <= loopWindow+longRestartDelay
 	isWaiting := t.State == cluster.TaskPending && history.nextTry.After(d.now)
 
@@ -141,7 +145,7 @@ func (d *diagnosis) taskLoopOf(a *cluster.Alloc, t *cluster.Task) (failureLoop, 
 		alloc:       a,
 		failed:      a,
 		lastFailure: history.lastFailure,
-		since:       history.firstFailedAt,
+		since:       earlier(history.firstFailedAt, recorded.firstFailedAt),
 		longestRun:  history.longestRun,
 		nextTry:     history.nextTry,
 	}

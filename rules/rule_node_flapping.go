@@ -22,7 +22,7 @@ var nodeFlappingRule = Definition{
 }
 
 const (
-	// flapWindow is how long an outage counts. Nomad's ten events hold at most five.
+	// flapWindow is how long an outage counts. Nomad's ten events hold at most five; history has more.
 	flapWindow = time.Hour
 	// minFlaps is more than a reboot that has to be repeated.
 	minFlaps = 3
@@ -87,7 +87,7 @@ func (d *diagnosis) recentOutages(node *cluster.Node) []time.Time {
 	var outages, reconnections []time.Time
 	var isClosed bool
 	var previousMiss time.Time // zero once the node has come back
-	for _, e := range node.Events {
+	for _, e := range d.snap.AllNodeEvents(node) {
 		switch {
 		case e.Message == heartbeatMissedMessage && d.age(e.Time) <= flapWindow:
 			if !previousMiss.IsZero() && reconnections == nil {
@@ -102,7 +102,7 @@ func (d *diagnosis) recentOutages(node *cluster.Node) []time.Time {
 			previousMiss = time.Time{}
 		case containsAnyOf(e.Message, "marked as ineligible", "drain strategy set"):
 			isClosed = true
-		case strings.Contains(e.Message, "marked as eligible"), e.Message == "Node drain disabled":
+		case strings.Contains(e.Message, "marked as eligible"), e.Message == "Node drain disabled", e.Message == cluster.NodeEventsMissing:
 			isClosed = false
 		}
 	}
@@ -114,7 +114,7 @@ func (d *diagnosis) reconnectionTimes(node *cluster.Node) []time.Time {
 	times := []time.Time{}
 	for _, a := range d.snap.NodeAllocs(node.ID) {
 		for i := range a.Tasks {
-			for _, e := range a.Tasks[i].Events {
+			for _, e := range d.snap.WithEarlierEvents(a, a.Tasks[i]).Events {
 				if e.Type == taskReconnected {
 					times = append(times, e.Time)
 				}

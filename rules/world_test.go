@@ -33,6 +33,7 @@ type world struct {
 	services    []*cluster.Service
 	ghosts      []cluster.GhostAlloc
 	events      []cluster.Event
+	earlier     []*cluster.EarlierEvents
 	index       uint64
 	// extras put what the fields above do not cover into each snapshot.
 	extras []func(*cluster.Builder)
@@ -229,6 +230,9 @@ func (w *world) down(n *cluster.Node, age time.Duration) {
 
 func (w *world) snapshot() *cluster.Snapshot {
 	b := cluster.NewBuilder()
+	for _, e := range w.earlier {
+		cluster.EarlierEventsTable.Put(b, e)
+	}
 	b.Status = w.Status
 	each(w.nodes, b.PutNode)
 	each(w.jobs, b.PutJob)

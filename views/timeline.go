@@ -62,6 +62,9 @@ func (f Frame) Timeline(source TimelineSource) []PagerLine {
 		t.collectForJob(source.Job)
 	}
 	t.addAuditRecords(source)
+	if source.Alloc == nil {
+		t.addForgotten(source)
+	}
 	slices.SortStableFunc(t.entries, func(a, b timelineEntry) int { return a.at.Compare(b.at) })
 	return t.draw()
 }
@@ -119,7 +122,7 @@ func (t *timeline) collectForAlloc(a *cluster.Alloc, node *cluster.Node) {
 	if node == nil {
 		return
 	}
-	for _, event := range node.Events {
+	for _, event := range snap.AllNodeEvents(node) {
 		isAfterEnd := a.IsTerminal() && event.Time.After(a.Modified)
 		if !event.Time.Before(a.Created) && !isAfterEnd {
 			t.add(event.Time, node.Name, nodeEventText(event))
@@ -152,7 +155,7 @@ func (t *timeline) collectForJob(job cluster.JobKey) {
 
 func (t *timeline) collectForNode(node *cluster.Node) {
 	snap := t.frame.Snap
-	for _, event := range node.Events {
+	for _, event := range snap.AllNodeEvents(node) {
 		t.add(event.Time, "node", nodeEventText(event))
 	}
 	for _, a := range t.limitAllocs(snap.NodeAllocs(node.ID)) {

@@ -92,6 +92,7 @@ func (t *timeline) addAllTaskEvents(a *cluster.Alloc) {
 	isTruncated := false
 	for _, name := range t.frame.Snap.TaskNames(a) {
 		task, _ := a.Task(name)
+		task = t.frame.Snap.WithEarlierEvents(a, task)
 		for i, event := range task.Events {
 			t.add(event.Time, name, taskEventText(task, i))
 		}
@@ -99,7 +100,9 @@ func (t *timeline) addAllTaskEvents(a *cluster.Alloc) {
 			isTruncated = true
 		}
 	}
-	if isTruncated {
+	if isTruncated && cluster.EarlierEventsTable.Get(t.frame.Snap, a.ID) != nil {
+		t.notes = append(t.notes, "History does not reach back to the first events of a task.")
+	} else if isTruncated {
 		t.notes = append(t.notes, "Nomad keeps only the last 10 events of a task, so earlier ones are missing.")
 	}
 }
@@ -110,10 +113,12 @@ var notableTaskEvents = []cluster.TaskEventType{
 	cluster.TaskNotRestarting,
 	cluster.TaskRestartSignaled,
 	cluster.TaskTemplate,
+	cluster.TaskEventsMissing,
 }
 
 func (t *timeline) addNotableTaskEvents(a *cluster.Alloc, who string) {
 	for _, task := range a.Tasks {
+		task = t.frame.Snap.WithEarlierEvents(a, task)
 		for i, event := range task.Events {
 			_, isFailure := task.FailureAt(i)
 			if isFailure || slices.Contains(notableTaskEvents, event.Type) {
@@ -123,10 +128,13 @@ func (t *timeline) addNotableTaskEvents(a *cluster.Alloc, who string) {
 	}
 }
 
+var missingEventsText = Text(theme.Warning, "may have had more events here, which Nomad dropped unseen")
+
 // fixedTaskEventTexts are for the events whose message adds nothing.
 var fixedTaskEventTexts = map[cluster.TaskEventType]Line{
 	cluster.TaskReceived:      dimmed("reached the node"),
 	cluster.TaskDownloading:   Plain("began to download its artifacts"),
+	cluster.TaskEventsMissing: missingEventsText,
 	cluster.TaskStarted:       Plain("started"),
 	cluster.TaskShutdownDelay: Plain("began to wait out its shutdown_delay"),
 	"Leader Task Dead":        Plain("must stop, since the leader has ended"),

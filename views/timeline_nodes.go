@@ -9,6 +9,7 @@ import (
 
 // nodeEventTexts reword the messages of Nomad's node events.
 var nodeEventTexts = map[string]Line{
+	cluster.NodeEventsMissing:                  missingEventsText,
 	"Node registered":                          Plain("joined the cluster"),
 	"Node re-registered":                       Plain("joined the cluster again"),
 	"Node reregistered by heartbeat":           Text(theme.Good, "was heard from again"),

@@ -30,6 +30,8 @@ type Mirror struct {
 	done           chan struct{}
 	stalledStreams int // streams in a row that connected and then left events out
 	hasReadServers bool
+	startedAt      time.Time
+	recalls        chan recallRequest
 }
 
 // publication is a snapshot as Latest and Next give it out.
@@ -47,6 +49,8 @@ var ErrClosed = errors.New("stopped watching the cluster")
 func Start(ctx context.Context, client *nomad.Client, options Options) *Mirror {
 	ctx, stop := context.WithCancel(ctx)
 	m := &Mirror{client: client, options: options, store: newStore(client.ServerTime), stop: stop, done: make(chan struct{})}
+	m.startedAt = time.Now()
+	m.recalls = make(chan recallRequest, 1)
 	m.store.Status = cluster.Status{
 		Connection: cluster.Connection{Address: client.Address(), Region: client.Region()},
 		Settings:   cluster.DefaultSettings(),

@@ -106,6 +106,10 @@ func (s *session) loop() {
 		select {
 		case f := <-s.inbox:
 			f()
+		case request := <-s.dueRecalls():
+			s.store.recall(request.recording)
+			s.publishStatus()
+			close(request.published)
 		case <-ticker.C:
 		case <-publishTimer.C:
 			isTimerSet = false

@@ -32,6 +32,14 @@ type store struct {
 
 	hasListed   bool // until then, no change adds an event
 	isStreaming bool // changes are seen as they happen, not found by comparing lists
+
+	listedAt time.Time // of the first lists
+	// rebuiltEvents has, by Seq, the listedState of each event that was made of the first lists.
+	rebuiltEvents map[uint64]string
+
+	keepsEarlierEvents      bool // from the recall on, and so only with history
+	keepFrom                time.Time
+	allocsWithEarlierEvents []string // oldest first; some may be gone
 }
 
 func newStore(now func() time.Time) *store {
@@ -86,8 +94,10 @@ func (s *store) beforeFirstLists(access cluster.Access) {
 // afterFirstLists follows the first lists of a session.
 func (s *store) afterFirstLists(isStreaming bool) {
 	s.isStreaming = isStreaming
+	s.addBlindTime()
 	if !s.hasListed {
 		s.hasListed = true
+		s.listedAt = s.now()
 		s.addRecentEvents()
 	}
 }

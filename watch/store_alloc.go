@@ -30,6 +30,9 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 		a.Spec = nil // The job's own spec serves, until copySpecToAllocs.
 	}
 
+	if s.keepsEarlierEvents && old != nil && hasDroppedTaskEvents(old, a) {
+		s.keepTaskEvents(s.earlierEvents(a.ID), old, a)
+	}
 	s.PutAlloc(a)
 	if old == nil {
 		s.forgetGhost(a.ID)
@@ -139,6 +142,7 @@ func replacementMatters(a *cluster.Alloc) bool {
 
 func (s *store) dropAlloc(a *cluster.Alloc) {
 	s.RemoveAlloc(a.ID)
+	cluster.EarlierEventsTable.Remove(s.Builder, a.ID)
 	delete(s.allocsLackingTasks, a.ID)
 	if !s.canReadNamespace(a.Namespace) {
 		return

@@ -55,6 +55,10 @@ func (s *store) addRecentEvents() {
 	for _, e := range recent.events {
 		s.addEvent(e)
 	}
+	s.rebuiltEvents = map[uint64]string{}
+	for _, e := range s.Snapshot().Events() {
+		s.rebuiltEvents[e.Seq] = listedState(snapshot, e.Subject)
+	}
 }
 
 // lastChangedAt is when an allocation came to its present status. A reschedule writes

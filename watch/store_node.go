@@ -17,6 +17,9 @@ func (s *store) putNode(old, n *cluster.Node, from source) {
 			s.fetches.add(fetch)
 		}
 	}
+	if s.keepsEarlierEvents && old != nil && !nodeEventLog.beginAlike(old.Events, n.Events) {
+		s.keepNodeEvents(s.earlierEvents(n.ID), old, n)
+	}
 	s.PutNode(n)
 	s.addEvent(describeNodeChange(old, n))
 }
@@ -38,6 +41,7 @@ func withDetailsOf(old, listed *cluster.Node) *cluster.Node {
 
 func (s *store) dropNode(n *cluster.Node) {
 	s.RemoveNode(n.ID)
+	cluster.EarlierEventsTable.Remove(s.Builder, n.ID)
 	if s.Access.CanReadNodes {
 		s.addEvent(nodeEvent(n, "removed from the cluster"))
 	}

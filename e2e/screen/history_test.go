@@ -47,6 +47,15 @@ func TestRewindAndReplayShowAPurgedJob(t *testing.T) {
 	screen.Press("q")
 	screen.Wait()
 
+	// The next dashboard has the events of the purged job, and says where it did not look.
+	screen = openDashboard(drover)
+	screen.Await("No problems found")
+	screen.Press("6")
+	screen.AwaitLine("big", "cannot place")
+	screen.AwaitLine("gap", "nothing was recorded")
+	screen.Press("q")
+	screen.Wait()
+
 	// A history folder that cannot be made is said, and stops nothing.
 	blocked := filepath.Join(drover.Home, "file")
 	harness.Must(t, os.WriteFile(blocked, nil, 0o600))
