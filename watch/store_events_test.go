@@ -24,3 +24,15 @@ func TestARebuiltFailureHasTheTimeOfTheFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobThatWentUnwatchedIsNotSurelyPurged(t *testing.T) {
+	for isStreaming, want := range map[bool]string{true: "purged", false: "purged, or lost to a restored snapshot"} {
+		s := newStore(time.Now)
+		s.beforeFirstLists(cluster.Access{Namespaces: []string{"default"}})
+		s.afterFirstLists(isStreaming)
+		s.dropJob(&cluster.Job{Namespace: "default", ID: "web"})
+		if got := s.snapshot().Events()[0].Text; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -93,6 +93,10 @@ func (s *store) dropJob(j *cluster.Job) {
 	s.evals.mayHaveRemovals = true
 	s.deployments.mayHaveRemovals = true
 	if s.canReadNamespace(j.Namespace) && !isJobFinished(j) {
-		s.addEvent(cluster.Event{Subject: j.Key().Subject(), Job: j.Key(), Text: "purged"})
+		text := "purged"
+		if !s.isStreaming {
+			text = "purged, or lost to a restored snapshot"
+		}
+		s.addEvent(cluster.Event{Subject: j.Key().Subject(), Job: j.Key(), Text: text})
 	}
 }
