@@ -203,7 +203,9 @@ func awaitSeries(t *testing.T, prometheus, query string) {
 
 func TestTheShippedJobFeedsTheShippedAlertRules(t *testing.T) {
 	t.Parallel()
-	c := harness.StartCluster(t, sandbox.Options{ACL: true, Clients: sandbox.DefaultClients(1)})
+	// The job needs Nomad 1.5, whichever version the other scenarios run on.
+	newest := sandbox.Source{Version: sandbox.DefaultNomadVersion}
+	c := harness.StartCluster(t, sandbox.Options{ACL: true, Clients: sandbox.DefaultClients(1), NomadSource: newest})
 	c.CreateNamespace("shop")
 	token := c.CreateToken("reader", `namespace "*" { capabilities = ["list-jobs", "read-job"] }
 node { policy = "read" }`)
