@@ -54,6 +54,21 @@ func passwordFlag(programs, flag string) *regexp.Regexp {
 	return regexp.MustCompile(`(\b(?:` + programs + `)\b[^|;&]*?[\s"']` + flag + `)(` + quotedText + `|[^\s"'-]\S*)`)
 }
 
+var (
+	urlUser      = regexp.MustCompile(`://(?:[^\s/@"]*:[^\s"]*|[^\s/"]+)@`)
+	urlParameter = regexp.MustCompile(`[?&][\w.-]+=[^\s&"']+`)
+)
+
+// MaskURLs hides the user, the password and any secret parameter of the URLs in a text.
+// Nomad repeats an artifact's whole URL in the error of its download.
+func MaskURLs(text string) string {
+	if !strings.Contains(text, "://") {
+		return text
+	}
+	text = urlUser.ReplaceAllString(text, "://"+Masked+"@")
+	return urlParameter.ReplaceAllStringFunc(text, MaskCredentials)
+}
+
 // IsSecretName reports whether the name of a variable, a field or a flag suggests a credential.
 func IsSecretName(name string) bool { return secretFieldName.MatchString(name) }
 

@@ -12,7 +12,6 @@ import (
 type message string
 
 var (
-	urlUser      = regexp.MustCompile(`://(?:[^\s/@"]*:[^\s"]*|[^\s/"]+)@`)
 	urlParameter = regexp.MustCompile(`([?&][\w.-]+=)[^\s&"']+`)
 	assignment   = regexp.MustCompile(`[\w.-]+=(?:"[^"]*"|[^\s"]+)`)
 	// templateError is an error of Go's text/template, to the end of the message.
@@ -24,9 +23,7 @@ var (
 // newMessage hides what may be secret. It leaves sentences alone, unlike
 // cluster.MaskCredentials, since the rules read them, as in "token: Vault is sealed".
 func newMessage(text string) message {
-	if strings.Contains(text, "://") {
-		text = urlUser.ReplaceAllString(text, "://"+cluster.Masked+"@")
-	}
+	text = cluster.MaskURLs(text)
 	if strings.Contains(text, "=") {
 		text = urlParameter.ReplaceAllString(text, "${1}"+cluster.Masked)
 		text = assignment.ReplaceAllStringFunc(text, cluster.MaskCredentials)

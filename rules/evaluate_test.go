@@ -150,3 +150,13 @@ func TestWhatEnterpriseHoldsBackIsNoTrouble(t *testing.T) {
 		}
 	}
 }
+
+func TestAFindingHidesTheSecretsOfAURL(t *testing.T) {
+	f := &Finding{Rule: BelowCount, Summary: "cannot get https://me:hunter2@files.example/a.zip"}
+	f.addCause(0, "cannot get https://files.example/a.zip?v=2&token=hunter2: 404")
+	f.finalize(f.Since)
+	if got, want := f.Summary+"; "+f.Causes[0].Text, "cannot get https://[hidden]@files.example/a.zip; "+
+		"cannot get https://files.example/a.zip?v=2&token=[hidden]"; !strings.HasPrefix(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -208,13 +208,13 @@ func (f *Finding) finalize(now time.Time) {
 		f.harmSince = f.Since
 	}
 	f.priority = rulesByID[f.Rule].priority
-	f.Summary = cluster.Clean(f.Summary)
+	f.Summary = cluster.MaskURLs(cluster.Clean(f.Summary))
 	if f.IsRecovering {
 		f.Fix.Summary = "wait; if it fails again, " + f.Fix.Summary
 	}
 	f.Fix.Summary = cluster.Clean(f.Fix.Summary)
 	for i := range f.Causes {
-		f.Causes[i].Text = cluster.Clean(f.Causes[i].Text)
+		f.Causes[i].Text = cluster.MaskURLs(cluster.Clean(f.Causes[i].Text))
 	}
 	// In JSON, an empty list is [] and not null.
 	if f.Causes == nil {
