@@ -50,7 +50,7 @@ func (c copyState) problem() string {
 	if check == nil {
 		return cluster.Clean(c.Reason)
 	}
-	output := cluster.MaskCredentials(check.Output)
+	output := cluster.MaskCredentials(strings.TrimSpace(check.Output))
 	return strings.TrimSuffix(cleanf("check %s reports %s: %.200s", check.Check, check.Status, output), ": ")
 }
 

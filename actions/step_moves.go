@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"drover/cluster"
 	"drover/human"
@@ -42,7 +43,7 @@ func (m *nodeMemory) drainedWork() []*cluster.Alloc {
 }
 
 // judgeMoves gives the verdict on the work of the step's node. A move that was done at
-// an earlier poll is read again only once all the others are.
+// an earlier poll is read again now and then, and always once all the others are done.
 func (s *stepRun) judgeMoves(ctx context.Context) (allDone bool, err error) {
 	memory := s.nodeMemory()
 	work := memory.drainedWork()
@@ -50,8 +51,10 @@ func (s *stepRun) judgeMoves(ctx context.Context) (allDone bool, err error) {
 	isOpen := func(a *cluster.Alloc) bool { return !isDone(a) }
 	doneEarlier := filter(work, isDone)
 	err = s.readMoves(ctx, filter(work, isOpen))
-	if err == nil && !slices.ContainsFunc(work, isOpen) {
+	isRereadDue := time.Since(memory.movesRereadAt) >= s.timing.watchInterval
+	if err == nil && (isRereadDue || !slices.ContainsFunc(work, isOpen)) {
 		err = s.readMoves(ctx, doneEarlier)
+		memory.movesRereadAt = time.Now()
 	}
 	if err != nil {
 		if ctx.Err() == nil {

@@ -19,6 +19,8 @@ type nodeMemory struct {
 	untracedPurges []cluster.Purge
 	// drainedEarlier were moved off by the latest drain before the run began.
 	drainedEarlier []*cluster.Alloc
+	// movesRereadAt is when the moves that were done were last read again.
+	movesRereadAt time.Time
 
 	// vanishedAt is when this run first missed each allocation that vanished alive.
 	vanishedAt map[string]time.Time
