@@ -12,6 +12,10 @@ type Servers struct {
 	// Peers is the size of the Raft configuration, of which a quorum is the majority.
 	// Autopilot soon removes a dead server from it.
 	Peers int
+	// Names are those of the servers that count as alive, in order and without the region.
+	Names []string
+	// Leader is one of Names, or else the leader's address. It is empty if none is known.
+	Leader string
 	// Absent lists the servers that do not count as alive, the likeliest to be missed
 	// first. Gossip remembers a retired server for a day or more.
 	Absent []AbsentServer

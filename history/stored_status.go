@@ -47,6 +47,8 @@ type servers struct {
 	Expected      int            `json:"expected"`
 	Alive         int            `json:"alive"`
 	Peers         int            `json:"peers"`
+	Names         []string       `json:"names"`
+	Leader        string         `json:"leader"`
 	Absent        []absentServer `json:"absent"`
 	HasNoLeader   bool           `json:"has_no_leader"`
 	DegradedSince time.Time      `json:"degraded_since"`

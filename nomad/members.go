@@ -35,9 +35,13 @@ func (c *Client) getStale(ctx context.Context, path string, out any) error {
 
 // HasLeader reports whether the server that answers knows of a leader. It takes no permission.
 func (c *Client) HasLeader(ctx context.Context) (bool, error) {
-	var leader string
-	err := c.getStale(ctx, "/v1/status/leader", &leader)
-	return leader != "", err
+	address, err := c.leaderAddress(ctx)
+	return address != "", err
+}
+
+func (c *Client) leaderAddress(ctx context.Context) (address string, err error) {
+	err = c.getStale(ctx, "/v1/status/leader", &address)
+	return address, err
 }
 
 // Servers reads which of the region's servers are alive. It takes node:read, and no leader.
@@ -54,7 +58,21 @@ func (c *Client) Servers(ctx context.Context) (cluster.Servers, error) {
 	if err := c.getStale(ctx, "/v1/status/peers", &peers); err != nil {
 		return cluster.Servers{}, err
 	}
-	return countServers(members, peers), nil
+	servers := countServers(members, peers)
+	// The counts stand without it.
+	leader, _ := c.leaderAddress(ctx)
+	servers.Leader = nameOfServerAt(members, leader)
+	return servers, nil
+}
+
+// nameOfServerAt gives the address back if no server that is alive has it.
+func nameOfServerAt(members []wireMember, address string) string {
+	for _, m := range members {
+		if m.isAlive() && m.isAt(address) {
+			return m.shortName()
+		}
+	}
+	return address
 }
 
 // ExplainNoPathToRegion tells a region whose servers are all down from a mistyped name,
@@ -95,6 +113,8 @@ func (r *agentMembersReply) regions() []string {
 
 func (m wireMember) isAlive() bool { return m.Status == cluster.ServerAlive }
 
+func (m wireMember) shortName() string { return strings.TrimSuffix(m.Name, "."+m.Tags.Region) }
+
 func (m wireMember) isNonVoter() bool { return m.Tags.NonVoter != "" }
 
 // rpcAddress is the address that the server advertises for RPC.
@@ -124,6 +144,13 @@ func countServers(members []wireMember, peers []string) cluster.Servers {
 	}
 	servers.Expected = max(len(peers), bootstrapExpect(configured))
 	servers.Absent = absentServers(voters, alive, peers)
+	for _, m := range alive {
+		isThisServer := func(s cluster.AbsentServer) bool { return s.Name == m.shortName() }
+		if !slices.ContainsFunc(servers.Absent, isThisServer) {
+			servers.Names = append(servers.Names, m.shortName())
+		}
+	}
+	slices.SortFunc(servers.Names, human.CompareNames)
 	return servers
 }
 
@@ -143,8 +170,7 @@ func absentServers(voters, alive []wireMember, peers []string) []cluster.AbsentS
 		isOutsideRaft := !isPeer && len(alive) > len(peers)
 		isAddressTaken := slices.ContainsFunc(alive, func(other wireMember) bool { return other.isAt(m.rpcAddress()) })
 		if m.isAlive() && isOutsideRaft || !m.isAlive() && !isAddressTaken {
-			name := strings.TrimSuffix(m.Name, "."+m.Tags.Region)
-			absent = append(absent, cluster.AbsentServer{Name: name, Address: m.rpcAddress(), Status: m.Status, IsPeer: isPeer})
+			absent = append(absent, cluster.AbsentServer{Name: m.shortName(), Address: m.rpcAddress(), Status: m.Status, IsPeer: isPeer})
 		}
 	}
 	for _, peer := range peers {

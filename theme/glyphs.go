@@ -14,6 +14,11 @@ type Glyphs struct {
 	BreadcrumbSeparator          string // between the titles of nested panes
 	Up, Down                     string
 
+	// The corners of a panel.
+	TopLeft, TopRight, BottomLeft, BottomRight string
+	// Levels fill a cell from its bottom, the least first. The last fills it whole.
+	Levels [8]string
+
 	// The cells of the time bar, and its mark for the moment on screen.
 	TimeQuiet, TimeGap, TimeWarning, TimeCritical, TimeCursor string
 }
@@ -28,6 +33,8 @@ func unicodeGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "…", Dot: "·", Arrow: "→",
 		BreadcrumbSeparator: "›",
 		Up:                  "↑", Down: "↓",
+		TopLeft: "╭", TopRight: "╮", BottomLeft: "╰", BottomRight: "╯",
+		Levels:    [8]string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
 		TimeQuiet: "▁", TimeGap: "░", TimeWarning: "▃", TimeCritical: "▆", TimeCursor: "◆",
 	}
 }
@@ -43,6 +50,8 @@ func asciiGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "~", Dot: "-", Arrow: "->",
 		BreadcrumbSeparator: ">",
 		Up:                  "^", Down: "v",
+		TopLeft: border.TopLeft, TopRight: border.TopRight, BottomLeft: border.BottomLeft, BottomRight: border.BottomRight,
+		Levels:    [8]string{"_", "_", "-", "-", "=", "=", "#", "#"},
 		TimeQuiet: "_", TimeGap: "?", TimeWarning: "=", TimeCritical: "#", TimeCursor: "|",
 	}
 }
