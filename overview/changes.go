@@ -1,0 +1,70 @@
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"drover/cluster"
+)
+
+// MaxChanges is as many as the tallest panel has rows for.
+const MaxChanges = 60
+
+// latestChanges leaves out the routine of allocations, evaluations and registrations, which
+// would push all else away. For the time before the events begin, it has the jobs' own dates.
+func latestChanges(snap *cluster.Snapshot) []*cluster.Event {
+	var changes []*cluster.Event
+	hasEvent := map[cluster.JobKey]bool{}
+	for _, e := range slices.Backward(snap.Events()) {
+		if len(changes) == MaxChanges {
+			return NewestFirst(changes)
+		}
+		if !snap.InScope(e.Subject.Namespace) || isRoutine(snap, e) {
+			continue
+		}
+		changes = append(changes, e)
+		if e.Subject.Kind == cluster.KindJob {
+			hasEvent[e.Job] = true
+		}
+	}
+	for _, job := range latestSubmitted(snap) {
+		if !hasEvent[job.Key()] {
+			text := fmt.Sprintf("version %d submitted", job.Spec.Version)
+			changes = append(changes, &cluster.Event{Time: job.Submitted, Subject: job.Key().Subject(), Job: job.Key(), Text: text})
+		}
+	}
+	return NewestFirst(changes)
+}
+
+func isRoutine(snap *cluster.Snapshot, e *cluster.Event) bool {
+	switch e.Subject.Kind {
+	case cluster.KindAlloc, cluster.KindEval, cluster.KindService:
+		return !e.IsProblem
+	case cluster.KindJob:
+		job := snap.Job(e.Job)
+		return job != nil && job.ParentID != ""
+	default:
+		return false
+	}
+}
+
+// latestSubmitted leaves out stopped jobs, since older servers do not date a stop.
+func latestSubmitted(snap *cluster.Snapshot) []*cluster.Job {
+	var jobs []*cluster.Job
+	for _, job := range snap.Jobs() {
+		if job.Spec != nil && job.ParentID == "" && !job.Stop && !job.Submitted.IsZero() && snap.InScope(job.Namespace) {
+			jobs = append(jobs, job)
+		}
+	}
+	slices.SortStableFunc(jobs, func(a, b *cluster.Job) int { return b.Submitted.Compare(a.Submitted) })
+	return jobs[:min(len(jobs), MaxChanges)]
+}
+
+// NewestFirst sorts events in place, and returns at most MaxChanges of them.
+func NewestFirst(events []*cluster.Event) []*cluster.Event {
+	slices.SortStableFunc(events, func(a, b *cluster.Event) int {
+		return cmp.Or(b.Time.Compare(a.Time), cmp.Compare(b.Seq, a.Seq))
+	})
+	return events[:min(len(events), MaxChanges)]
+}
