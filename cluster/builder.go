@@ -15,10 +15,11 @@ const maxGhostAllocs = 5000
 // a kind are shorthand for that.
 type Builder struct {
 	Status
-	next          Snapshot
-	hasChanged    bool        // since the last snapshot
-	writtenTables []reindexer // since the last snapshot
-	lastEventSeq  uint64
+	next            Snapshot
+	hasChanged      bool        // since the last snapshot
+	hasUsageChanged bool        // since the last snapshot
+	writtenTables   []reindexer // since the last snapshot
+	lastEventSeq    uint64
 }
 
 // reindexer is a Table of any kind.
@@ -118,6 +119,10 @@ func (b *Builder) Snapshot() *Snapshot {
 		b.reindex()
 		b.next.Revision++
 		b.hasChanged = false
+	}
+	if b.hasUsageChanged {
+		b.next.Usage.Revision++
+		b.hasUsageChanged = false
 	}
 	s := b.next
 	s.Status = b.Status

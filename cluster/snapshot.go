@@ -17,6 +17,7 @@ type Snapshot struct {
 	Status
 	// Revision rises whenever a record changes, and only then.
 	Revision uint64
+	Usage    UsageReadings
 
 	// One field for each Table.
 	allocs      tableData[string, Alloc]

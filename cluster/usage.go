@@ -21,6 +21,8 @@ type TaskUsage struct {
 
 // NodeUsage is what a whole machine consumes now. What it does not report is zero.
 type NodeUsage struct {
+	CPUCores               int
+	CPUPercent             int           // how busy the cores are, on average
 	MemoryMB, MemoryUsedMB int           // used is what cannot be freed, so without the page cache
 	DiskMB, DiskUsedMB     int           // of the disk that holds its allocations
 	InodesUsedPercent      int           // likewise

@@ -55,6 +55,7 @@ func (c *Client) Usage(ctx context.Context, a *cluster.Alloc) ([]cluster.TaskUsa
 func (c *Client) NodeUsage(ctx context.Context, nodeID string) (cluster.NodeUsage, error) {
 	var stats struct {
 		Memory        struct{ Total, Available int64 }
+		CPU           []struct{ Idle float64 } // in percent
 		AllocDirStats struct {
 			Used, Available   int64
 			InodesUsedPercent float64
@@ -66,7 +67,13 @@ func (c *Client) NodeUsage(ctx context.Context, nodeID string) (cluster.NodeUsag
 		return cluster.NodeUsage{}, err
 	}
 	disk := stats.AllocDirStats
+	var busyPercent float64
+	for _, core := range stats.CPU {
+		busyPercent += (100 - core.Idle) / float64(len(stats.CPU))
+	}
 	return cluster.NodeUsage{
+		CPUCores:     len(stats.CPU),
+		CPUPercent:   int(math.Round(busyPercent)),
 		MemoryMB:     toMB(stats.Memory.Total),
 		MemoryUsedMB: toMB(stats.Memory.Total - stats.Memory.Available),
 		// As df does, this leaves out the blocks that are kept for root.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -19,8 +20,9 @@ const (
 	callTimeout     = 3 * time.Second
 	firstRetryDelay = 2 * time.Second
 	maxRetryDelay   = 15 * time.Second
-	// One call in so many goes first to the groups' turns, and one to usage, so that
-	// a large incident does not hide the rest of the cluster.
+	// One call in so many goes first to the groups' turns, one to usage and one to a
+	// sweep, so that a large incident does not hide the rest of the cluster.
+	sweepShare = 5
 	turnShare  = 5
 	usageShare = 10
 )
@@ -43,6 +45,8 @@ type polledNode struct {
 	retryAt    time.Time
 	retryDelay time.Duration
 	usage      usageRound
+
+	publishedReading cluster.NodeReading
 }
 
 // A call is one request to a node.
@@ -102,12 +106,14 @@ func (r *run) startCalls() time.Duration {
 
 // nextCall chooses how to spend the next call, or returns nil if nothing is due.
 func (r *run) nextCall() *call {
-	order := []func() *call{r.nextInFocus, r.nextSuspect, r.nextInTurn, r.nextUsage}
+	order := []func() *call{r.nextInFocus, r.nextUsageInFocus, r.nextSuspect, r.nextInTurn, r.nextUsage, r.nextOfSweep}
 	switch {
 	case r.calls.started%usageShare == usageShare-1:
-		order = []func() *call{r.nextUsage, r.nextInFocus, r.nextSuspect, r.nextInTurn}
+		order = slices.Insert(order, 0, r.nextUsage)
 	case r.calls.started%turnShare == turnShare-2:
-		order = []func() *call{r.nextInTurn, r.nextInFocus, r.nextSuspect, r.nextUsage}
+		order = slices.Insert(order, 0, r.nextInTurn)
+	case r.calls.started%sweepShare == 0:
+		order = slices.Insert(order, 0, r.nextUsageInFocus, r.nextOfSweep)
 	}
 	for _, next := range order {
 		if c := next(); c != nil {

@@ -20,11 +20,7 @@ const (
 )
 
 func (r *run) nextInFocus() *call {
-	focus := r.focus.Load()
-	if focus == nil {
-		return nil
-	}
-	return inTurn(*focus, &r.checks.focusCursor, func(allocID string) *call {
+	return inTurn(r.currentFocus().ChecksOf, &r.checks.focusCursor, func(allocID string) *call {
 		if c := r.copies[allocID]; c != nil {
 			return r.readChecksIfDue(c)
 		}

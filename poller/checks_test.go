@@ -148,7 +148,7 @@ func TestBudgetIsSpentInOrder(t *testing.T) {
 		for i := range 30 {
 			w.failing[fmt.Sprint("small3-", i)] = true
 		}
-		w.poller.SetFocus([]string{"big-1999"})
+		w.poller.SetFocus(cluster.Focus{ChecksOf: []string{"big-1999"}})
 		w.start()
 		w.await(100*time.Millisecond, "big-1999", cluster.Yes)
 		w.await(3*time.Second, "small3-29", cluster.No)

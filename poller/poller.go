@@ -8,7 +8,6 @@ package poller
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -42,11 +41,13 @@ type Options struct {
 // Poller holds what must outlive a connection, such as since when a check has failed.
 type Poller struct {
 	options Options
-	focus   atomic.Pointer[[]string]
+	focus   atomic.Pointer[cluster.Focus]
 
 	copies map[string]*checkedCopy // by allocation ID
 	nodes  map[string]*polledNode  // by node ID
 	highs  map[string]*highUsage   // by allocation or node ID
+	// usageAskedAt is by allocation or node ID too, and is kept only for a dashboard.
+	usageAskedAt map[string]time.Time
 }
 
 // New returns a poller that has read nothing yet.
@@ -58,14 +59,23 @@ func New(options Options) *Poller {
 		copies:  map[string]*checkedCopy{},
 		nodes:   map[string]*polledNode{},
 		highs:   map[string]*highUsage{},
+
+		usageAskedAt: map[string]time.Time{},
 	}
 }
 
 // CallsNodes reports whether its budget allows any call to a node.
 func (p *Poller) CallsNodes() bool { return !p.options.NeverCallsNodes }
 
-// SetFocus names the allocations to read first. Any goroutine may call it.
-func (p *Poller) SetFocus(allocIDs []string) { p.focus.Store(new(slices.Clone(allocIDs))) }
+// SetFocus names what to read first. Any goroutine may call it.
+func (p *Poller) SetFocus(focus cluster.Focus) { p.focus.Store(&focus) }
+
+func (p *Poller) currentFocus() cluster.Focus {
+	if focus := p.focus.Load(); focus != nil {
+		return *focus
+	}
+	return cluster.Focus{}
+}
 
 // Session is one connection of a mirror, as a poller uses it.
 type Session struct {
@@ -100,6 +110,8 @@ type run struct {
 	usage  usageTurns
 	consul consulWatch
 
+	unpublished unpublishedUsage
+
 	hasReported bool
 	reported    []cluster.Unchecked
 }
@@ -113,6 +125,7 @@ func (p *Poller) Run(ctx context.Context, session Session) {
 	perSecond := p.options.CallsPerSecond
 	r.calls.limiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
 	r.usage.limiter = newUsageLimiter(perSecond, session.ReadsOnce)
+	r.unpublished.allocs = map[string]*cluster.AllocUsage{}
 	r.forgetLastSession()
 
 	timer := time.NewTimer(0)
@@ -139,6 +152,7 @@ func (r *run) forgetLastSession() {
 	}
 	for _, node := range r.nodes {
 		node.isBusy = false
+		node.publishedReading = cluster.NodeReading{}
 	}
 	for _, high := range r.highs {
 		high.written = nil
@@ -177,6 +191,8 @@ func (r *run) review() {
 	r.startConsulIfNeeded()
 	r.reviewCopies()
 	r.reviewHighUsage()
+	r.planSweep()
+	r.publishUsage()
 	r.reviewAt = r.now.Add(minReviewInterval + time.Duration(r.snap.AllocCount())*reviewIntervalPerAlloc)
 }
 

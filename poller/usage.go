@@ -25,6 +25,9 @@ type usageTurns struct {
 	limiter *rate.Limiter
 	nodes   []*polledNode // those that are ready
 	cursor  int
+
+	focusCursor int
+	sweep       usageSweep
 }
 
 // usageRound is a node's progress: first the machine is read, then each allocation.
@@ -37,6 +40,8 @@ type usageRound struct {
 	publishesNothing bool
 	countsCache      bool
 	whyRefused       string
+	host             cluster.NodeUsage
+	hostReadAt       time.Time // on the servers' clock
 }
 
 // newUsageLimiter keeps usage to a tenth of the budget, except in a single pass.
@@ -100,6 +105,7 @@ func (r *run) isMeasurable(a *cluster.Alloc) bool {
 }
 
 func (r *run) readHostUsage(node *polledNode, afterwards func(error)) *call {
+	r.noteUsageAsked(node.id)
 	var usage cluster.NodeUsage
 	read := func(ctx context.Context) (err error) {
 		usage, err = r.Client.NodeUsage(ctx, node.id)
@@ -113,6 +119,8 @@ func (r *run) readHostUsage(node *polledNode, afterwards func(error)) *call {
 			r.noteUsageFailed(node.id, err)
 			return
 		}
+		node.usage.host = usage
+		node.usage.hostReadAt = r.serverNow()
 		r.noteUsage(cluster.LimitReading{NodeID: node.id, Uses: []cluster.ResourceUse{
 			{Resource: cluster.NodeMemory, Used: usage.MemoryUsedMB, Limit: usage.MemoryMB},
 			{Resource: cluster.NodeDisk, Used: usage.DiskUsedMB, Limit: usage.DiskMB},
@@ -123,6 +131,7 @@ func (r *run) readHostUsage(node *polledNode, afterwards func(error)) *call {
 }
 
 func (r *run) readAllocUsage(node *polledNode, a *cluster.Alloc) *call {
+	r.noteUsageAsked(a.ID)
 	var usage []cluster.TaskUsage
 	read := func(ctx context.Context) (err error) {
 		usage, err = r.Client.Usage(ctx, a)
@@ -131,6 +140,7 @@ func (r *run) readAllocUsage(node *polledNode, a *cluster.Alloc) *call {
 	done := func(err error) {
 		if err != nil {
 			r.noteUsageFailed(a.ID, err)
+			r.keepAllocUsage(a.ID, &cluster.AllocUsage{WhyFailed: whyFailed(err)})
 			return
 		}
 		r.applyAllocUsage(node, a, usage)
@@ -148,27 +158,56 @@ func (r *run) applyAllocUsage(node *polledNode, a *cluster.Alloc, usage []cluste
 		node.usage.publishesNothing = true
 		node.usage.end(r.now)
 	}
-	group, _ := r.snap.SpecOf(a)
 	reading := cluster.LimitReading{NodeID: a.NodeID, AllocID: a.ID}
+	var total *cluster.AllocUsage
 	var measuredAt time.Time
 	for _, u := range usage {
-		task, _ := a.Task(u.Task)
-		spec, _ := group.Task(u.Task)
 		node.usage.countsCache = node.usage.countsCache || u.MayIncludeCache
-		// A memory_max of -1 lifts the limit.
-		if task.State != cluster.TaskRunning || u.MayIncludeCache || spec.MemoryMaxMB < 0 {
+		if task, _ := a.Task(u.Task); task.State != cluster.TaskRunning {
 			continue
 		}
-		use := cluster.ResourceUse{Resource: cluster.TaskMemory, Task: u.Task, Used: u.MemoryMB, Limit: max(spec.MemoryMB, spec.MemoryMaxMB)}
-		if spec.Driver == "raw_exec" && mayCountExecutor(r.snap.Node(a.NodeID)) {
-			use.Used -= u.FirstProcessMB
+		if total == nil {
+			total = &cluster.AllocUsage{ReadAt: r.serverNow()}
 		}
-		reading.Uses = append(reading.Uses, use)
+		memory := r.taskMemory(a, u)
+		addTaskUsage(total, u, memory)
+		if u.MayIncludeCache || memory.Limit == 0 {
+			continue
+		}
+		reading.Uses = append(reading.Uses, memory)
 		if u.MeasuredAt.After(measuredAt) {
 			measuredAt = u.MeasuredAt
 		}
 	}
-	r.noteUsage(reading, measuredAt)
+	r.keepAllocUsage(a.ID, total)
+	if !a.IsMeantToStop() {
+		r.noteUsage(reading, measuredAt)
+	}
+}
+
+// taskMemory is a task's own memory against its limit, which is 0 if there is none.
+func (r *run) taskMemory(a *cluster.Alloc, u cluster.TaskUsage) cluster.ResourceUse {
+	group, _ := r.snap.SpecOf(a)
+	spec, _ := group.Task(u.Task)
+	memory := cluster.ResourceUse{Resource: cluster.TaskMemory, Task: u.Task, Used: u.MemoryMB}
+	// A memory_max of -1 lifts the limit.
+	if spec.MemoryMaxMB >= 0 {
+		memory.Limit = max(spec.MemoryMB, spec.MemoryMaxMB)
+	}
+	if spec.Driver == "raw_exec" && mayCountExecutor(r.snap.Node(a.NodeID)) {
+		memory.Used -= u.FirstProcessMB
+	}
+	return memory
+}
+
+func addTaskUsage(total *cluster.AllocUsage, u cluster.TaskUsage, memory cluster.ResourceUse) {
+	total.CPU += u.CPU
+	total.MemoryMB += memory.Used
+	total.MayIncludeCache = total.MayIncludeCache || u.MayIncludeCache
+	fullest := total.FullestTask
+	if memory.Limit > 0 && (fullest.Limit == 0 || memory.Used*fullest.Limit > fullest.Used*memory.Limit) {
+		total.FullestTask = memory
+	}
 }
 
 var firstWithoutExecutor = version.Must(version.NewVersion("1.11.0"))

@@ -41,7 +41,7 @@ func offline(t tester, snap *cluster.Snapshot) Options {
 	}
 	t.Cleanup(client.Close)
 	return Options{
-		Source: monitortest.NewSource(snap), Fetcher: client, SetFocus: func([]string) {},
+		Source: monitortest.NewSource(snap), Fetcher: client, SetFocus: func(cluster.Focus) {},
 		Clock:    func() time.Time { return time.Now().UTC() },
 		Executor: actions.NewExecutor(client, actions.Options{}),
 		Rules:    rules.Options{Grace: rules.GraceOf(0)},

@@ -11,19 +11,14 @@ import (
 // maxFocusedAllocs keeps a screen of large jobs from taking the poller's whole budget.
 const maxFocusedAllocs = 100
 
-// updateFocus tells the poller whose health checks are on screen, after a key and
-// once a second.
+// updateFocus tells the poller what is on screen, at the start, after a key and once a second.
 func (m *model) updateFocus(msg tea.Msg) {
 	switch msg.(type) {
-	case tea.KeyPressMsg, tickMsg:
+	case tea.WindowSizeMsg, tea.KeyPressMsg, tickMsg:
 	default:
 		return
 	}
-	ids := m.allocIDsOnScreen()
-	if !slices.Equal(ids, m.focusedAllocIDs) {
-		m.focusedAllocIDs = ids
-		m.setFocus(ids)
-	}
+	m.setFocus(cluster.Focus{ChecksOf: m.allocIDsOnScreen()})
 }
 
 // allocIDsOnScreen lists the running allocations of the selected row, and then

@@ -24,7 +24,7 @@ type model struct {
 	onReport     func(monitor.Report)
 	recordingErr func() error
 	fetcher      Fetcher
-	setFocus     func(allocIDs []string)
+	setFocus     func(cluster.Focus)
 	executor     *actions.Executor
 	preparePlan  func(context.Context, *cluster.Snapshot, actions.Request) *actions.Plan
 	readOnly     bool
@@ -57,8 +57,6 @@ type model struct {
 	previousTop    pane   // the top pane after the last message
 	detailSections []detailSection
 	prompt         *prompt
-
-	focusedAllocIDs []string // as last given to setFocus
 
 	cachedView      tea.View
 	cachedViewValid bool

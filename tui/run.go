@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"drover/actions"
+	"drover/cluster"
 	"drover/crash"
 	"drover/history"
 	"drover/monitor"
@@ -25,8 +26,8 @@ type Options struct {
 	Source  monitor.Source
 	Clock   monitor.Clock
 	Fetcher Fetcher
-	// SetFocus is told which allocations are on screen. It must not block.
-	SetFocus func(allocIDs []string)
+	// SetFocus is told what is on screen. It must not block.
+	SetFocus func(cluster.Focus)
 	Executor *actions.Executor
 	Rules    rules.Options
 	ReadOnly bool

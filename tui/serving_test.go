@@ -37,11 +37,13 @@ func TestJobsAndAllocsShowWhoIsServing(t *testing.T) {
 		first := addAlloc(b, job, 0, "c2")
 		second := addAlloc(b, job, 1, "c2")
 		d := drive(t, offline(t, b.Snapshot()), 80, 24)
+		var focus cluster.Focus
+		d.m.setFocus = func(f cluster.Focus) { focus = f }
 		d.press("4 /zoo enter")
 		d.shows("0-2/2 ?")
 		d.wait(time.Second)
-		if !slices.Equal(d.m.focusedAllocIDs, []string{first.ID, second.ID}) {
-			t.Errorf("the poller's focus is %q", d.m.focusedAllocIDs)
+		if !slices.Equal(focus.ChecksOf, []string{first.ID, second.ID}) {
+			t.Errorf("the poller's focus is %q", focus.ChecksOf)
 		}
 		d.press("2 /zoo enter")
 		d.shows("health unknown", "cannot tell: ")

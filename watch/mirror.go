@@ -151,7 +151,8 @@ func (m *Mirror) publish(err error) bool {
 	next := m.store.snapshot()
 	// A reason that was first shown while retrying becomes a failure in the same words.
 	isNewFailure := err != nil && previous.err == nil
-	if !isNewFailure && next.Revision == previous.snapshot.Revision && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
+	hasSameData := next.Revision == previous.snapshot.Revision && next.Usage.Revision == previous.snapshot.Usage.Revision
+	if !isNewFailure && hasSameData && reflect.DeepEqual(next.Status, previous.snapshot.Status) {
 		return false
 	}
 	if next.Connection.State != previous.snapshot.Connection.State || next.Connection.Reason != previous.snapshot.Connection.Reason {

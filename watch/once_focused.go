@@ -17,6 +17,6 @@ func OnceFocused(ctx context.Context, client *nomad.Client, options Options, foc
 	if err != nil {
 		return nil, err
 	}
-	m.SetFocus(focus(first))
+	m.SetFocus(cluster.Focus{ChecksOf: focus(first)})
 	return m.Checked(ctx)
 }

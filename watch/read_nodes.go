@@ -20,10 +20,10 @@ func (s *session) pollNodes(report uncheckedReporter) {
 	})
 }
 
-// SetFocus names the allocations that are on screen, whose checks are read before
+// SetFocus names what is on screen, whose checks and usage are read before
 // any others. It does not block, and any goroutine may call it.
-func (m *Mirror) SetFocus(allocIDs []string) {
+func (m *Mirror) SetFocus(focus cluster.Focus) {
 	if m.options.Poller != nil {
-		m.options.Poller.SetFocus(allocIDs)
+		m.options.Poller.SetFocus(focus)
 	}
 }
