@@ -60,6 +60,9 @@ func (c *Cluster) serverHCL(a *Agent) string {
 			peers = append(peers, loopbackAddr(server.ports.serf))
 		}
 	}
+	if other := c.options.FederateWith; other != nil {
+		peers = append(peers, loopbackAddr(other.Servers[0].ports.serf))
+	}
 	serverJoin := ""
 	if len(peers) > 0 {
 		serverJoin = fmt.Sprintf(`server_join {

@@ -17,6 +17,8 @@ type Options struct {
 	Consul bool
 	// Region defaults to "global".
 	Region string
+	// FederateWith is a cluster of another region for the servers to join. Neither may have ACLs or TLS.
+	FederateWith *Cluster
 	// ServerHCL and ClientHCL are whole configuration files, which Nomad merges
 	// over the sandbox's own.
 	ServerHCL, ClientHCL []string

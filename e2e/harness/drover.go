@@ -15,6 +15,8 @@ import (
 type Drover struct {
 	// Home is HOME and the working folder. StateDir is XDG_STATE_HOME.
 	Home, StateDir string
+	// ConfigDir is XDG_CONFIG_HOME.
+	ConfigDir string
 	// Stdin is the input of Run and Start. Without it they read nothing.
 	Stdin string
 	// Prepare, if set, may change each command before it starts.
@@ -29,9 +31,9 @@ type Drover struct {
 func NewDrover(tb testing.TB, env ...string) *Drover {
 	tb.Helper()
 	home := tb.TempDir()
-	d := &Drover{tb: tb, Home: home, StateDir: filepath.Join(home, "state")}
+	d := &Drover{tb: tb, Home: home, StateDir: filepath.Join(home, "state"), ConfigDir: filepath.Join(home, "config")}
 	d.env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "XDG_STATE_HOME=" + d.StateDir, "USER=operator",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "XDG_STATE_HOME=" + d.StateDir, "XDG_CONFIG_HOME=" + d.ConfigDir, "USER=operator",
 		"TERM=xterm-256color", "LANG=C.UTF-8", "TZ=UTC", "GORACE=atexit_sleep_ms=0 halt_on_error=1",
 		"NOMAD_ADDR=" + RefusingAddr(tb),
 	}, env...)
@@ -51,6 +53,30 @@ func (d *Drover) With(env ...string) *Drover {
 		}
 	}
 	return &clone
+}
+
+// WriteConfig replaces the config file.
+func (d *Drover) WriteConfig(text string) {
+	d.tb.Helper()
+	dir := filepath.Join(d.ConfigDir, "drover")
+	Must(d.tb, os.MkdirAll(dir, 0o700))
+	Must(d.tb, os.WriteFile(filepath.Join(dir, "config.toml"), []byte(text), 0o600))
+}
+
+// Shell runs a command line as if it were pasted into the shell that runs drover, with
+// drover on PATH. It returns the output, and fails the test unless the exit code is 0.
+func (d *Drover) Shell(line string) string {
+	d.tb.Helper()
+	ctx, cancel := context.WithTimeout(d.tb.Context(), WaitTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", `PATH=$1:$PATH; `+line, "sh", filepath.Dir(BinaryPath(d.tb)))
+	cmd.Env = d.env
+	cmd.Dir = d.Home
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		d.tb.Fatalf("%s: %v\n%s", line, err, out)
+	}
+	return string(out)
 }
 
 func (d *Drover) command(args []string) *exec.Cmd {
