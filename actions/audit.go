@@ -74,6 +74,8 @@ type auditLine struct {
 	Cluster string     `json:"cluster"`
 	Region  string     `json:"region"`
 	Token   string     `json:"token"` // its name
+	// ClusterName is that of a named cluster. Cluster is the address.
+	ClusterName string `json:"cluster_name,omitempty"`
 
 	Plan   *Plan       `json:"plan,omitempty"`
 	Anyway bool        `json:"anyway,omitempty"`
@@ -152,6 +154,7 @@ func (l *auditLog) write(event auditEvent, line auditLine) error {
 	line.Run = l.common.Run
 	line.User = l.common.User
 	line.Cluster = l.common.Cluster
+	line.ClusterName = l.common.ClusterName
 	line.Region = l.common.Region
 	line.Token = l.common.Token
 	text, err := json.Marshal(line)

@@ -16,17 +16,26 @@ import (
 
 // AuditRecord is one run, as the audit log remembers it. Its times are on the local clock.
 type AuditRecord struct {
-	Run            string
-	User, Cluster  string
-	Title, Message string
-	Subjects       []cluster.Subject // everything that it was to act on
-	Started        time.Time
+	Run                 string
+	User, Cluster       string
+	ClusterName, Region string // either may be empty
+	Title, Message      string
+	Subjects            []cluster.Subject // everything that it was to act on
+	Started             time.Time
 
 	// These are empty while it runs, and if drover was killed meanwhile.
 	Ended    time.Time
 	Outcome  Outcome
 	Summary  string
 	Verdicts []Verdict
+}
+
+// MayBeOn reports whether the run may have been on a cluster of that name and region.
+// The address does not tell: regions share one, and so do clusters behind one tunnel.
+// A name or a region that is empty on either side is unknown.
+func (r *AuditRecord) MayBeOn(clusterName, region string) bool {
+	mayBeSame := func(a, b string) bool { return a == "" || b == "" || a == b }
+	return mayBeSame(r.ClusterName, clusterName) && mayBeSame(r.Region, region)
 }
 
 // maxHistoryBytes is how much of the audit log's end is read.
@@ -73,7 +82,8 @@ func (e *Executor) History() ([]AuditRecord, error) {
 func newAuditRecord(line *auditLine) AuditRecord {
 	plan := line.Plan
 	record := AuditRecord{
-		Run: line.Run, User: line.User, Cluster: line.Cluster, Title: plan.Title, Message: plan.Message, Started: line.Time,
+		Run: line.Run, User: line.User, Cluster: line.Cluster, ClusterName: line.ClusterName, Region: line.Region,
+		Title: plan.Title, Message: plan.Message, Started: line.Time,
 	}
 	for _, target := range plan.Targets {
 		record.Subjects = append(record.Subjects, cluster.Subject(target))

@@ -6,10 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"drover/cluster"
+	"drover/consul"
 	"drover/crash"
 	"drover/nomad"
 	"drover/rules"
@@ -22,7 +24,10 @@ type Options struct {
 	LatestSnapshot func() *cluster.Snapshot
 	// ConsulAddress is where the checks that Consul runs are read. Without it, a plan
 	// says that it cannot see them.
-	ConsulAddress string
+	ConsulAddress  string
+	ConsulSettings *consul.Settings // nil for Consul's own variables
+	// CommandEnv gives the environment of a roll's command. Nil means drover's own.
+	CommandEnv func() []string
 	// AuditPath is the path of the audit log: see DefaultAuditPath.
 	AuditPath string
 	// ReadOnly refuses every plan that would change something. So does a
@@ -45,6 +50,9 @@ type Executor struct {
 // NewExecutor makes an executor.
 func NewExecutor(client *nomad.Client, opts Options) *Executor {
 	opts.ReadOnly = opts.ReadOnly || client.IsReadOnly()
+	if opts.CommandEnv == nil {
+		opts.CommandEnv = os.Environ
+	}
 	return &Executor{client: client, opts: opts, timing: defaultTiming}
 }
 
@@ -125,7 +133,7 @@ func (e *Executor) newRun(plan *Plan) *Run {
 
 // beginAudit opens the audit log for a run, and writes its plan there.
 func (e *Executor) beginAudit(r *Run, approval Approval) error {
-	common := auditLine{Run: r.id, User: operatorName(), Cluster: e.client.Address(), Region: e.client.Region()}
+	common := auditLine{Run: r.id, User: operatorName(), Cluster: e.client.Address(), ClusterName: e.client.Name(), Region: e.client.Region()}
 	if snap := e.latestSnapshot(); snap != nil {
 		common.Region = cmp.Or(common.Region, snap.Connection.Region)
 		common.Token = snap.Access.TokenName
@@ -151,4 +159,4 @@ func (e *Executor) latestSnapshot() *cluster.Snapshot {
 	return e.opts.LatestSnapshot()
 }
 
-const readOnlyReason = "drover is read-only (-read-only or DROVER_READ_ONLY)"
+const readOnlyReason = "drover is read-only (-read-only, DROVER_READ_ONLY or the cluster's read_only)"

@@ -127,7 +127,7 @@ func (s *stepRun) execCommand(ctx context.Context, node *cluster.Node) error {
 	}
 	defer func() { _ = output.Close() }()
 	cmd := exec.CommandContext(ctx, "sh", "-c", roll.Command)
-	cmd.Env = append(os.Environ(), "DROVER_NODE_NAME="+node.Name, "DROVER_NODE_ID="+node.ID, "DROVER_NODE_ADDRESS="+node.Address)
+	cmd.Env = append(s.run.executor.opts.CommandEnv(), "DROVER_NODE_NAME="+node.Name, "DROVER_NODE_ID="+node.ID, "DROVER_NODE_ADDRESS="+node.Address)
 	cmd.Stdout = output
 	cmd.Stderr = output
 	cmd.WaitDelay = s.timing.stopGrace

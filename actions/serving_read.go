@@ -28,9 +28,10 @@ const (
 // servingReader reads from the servers, the nodes and Consul what Snapshot.Serving
 // needs to know. One lasts for a plan or a run, and may be used from any goroutine.
 type servingReader struct {
-	client        *nomad.Client
-	consulAddress string
-	timing        timing
+	client         *nomad.Client
+	consulAddress  string
+	consulSettings *consul.Settings
+	timing         timing
 
 	mu           sync.Mutex
 	firstSeen    map[allocStart]time.Time
@@ -45,7 +46,8 @@ type allocStart struct {
 
 func (e *Executor) newServingReader() *servingReader {
 	return &servingReader{
-		client: e.client, consulAddress: e.opts.ConsulAddress, timing: e.timing, firstSeen: map[allocStart]time.Time{},
+		client: e.client, consulAddress: e.opts.ConsulAddress, consulSettings: e.opts.ConsulSettings,
+		timing: e.timing, firstSeen: map[allocStart]time.Time{},
 	}
 }
 
@@ -261,9 +263,9 @@ func (r *servingReader) askNode(ctx context.Context, a *cluster.Alloc) nodeAnswe
 
 func (r *servingReader) askConsul(ctx context.Context) (health *consul.Health, whyNot string) {
 	if r.consulAddress == "" {
-		return nil, "its checks are in Consul, and no Consul address is set (CONSUL_HTTP_ADDR or -consul-address)"
+		return nil, r.consulSettings.Advice("its checks are in Consul, and no Consul address is set (CONSUL_HTTP_ADDR or -consul-address)")
 	}
-	client, err := consul.New(r.consulAddress)
+	client, err := consul.New(r.consulAddress, r.consulSettings)
 	if err != nil {
 		return nil, err.Error()
 	}

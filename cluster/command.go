@@ -7,7 +7,12 @@ import (
 
 // CommandPrefixes hold the variables that make a printed command reach the cluster that
 // drover is reading, as "NAME=value " for each. They are empty where the shell's own do.
-type CommandPrefixes struct{ Nomad, Consul, Drover string }
+type CommandPrefixes struct {
+	Nomad, Consul, Drover string
+	// DroverFlags go after the word drover, as "-name value " for each. A named cluster
+	// needs them, since it reads no variables.
+	DroverFlags string
+}
 
 // commandOrQuote matches a quoted word, or else the start of a command: at the start of
 // the text, after an operator of the shell, or after a word that brings one into a sentence.
@@ -38,7 +43,8 @@ func (p CommandPrefixes) Apply(text string) string {
 		case "consul":
 			out.WriteString(p.Consul)
 		default:
-			out.WriteString(p.Drover)
+			out.WriteString(p.Drover + "drover " + p.DroverFlags)
+			copied += len("drover ")
 		}
 	}
 	return out.String() + text[copied:]

@@ -43,24 +43,31 @@ var (
 type Client struct {
 	health    *api.Health
 	transport *http.Transport
+	settings  *Settings
 	secrets   []string
 	// lacksCertificate says that Consul has asked for one during this read, and none is set.
 	lacksCertificate atomic.Bool
 }
 
-// New returns a client, without connecting. The token and the TLS settings come
-// from Consul's own variables.
-func New(address string) (*Client, error) {
-	config := api.DefaultConfig()
-	config.Address = strings.TrimRight(strings.TrimSpace(address), "/")
+// New returns a client, without connecting. Without settings, the token and the TLS
+// settings come from Consul's own variables.
+func New(address string, settings *Settings) (*Client, error) {
+	address = strings.TrimRight(strings.TrimSpace(address), "/")
 	switch {
-	case config.Address == "":
+	case address == "":
 		// The library would call its default address.
 		return nil, fmt.Errorf("%w: the address is empty", ErrSettings)
-	case strings.Contains(config.Address, "@") && !strings.HasPrefix(config.Address, "unix://"):
+	case settings != nil && CheckAddress(address) != nil:
+		return nil, fmt.Errorf("%w: bad address: %w", ErrSettings, CheckAddress(address))
+	case strings.Contains(address, "@") && !strings.HasPrefix(address, "unix://"):
 		return nil, fmt.Errorf("%w: a user and password go in CONSUL_HTTP_AUTH", ErrSettings)
 	}
-	c := &Client{transport: config.Transport}
+	c := &Client{settings: settings}
+	config, err := settings.libraryConfig(address)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", ErrSettings, c.describe(err))
+	}
+	c.transport = config.Transport
 	library, err := api.NewClient(config)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", ErrSettings, c.describe(err))
@@ -68,6 +75,9 @@ func New(address string) (*Client, error) {
 	c.health = library.Health()
 	c.noteCertificateRequests()
 	c.secrets = []string{config.Token}
+	if settings != nil {
+		c.secrets = []string{settings.Token}
+	}
 	if config.HttpAuth != nil {
 		c.secrets = append(c.secrets, config.HttpAuth.Password)
 	}
@@ -124,13 +134,13 @@ func (c *Client) explain(err error) error {
 	_, isTransport := errors.AsType[*url.Error](err)
 	text := c.describe(err)
 	if why := whyTLSFails(err); why != "" {
-		return fmt.Errorf("%w: %s", ErrSettings, why)
+		return fmt.Errorf("%w: %s", ErrSettings, c.settings.Advice(why))
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("%w in time", ErrDown)
 	case isTransport && c.lacksCertificate.Load():
-		return fmt.Errorf("%w: %s", ErrSettings, wantsCertificate)
+		return fmt.Errorf("%w: %s", ErrSettings, c.settings.Advice(wantsCertificate))
 	case hasStatus && (status.Code == http.StatusForbidden || status.Code == http.StatusUnauthorized):
 		return ErrDenied
 	case hasStatus && strings.Contains(status.Body, "No cluster leader"):

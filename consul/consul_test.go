@@ -33,7 +33,7 @@ func read(t *testing.T, handle http.HandlerFunc) (*Health, error) {
 	t.Setenv("NOMAD_TOKEN", "nomad-secret")
 	server := httptest.NewServer(handle)
 	defer server.Close()
-	client, err := New(server.URL + "/")
+	client, err := New(server.URL+"/", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,7 +95,7 @@ func TestTLSFailuresNameTheSetting(t *testing.T) {
 		"http://" + secure.Listener.Addr().String(): "use https://",
 		"https://" + plain.Listener.Addr().String(): "use http://",
 	} {
-		client, err := New(address)
+		client, err := New(address, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -115,7 +115,7 @@ func TestAConnectionDroppedForLackOfACertificateIsNoOutage(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	t.Setenv("CONSUL_HTTP_SSL_VERIFY", "false")
-	client, err := New(server.URL)
+	client, err := New(server.URL, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -128,7 +128,7 @@ func TestAConnectionDroppedForLackOfACertificateIsNoOutage(t *testing.T) {
 
 func TestAddressesThatAreRefused(t *testing.T) {
 	for _, address := range []string{" ", "https://user:password@consul", "ftp://consul"} {
-		if _, err := New(address); !errors.Is(err, ErrSettings) || strings.Contains(err.Error(), "user:") {
+		if _, err := New(address, nil); !errors.Is(err, ErrSettings) || strings.Contains(err.Error(), "user:") {
 			t.Errorf("%q gives %v", address, err)
 		}
 	}

@@ -92,7 +92,8 @@ func (c *Client) explainRefusal(err error) error {
 	case err.Error() != "permission denied":
 		return err
 	case c.config.Token == "":
-		return c.errorf(Denied, err, "permission denied: %s needs an ACL token; set NOMAD_TOKEN or -token", c.Address())
+		return c.errorf(Denied, err, "permission denied: %s needs an ACL token; set %s or -token",
+			c.Address(), c.config.setting("NOMAD_TOKEN", "token_command, token_file or token_env"))
 	}
 	return c.errorf(Denied, err,
 		"permission denied: %s refused the token; it is mistyped, expired, revoked or for another cluster", c.Address())

@@ -98,6 +98,19 @@ func (c *Client) AgentCount() int { return len(c.agents) }
 // Region is the region that was asked for, or empty for the agent's own.
 func (c *Client) Region() string { return c.config.Region }
 
+// Name is that of a named cluster, or empty.
+func (c *Client) Name() string { return c.config.Name }
+
+// HTTPAuth is the user:password that the agent in use is sent, or empty.
+func (c *Client) HTTPAuth() string {
+	user := c.agents[c.currentAgent.Load()].user
+	if user == nil {
+		return ""
+	}
+	password, _ := user.Password()
+	return user.Username() + ":" + password
+}
+
 // IsReadOnly reports whether Change refuses.
 func (c *Client) IsReadOnly() bool { return c.config.ReadOnly }
 

@@ -11,6 +11,9 @@ import (
 // Config says where Nomad is and how to authenticate. Values may be given as
 // people type or paste them.
 type Config struct {
+	// Name is that of a named cluster, whose settings are in the config file. It may be empty.
+	Name string
+
 	Address  string // one address, or several separated by commas
 	Region   string
 	Token    string
@@ -31,6 +34,14 @@ type Config struct {
 
 func (c Config) wantsTLS() bool {
 	return c.CACert != "" || c.CAPath != "" || c.ClientCert != "" || c.TLSServerName != "" || c.SkipVerify
+}
+
+// setting is what a message tells the operator to set: a variable, or a key of the config file.
+func (c Config) setting(variable, key string) string {
+	if c.Name == "" {
+		return variable
+	}
+	return key + " in [clusters." + c.Name + "]"
 }
 
 // parseToken trims the spaces and quotes that copying adds. Its error never quotes the token.

@@ -34,7 +34,7 @@ func (c *Client) explainTransport(at address, err error, wasConnected bool) *Err
 		return unreachable("its certificate is for %s, not %s; set -tls-server-name", names, e.Host)
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return unreachable("its certificate is signed by an unknown authority; set -ca-cert or NOMAD_CACERT")
+		return unreachable("its certificate is signed by an unknown authority; set -ca-cert or " + c.config.setting("NOMAD_CACERT", "ca_cert"))
 	}
 	if e, ok := errors.AsType[*net.DNSError](err); ok {
 		return unreachable("the name %s does not resolve", e.Name)
@@ -132,7 +132,8 @@ func (c *Client) classifyAnswer(at address, resp *http.Response, body string) *E
 	case says("http request to an https server", "plain http request was sent to https"):
 		return c.errorf(Unreachable, nil, "cannot reach Nomad at %s: it speaks HTTPS; use https://", at)
 	case status == http.StatusUnauthorized && !says("acl token", "permission denied"):
-		return c.errorf(Denied, nil, "%s wants a valid user and password; set NOMAD_HTTP_AUTH=user:password", at)
+		return c.errorf(Denied, nil, "%s wants a valid user and password; set %s",
+			at, c.config.setting("NOMAD_HTTP_AUTH=user:password", "them in the address"))
 	case status == http.StatusTooManyRequests:
 		c.lastBusyAt.Store(new(time.Now()))
 		return c.busyError(at)

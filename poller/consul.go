@@ -46,7 +46,7 @@ func (r *run) startConsulIfNeeded() {
 
 // followConsul has a goroutine of its own.
 func (r *run) followConsul() {
-	client, err := consul.New(r.options.ConsulAddress)
+	client, err := consul.New(r.options.ConsulAddress, r.options.ConsulSettings)
 	if err != nil {
 		r.post(func() { r.applyConsul(nil, err) })
 		return

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"drover/cluster"
+	"drover/consul"
 	"drover/crash"
 	"drover/nomad"
 )
@@ -35,7 +36,8 @@ const (
 type Options struct {
 	CallsPerSecond  int // 0 for the default
 	NeverCallsNodes bool
-	ConsulAddress   string // empty for no Consul
+	ConsulAddress   string           // empty for no Consul
+	ConsulSettings  *consul.Settings // nil for Consul's own variables
 }
 
 // Poller holds what must outlive a connection, such as since when a check has failed.

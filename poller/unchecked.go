@@ -117,20 +117,21 @@ func (r *run) coveredGroups() string {
 }
 
 func (r *run) uncheckedInConsul() []cluster.Unchecked {
-	const tokenCure = "set CONSUL_HTTP_TOKEN to one with service:read and node:read"
+	advice := r.options.ConsulSettings.Advice
+	tokenCure := advice("set CONSUL_HTTP_TOKEN to one with service:read and node:read")
 	if r.checks.consulCopies == 0 {
 		return nil
 	}
 	why := r.whyConsulIsUnknown()
 	switch {
 	case why == whyNoConsul:
-		return entry(consulChecks, why, "set CONSUL_HTTP_ADDR")
+		return entry(consulChecks, why, advice("set CONSUL_HTTP_ADDR"))
 	case errors.Is(r.consul.err, consul.ErrDenied):
 		return entry(consulChecks, why, tokenCure)
 	case errors.Is(r.consul.err, consul.ErrSettings):
-		return entry(consulChecks, why, "correct CONSUL_HTTP_ADDR and Consul's other variables")
+		return entry(consulChecks, why, advice("correct CONSUL_HTTP_ADDR and Consul's other variables"))
 	case why != "":
-		return entry(consulChecks, why, "look at the Consul agent that CONSUL_HTTP_ADDR names")
+		return entry(consulChecks, why, advice("look at the Consul agent that CONSUL_HTTP_ADDR names"))
 	}
 	missing := r.copiesWhere(func(c *checkedCopy) bool {
 		return c.isMissingInConsul && (r.ReadsOnce || r.serverNow().Sub(c.startedAt) > startAllowance)

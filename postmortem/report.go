@@ -100,6 +100,8 @@ type Action struct {
 	Outcome string `json:"outcome"`
 	// Cluster is the address that it went to.
 	Cluster string `json:"-"`
+	// Region is empty if it is not known.
+	Region string `json:"-"`
 }
 
 // Gap is a time of which nothing can be said.

@@ -18,6 +18,7 @@ import (
 // Frame is what every view is drawn with: the theme, the data, the time and a size.
 type Frame struct {
 	Theme         *theme.Theme
+	Cluster       ClusterLabel
 	Snap          *cluster.Snapshot
 	Now           time.Time // on the servers' clock
 	IsPast        bool      // Snap and Now are a recorded moment

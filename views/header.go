@@ -74,7 +74,10 @@ func (f Frame) titleBar(h Header) Line {
 	if h.ReadOnly {
 		mode = Text(theme.Accent, "read-only")
 	}
-	name := Text(theme.Accent|theme.Bold, " drover  ")
+	name := Join(Text(theme.Accent|theme.Bold, " drover  "), f.ClusterBadge())
+	if f.Cluster.Region != "" {
+		link.Region = "" // the badge has it
+	}
 	type optional struct{ region, version string }
 	var left, right Line
 	for _, shown := range []optional{{region: link.Region, version: link.Version}, {region: link.Region}, {}} {

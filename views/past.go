@@ -78,12 +78,14 @@ func (f Frame) pastBanner(p *Past) Line {
 	}
 	age := human.Duration(p.Present.Sub(f.Now)) + " ago"
 	left := Text(theme.Bold, " PAST  "+f.Now.Format(time.DateTime+" MST"))
+	badge := f.ClusterBadge()
+	f = f.narrowed(badge.Width())
 	for _, part := range []string{scope, age, f.Snap.Connection.Address} {
 		if room := f.Width - left.Width() - right.Width() - separators; part != "" && room >= min(Width(part), minPartWidth) {
 			left = f.JoinWithDots(left, f.TruncateMiddle(Plain(part), room))
 		}
 	}
-	return f.AlignLeftAndRight(left, right).WithTone(theme.Neutral).WithEmphasis(theme.Banner)
+	return Join(badge, f.AlignLeftAndRight(left, right).WithTone(theme.Neutral).WithEmphasis(theme.Banner))
 }
 
 // summary is never "no problems" while something could not be read.

@@ -15,7 +15,7 @@ func (t *timeline) addAuditRecords(source TimelineSource) {
 	snap := t.frame.Snap
 	isLater := func(at time.Time) bool { return t.frame.IsPast && at.After(t.frame.Now) }
 	for _, record := range source.AuditRecords {
-		isRelevant := func(target cluster.Subject) bool { return source.isAffectedBy(snap, record, target) }
+		isRelevant := func(target cluster.Subject) bool { return source.isAffectedBy(t.frame, record, target) }
 		if isLater(record.Started) || !slices.ContainsFunc(record.Subjects, isRelevant) {
 			continue
 		}
@@ -43,7 +43,8 @@ func (t *timeline) addAuditRecords(source TimelineSource) {
 }
 
 // isAffectedBy reports whether an action on one of its targets belongs in the timeline.
-func (s TimelineSource) isAffectedBy(snap *cluster.Snapshot, record actions.AuditRecord, target cluster.Subject) bool {
+func (s TimelineSource) isAffectedBy(f Frame, record actions.AuditRecord, target cluster.Subject) bool {
+	snap := f.Snap
 	if a := s.Alloc; a != nil {
 		isInLifetime := record.Started.After(a.Created) && (!a.IsTerminal() || record.Started.Before(a.Modified))
 		return target.ID == a.ID || target.ID == a.NodeID && isInLifetime
@@ -53,7 +54,8 @@ func (s TimelineSource) isAffectedBy(snap *cluster.Snapshot, record actions.Audi
 		return target.ID == s.Node.ID || targetAlloc != nil && targetAlloc.NodeID == s.Node.ID
 	}
 	// Unlike an ID, a job's name may also exist in another cluster.
-	if target == s.Job.Subject() && record.Cluster == snap.Connection.Address {
+	isSameCluster := record.Cluster == snap.Connection.Address && record.MayBeOn(f.Cluster.Name, snap.Connection.Region)
+	if target == s.Job.Subject() && isSameCluster {
 		return true
 	}
 	if targetAlloc != nil && targetAlloc.JobKey() == s.Job {
