@@ -43,7 +43,14 @@ func (p diffPath) change(d *wireDiff) cluster.FieldChange {
 type diffReader struct {
 	version     *wireVersion
 	showsValues bool
+	// revealsSecrets leaves templates and credentials unmasked, where values are shown.
+	revealsSecrets bool
+	// listsBlockFields gives the fields of a block that was added or deleted, in place of its name.
+	listsBlockFields bool
 }
+
+// unsetValues are what Nomad stores in a field that the job does not set.
+var unsetValues = []string{"", "0", "0s", "false"}
 
 // changes lists the differences in d, whose own place in the job is path.
 func (r diffReader) changes(d *wireDiff, path diffPath) []cluster.FieldChange {
@@ -52,8 +59,12 @@ func (r diffReader) changes(d *wireDiff, path diffPath) []cluster.FieldChange {
 		if f.Type == "None" || slices.Contains(bookkeepingFields, f.Name) {
 			continue
 		}
+		// A name with a bracket has a key or an index of the job's own.
+		if d.isAddedOrDeleted() && !strings.Contains(f.Name, "[") && slices.Contains(unsetValues, f.Old+f.New) {
+			continue
+		}
 		change := path.change(&f)
-		if slices.Contains(nonSecretFields, f.Name) {
+		if slices.Contains(nonSecretFields, f.Name) || r.showsValues && r.revealsSecrets {
 			change.Old = f.Old
 			change.New = f.New
 		} else if r.showsValues {
@@ -74,14 +85,23 @@ func (r diffReader) changes(d *wireDiff, path diffPath) []cluster.FieldChange {
 func (r diffReader) changesOfParts(parts []wireDiff, path diffPath, isImplied bool) []cluster.FieldChange {
 	var list []cluster.FieldChange
 	for _, part := range parts {
-		if part.Type == "Added" || part.Type == "Deleted" {
-			list = append(list, path.change(&part))
-		} else {
+		if !part.isAddedOrDeleted() {
 			list = append(list, r.changes(&part, path.child(part.Name, isImplied))...)
+			continue
 		}
+		var fields []cluster.FieldChange
+		if r.listsBlockFields {
+			fields = r.changes(&part, path.child(part.Name, false))
+		}
+		if len(fields) == 0 {
+			list = append(list, path.change(&part))
+		}
+		list = append(list, fields...)
 	}
 	return list
 }
+
+func (d *wireDiff) isAddedOrDeleted() bool { return d.Type == "Added" || d.Type == "Deleted" }
 
 var (
 	listItem = regexp.MustCompile(`^(.*)\[(\d+)\]$`)

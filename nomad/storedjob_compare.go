@@ -33,6 +33,19 @@ var (
 // resources and images have their values, unless showsValues is set. Every change then
 // has them, with templates and credentials masked.
 func (j *StoredJob) ChangesTo(other *StoredJob, showsValues bool) []cluster.FieldChange {
+	return j.changesTo(other, diffReader{showsValues: showsValues})
+}
+
+// DiffTo is ChangesTo for the dashboard, which has room for the fields of a block that
+// was added or deleted, and a key that reveals what is masked.
+func (j *StoredJob) DiffTo(other *StoredJob) cluster.JobDiff {
+	return cluster.JobDiff{
+		Masked:   j.changesTo(other, diffReader{showsValues: true, listsBlockFields: true}),
+		Revealed: j.changesTo(other, diffReader{showsValues: true, listsBlockFields: true, revealsSecrets: true}),
+	}
+}
+
+func (j *StoredJob) changesTo(other *StoredJob, reader diffReader) []cluster.FieldChange {
 	var from, to map[string]any
 	var version wireVersion
 	// ParseStoredJob has found both to be objects.
@@ -40,7 +53,8 @@ func (j *StoredJob) ChangesTo(other *StoredJob, showsValues bool) []cluster.Fiel
 	_ = json.Unmarshal(other.document, &to, wireOptions)
 	_ = json.Unmarshal(other.document, &version, wireOptions)
 	diff := compareObjects("", from, to)
-	changes := diffReader{version: &version, showsValues: showsValues}.changes(&diff, diffPath{})
+	reader.version = &version
+	changes := reader.changes(&diff, diffPath{})
 	return slices.DeleteFunc(changes, func(c cluster.FieldChange) bool {
 		// A stop disables scaling policies.
 		isOfStop := (j.Stop || other.Stop) && strings.HasSuffix(c.Field, ".Scaling.Enabled")
