@@ -95,7 +95,7 @@ func (in *invocation) canDraw() bool { return in.isInteractive() && os.Getenv("T
 
 func graceNotice(options rules.Options) string {
 	if grace := options.Grace.String(); grace != "" {
-		return "-grace " + grace + " replaces the usual wait before a warning"
+		return "-grace " + grace + " replaces the usual waits"
 	}
 	return ""
 }

@@ -31,6 +31,8 @@ type binding struct {
 	// isRelevant, if set, says whether the key deserves its place in the footer now.
 	isRelevant func(m *model) bool
 	isPinned   bool // stays in the footer when others must give way
+	// isOnDivider puts the key's hint on the divider above the footer.
+	isOnDivider bool
 }
 
 // A keySection is the bindings of one scope.

@@ -18,4 +18,9 @@ type Fetcher interface {
 	Alloc(ctx context.Context, id string) (*cluster.Alloc, error)
 	Node(ctx context.Context, id string) (*cluster.Node, error)
 	JobVersions(ctx context.Context, key cluster.JobKey) ([]cluster.JobVersion, error)
+	// ComparedVersions is JobVersions with the values that each changed.
+	ComparedVersions(ctx context.Context, key cluster.JobKey, namesTokens bool) ([]cluster.ComparedVersion, error)
+	ListFiles(ctx context.Context, a *cluster.Alloc, dir string) (cluster.FileList, error)
+	ReadFile(ctx context.Context, a *cluster.Alloc, path string, fromEnd bool) (cluster.FileContent, error)
+	TemplateFiles(ctx context.Context, a *cluster.Alloc) ([]cluster.File, error)
 }

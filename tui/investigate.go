@@ -25,6 +25,8 @@ func investigateKeys() []binding {
 			keys: keys("s"), footerLabel: "shell", help: "Open a shell in one of its tasks", changesCluster: true,
 			run: (*model).openShell, whyDisabled: (*model).whyNoShell,
 		},
+		openVersionsKey(),
+		openFilesKey(),
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"drover/views"
 )
 
-const scopeText keyScope = "In logs, JSON and timelines"
+const scopeText keyScope = "In any text: logs, JSON, timelines, diffs and files"
 
 const textSearchHint = "words  !not  this | that"
 

@@ -116,6 +116,13 @@ func (m *model) closeLivePanes() {
 		case *jsonPane:
 			p.close()
 			kept = append(kept, jsonNotRecorded(p.title(), p.subject()))
+		case *directoryPane:
+			p.close()
+			if p.path == "" {
+				kept = append(kept, filesNotRecorded(p.title(), p.subject()))
+			}
+		case *filePane:
+			p.close()
 		case *planPane:
 			p.close()
 		case *progressPane:

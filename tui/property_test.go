@@ -73,7 +73,7 @@ func anySnapshot(t *rapid.T) *cluster.Snapshot {
 var styleCode = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 func TestNoSnapshotBreaksAView(t *testing.T) {
-	steps := rapid.SampledFrom(strings.Fields("j G pgdown enter enter esc d r a m y t ? space F R D E K X f i /e /node: /[ backspace o n down"))
+	steps := rapid.SampledFrom(strings.Fields("j G pgdown enter enter esc d r a m y t V u ? space F R D E K X f i /e /node: /[ backspace o n down"))
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
 			opts := offline(t, anySnapshot(t))

@@ -171,12 +171,12 @@ func (m *model) breadcrumbs(f views.Frame, room int) views.Line {
 	return line
 }
 
-// lowerDivider shows an action under way, or else the notice and the keys that move in time.
+// lowerDivider shows an action under way, or else the notice and more keys.
 func (m *model) lowerDivider(f views.Frame) views.Line {
 	_, progressInView := m.topPane().(*progressPane)
 	r, others := m.runs.forStatusLine(m.clock())
 	if r == nil || progressInView {
-		return m.noticeAndTimeHints(f)
+		return m.noticeAndHints(f)
 	}
 	if m.past != nil {
 		status := views.Join(views.Plain("now: "), f.RunStatusLine(r.progress))
@@ -192,11 +192,14 @@ func (m *model) lowerDivider(f views.Frame) views.Line {
 	return f.HorizontalLine(f.RunStatusLine(r.progress), views.KeyHint("p", hint))
 }
 
-// noticeAndTimeHints prefers the notice in the present, and the hints in the past.
-func (m *model) noticeAndTimeHints(f views.Frame) views.Line {
+// noticeAndHints prefers the notice in the present, and the keys that move in time in the past.
+func (m *model) noticeAndHints(f views.Frame) views.Line {
 	notice := views.Text(theme.Dim, m.notice)
 	hints := m.timeHints(f)
+	allHints := views.JoinNonEmpty(views.Spaces(2), m.dividerHints(), hints)
 	switch {
+	case fitsOnDivider(f, notice, allHints):
+		return f.HorizontalLine(notice, allHints)
 	case fitsOnDivider(f, notice, hints):
 		return f.HorizontalLine(notice, hints)
 	case m.isLive():
@@ -218,7 +221,7 @@ func (m *model) footer(f views.Frame) views.Line {
 		for _, key := range b.keys {
 			taken[key] = true
 		}
-		if shadowed || !m.belongsInFooter(b) {
+		if shadowed || b.isOnDivider || !m.belongsInFooter(b) {
 			continue
 		}
 		hint := views.KeyHint(b.keys[0], b.footerLabel)
