@@ -119,7 +119,7 @@ func cleanupFromSelection(s Selection) (c Cleanup, whyOff string) {
 	case s.Job.ID != "":
 		return Cleanup{Job: s.Job}, ""
 	}
-	return c, "Nomad no longer knows " + row.Name + "."
+	return c, "Nomad no longer knows " + row.ShownName() + "."
 }
 
 func (c Cleanup) showCoverage(origin[Cleanup]) SettingValue {

@@ -107,7 +107,7 @@ func addKillSteps(p *planner, a *cluster.Alloc) {
 			Summary: cleanf("cut the shutdown_delay of %s short", t),
 			Command: rules.SkipShutdownDelayCommand(a),
 		})
-		p.warn("Without the rest of its shutdown_delay, requests may still reach %s as it stops.", a.Name)
+		p.warn("Without the rest of its shutdown_delay, requests may still reach %s as it stops.", a.ShownName())
 	}
 	stages := tasksByStopStage(spec)
 	for _, tasks := range stages {

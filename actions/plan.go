@@ -115,7 +115,7 @@ var clusterTarget = Target{Kind: cluster.KindCluster, Name: "the cluster"}
 // String names the target so that it cannot be taken for another, and is safe
 // to print: "web.app[0]@prod (5f2c81d0)".
 func (t Target) String() string {
-	name := cluster.Clean(cluster.Qualify(t.Name, t.Namespace))
+	name := cluster.Clean(cluster.Subject(t).QualifiedName())
 	if t.Kind == cluster.KindAlloc || t.Kind == cluster.KindNode || t.Kind == cluster.KindDeployment {
 		return fmt.Sprintf("%s (%s)", name, cluster.Clean(cluster.ShortID(t.ID)))
 	}

@@ -79,7 +79,7 @@ func (d *declaration[R]) fromSelectedRows(s Selection) (none R, whyOff string) {
 	var targets []namedTarget
 	for _, row := range s.Rows {
 		if d.targets.Takes(row.Kind) {
-			targets = append(targets, namedTarget{Subject: row, typedName: row.Name})
+			targets = append(targets, namedTarget{Subject: row, typedName: row.ShownName()})
 		}
 	}
 	if len(targets) == 0 && d.key != nil && d.key.whatItDoes != "" {

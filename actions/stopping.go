@@ -152,6 +152,6 @@ func groupsOf(allocs []*cluster.Alloc) []groupKey {
 }
 
 // String reads "web.app@prod".
-func (k groupKey) String() string { return cluster.Qualify(k.job.ID+"."+k.name, k.job.Namespace) }
+func (k groupKey) String() string { return k.job.GroupName(k.name) }
 
 func (k groupKey) holds(a *cluster.Alloc) bool { return groupOf(a) == k }

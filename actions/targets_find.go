@@ -36,7 +36,7 @@ type nameMatch struct {
 }
 
 // Find resolves a typed name: a node's name or ID prefix in any case, a job's
-// ID, or an allocation's name or ID prefix. Its error is a [*NameError].
+// ID, or an allocation's ID prefix or name, in full or as it is shown. Its error is a [*NameError].
 func (t Targets) Find(snap *cluster.Snapshot, typed string) (cluster.Subject, error) {
 	var matches []nameMatch
 	for _, kind := range t.kinds {
@@ -116,7 +116,7 @@ func (t Targets) matchAllocs(snap *cluster.Snapshot, typed string) []nameMatch {
 		switch {
 		case hasIDPrefix(a.ID, typed) && snap.InScope(a.Namespace):
 			allocs = append(allocs, a)
-		case matchesName(snap, typed, a.Name, a.Namespace):
+		case matchesName(snap, typed, a.Name, a.Namespace) || matchesName(snap, typed, a.ShownName(), a.Namespace):
 			sameName[a.JobKey()] = append(sameName[a.JobKey()], a)
 		}
 	}

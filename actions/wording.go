@@ -21,10 +21,10 @@ func shortList(names []string) string {
 }
 
 // groupName reads "web.app@prod".
-func groupName(a *cluster.Alloc) string { return cluster.Qualify(a.JobID+"."+a.Group, a.Namespace) }
+func groupName(a *cluster.Alloc) string { return a.JobKey().GroupName(a.Group) }
 
 // allocName reads "web.app[0]@prod".
-func allocName(a *cluster.Alloc) string { return cluster.Qualify(a.Name, a.Namespace) }
+func allocName(a *cluster.Alloc) string { return a.QualifiedName() }
 
 func listAllocs(allocs []*cluster.Alloc) string { return shortList(mapSlice(allocs, allocName)) }
 

@@ -46,7 +46,7 @@ func (p *actionPrinter) printSteps(steps []actions.Step) {
 		}
 		var names []string
 		for len(groups) > 0 && groups[0].sameAs == group.sameAs {
-			names = append(names, cluster.Clean(steps[groups[0].first].Target.Name))
+			names = append(names, cluster.Clean(cluster.Subject(steps[groups[0].first].Target).ShownName()))
 			group.last = groups[0].last
 			groups = groups[1:]
 		}
@@ -104,7 +104,7 @@ var placeInOrder = regexp.MustCompile(`\b\d+ of \d+\b`)
 // wordingWithoutTarget is what the steps of one target say, apart from which target it is.
 func wordingWithoutTarget(steps []actions.Step) string {
 	target := steps[0].Target
-	withoutTarget := strings.NewReplacer(target.String(), "", cluster.Clean(target.Name), "")
+	withoutTarget := strings.NewReplacer(target.String(), "", cluster.Clean(cluster.Subject(target).ShownName()), "")
 	var wording strings.Builder
 	for i := range steps {
 		fmt.Fprintln(&wording, steps[i].Op, withoutTarget.Replace(steps[i].Summary), withoutTarget.Replace(steps[i].Proof))
@@ -170,7 +170,7 @@ func (p *actionPrinter) printVerdicts(verdicts []actions.Verdict) {
 		if names[text] == nil {
 			inOrder = append(inOrder, text)
 		}
-		names[text] = append(names[text], cluster.Clean(cluster.Qualify(verdict.Target.Name, verdict.Target.Namespace)))
+		names[text] = append(names[text], cluster.Clean(cluster.Subject(verdict.Target).QualifiedName()))
 	}
 	for _, text := range inOrder {
 		p.printWrapped("", human.List(names[text], len(names[text]))+text)

@@ -65,6 +65,8 @@ type capacityEvicted struct {
 	Name    string         `json:"name"`
 	Node    string         `json:"node"`
 	HasRoom cluster.Answer `json:"has_room"`
+
+	shownName string
 }
 
 // capacityGroup is the room for more copies of a group. Its Count is the job's.
@@ -185,7 +187,8 @@ func (r *capacityReport) addLoss(sim *fit.Simulator, lost place) {
 	for _, eviction := range loss.Evictions {
 		a := eviction.Alloc
 		entry.Evicted = append(entry.Evicted, capacityEvicted{
-			AllocID: a.ID, Name: cluster.Clean(a.QualifiedName()), Node: cluster.Clean(a.NodeLabel()), HasRoom: eviction.HasRoom,
+			AllocID: a.ID, Name: cluster.Clean(cluster.Qualify(a.Name, a.Namespace)), shownName: cluster.Clean(a.QualifiedName()),
+			Node: cluster.Clean(a.NodeLabel()), HasRoom: eviction.HasRoom,
 		})
 	}
 	for _, doubt := range loss.Doubts {
@@ -213,7 +216,9 @@ func countByGroup(allocs []*cluster.Alloc) []capacityCopies {
 	return groups
 }
 
-func (c capacityCopies) name() string { return cluster.Qualify(c.Job+"."+c.Group, c.Namespace) }
+func (c capacityCopies) name() string {
+	return cluster.JobKey{Namespace: c.Namespace, ID: c.Job}.GroupName(c.Group)
+}
 
 func (r *capacityReport) addGroup(snap *cluster.Snapshot, job *cluster.Job, group *cluster.Group, room fit.Headroom) {
 	entry := capacityGroup{

@@ -109,7 +109,7 @@ func (l *capacityLoss) write(t *capacityText) {
 	t.addList("pinned", describeCopies(l.Pinned))
 	var evicted []string
 	for _, victim := range l.Evicted {
-		text := "probably " + victim.Name + " on " + victim.Node
+		text := "probably " + victim.shownName + " on " + victim.Node
 		if victim.HasRoom == cluster.No {
 			text += ", which finds no other node"
 		}

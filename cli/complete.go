@@ -182,7 +182,7 @@ func suggestTargets(ctx context.Context, client *nomad.Client, targets actions.T
 	case targets.Takes(cluster.KindAlloc):
 		_, _ = nomad.AllocKind.List(ctx, client, nomad.LightList, func(a *cluster.Alloc) {
 			if targets.PrefersAlloc(a) && (scope == "" || scope == a.Namespace) {
-				all = append(all, suggestion{word: cluster.ShortID(a.ID), description: a.Name + " on " + a.NodeName})
+				all = append(all, suggestion{word: cluster.ShortID(a.ID), description: a.ShownName() + " on " + a.NodeName})
 			}
 		})
 	}

@@ -114,13 +114,13 @@ func checkTaskName(snap *cluster.Snapshot, choice logs.Choice) error {
 		return nil
 	}
 	slices.Sort(names)
-	return fmt.Errorf("%s has no task %q; it has %s", choice.Subjects[0].Name, choice.Task, strings.Join(slices.Compact(names), ", "))
+	return fmt.Errorf("%s has no task %q; it has %s", choice.Subjects[0].ShownName(), choice.Task, strings.Join(slices.Compact(names), ", "))
 }
 
 // printLogs prints what the logs hold now. It fails if a log could not be read.
 func printLogs(ctx context.Context, in *invocation, source logs.Source, snap *cluster.Snapshot, choice logs.Choice) (int, error) {
 	if len(choice.Allocs(snap)) == 0 {
-		return exitFailed, fmt.Errorf("%s has no allocation, and so no logs", choice.Subjects[0].Name)
+		return exitFailed, fmt.Errorf("%s has no allocation, and so no logs", choice.Subjects[0].ShownName())
 	}
 	unread, err := logs.Read(ctx, source, snap, choice, in.writeLogLines)
 	if ctx.Err() != nil {

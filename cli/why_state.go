@@ -17,6 +17,8 @@ type whyCopy struct {
 	Node    string         `json:"node"`
 	Serving cluster.Answer `json:"serving"`
 	Reason  string         `json:"reason"`
+
+	shownName string
 }
 
 // describeState fills in the copies, and the few words that follow the subject's name.
@@ -57,10 +59,12 @@ func (r *whyReport) copyOf(a *cluster.Alloc) whyCopy {
 	}
 	return whyCopy{
 		ID:      a.ID,
-		Name:    cluster.Clean(a.QualifiedName()),
+		Name:    cluster.Clean(cluster.Qualify(a.Name, a.Namespace)),
 		Node:    cluster.Clean(a.NodeLabel()),
 		Serving: serving.Answer,
 		Reason:  cluster.Clean(reason),
+
+		shownName: cluster.Clean(a.QualifiedName()),
 	}
 }
 

@@ -111,7 +111,7 @@ func (s *whySection) spare() int {
 
 func (r *whyReport) stateSection() *whySection {
 	s := &whySection{keep: 2}
-	name := cluster.Clean(cluster.Qualify(r.Subject.Name, r.Subject.Namespace))
+	name := cluster.Clean(r.Subject.QualifiedName())
 	if r.Subject.Kind == cluster.KindAlloc {
 		name += " (" + cluster.ShortID(r.Subject.ID) + ") on " + r.Copies[0].Node
 	}
@@ -120,7 +120,7 @@ func (r *whyReport) stateSection() *whySection {
 		return s
 	}
 	for _, c := range r.copiesInTrouble() {
-		s.add(2, "%s (%s) on %s: %s", c.Name, cluster.ShortID(c.ID), c.Node, c.Reason)
+		s.add(2, "%s (%s) on %s: %s", c.shownName, cluster.ShortID(c.ID), c.Node, c.Reason)
 	}
 	return s
 }

@@ -44,7 +44,7 @@ const (
 // Alloc is one allocation.
 type Alloc struct {
 	ID        string
-	Name      string // job.group[2]
+	Name      string // job.group[2]; people read ShownName
 	Namespace string
 	JobID     string
 	Group     string
@@ -133,9 +133,6 @@ func indexAllocByNode(s *Snapshot, old, a *Alloc) {
 
 // JobKey is the key of the allocation's job.
 func (a *Alloc) JobKey() JobKey { return JobKey{Namespace: a.Namespace, ID: a.JobID} }
-
-// QualifiedName is its name, with its namespace unless that is the default one.
-func (a *Alloc) QualifiedName() string { return Qualify(a.Name, a.Namespace) }
 
 // NodeLabel is its node's name, or failing that its node's short ID.
 func (a *Alloc) NodeLabel() string { return cmp.Or(a.NodeName, ShortID(a.NodeID)) }

@@ -111,7 +111,20 @@ type LastDrain struct {
 	Status               DrainStatus
 	StartedAt, UpdatedAt time.Time
 	Meta                 Labels
+	// AccessorID is the caller that last started, changed or cancelled the drain: a token's
+	// accessor, which newer servers write as "token:ID", or "client:ID" for the node itself.
+	AccessorID string
 }
+
+// The keys that drover writes into a drain's metadata. Nomad's own command uses the first two.
+const (
+	DrainMessageKey       = "message"
+	DrainCancelMessageKey = "cancel_message"
+	DrainUserKey          = "user"
+	DrainChangeUserKey    = "change_user"
+	DrainCancelUserKey    = "cancel_user"
+	DrainRunKey           = "drover_run"
+)
 
 // NodeEvent is one entry in a node's own history.
 type NodeEvent struct {

@@ -121,7 +121,7 @@ func groupAsPlaced(a *cluster.Alloc, current *cluster.Group) *cluster.Group {
 }
 
 func unreadSpecDoubt(a *cluster.Alloc) Doubt {
-	return Doubt{Job: a.JobKey(), Group: cluster.Qualify(a.JobID+"."+a.Group, a.Namespace), Unchecked: uncheckedSpec}
+	return Doubt{Job: a.JobKey(), Group: a.JobKey().GroupName(a.Group), Unchecked: uncheckedSpec}
 }
 
 // Drain closes some nodes and moves their services to the others, after what the drains

@@ -55,7 +55,7 @@ func anyCopy(job *cluster.Job, group *cluster.Group) *Copy {
 }
 
 // GroupName reads "web.app@prod". It is not yet safe for a terminal.
-func (c Copy) GroupName() string { return cluster.Qualify(c.Job.ID+"."+c.Group.Name, c.Job.Namespace) }
+func (c Copy) GroupName() string { return c.Job.Key().GroupName(c.Group.Name) }
 
 // placement is a copy that the simulator has put on a node.
 type placement struct {

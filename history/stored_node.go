@@ -37,10 +37,11 @@ type node struct {
 }
 
 type lastDrain struct {
-	Status    string            `json:"status"`
-	StartedAt time.Time         `json:"started_at"`
-	UpdatedAt time.Time         `json:"updated_at"`
-	Meta      map[string]string `json:"meta"`
+	Status     string            `json:"status"`
+	StartedAt  time.Time         `json:"started_at"`
+	UpdatedAt  time.Time         `json:"updated_at"`
+	Meta       map[string]string `json:"meta"`
+	AccessorID string            `json:"accessor_id"`
 }
 
 type nodeNetwork struct {

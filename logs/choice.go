@@ -136,9 +136,9 @@ func (c Choice) label(snap *cluster.Snapshot, a *cluster.Alloc, task string) str
 	var parts []string
 	_, single := c.SingleAlloc()
 	if !single {
-		name := a.Name
+		name := a.ShownName()
 		if len(c.Subjects) == 1 && c.Subjects[0].Kind == cluster.KindJob {
-			name = strings.TrimPrefix(name, a.JobID+".")
+			name = strings.TrimPrefix(a.Name, a.JobID+".")
 		}
 		parts = append(parts, name, cluster.ShortID(a.ID))
 	}

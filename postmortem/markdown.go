@@ -74,7 +74,7 @@ func (w *markdownWriter) linef(format string, args ...any) {
 
 func (w *markdownWriter) clock(t time.Time) string { return t.In(w.zone).Format(w.layout) }
 
-func (i *Incident) name() string { return cluster.Qualify(i.Subject.Name, i.Subject.Namespace) }
+func (i *Incident) name() string { return i.Subject.QualifiedName() }
 
 func (w *markdownWriter) start(i *Incident) string {
 	if i.IsStartUnknown {
@@ -179,7 +179,7 @@ func (w *markdownWriter) writeStillOpen(r *Report) {
 		w.linef("Nothing at %s, the last moment in sight.", *r.LastInSight)
 	}
 	for _, l := range open {
-		w.linef("- %s: %s. Fix: %s", cluster.Qualify(l.Subject.Name, l.Subject.Namespace), l.Summary, l.Fix)
+		w.linef("- %s: %s. Fix: %s", l.Subject.QualifiedName(), l.Summary, l.Fix)
 	}
 }
 

@@ -66,7 +66,7 @@ func (d *diagnosis) explainLastFailure(f *Finding, a *cluster.Alloc) string {
 	if !hasFailure {
 		f.addCause(1, "%s %s", a.QualifiedName(), d.describeEnd(a))
 		advice := d.adviseOnEndedCopy(a)
-		f.Fix = allocStatusFix(a, cmp.Or(advice.change, "read why "+a.Name+" ended"))
+		f.Fix = allocStatusFix(a, cmp.Or(advice.change, "read why "+a.ShownName()+" ended"))
 		if endedByItself(a) {
 			return cmp.Or(advice.summary, "a copy ended by itself")
 		}

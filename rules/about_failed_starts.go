@@ -159,7 +159,7 @@ func (d *diagnosis) foldSymptomsOf(cause *Finding, allocs []*cluster.Alloc) {
 func (f *Finding) becomeSymptomOf(cause *Finding) {
 	f.causeIDs = slices.Insert(f.causeIDs, 0, cause.ID)
 	if f.Fix.Remedy.Kind == ForceReschedule {
-		f.Fix.Summary = "once " + cause.Subject.Name + " is seen to, force a reschedule"
+		f.Fix.Summary = "once " + cause.Subject.ShownName() + " is seen to, force a reschedule"
 		return
 	}
 	f.Fix = cause.Fix

@@ -212,7 +212,7 @@ func (d *diagnosis) explainUnhealthySettings(f *Finding, a *cluster.Alloc) strin
 	}
 	if d.wasJudgedUnhealthyInPlace(a) {
 		f.addCause(2, "it serves now, and did not restart for this version: a node can keep the last failure of a check that an update has changed")
-		return "submit a version that replaces " + a.Name + ", such as one with a new env value"
+		return "submit a version that replaces " + a.ShownName() + ", such as one with a new env value"
 	}
 	spec, _ := d.snap.SpecOf(a)
 	deadline := human.Duration(healthyDeadlineOf(spec))

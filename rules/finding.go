@@ -108,7 +108,7 @@ func (f *Finding) Title() string {
 // Name is the subject's name, with its namespace unless that is the default
 // one. It is safe for a terminal.
 func (f *Finding) Name() string {
-	return cluster.Clean(cluster.Qualify(f.Subject.Name, f.Subject.Namespace))
+	return cluster.Clean(f.Subject.QualifiedName())
 }
 
 // Owner is the first owner among the jobs of a finding and of those related to it, or empty.

@@ -83,7 +83,7 @@ func (i Ignore) matches(snap *cluster.Snapshot, f *Finding) bool {
 	if i.Rule != f.Rule {
 		return false
 	}
-	if i.Name == "" || cluster.MatchGlob(i.Name, f.Subject.Name) {
+	if i.Name == "" || cluster.MatchGlob(i.Name, f.Subject.Name) || cluster.MatchGlob(i.Name, f.Subject.ShownName()) {
 		return true
 	}
 	if f.Subject.Kind != cluster.KindJob && len(i.Name) >= minIDPrefix && strings.HasPrefix(f.Subject.ID, i.Name) {

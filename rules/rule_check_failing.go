@@ -203,7 +203,7 @@ func (d *diagnosis) explainFailingChecks(f *Finding, g *groupState, failing []fa
 	}
 	change := d.explainCheckSettings(f, 2, first.alloc, first.check)
 	if others := failing[1:]; len(others) > 0 {
-		names := listTextFunc(others, func(c failingCopy) string { return c.alloc.Name + " on " + c.alloc.NodeLabel() })
+		names := listTextFunc(others, func(c failingCopy) string { return c.alloc.ShownName() + " on " + c.alloc.NodeLabel() })
 		f.addCause(1, "%s %s a check too", names, human.Plural(len(others), "fails", "fail"))
 	}
 	node := first.alloc.NodeLabel()
@@ -237,9 +237,9 @@ func (d *diagnosis) failingCheckFix(g *groupState, a *cluster.Alloc, failingCoun
 	case isBeingDeployed:
 		return allocStatusFix(a, "see why its check fails, then submit a corrected job")
 	case failingCount > 1:
-		return replaceCopyFix(a, "check what the copies depend on; if they hang, replace each, from "+a.Name)
+		return replaceCopyFix(a, "check what the copies depend on; if they hang, replace each, from "+a.ShownName())
 	default:
-		return replaceCopyFix(a, "read its logs; if it hangs, replace "+a.Name)
+		return replaceCopyFix(a, "read its logs; if it hangs, replace "+a.ShownName())
 	}
 	if change != "" {
 		fix.Summary = change + "; or " + fix.Summary

@@ -127,7 +127,7 @@ func (d *diagnosis) explainRunningDeployment(f *Finding, j *jobState, cause *Fin
 	if reason := d.unhealthyReason(a); reason != "" {
 		f.Summary = progress + ": " + reason
 	}
-	advice := cmp.Or(d.explainUnhealthySettings(f, a), "see why "+a.Name+" is not healthy")
+	advice := cmp.Or(d.explainUnhealthySettings(f, a), "see why "+a.ShownName()+" is not healthy")
 	if canRevert {
 		f.Fix.Summary = advice + ", or " + f.Fix.Summary
 	} else {
@@ -201,7 +201,7 @@ func (d *diagnosis) explainFailedDeployment(f *Finding, j *jobState) {
 		f.Summary = fmt.Sprintf("version %d failed: %s", deployment.JobVersion, reason)
 	}
 	change := d.explainUnhealthySettings(f, a)
-	advice := cmp.Or(change, "see why "+a.Name+" was not healthy, then submit a corrected job")
+	advice := cmp.Or(change, "see why "+a.ShownName()+" was not healthy, then submit a corrected job")
 	f.Fix = d.haltedDeploymentFix(j, allocStatusFix(a, advice))
 	if change != "" && f.Fix.Remedy.Kind == RevertJob {
 		f.Fix.Summary = change + "; or " + f.Fix.Summary

@@ -168,8 +168,8 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 func (c *drainStalledCheck) explainNoRoom(f *Finding, node *cluster.Node, b *drainBlocker, depth int) drainAdvice {
 	blocked := b.findings.blocked
 	job := b.Alloc.JobKey().String()
-	f.addCause(depth, "a replacement for %s.%s cannot be placed (eval %s)",
-		job, b.Alloc.Group, cluster.ShortID(blocked.eval.ID))
+	f.addCause(depth, "a replacement for %s cannot be placed (eval %s)",
+		b.Alloc.JobKey().GroupName(b.Alloc.Group), cluster.ShortID(blocked.eval.ID))
 	blocked.explainIn(f, depth+1, func(other *cluster.Node) bool { return other.ID == node.ID })
 	fix := blocked.finding.Fix
 	orCancel := cancelDrainFix(node, fix.Summary+"; or cancel the drain")
@@ -223,7 +223,7 @@ func (c *drainStalledCheck) explainAwaitedHealth(f *Finding, awaited *cluster.Al
 	f.addAlloc(awaited)
 	advice := drainAdvice{
 		summary:   job + " waits for a healthy copy",
-		fix:       allocStatusFix(awaited, "see why "+awaited.Name+" is not healthy"),
+		fix:       allocStatusFix(awaited, "see why "+awaited.ShownName()+" is not healthy"),
 		extraWait: policy.MinHealthyTime + c.healthWait(DrainStalled, spec, policy.HealthyDeadline) - c.waitOf(DrainStalled),
 	}
 	if check := c.snap.Serving(awaited).FailingCheck; check != nil {

@@ -146,7 +146,7 @@ func (c *pluginUnhealthyCheck) reportPlugin(p *pluginUse, health pluginHealth) {
 		f.Summary = "CSI plugin " + p.id + " fails on " + where
 	}
 	volumes := slices.Compact(slices.Sorted(slices.Values(p.volumes)))
-	users := listTextFunc(p.users, func(u pluginUser) string { return cluster.Qualify(u.key.job.ID+"."+u.key.group, u.key.job.Namespace) })
+	users := listTextFunc(p.users, func(u pluginUser) string { return u.key.job.GroupName(u.key.group) })
 	f.addCause(0, "the %s, and its %s %s %s needed by %s", f.Summary,
 		human.Plural(len(volumes), "volume", "volumes"), listText(volumes), human.Plural(len(volumes), "is", "are"), users)
 	c.explainPlugin(f, p, health, isPluginsJob)

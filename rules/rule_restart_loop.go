@@ -107,7 +107,7 @@ func (d *diagnosis) reportLoops(g *groupState, loops []failureLoop) {
 	f.Summary = reason + ", " + loopCountText(first)
 	if len(loops) > 1 {
 		total := len(loops) + otherCopies
-		names := listTextFunc(loops, func(loop failureLoop) string { return loop.alloc.Name })
+		names := listTextFunc(loops, func(loop failureLoop) string { return loop.alloc.ShownName() })
 		f.Summary = fmt.Sprintf("%s in %d of %d copies", reason, len(loops), total)
 		f.addCause(0, "%d of %d copies loop: %s", len(loops), total, names)
 	}

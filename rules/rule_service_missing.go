@@ -178,7 +178,7 @@ func (c *serviceMissingCheck) reportUnregistered(j *jobState, missing []unregist
 		f.Severity = severity
 	}
 	f.Fix = Fix{
-		Summary:   "restart " + a.Name + ", which registers it again",
+		Summary:   "restart " + a.ShownName() + ", which registers it again",
 		Command:   NomadCommand("alloc restart", a.Namespace, a.ID),
 		LosesWork: true,
 	}

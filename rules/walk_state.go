@@ -114,10 +114,7 @@ func (g *groupState) offerCause(f *Finding) {
 // id is the key of a finding about the group.
 func (g *groupState) id() string { return g.key.Path() + "/" + g.name }
 
-// qualifiedName is job.group, with the namespace unless that is the default one.
-func (g *groupState) qualifiedName() string {
-	return cluster.Qualify(g.key.ID+"."+g.name, g.key.Namespace)
-}
+func (g *groupState) qualifiedName() string { return g.key.GroupName(g.name) }
 
 // summaryPrefix starts a summary with the group's name, where the job has several.
 func (g *groupState) summaryPrefix() string {

@@ -56,7 +56,7 @@ func actionMenuTitle(s actions.Selection) string {
 	case row.Name == "":
 		return "Actions"
 	}
-	return "Actions on " + cluster.Clean(cluster.Qualify(human.Truncate(row.Name, maxNameLength), row.Namespace))
+	return "Actions on " + cluster.Clean(cluster.Qualify(human.Truncate(row.ShownName(), maxNameLength), row.Namespace))
 }
 
 func (m *model) actionChoice(name, description string, req actions.Request, whyOff string) choice {

@@ -42,7 +42,7 @@ func (m *model) openDetail() tea.Cmd {
 }
 
 func (d *detailPane) keyScope() keyScope             { return scopeNone }
-func (d *detailPane) title() string                  { return d.openedOn.Name }
+func (d *detailPane) title() string                  { return d.openedOn.ShownName() }
 func (d *detailPane) update(*model, tea.Msg) tea.Cmd { return nil }
 
 // rowHasLeft reports whether the row has gone, and the list's cursor is on another.
@@ -59,7 +59,7 @@ func (d *detailPane) refresh(m *model, _ bool) tea.Cmd { return d.list.refresh(m
 
 func (d *detailPane) view(m *model, f views.Frame) []views.Line {
 	if d.rowHasLeft() {
-		return f.EmptyListMessage(d.openedOn.Name + " has left the list. Press esc to go back.")
+		return f.EmptyListMessage(d.openedOn.ShownName() + " has left the list. Press esc to go back.")
 	}
 	box := f.Theme.Boxes.Inset
 	detail := d.list.detail(m, f.Inside(box))

@@ -117,7 +117,7 @@ func (s *failureSection) lines(f views.Frame, subject cluster.Subject) []views.L
 	}
 	var allocName string
 	if subject.ID != a.ID {
-		allocName = a.Name
+		allocName = a.ShownName()
 	}
 	return f.TaskFailure(failure, allocName, output)
 }

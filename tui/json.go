@@ -72,7 +72,9 @@ func (p *jsonPane) read(m *model) tea.Cmd {
 func (p *jsonPane) close()                   { p.cancel() }
 func (p *jsonPane) keyScope() keyScope       { return scopeJSON }
 func (p *jsonPane) subject() cluster.Subject { return p.object }
-func (p *jsonPane) title() string            { return "JSON of " + string(p.object.Kind) + " " + p.object.Name }
+func (p *jsonPane) title() string {
+	return "JSON of " + string(p.object.Kind) + " " + p.object.ShownName()
+}
 
 func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
 	read, ok := msg.(jsonMsg)

@@ -91,7 +91,7 @@ func (l *list[T]) handleChosenRowLeaving(m *model, gone T) (cursor int) {
 		l.cursorChosen = false
 	}
 	if m.topPane() == pane(l) && len(l.rows) > 0 {
-		m.showWarning(l.listing.Subject(gone).Name + " has left the list. Now on " + nowOn + ".")
+		m.showWarning(l.listing.Subject(gone).ShownName() + " has left the list. Now on " + nowOn + ".")
 	}
 	return cursor
 }

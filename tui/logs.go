@@ -150,7 +150,7 @@ func (p *logPane) title() string {
 	if n := len(p.choice.Subjects); n > 1 {
 		return fmt.Sprintf("logs of %d marked", n)
 	}
-	return "logs of " + p.choice.Subjects[0].Name
+	return "logs of " + p.choice.Subjects[0].ShownName()
 }
 
 func (p *logPane) subject() cluster.Subject {

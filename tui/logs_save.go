@@ -40,7 +40,7 @@ var notInFileName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 
 func (p *logPane) promptSave(m *model) tea.Cmd {
 	const maxNameLength = 60
-	name := strings.Trim(notInFileName.ReplaceAllString(p.subject().Name, "-"), "-")
+	name := strings.Trim(notInFileName.ReplaceAllString(p.subject().ShownName(), "-"), "-")
 	if name == "" {
 		name = "logs"
 	}

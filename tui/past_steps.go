@@ -154,6 +154,6 @@ func (s *seek) moveToFindings(findings []history.FindingSpan, at time.Time) {
 	if len(findings) > 1 {
 		others = fmt.Sprintf(", and %d more", len(findings)-1)
 	}
-	s.note = fmt.Sprintf("Found at this moment: %s %s (%s)%s.", titleOf(worst.Finding), worst.Subject.Name, worst.Severity, others)
+	s.note = fmt.Sprintf("Found at this moment: %s %s (%s)%s.", titleOf(worst.Finding), worst.Subject.ShownName(), worst.Severity, others)
 	s.moveTo(at)
 }

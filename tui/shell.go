@@ -64,7 +64,7 @@ func (m *model) openShell() tea.Cmd {
 				mainTasks++
 			}
 			if a.ID != selected.ID {
-				c.name = a.Name + " " + name
+				c.name = a.ShownName() + " " + name
 				c.note = cluster.ShortID(a.ID) + " on " + a.NodeName
 			} else if name == m.snap.MostRelevantTask(a) {
 				likeliest = len(choices)
@@ -82,7 +82,7 @@ func (m *model) runShell(a *cluster.Alloc, task string) tea.Cmd {
 	shell := actions.Shell{Alloc: a, Task: task, Term: cmp.Or(os.Getenv("TERM"), "xterm")}
 	session := &shellSession{ctx: m.ctx, executor: m.executor, shell: shell}
 	return tea.Exec(session, func(err error) tea.Msg {
-		return shellEndedMsg{allocName: a.Name, exitCode: session.exitCode, err: cmp.Or(session.err, err)}
+		return shellEndedMsg{allocName: a.ShownName(), exitCode: session.exitCode, err: cmp.Or(session.err, err)}
 	})
 }
 

@@ -64,7 +64,7 @@ func (m *model) openTimeline() tea.Cmd {
 func (p *timelinePane) close()                   { p.cancel() }
 func (p *timelinePane) keyScope() keyScope       { return scopeTimeline }
 func (p *timelinePane) subject() cluster.Subject { return p.object }
-func (p *timelinePane) title() string            { return "timeline of " + p.object.Name }
+func (p *timelinePane) title() string            { return "timeline of " + p.object.ShownName() }
 
 func (p *timelinePane) caption(m *model) views.Line { return p.searchCaption(m.paneFrame()) }
 

@@ -22,7 +22,7 @@ func (f Frame) allocDetail(a *cluster.Alloc, result rules.Result) Detail {
 		reserved = f.reservedResources(a.Resources)
 	}
 	return Detail{
-		Title: titleWithID(f.qualifiedName(a.Name, a.Namespace), a.ID),
+		Title: titleWithID(f.subjectName(a.Subject()), a.ID),
 		Body: slices.Concat(
 			problems,
 			f.property("Status", f.allocStatus(a)),
@@ -129,7 +129,7 @@ func (f Frame) taskStatus(task cluster.Task) Line {
 func (f Frame) allocListItem(a *cluster.Alloc, location Line) []Line {
 	const statusWidth = len("stop/complete")
 	status := PadRight(Text(f.allocTone(a), bothStatuses(a)), statusWidth)
-	name := f.TruncateMiddle(f.qualifiedName(a.Name, a.Namespace), f.Width/2)
+	name := f.TruncateMiddle(f.subjectName(a.Subject()), f.Width/2)
 	line := JoinNonEmpty(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
 	return []Line{f.Truncate(line, f.Width)}
 }

@@ -34,7 +34,7 @@ func allocColumns() []ListColumn[*cluster.Alloc] {
 		Column:      Column{Title: "NAME", MinWidth: 14, MaxWidth: 36, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        Frame.allocNameCell,
-		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.Name) },
+		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(a.ShownName()) },
 	}, {
 		Column:      Column{Title: "NODE", MinWidth: 4, MaxWidth: 28, TruncatesMiddle: true},
 		SearchField: search.Node,
@@ -113,7 +113,7 @@ func (f Frame) allocTone(a *cluster.Alloc) theme.Style {
 }
 
 func (f Frame) allocNameCell(a *cluster.Alloc) Line {
-	name := f.qualifiedName(a.Name, a.Namespace)
+	name := f.subjectName(a.Subject())
 	if IsFinishedAlloc(a) {
 		return name.WithTone(theme.Dim)
 	}

@@ -42,7 +42,7 @@ func eventColumns() []ListColumn[*cluster.Event] {
 		Column:      Column{Title: "NAME", MinWidth: 10, MaxWidth: 40, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, e *cluster.Event) Line { return f.subjectName(e.Subject) },
-		SortKey:     func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Subject.Name) },
+		SortKey:     func(_ *cluster.Snapshot, e *cluster.Event) SortKey { return byText(e.Subject.ShownName()) },
 	}, {
 		Column:      Column{Title: "WHAT", MinWidth: 28},
 		SearchField: search.Text,
@@ -76,7 +76,7 @@ func (f Frame) eventDetail(e *cluster.Event, _ rules.Result) Detail {
 	when := f.JoinWithDots(Plain(f.formatTime(e.Time, time.DateTime+" MST")), withSuffix(f.Age(e.Time), " ago"))
 	where := f.JoinWithDots(withLabel("job", e.Job.String()), withLabel("node", e.NodeName))
 	return Detail{
-		Title: dimmed(string(e.Subject.Kind)+" ").Add(theme.Bold, e.Subject.Name),
+		Title: dimmed(string(e.Subject.Kind)+" ").Add(theme.Bold, e.Subject.ShownName()),
 		Body:  f.Wrap(f.eventText(e), 0),
 		Extra: slices.Concat(
 			f.property("When", when),

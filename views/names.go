@@ -21,7 +21,9 @@ func (f Frame) qualifiedName(name, namespace string) Line {
 	return Plain(name).Add(theme.Dim, "@"+namespace)
 }
 
-func (f Frame) subjectName(s cluster.Subject) Line { return f.qualifiedName(s.Name, s.Namespace) }
+func (f Frame) subjectName(s cluster.Subject) Line {
+	return f.qualifiedName(s.ShownName(), s.Namespace)
+}
 
 // shortNodeName leaves out the domain of a long name, since every node shares it.
 // It keeps an IP address whole.

@@ -37,7 +37,7 @@ func findingColumns() []ListColumn[*rules.Finding] {
 		Column:      Column{Title: "WHERE", MinWidth: 12, MaxWidth: 32, TruncatesMiddle: true},
 		SearchField: search.Name,
 		Cell:        func(f Frame, p *rules.Finding) Line { return f.subjectName(p.Subject) },
-		SortKey:     func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.Name) },
+		SortKey:     func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.ShownName()) },
 	}, {
 		Column:  Column{Title: "FOR", MinWidth: 3, AlignsRight: true},
 		Cell:    func(f Frame, p *rules.Finding) Line { return f.ageCell(p.Since) },

@@ -159,7 +159,7 @@ func (t *timeline) collectForNode(node *cluster.Node) {
 		t.add(event.Time, "node", nodeEventText(event))
 	}
 	for _, a := range t.limitAllocs(snap.NodeAllocs(node.ID)) {
-		who := a.Name + " " + cluster.ShortID(a.ID)
+		who := a.ShownName() + " " + cluster.ShortID(a.ID)
 		replacement := snap.Successor(a)
 		if replacement != nil && replacement.NodeID == node.ID {
 			replacement = nil // it has entries of its own here

@@ -31,7 +31,7 @@ func (t *timeline) addForgotten(source TimelineSource) {
 	for _, e := range forgotten {
 		who := string(e.Subject.Kind)
 		if e.Subject.Kind == cluster.KindAlloc {
-			who = e.Subject.Name
+			who = e.Subject.ShownName()
 		}
 		t.add(e.Time, who+" "+cluster.ShortID(e.Subject.ID), Join(t.frame.eventText(e), dimmed(" (since collected)")))
 	}

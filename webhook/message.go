@@ -51,7 +51,7 @@ type alert struct {
 	Row string `json:"row"`
 }
 
-func (a *alert) name() string { return cluster.Qualify(a.Subject.Name, a.Subject.Namespace) }
+func (a *alert) name() string { return a.Subject.QualifiedName() }
 
 func (m *message) setText() {
 	var title string
