@@ -167,7 +167,7 @@ func (d Drain) showDeadline(from origin[Drain]) SettingValue {
 	case d.Deadline == 0 && d.isAnyNodeDraining(from.snap):
 		return SettingValue{Text: "as it is"}
 	}
-	return SettingValue{Text: human.Duration(cmp.Or(d.Deadline, DefaultDeadline)), IsChanged: d.Deadline != 0}
+	return SettingValue{Text: human.ExactDuration(cmp.Or(d.Deadline, DefaultDeadline)), IsChanged: d.Deadline != 0}
 }
 
 func (d *Drain) changeDeadline(_ origin[Drain], typed string) error {

@@ -139,7 +139,7 @@ func (r Restart) addReplaceSteps(p *planner, a *cluster.Alloc) {
 	goal := "be healthy"
 	if job.Type != cluster.ServiceJob {
 		args.Settle = Duration(r.Settle)
-		goal = "stay up for " + human.Duration(r.Settle)
+		goal = "stay up for " + human.ExactDuration(r.Settle)
 	}
 	p.addStep(Step{Op: OpAwaitReplacement, Target: t, Args: args, Summary: "wait for its replacement to " + goal})
 }
@@ -194,7 +194,7 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 		})
 		if task.ShutdownDelay > 0 {
 			p.warn("The shutdown_delay of task %s (%s) is skipped: it is signalled at once.",
-				task.Name, human.Duration(task.ShutdownDelay))
+				task.Name, human.ExactDuration(task.ShutdownDelay))
 		}
 	}
 	if len(order) == 0 {
@@ -203,13 +203,13 @@ func (r Restart) addInPlaceSteps(p *planner, a *cluster.Alloc) {
 	p.addStep(Step{
 		Op: OpAwaitSettled, Target: t,
 		Args:    Args{Job: a.JobID, Settle: Duration(r.Settle), Timeout: Duration(r.Settle + checkLag(spec) + healthyDeadline(spec))},
-		Summary: cleanf("wait for %s to stay up for %s and pass its checks", t, human.Duration(r.Settle)),
+		Summary: cleanf("wait for %s to stay up for %s and pass its checks", t, human.ExactDuration(r.Settle)),
 	})
 	p.addConsequence("%s restarts one task at a time, each back before the next is touched: %s.",
 		groupName(a), strings.Join(order, ", then "))
 	p.addConsequence("It keeps its node, ports and disk. Prestart, poststart and poststop tasks do not run.")
 	if spec.ShutdownDelay > 0 {
-		p.warn("The shutdown_delay of group %s (%s) is skipped.", spec.Name, human.Duration(spec.ShutdownDelay))
+		p.warn("The shutdown_delay of group %s (%s) is skipped.", spec.Name, human.ExactDuration(spec.ShutdownDelay))
 	}
 	if spec.HasServices {
 		p.warn("The services of group %s stay registered while its tasks are down.", spec.Name)

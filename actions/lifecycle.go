@@ -60,7 +60,7 @@ func finishesBeforeStop(t cluster.TaskSpec) bool {
 // describeStop says how a stop stands, to follow "it is".
 func describeStop(snap *cluster.Snapshot, a *cluster.Alloc, now time.Time) string {
 	stop := rules.StopOf(snap, a, now)
-	left := human.Duration(max(stop.PhaseEnds.Sub(now), time.Second))
+	left := human.ExactDuration(max(stop.PhaseEnds.Sub(now), time.Second))
 	switch stop.Phase {
 	case rules.NotStopping:
 		if a.HasTimedOut() {
@@ -106,14 +106,14 @@ func nameWithRole(t cluster.TaskSpec) string {
 func describeStopOrder(g *cluster.Group) string {
 	var order []string
 	if g.ShutdownDelay > 0 {
-		order = append(order, "a shutdown_delay of "+human.Duration(g.ShutdownDelay))
+		order = append(order, "a shutdown_delay of "+human.ExactDuration(g.ShutdownDelay))
 	}
 	for _, tasks := range tasksByStopStage(g) {
 		var names []string
 		for _, t := range slices.DeleteFunc(tasks, finishesBeforeStop) {
 			name := nameWithRole(t)
 			if t.ShutdownDelay > 0 {
-				name += " after its shutdown_delay of " + human.Duration(t.ShutdownDelay)
+				name += " after its shutdown_delay of " + human.ExactDuration(t.ShutdownDelay)
 			}
 			names = append(names, name)
 		}

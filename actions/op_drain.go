@@ -16,17 +16,6 @@ var (
 	OpCancelDrain = declareOp(operation{name: "cancel-drain", permission: nodeWrite, run: (*stepRun).cancelDrain})
 )
 
-// The keys that drover writes into a drain's metadata. Nomad's own command
-// uses the first two.
-const (
-	metaMessage       = "message"
-	metaCancelMessage = "cancel_message"
-	metaUser          = "user"
-	metaChangeUser    = "change_user"
-	metaCancelUser    = "cancel_user"
-	metaRun           = "drover_run"
-)
-
 // drainSpec is Nomad's DrainSpec.
 type drainSpec struct {
 	Deadline         time.Duration // 0 for none, negative to force
@@ -72,8 +61,11 @@ func (s *stepRun) drainMeta(n *cluster.Node, messageKey string) cluster.Labels {
 	meta := cluster.Labels{}
 	if n.Draining {
 		maps.Copy(meta, n.LastDrain.Meta) // Nomad would drop what the first operator wrote
+		if meta[cluster.DrainRunKey] == "" {
+			meta[cluster.DrainJoinedKey] = "true"
+		}
 	}
-	meta[metaRun] = s.run.id
+	meta[cluster.DrainRunKey] = s.run.id
 	if message := s.run.plan.Message; message != "" {
 		meta[messageKey] = s.client.Redact(message)
 	}
@@ -86,7 +78,7 @@ func (s *stepRun) sendDrain(ctx context.Context, update drainUpdate, tookEffect 
 	return s.send(ctx, writeCall{
 		method: http.MethodPut, path: "/v1/node/" + update.NodeID + "/drain", body: update,
 		tookEffect: s.nodeProbe(func(n *cluster.Node) bool {
-			return n.LastDrain.Meta[metaRun] == s.run.id && tookEffect(n)
+			return n.LastDrain.Meta[cluster.DrainRunKey] == s.run.id && tookEffect(n)
 		}),
 	})
 }
@@ -167,11 +159,11 @@ func (s *stepRun) drainUpdateFor(node *cluster.Node, allocList string) drainUpda
 	if s.Args.KeepsDeadline {
 		spec.Deadline = deadlineInForce(node, s.client.ServerTime())
 	}
-	meta := s.drainMeta(node, metaMessage)
-	if meta[metaUser] == "" {
-		meta[metaUser] = operatorName()
+	meta := s.drainMeta(node, cluster.DrainMessageKey)
+	if node.Draining {
+		meta[cluster.DrainChangeUserKey] = operatorName()
 	} else {
-		meta[metaChangeUser] = operatorName()
+		meta[cluster.DrainUserKey] = operatorName()
 	}
 	if allocList != "" {
 		meta[cluster.DrainAllocsKey] = allocList
@@ -187,7 +179,7 @@ func (s *stepRun) cancelDrain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	update := drainUpdate{NodeID: node.ID, MarkEligible: s.Args.Eligible, Meta: s.drainMeta(node, metaCancelMessage)}
-	update.Meta[metaCancelUser] = operatorName()
+	update := drainUpdate{NodeID: node.ID, MarkEligible: s.Args.Eligible, Meta: s.drainMeta(node, cluster.DrainCancelMessageKey)}
+	update.Meta[cluster.DrainCancelUserKey] = operatorName()
 	return s.sendDrain(ctx, update, func(n *cluster.Node) bool { return !n.Draining && n.Eligible == s.Args.Eligible })
 }

@@ -85,7 +85,7 @@ func (s *stepRun) recordStage(ctx context.Context, stage cluster.RollStage) erro
 	s.run.roll.record.Stage = stage
 	meta := maps.Clone(node.LastDrain.Meta)
 	delete(meta, cluster.DrainAllocsKey) // all of them were seen to end
-	meta[metaRun] = s.run.id
+	meta[cluster.DrainRunKey] = s.run.id
 	s.addRollRecord(meta)
 	spec := &drainSpec{Deadline: DefaultDeadline, IgnoreSystemJobs: s.Args.IgnoreSystem}
 	isRecorded := func(n *cluster.Node) bool {

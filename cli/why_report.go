@@ -23,6 +23,7 @@ type whyReport struct {
 	Matches    []string            `json:"matches,omitempty"` // of an ambiguous name
 	Subject    *cluster.Subject    `json:"subject"`
 	State      string              `json:"state"`
+	Drain      *whyDrain           `json:"drain,omitempty"` // of a node that has had one
 	Copies     []whyCopy           `json:"copies"`
 	Findings   []*rules.Finding    `json:"findings"`
 	Changes    []whyChange         `json:"changes"`
@@ -111,6 +112,7 @@ func newWhyReport(snap *cluster.Snapshot, subject cluster.Subject, all rules.Res
 func (r *whyReport) readEvidence(ctx context.Context, client *nomad.Client, showsValues bool) {
 	r.readChanges(ctx, client, showsValues)
 	r.readLog(ctx, client)
+	r.nameDrainToken(ctx, client)
 }
 
 // worstRow is the findings of the first row, if there is one.

@@ -31,6 +31,7 @@ func (r *whyReport) describeState() {
 	case cluster.KindNode:
 		r.addCopies(r.snap.NodeAllocs(r.Subject.ID))
 		r.State = r.nodeState(r.snap.Node(r.Subject.ID))
+		r.describeDrain("")
 	default:
 		a := r.snap.Alloc(r.Subject.ID)
 		r.Copies = []whyCopy{r.copyOf(a)}

@@ -119,6 +119,10 @@ func (r *whyReport) stateSection() *whySection {
 	if r.Subject.Kind == cluster.KindAlloc {
 		return s
 	}
+	if r.Drain != nil {
+		s.add(2, "its latest drain %s", r.Drain.text)
+		s.keep++
+	}
 	for _, c := range r.copiesInTrouble() {
 		s.add(2, "%s (%s) on %s: %s", c.shownName, cluster.ShortID(c.ID), c.Node, c.Reason)
 	}

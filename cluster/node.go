@@ -124,6 +124,8 @@ const (
 	DrainChangeUserKey    = "change_user"
 	DrainCancelUserKey    = "cancel_user"
 	DrainRunKey           = "drover_run"
+	// DrainJoinedKey marks a drain that drover changed or cancelled, but did not begin.
+	DrainJoinedKey = "drover_joined"
 )
 
 // NodeEvent is one entry in a node's own history.

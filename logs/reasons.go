@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"drover/cluster"
 	"drover/nomad"
@@ -19,12 +20,20 @@ func WhyUnreadable(snap *cluster.Snapshot, a *cluster.Alloc, what string, err er
 		return "This token may not read logs: it lacks read-logs in namespace " + a.Namespace + "."
 	case errors.Is(err, nomad.ErrCollected):
 		return "Nomad has garbage-collected this allocation, so its " + what + " are gone."
+	case hasNoLogFile(err):
+		return "Its node has no log of this task, as when its job sets logs { disabled = true }."
 	case node.IsDown():
 		return "Node " + a.NodeName + " is " + string(node.Status) + ", and only it has the " + what + "."
 	case errors.Is(err, nomad.ErrNodeUnreachable):
 		return "The servers cannot reach node " + a.NodeName + ", and only it has the " + what + "."
 	}
 	return "Cannot read the " + what + ": " + err.Error()
+}
+
+// hasNoLogFile reports whether the node has the allocation, but no log of the task.
+func hasNoLogFile(err error) bool {
+	e, ok := errors.AsType[*nomad.Error](err)
+	return ok && strings.Contains(e.Body, "log entry for task")
 }
 
 // whyNotStarted explains why a task has no logs yet.
@@ -73,6 +82,9 @@ func Unchecked(job cluster.JobKey, err error) cluster.Unchecked {
 	case errors.Is(err, nomad.ErrNodeUnreachable):
 		u.Why = "the servers cannot reach a node of job " + job.String()
 		u.Cure = "bring the node back"
+	case hasNoLogFile(err):
+		u.Why = "Nomad keeps no log of a task of job " + job.String() + ", as when its logs are disabled"
+		u.Cure = "look where its driver sends its output, or set disabled = false in its logs block"
 	case errors.Is(err, context.DeadlineExceeded):
 		u.Why = "a node of job " + job.String() + " did not answer in time"
 		u.Cure = "look at the node's agent"

@@ -94,14 +94,15 @@ func (c *Client) NameSubmitters(ctx context.Context, versions []cluster.JobVersi
 	for i := range versions {
 		accessor := versions[i].Accessor
 		if _, isKnown := names[accessor]; !isKnown {
-			names[accessor] = c.tokenName(ctx, accessor)
+			names[accessor] = c.TokenName(ctx, accessor)
 		}
 		versions[i].TokenName = names[accessor]
 	}
 }
 
-// tokenName uses the list, because a read of one token would bring its secret too.
-func (c *Client) tokenName(ctx context.Context, accessor string) string {
+// TokenName needs a management token, and is empty if it cannot tell. It uses the list,
+// because a read of one token would bring its secret too.
+func (c *Client) TokenName(ctx context.Context, accessor string) string {
 	var tokens []struct{ AccessorID, Name string }
 	if err := c.Get(ctx, "/v1/acl/tokens", url.Values{"prefix": {cluster.ShortID(accessor)}}, &tokens); err != nil {
 		return ""

@@ -25,11 +25,11 @@ const (
 func (s DrainStep) String() string {
 	switch s {
 	case DrainHeld:
-		return "held"
+		return "waits its turn"
 	case DrainMoving:
-		return "moving"
+		return "migrating"
 	case DrainAwaitsBatch:
-		return "awaited"
+		return "runs to its end"
 	case DrainStopsLast:
 		return "stops last"
 	case DrainStays:

@@ -29,7 +29,7 @@ func TestDrainOf(t *testing.T) {
 		}
 	}
 	want := map[string]string{
-		"web.app[0]": "held", "web.app[1]": "moved", "web.app[2]": "moving", "etl.app[0]": "awaited", "agent.app[0]": "stays", "plugin.app[0]": "stops last",
+		"web.app[0]": "waits its turn", "web.app[1]": "moved", "web.app[2]": "migrating", "etl.app[0]": "runs to its end", "agent.app[0]": "stays", "plugin.app[0]": "stops last",
 	}
 	if !maps.Equal(steps, want) || got.Done != 1 || got.Total != 5 || !got.LastProgress.Equal(ago(2*minute)) {
 		t.Errorf("got %v, %d of %d, last progress %s", steps, got.Done, got.Total, got.LastProgress)

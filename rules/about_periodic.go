@@ -20,6 +20,14 @@ func launchesOnSchedule(job *cluster.Job) bool {
 	return job.Spec.Schedule != nil && job.Spec.Schedule.Enabled
 }
 
+// NextLaunchOf is when Nomad will next launch a job by the clock, in the job's time zone. It is zero if it will not.
+func NextLaunchOf(job *cluster.Job, now time.Time) time.Time {
+	if !launchesOnSchedule(job) {
+		return time.Time{}
+	}
+	return nextLaunch(job.Spec.Schedule, now)
+}
+
 // periodicChild is one launch of a periodic job.
 type periodicChild struct {
 	*cluster.Job

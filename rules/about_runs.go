@@ -9,19 +9,22 @@ import (
 
 // childrenOf lists the jobs that a periodic or parameterized job has launched, by ID.
 func (d *diagnosis) childrenOf(parent *cluster.Job) []*cluster.Job {
-	jobs := d.snap.Jobs()
-	prefix := parent.ID + "/"
-	first, _ := slices.BinarySearchFunc(jobs, prefix, func(j *cluster.Job, id string) int { return strings.Compare(j.ID, id) })
 	var children []*cluster.Job
-	for _, job := range jobs[first:] {
-		if !strings.HasPrefix(job.ID, prefix) {
-			break
-		}
+	for _, job := range jobsUnder(d.snap, parent) {
 		if job.Namespace == parent.Namespace && job.ParentID == parent.ID {
 			children = append(children, job)
 		}
 	}
 	return children
+}
+
+// jobsUnder lists the jobs of any namespace whose IDs begin with the parent's and a slash.
+func jobsUnder(snap *cluster.Snapshot, parent *cluster.Job) []*cluster.Job {
+	jobs := snap.Jobs()
+	compareID := func(j *cluster.Job, id string) int { return strings.Compare(j.ID, id) }
+	first, _ := slices.BinarySearchFunc(jobs, parent.ID+"/", compareID)
+	end, _ := slices.BinarySearchFunc(jobs, parent.ID+"0", compareID) // "0" is the character after "/"
+	return jobs[first:end]
 }
 
 // failedForGood lists the allocations of a batch job's present version that failed and

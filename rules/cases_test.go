@@ -57,7 +57,12 @@ func runRuleCases(t *testing.T, rule Rule, cases []ruleCase) {
 			if got := outline(result.Findings); c.rows != "" && got != c.rows {
 				t.Errorf("the rows are\n%s\nwant\n%s", got, c.rows)
 			}
+			checkWording(t, result)
 			c.check(t, firstOf(result, rule), result)
+			renamed := newWorld()
+			c.setup(renamed)
+			renamed.nameGroupsAfterJobs()
+			checkWording(t, renamed.evaluate())
 			if c.cure != nil {
 				c.cure(w)
 				if f := firstOf(w.evaluate(), rule); f != nil {

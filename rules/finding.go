@@ -208,6 +208,7 @@ func (f *Finding) finalize(now time.Time) {
 		f.harmSince = f.Since
 	}
 	f.priority = rulesByID[f.Rule].priority
+	f.dropRepeatsOfSummary()
 	f.Summary = cluster.MaskURLs(cluster.Clean(f.Summary))
 	if f.IsRecovering {
 		f.Fix.Summary = "wait; if it fails again, " + f.Fix.Summary

@@ -115,10 +115,8 @@ func cancelDrainFix(node *cluster.Node, summary string) Fix {
 func makeEligibleFix(node *cluster.Node) Fix {
 	summary := "make " + node.Name + " eligible"
 	// Whoever drained it may be about to switch it off.
-	message := node.LastDrain.Meta["message"]
-	if message != "" && ineligibilityOf(node).cause == ineligibleByDrain {
-		user := cmp.Or(node.LastDrain.Meta["user"], "whoever drained it")
-		summary += fmt.Sprintf(", if %s is done with %q", user, human.Truncate(message, 60))
+	if drain, _ := DrainRecordOf(node, ""); drain.Message != "" && drain.KeepsClosed {
+		summary += fmt.Sprintf(", if %s is done with %q", cmp.Or(drain.By, "whoever drained it"), human.Truncate(drain.Message, 60))
 	}
 	return Fix{
 		Summary: summary,

@@ -72,7 +72,7 @@ func TestDependencyDown(t *testing.T) {
 			setup: func(w *world) { w.failJobs(w.c1, cluster.TaskKilling, consulError) },
 		},
 		{
-			name: "a node no longer detects Vault", want: Warning, contains: words("c1 has lost its Vault", "needs it: web"),
+			name: "a node no longer detects Vault", want: Warning, contains: words("has lost its Vault", "needs it: web"),
 			setup: func(w *world) {
 				group(w.web).Tasks[0].UsesVault = true
 				w.c1.Attributes["nomad.version"] = "1.9.7"

@@ -154,7 +154,7 @@ func (c *drainStalledCheck) explainBlocker(f *Finding, node *cluster.Node, b *dr
 	case b.Step == DrainHeld:
 		return c.explainHeld(f, node, b)
 	case !a.IsMeantToStop():
-		f.addCause(1, "%s is released, but no scheduler has stopped it yet", a.QualifiedName())
+		f.addCause(1, "%s is marked for migration, but no scheduler has stopped it yet", a.QualifiedName())
 		f.foldUnderSchedulerBacklog()
 		return drainAdvice{summary: job + " waits for the scheduler", fix: evaluateJobFix(a.JobKey(), "have Nomad move "+job)}
 	}
@@ -190,7 +190,7 @@ func (c *drainStalledCheck) explainHeld(f *Finding, node *cluster.Node, b *drain
 	}
 	spec := c.snap.Job(a.JobKey()).Group(a.Group)
 	if spec == nil {
-		f.addCause(1, "%s has not been released", a.QualifiedName())
+		f.addCause(1, "%s is not marked for migration yet", a.QualifiedName())
 		return unexplained(0)
 	}
 	policy := spec.Migrate

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -73,7 +74,11 @@ func (c *driverUnhealthyCheck) checkDriver(node *cluster.Node, driver *cluster.D
 	}
 	description := cmp.Or(human.Truncate(driver.Description, 240), state)
 	f.Summary = driver.Name + ": " + human.Truncate(description, 60)
-	f.addCause(0, "the driver %s on %s is %s: %s", driver.Name, node.Name, state, description)
+	if strings.HasSuffix(f.Summary, description) {
+		f.addCause(0, "the driver %s on %s is %s, so Nomad places no work there that needs it", driver.Name, node.Name, state)
+	} else {
+		f.addCause(0, "the driver %s on %s is %s: %s", driver.Name, node.Name, state, description)
+	}
 	switch {
 	case len(users) > 0:
 		f.addCause(1, "%s there %s it: %s", human.Count(len(users), "allocation"),

@@ -130,7 +130,7 @@ func explainUnreplaced(f *Finding, jobs []string, symptoms []*Finding) {
 	if len(jobs) > 1 {
 		f.Summary = human.Count(len(jobs), "job") + " are not replaced"
 	}
-	f.addCause(1, "not replaced: %s", listText(jobs))
+	f.addCause(1, "no other node has taken over the work of %s", listText(jobs))
 	i := slices.IndexFunc(symptoms, func(s *Finding) bool { return s.Rule == PlacementBlocked })
 	if i < 0 {
 		return

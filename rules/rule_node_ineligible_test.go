@@ -22,7 +22,7 @@ func TestNodeIneligible(t *testing.T) {
 			name: "drained with a message", want: Info, remedy: MakeEligible, contains: words(`make c2 eligible, if oncall is done with "reboot"`),
 			setup: func(w *world) {
 				drained(w.c2, 2*hour)
-				w.c2.LastDrain.Meta = cluster.Labels{"user": "oncall", "message": "reboot"}
+				w.c2.LastDrain.Meta = cluster.Labels{"drover_run": "1", "user": "oncall", "message": "reboot"}
 			},
 		},
 		{

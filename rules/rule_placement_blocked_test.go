@@ -85,7 +85,7 @@ func TestPlacementBlocked(t *testing.T) {
 			},
 		},
 		{
-			name: "without nodes, only Nomad's word", want: Critical, contains: words("Nomad's last word, 5m ago: memory exhausted on 2 nodes"),
+			name: "without nodes, only Nomad's word", want: Critical, contains: words("Nomad's last word, 5m ago", "memory exhausted on 2 nodes"),
 			setup: func(w *world) {
 				full(w)
 				w.nodes, w.Access.CanReadNodes = nil, false

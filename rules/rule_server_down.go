@@ -39,7 +39,7 @@ func (d *diagnosis) reportNoLeader(servers cluster.Servers) {
 	f.Severity = Critical
 	f.harm = harmOutage
 	f.Summary = "no leader"
-	f.addCause(0, "the servers have no leader: tasks that run go on, but nothing is placed, replaced or changed")
+	f.addCause(0, "until the servers elect one, tasks that run go on, but nothing is placed, replaced or changed")
 	f.Fix = serverMembersFix("start the servers that are down, and check the network between them")
 	switch {
 	case servers.Expected == 0:

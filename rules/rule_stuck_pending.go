@@ -201,7 +201,7 @@ func (d *diagnosis) explainBlockingTask(f *Finding, a *cluster.Alloc, t cluster.
 		f.addCause(1, "task %s is still being set up; a volume, the network, Vault or moving its disk can hold it there", t.Name)
 	default:
 		f.Summary = cmp.Or(human.Truncate(event.Message, 38), "its last event is "+string(event.Type))
-		f.addCause(1, "the last event of task %s, %s, is %s: %s", t.Name, d.agoText(event.Time), event.Type, message)
+		f.addCause(1, "the last event of task %s, %s, is of type %s: %s", t.Name, d.agoText(event.Time), event.Type, message)
 	}
 }
 

@@ -41,7 +41,7 @@ func TestStuckPending(t *testing.T) {
 			},
 		},
 		{
-			name: "an artifact failed once", want: Warning, contains: words("artifact download failed: 404"),
+			name: "an artifact failed once", want: Warning, contains: words("artifact download failed", "cannot start: 404"),
 			setup: func(w *world) {
 				waiting(w, cluster.TaskEvent{Type: cluster.TaskDownloadFailed, Message: "404"}, cluster.TaskEvent{Type: cluster.TaskRestarting}).Tasks[0].Restarts = 1
 			},

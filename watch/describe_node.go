@@ -47,7 +47,7 @@ func describeNodeChange(old, n *cluster.Node) cluster.Event {
 func drainText(n *cluster.Node) string {
 	switch {
 	case n.Draining:
-		return "drain started" + deadlineText(n.Drain) + colonPrefixed(n.LastDrain.Meta["message"])
+		return "drain started" + deadlineText(n.Drain) + colonPrefixed(n.LastDrain.Meta[cluster.DrainMessageKey])
 	case n.LastDrain.Status == cluster.DrainCanceled:
 		return "drain cancelled"
 	}
