@@ -27,7 +27,7 @@ func Find[T any](q Query, rows []T, toRow func(T) Row) Result[T] {
 	rowAt := func(i int) Row { return toRow(rows[i]) }
 	var index Index[int]
 	index.Load(slices.Values(positions), rowAt, nil)
-	found, _ := index.Find(context.Background(), q, rowAt)
+	found, _ := index.Find(context.Background(), q, rowAt, nil)
 	result := Result[T]{HiddenCount: found.HiddenCount}
 	for _, i := range found.Rows {
 		result.Rows = append(result.Rows, rows[i])
@@ -35,10 +35,13 @@ func Find[T any](q Query, rows []T, toRow func(T) Row) Result[T] {
 	return result
 }
 
-// Find matches the rows against a query. It calls toRow from several
-// goroutines, and fails only when ctx ends.
-func (x *Index[T]) Find(ctx context.Context, q Query, toRow func(T) Row) (Result[T], error) {
-	x.scoreRows(ctx, q, toRow)
+// Find matches the rows against a query, and fails only when ctx ends.
+//
+// cellText gives what a row shows besides the fields of its Row. It may be nil, and it
+// may allocate: it is called once for a row, when a query first looks at text. Find
+// calls it and toRow from several goroutines.
+func (x *Index[T]) Find(ctx context.Context, q Query, toRow func(T) Row, cellText func(T) string) (Result[T], error) {
+	x.scoreRows(ctx, q, toRow, cellText)
 	if err := ctx.Err(); err != nil {
 		return Result[T]{}, err
 	}
@@ -55,7 +58,10 @@ func (x *Index[T]) Find(ctx context.Context, q Query, toRow func(T) Row) (Result
 			continue
 		}
 		matchCount++
-		rank := entry.rank()
+		rank := 0
+		if !q.keepsOrder {
+			rank = entry.rank()
+		}
 		if last := len(groups) - 1; last >= 0 && groups[last].rank == rank && groups[last].end == i {
 			groups[last].end++
 		} else {
@@ -92,7 +98,7 @@ const batchSize = 1024
 
 // scoreRows scores the rows that have no score for the query yet. For a new query
 // that is all of them, and it uses every core.
-func (x *Index[T]) scoreRows(ctx context.Context, q Query, toRow func(T) Row) {
+func (x *Index[T]) scoreRows(ctx context.Context, q Query, toRow func(T) Row, cellText func(T) string) {
 	rowCount := len(x.current.rows)
 	workerCount := 1
 	if x.scoredQuery != q.text {
@@ -110,7 +116,7 @@ func (x *Index[T]) scoreRows(ctx context.Context, q Query, toRow func(T) Row) {
 			if start >= rowCount {
 				return
 			}
-			x.current.scoreBatch(&m, start, min(start+batchSize, rowCount), toRow)
+			x.current.scoreBatch(&m, start, min(start+batchSize, rowCount), toRow, cellText)
 		}
 	}
 	var otherWorkers sync.WaitGroup
@@ -124,7 +130,7 @@ func (x *Index[T]) scoreRows(ctx context.Context, q Query, toRow func(T) Row) {
 	otherWorkers.Wait()
 }
 
-func (r *indexedRows[T]) scoreBatch(m *matcher, start, end int, toRow func(T) Row) {
+func (r *indexedRows[T]) scoreBatch(m *matcher, start, end int, toRow func(T) Row, cellText func(T) string) {
 	for i := start; i < end; i++ {
 		entry := &r.entries[i]
 		if entry.isScored {
@@ -132,9 +138,13 @@ func (r *indexedRows[T]) scoreBatch(m *matcher, start, end int, toRow func(T) Ro
 		}
 		entry.isScored = true
 		entry.isRequested = false
+		if m.query.hasTextTerms && cellText != nil && !entry.summary.hasCells {
+			entry.summary.setCells(cellText(r.rows[i]))
+		}
 		entry.score = scoreIf(m.query.mayMatch(&entry.summary), scoreUnranked)
 		if entry.score != noMatch && m.query.hasTextTerms {
 			row := toRow(r.rows[i])
+			row.cells = entry.summary.cells
 			entry.score = m.scoreRow(&row)
 			entry.isRequested = m.isRowRequested
 		}

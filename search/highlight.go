@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/sahilm/fuzzy"
+
+	"drover/human"
 )
 
 // Highlight lists the characters of a cell that the query matches, as rising
@@ -28,6 +30,10 @@ func (q Query) Highlight(field Field, text string) []int {
 // matchOffsets lists the characters that the pattern of a term for termField
 // matches in a cell that shows cellField.
 func (p *pattern) matchOffsets(termField, cellField Field, text string) []int {
+	showsNamespace := cellField == Name && (termField == anyField || termField == Job)
+	if p.qualified != nil && showsNamespace && !p.isSubstringOf(text) {
+		return p.qualified.matchOffsets(termField, text)
+	}
 	if termField == Job && cellField == Name {
 		cellField = Job // a name starts with its job
 	}
@@ -36,6 +42,9 @@ func (p *pattern) matchOffsets(termField, cellField Field, text string) []int {
 		return nil
 	case cellField == ID || cellField == Status || cellField == Namespace && termField == anyField:
 		return p.prefixOffsets(termField, cellField, text)
+	case cellField == Cell:
+		found, _ := p.findWord(text)
+		return found.charOffsets(text)
 	case termField != anyField:
 		found, _ := p.findFieldValue(text)
 		return found.charOffsets(text)
@@ -47,7 +56,14 @@ func (p *pattern) matchOffsets(termField, cellField Field, text string) []int {
 	if cellField == Node {
 		text = withoutDomain(text)
 	}
-	return p.fuzzyOffsets(text)
+	start, end := human.RunSuffix(text)
+	offsets := p.fuzzyOffsets(withoutRunSuffix(text))
+	for i := range offsets {
+		if offsets[i] >= start {
+			offsets[i] += end - start
+		}
+	}
+	return offsets
 }
 
 func (p *pattern) prefixOffsets(termField, cellField Field, text string) []int {

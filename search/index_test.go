@@ -16,6 +16,8 @@ import (
 
 func dereference(r *Row) Row { return *r }
 
+func cellsOf(r *Row) string { return r.cells }
+
 func manyRows(n int) []*Row {
 	teams := []string{"payments", "search", "checkout", "identity", "media"}
 	parts := []string{"reconciler", "gateway", "worker", "web", "indexer", "cache", "exporter"}
@@ -24,7 +26,7 @@ func manyRows(n int) []*Row {
 		job := fmt.Sprintf("%s-%s-%d", teams[i/10%len(teams)], parts[i/10%len(parts)], i/10)
 		list[i] = &Row{
 			Name: fmt.Sprintf("%s.main[%d]", job, i%10), Job: job, ID: fmt.Sprintf("%08x-0000-4000-8000-000000000000", i*40503),
-			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", SecondStatus: "run",
+			Node: fmt.Sprintf("node-%d", i%1000), Namespace: "default", Status: "running", SecondStatus: "run", cells: "v3",
 		}
 	}
 	return list
@@ -52,11 +54,12 @@ func findByBruteForce(q Query, rows []*Row, first func(*Row) bool) (want Result[
 
 func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 	// The Kelvin sign and the dotted I are capitals of ASCII letters.
-	word := rapid.StringOfN(rapid.RuneFrom([]rune("aabbkiAB01.-[]\u212aİü")), 0, 5, -1)
+	word := rapid.StringOfN(rapid.RuneFrom([]rune("aabbkiAB01.-[]@\u212aİü")), 0, 5, -1)
 	row := rapid.Custom(func(t *rapid.T) *Row {
-		w := rapid.SliceOfN(word, 9, 9).Draw(t, "words")
+		w := rapid.SliceOfN(word, 11, 11).Draw(t, "words")
 		return &Row{
 			Name: w[0], ID: w[1], Job: w[2], Namespace: w[3], Node: w[4], NodeID: w[5], Status: w[6], SecondStatus: w[7], Prose: [3]string{2: w[8]},
+			FullName: w[9], cells: w[10],
 			States: State(rapid.Uint8Max(uint8(anyState-1)).Draw(t, "is")),
 		}
 	})
@@ -84,7 +87,7 @@ func TestAnIndexFindsWhatMatchingEveryRowFinds(t *testing.T) {
 			"type":          func(t *rapid.T) { q = Parse(strings.Join(rapid.SliceOfN(term, 0, 3).Draw(t, "terms"), " ")) },
 			"": func(t *rapid.T) {
 				x.Load(slices.Values(rows), dereference, first)
-				got, err := x.Find(t.Context(), q, dereference)
+				got, err := x.Find(t.Context(), q, dereference, cellsOf)
 				if want := findByBruteForce(q, rows, first); err != nil || got.HiddenCount != want.HiddenCount || !slices.Equal(got.Rows, want.Rows) {
 					t.Fatalf("%q found %+v (%v), want %+v", q.text, got, err, want)
 				}
@@ -112,8 +115,31 @@ func TestAnIndexReadsOnlyWhatItMust(t *testing.T) {
 		var reads atomic.Int64
 		counted := func(r *Row) Row { reads.Add(1); return *r }
 		x.Load(slices.Values(step.rows), counted, nil)
-		if _, err := x.Find(t.Context(), Parse(step.query), counted); err != nil || reads.Load() > step.most {
+		if _, err := x.Find(t.Context(), Parse(step.query), counted, nil); err != nil || reads.Load() > step.most {
 			t.Errorf("%s read %d rows (%v), want at most %d", step.what, reads.Load(), err, step.most)
+		}
+	}
+}
+
+func TestCellsAreReadOnceUnlessTheyAreVolatile(t *testing.T) {
+	var x Index[*Row]
+	rows := []*Row{{Name: "a", cells: "canary"}, {Name: "b", cells: "kill in 5s", IsVolatile: true}}
+	for _, step := range []struct {
+		query, note          string
+		wantReads, wantFound int
+	}{
+		{"is:mismatch", "kill in 5s", 0, 0},
+		{"overdue", "kill in 5s", 2, 0},
+		{"overdue", "overdue 1s", 1, 1},
+		{"anary", "overdue 1s", 1, 0},
+	} {
+		rows[1].cells = step.note
+		reads := 0
+		x.Load(slices.Values(rows), dereference, nil)
+		x.ReloadVolatile(dereference)
+		found, err := x.Find(t.Context(), Parse(step.query), dereference, func(r *Row) string { reads++; return r.cells })
+		if err != nil || reads != step.wantReads || len(found.Rows) != step.wantFound {
+			t.Errorf("%+v: read %d and found %d (%v)", step, reads, len(found.Rows), err)
 		}
 	}
 }
@@ -128,11 +154,11 @@ func TestASearchEndsWithItsContextAndSpoilsNothing(t *testing.T) {
 		seen.Add(1)
 		cancel()
 		return *r
-	})
+	}, nil)
 	if !errors.Is(err, context.Canceled) || int(seen.Load()) == len(rows) {
 		t.Errorf("looked at %d rows and returned %v", seen.Load(), err)
 	}
-	if found, err := x.Find(t.Context(), Parse("main"), dereference); err != nil || len(found.Rows) != len(rows) {
+	if found, err := x.Find(t.Context(), Parse("main"), dereference, nil); err != nil || len(found.Rows) != len(rows) {
 		t.Errorf("then found %d of %d rows (%v)", len(found.Rows), len(rows), err)
 	}
 }
@@ -146,7 +172,7 @@ func BenchmarkKey(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				x.scoredQuery = "the key before"
-				if _, err := x.Find(b.Context(), Parse(text), dereference); err != nil {
+				if _, err := x.Find(b.Context(), Parse(text), dereference, cellsOf); err != nil {
 					b.Fatal(err)
 				}
 			}

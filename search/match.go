@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/sahilm/fuzzy"
+
+	"drover/human"
 )
 
 // score is how well something matches. Higher is better.
@@ -17,6 +19,7 @@ const (
 	scoreFuzzyNode score = 1
 	scoreLabel     score = 100 // the start of a status, a namespace or an ID
 	scoreFuzzy     score = 200
+	scoreCell      score = 950 // the start of a word in a note, a version or another cell
 	scoreSubstring score = 1000
 	scoreWordStart score = 1100
 	scorePrefix    score = 1200
@@ -83,7 +86,11 @@ func (m *matcher) scoreTerm(t *term, row *Row) score {
 	}
 	best := noMatch
 	for i := range t.patterns {
-		best = max(best, m.scorePattern(t, &t.patterns[i], row))
+		p := &t.patterns[i]
+		best = max(best, m.scorePattern(t, p, row))
+		if p.qualified != nil && (t.field == anyField || t.field == Job) {
+			best = max(best, m.scoreQualified(t, p.qualified, row))
+		}
 	}
 	if t.isNegated {
 		return scoreIf(best == noMatch, scoreUnranked)
@@ -135,7 +142,7 @@ func (m *matcher) scoreIDField(t *term, p *pattern, row *Row) score {
 }
 
 func (m *matcher) scoreAnyField(t *term, p *pattern, row *Row) score {
-	_, best := bestSubstring(p, row.Name)
+	best := scoreNameSubstring(p, row)
 	for _, text := range [...]string{row.Node, row.Prose[0], row.Prose[1], row.Prose[2]} {
 		if best >= scoreLaterPart || text == "" {
 			continue
@@ -143,6 +150,10 @@ func (m *matcher) scoreAnyField(t *term, p *pattern, row *Row) score {
 		if _, s := bestSubstring(p, text); s != noMatch {
 			best = max(best, s-outsideNamePenalty)
 		}
+	}
+	if best < scoreCell {
+		_, isInCell := p.findWord(row.cells)
+		best = max(best, scoreIf(isInCell, scoreCell))
 	}
 	if len(p.text) >= minPrefixLen {
 		matchesLabel := p.isPrefixOf(row.Status) || p.isPrefixOf(row.SecondStatus) ||
@@ -157,6 +168,21 @@ func (m *matcher) scoreAnyField(t *term, p *pattern, row *Row) score {
 	return max(best, m.scoreFuzzyName(p, row.Name), scoreIf(matchesNode, scoreFuzzyNode))
 }
 
+func scoreNameSubstring(p *pattern, row *Row) score {
+	_, best := bestSubstring(p, row.Name)
+	if best == noMatch && len(row.FullName) > len(row.Name) {
+		_, best = bestSubstring(p, row.FullName)
+	}
+	return best
+}
+
+// withoutRunSuffix leaves out what Nomad generates in the name of a periodic or
+// dispatched run, which has the letters of too many terms.
+func withoutRunSuffix(name string) string {
+	start, end := human.RunSuffix(name)
+	return name[:start] + name[end:]
+}
+
 // withoutDomain leaves out a node's domain, which every node shares.
 func withoutDomain(node string) string {
 	host, _, _ := strings.Cut(node, ".")
@@ -164,6 +190,7 @@ func withoutDomain(node string) string {
 }
 
 func (m *matcher) scoreFuzzyName(p *pattern, name string) score {
+	name = withoutRunSuffix(name)
 	stem, index := cutIndex(name)
 	if p.index != "" && !strings.HasPrefix(index, p.index) {
 		return noMatch

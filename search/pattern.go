@@ -18,16 +18,27 @@ type pattern struct {
 	stem, index string
 	// The characters of text, and of its first minPrefixLen bytes, for the prefilter.
 	chars, prefixChars charSet
+	qualified          *qualifiedPattern // nil unless it has an @
 }
 
 func newPattern(word string) pattern {
-	var p pattern
-	word, p.isExact = strings.CutPrefix(word, "'")
-	if !p.isExact {
-		word, p.isPrefix = strings.CutPrefix(word, "^")
-		word, p.isSuffix = strings.CutSuffix(word, "$")
+	var isPrefix, isSuffix bool
+	word, isExact := strings.CutPrefix(word, "'")
+	if !isExact {
+		word, isPrefix = strings.CutPrefix(word, "^")
+		word, isSuffix = strings.CutSuffix(word, "$")
 	}
-	p.text = word
+	p := literalPattern(word)
+	p.isExact = isExact
+	p.isPrefix = isPrefix
+	p.isSuffix = isSuffix
+	p.qualified = splitAtNamespace(&p)
+	return p
+}
+
+// literalPattern gives no character of word a special meaning.
+func literalPattern(word string) pattern {
+	p := pattern{text: word}
 	p.lower = strings.ToLower(word)
 	p.ignoresCase = p.text == p.lower
 	p.stem, p.index = cutIndex(word)
@@ -81,10 +92,16 @@ func (p *pattern) isSubstringOf(s string) bool {
 // word, so that ns:prod leaves out preprod, and with its number whole, so that
 // node:c1 leaves out c10. An exact pattern must be all of s.
 func (p *pattern) findFieldValue(s string) (byteRange, bool) {
+	if p.isExact {
+		found, ok := p.findSubstring(s, 0)
+		return found, ok && found.start == 0 && found.end == len(s)
+	}
+	return p.findWord(s)
+}
+
+// findWord finds the pattern at the start of a word, and with its number whole.
+func (p *pattern) findWord(s string) (byteRange, bool) {
 	for found, ok := p.findSubstring(s, 0); ok; found, ok = p.findSubstring(s, found.start+1) {
-		if p.isExact {
-			return found, found.start == 0 && found.end == len(s)
-		}
 		splitsNumber := found.end < len(s) && isDigit(s[found.end-1]) && isDigit(s[found.end])
 		if isWordStart(s, found.start) && !splitsNumber {
 			return found, true

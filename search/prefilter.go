@@ -9,16 +9,30 @@ import (
 // the row out for most queries without reading its record.
 type rowSummary struct {
 	nameChars   charSet
-	textChars   charSet // of the node and the prose
+	textChars   charSet // of the node, the prose and the cells
 	prefixChars charSet // of the first bytes of the fields that are matched by prefix
 	states      State
+	isVolatile  bool
+	hasCells    bool
+	cells       string // valid if hasCells
+}
+
+// setCells adds the text of the row's cells, which is kept because it is costly to make.
+func (s *rowSummary) setCells(text string) {
+	s.hasCells = true
+	s.cells = text
+	s.textChars |= charsOf(text)
 }
 
 func summarize(row *Row) rowSummary {
 	summary := rowSummary{
-		nameChars: charsOf(row.Name),
-		textChars: charsOf(row.Node),
-		states:    row.States,
+		nameChars:  charsOf(row.Name),
+		textChars:  charsOf(row.Node),
+		states:     row.States,
+		isVolatile: row.IsVolatile,
+	}
+	if len(row.FullName) > len(row.Name) {
+		summary.nameChars |= charsOf(row.FullName)
 	}
 	for _, text := range &row.Prose {
 		summary.textChars |= charsOf(text)
@@ -49,6 +63,7 @@ func (t *term) mayMatch(summary *rowSummary) bool {
 	}
 	p := &t.patterns[0]
 	return summary.nameChars.mayContain(p.chars) ||
+		p.qualified != nil && summary.nameChars.mayContain(p.qualified.name.chars) ||
 		summary.textChars.mayContain(p.chars) ||
 		len(p.text) >= minPrefixLen && summary.prefixChars.mayContain(p.prefixChars)
 }

@@ -18,9 +18,9 @@ type Query struct {
 	text             string
 	clauses          [][]term // every clause must match; one of its terms is enough
 	hint             string
-	includesFinished bool // it has is:finished or is:all
-	hasTextTerms     bool // some term is not an "is:" term
-	hasTimeTerms     bool
+	includesFinished bool      // it has is:finished or is:all
+	hasTextTerms     bool      // some term is not an "is:" term
+	keepsOrder       bool      // the rows are not ranked
 	now, latest      time.Time // zero for rows that have no time
 }
 
@@ -69,6 +69,9 @@ func (q *Query) parseWords(fields map[string]Field) {
 
 // IsEmpty reports whether the query has no terms.
 func (q Query) IsEmpty() bool { return len(q.clauses) == 0 }
+
+// HasTextTerms reports whether the query looks at the text of rows, and not only at their states.
+func (q Query) HasTextTerms() bool { return q.hasTextTerms }
 
 // SyntaxHint says what is probably wrong with the query, or is empty. It quotes the
 // query as typed.

@@ -6,7 +6,8 @@ import "time"
 // exist already, so that making one allocates nothing, and leave out what the
 // row lacks.
 type Row struct {
-	Name         string // matched fuzzily
+	Name         string // as it is shown; matched fuzzily
+	FullName     string // Nomad's, where Name is shorter; matched unbroken
 	ID           string // matched by prefix only
 	Job          string
 	Namespace    string
@@ -19,6 +20,10 @@ type Row struct {
 	Prose  [3]string
 	States State
 	Time   time.Time // for "since:" and "until:"
+	// IsVolatile means that its cells may change while its record does not, as a countdown does.
+	IsVolatile bool
+
+	cells string // the text of its other cells, which an Index fills in
 }
 
 // Field is a part of a row.
@@ -33,6 +38,7 @@ const (
 	Namespace
 	Node
 	Status
+	Cell // any other cell; matched from the start of a word
 	Text
 	stateField // an "is:" term
 	sinceField

@@ -77,12 +77,31 @@ func TestFind(t *testing.T) {
 		{"memory:", "6", 0},
 		{`of\ memory`, "6", 0},
 		{"oomry", "", 0},
+		{"api@prod", "2", 0},
+		{"pay@pr", "01", 0},
+		{"payrec@prod", "1", 0},
+		{"^web@prod$", "2", 0},
+		{"@prod", "12", 0},
+		{"api@", "2", 0},
+		{"api@default", "", 0},
+		{"!pay@prod", "02346", 1},
+		{"job:pay@preprod", "0", 0},
 	} {
 		numbers := []int{0, 1, 2, 3, 4, 5, 6}
 		result := search.Find(search.Parse(c.query), numbers, func(i int) search.Row { return rows[i] })
 		got := strings.NewReplacer("[", "", "]", "", " ", "").Replace(fmt.Sprint(result.Rows))
 		if got != c.want || result.HiddenCount != c.hidden {
 			t.Errorf("%q found %q and hid %d, want %q and %d", c.query, got, result.HiddenCount, c.want, c.hidden)
+		}
+	}
+}
+
+func TestTheSuffixOfARunMatchesOnlyUnbroken(t *testing.T) {
+	for _, name := range []string{"report/dispatch-1767225600-3f2a9c1d", "report/dispatch-1767225600-3f2a9c1d/periodic-1767225660.app[0]"} {
+		for query, want := range map[string]int{"redis": 0, "rprt": 1, "dispatch": 1, "3f2a9c1d": 1, "report/dispatch-17": 1, "r3f": 0} {
+			if found := search.Find(search.Parse(query), []search.Row{{Name: name}}, identity); len(found.Rows) != want {
+				t.Errorf("%q finds %s %d times, want %d", query, name, len(found.Rows), want)
+			}
 		}
 	}
 }
@@ -117,6 +136,9 @@ func TestHighlight(t *testing.T) {
 		{"node:c1", search.Node, "c1", "c1"},
 		{"status:run", search.Status, "running", "run____"},
 		{"oom", search.Text, "out of memory", "_____________"},
+		{"api@pr", search.Name, "api.web[0]@prod", "api_______@pr__"},
+		{"rpa", search.Name, "rp/dispatch-1-2a.app", "rp_______________a__"},
+		{"1", search.Cell, "12 of 21, 1 left", "__________1_____"},
 	} {
 		offsets := search.Parse(c.query).Highlight(c.field, c.text)
 		var got []rune

@@ -7,16 +7,14 @@ import (
 	"drover/human"
 )
 
-// ParseAt is Parse for rows that have a Time. It also takes since:TIME and until:TIME.
+// ParseAt is Parse for rows that have a Time. It also takes since:TIME and until:TIME, and
+// leaves the rows in their order, where Parse ranks them.
 // A length of time counts back from now, and a time of day is the last one up to latest.
 func ParseAt(text string, now, latest time.Time) Query {
-	q := Query{text: text, now: now, latest: latest}
+	q := Query{text: text, now: now, latest: latest, keepsOrder: true}
 	q.parseWords(fieldsByName)
 	return q
 }
-
-// HasTimeTerms reports whether the query's meaning may change as time passes.
-func (q Query) HasTimeTerms() bool { return q.hasTimeTerms }
 
 var timeFieldsByName = map[string]Field{"since": sinceField, "until": untilField}
 
@@ -31,7 +29,6 @@ func (q *Query) parseTimeTerm(t term, name, value string) (term, bool) {
 		q.hint = "no " + name + ": in this view (it narrows Events)"
 		return t, true
 	}
-	q.hasTimeTerms = true
 	from := q.now
 	if strings.Contains(value, ":") {
 		from = q.latest

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"drover/cluster"
@@ -15,6 +17,19 @@ func TestTheMenuSaysWhyAnEntryIsOff(t *testing.T) {
 		d.press("start enter")
 		d.shows("start is off: it is not stopped")
 		d.lacks("Restart payments")
+	})
+}
+
+func TestTheMenuWrapsALongReason(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		long := choice{name: "rerun", note: strings.Repeat("a long reason ", 8) + "ends here"}
+		d.m.openPicker("Actions", []choice{{name: "stop"}, long}, 0)
+		d.press("up")
+		d.shows("ends here")
+		d.press("esc")
+		d.m.openPicker("Actions", append(slices.Repeat([]choice{{name: "stop"}}, 30), long), 29)
+		d.press("down")
+		d.shows("rerun", "ends here")
 	})
 }
 

@@ -85,7 +85,7 @@ func TestBellRingsOnceForANewCriticalFinding(t *testing.T) {
 func TestMuteAndUnmute(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
 		d.press("m")
-		d.shows("Muted drain stalled c1", "a shows 1 hidden", "Problems 1")
+		d.shows("Muted drain stalled c1", "1 muted or ignored (a)", "Problems 1")
 		d.press("m")
 		d.shows("No problems but 2 hidden")
 		d.press("a")

@@ -38,7 +38,7 @@ type buildKey struct {
 	valid        bool
 	momentID     uint64
 	isPast       bool
-	second       int64  // of the time, for a search that depends on it
+	second       int64  // of the time, during a search: notes and since: change with it
 	revision     uint64 // the snapshot's
 	inputVersion uint64
 	loaded       bool
@@ -85,7 +85,7 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	if l.hasTimes {
 		l.query = search.ParseAt(l.search, m.now(), m.latestTimeOfDay())
 	}
-	if l.query.HasTimeTerms() {
+	if l.query.HasTextTerms() {
 		key.second = m.now().Unix()
 	}
 	if l.inputVersion != nil {
@@ -111,6 +111,8 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 	build := &rowsBuild{key: key, cancel: cancel}
 	l.currentBuild = build
 	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.shownOwnEvents(), now: m.now()}
+	frame := m.screenFrame()
+	cellText := func(row T) string { return l.listing.CellText(frame, row) }
 	query := l.query
 	if l.showHidden && !l.hasTimes {
 		query = search.Parse("is:all " + l.search)
@@ -118,7 +120,7 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 	return func() tea.Msg {
 		defer cancel()
 		began := time.Now()
-		found, err := l.findRows(ctx, in, key, query)
+		found, err := l.findRows(ctx, in, key, query, cellText)
 		if err != nil {
 			return nil
 		}
@@ -136,7 +138,9 @@ func (l *list[T]) close() {
 }
 
 // findRows runs off the UI goroutine.
-func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, query search.Query) (search.Result[T], error) {
+func (l *list[T]) findRows(
+	ctx context.Context, in listInput, key buildKey, query search.Query, cellText func(T) string,
+) (search.Result[T], error) {
 	cache := &l.cache
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
@@ -153,9 +157,10 @@ func (l *list[T]) findRows(ctx context.Context, in listInput, key buildKey, quer
 		}
 		l.forgetOldDescriptions(in.snap)
 		cache.index.Load(l.allRows(in), describe, sortsFirst)
+		cache.index.ReloadVolatile(describe)
 		cache.loadedFor = key
 	}
-	return cache.index.Find(ctx, query, describe)
+	return cache.index.Find(ctx, query, describe, cellText)
 }
 
 // forgetOldDescriptions makes the next load describe unchanged records again,

@@ -60,7 +60,7 @@ func TestEscComesBackToTheSameRow(t *testing.T) {
 		d.selects("c1")
 		d.press("enter")
 		d.selects("ledger.app[1]")
-		d.shows("a shows 1 finished")
+		d.shows("1 finished hidden (a)")
 		d.press("a")
 		d.shows("complete")
 		d.selects("ledger.app[1]")
@@ -183,7 +183,7 @@ func TestASearchFollowsANodeThoughItsAllocationsAreUnchanged(t *testing.T) {
 
 func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
-		d.press("3 /")
+		d.press("3 /c")
 		nodes := d.m.topPane().(*list[*cluster.Node])
 		describe, release := nodes.listing.SearchRow, make(chan struct{})
 		nodes.listing.SearchRow = func(snap *cluster.Snapshot, n *cluster.Node) search.Row {
@@ -191,12 +191,12 @@ func TestAKeyShowsThoughItsRowsAreSlow(t *testing.T) {
 			return describe(snap, n)
 		}
 		d.press("2")
-		d.lacks("/2")
+		d.lacks("/c2")
 		d.wait(keyRedrawDelay)
-		d.shows("/2", "1 of 3")
+		d.shows("/c2", "1 of 3")
 		close(release)
 		d.send()
-		d.shows("/2", "1 of 1")
+		d.shows("/c2", "1 of 1")
 	})
 }
 

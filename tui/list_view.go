@@ -106,9 +106,11 @@ func (l *list[T]) caption(m *model) views.Line {
 		marks = marks.Add(theme.Warning|theme.Bold, fmt.Sprintf(", %d not listed", l.unlistedMarkCount))
 	}
 	if l.showHidden && l.hiddenAs != "" {
-		hidden = views.KeyHint("a", "hides the "+l.hiddenAs)
+		hidden = views.StateAndKey(l.hiddenAs+" shown", "a")
+	} else if l.hiddenCount > 0 && l.hiddenAs == hiddenAsFinished {
+		hidden = views.StateAndKey(fmt.Sprintf("%d finished hidden", l.hiddenCount), "a")
 	} else if l.hiddenCount > 0 {
-		hidden = views.KeyHint("a", fmt.Sprintf("shows %d %s", l.hiddenCount, l.hiddenAs))
+		hidden = views.StateAndKey(fmt.Sprintf("%d %s", l.hiddenCount, l.hiddenAs), "a")
 	}
 	if len(l.rows) > 0 {
 		position = views.Text(theme.Dim, fmt.Sprintf("%d of %d", l.cursor+1, len(l.rows)))

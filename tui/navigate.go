@@ -36,8 +36,7 @@ func (m *model) openSelected() tea.Cmd {
 		m.pushPane(allocList("Allocs on "+subject.Name, nodeAllocs(subject.ID)))
 		return nil
 	case *list[*cluster.Job]:
-		job := subject.JobKey()
-		m.pushPane(allocList("Allocs of "+job.String(), jobAllocs(job)))
+		m.pushPane(jobAllocList(m.snap, subject.JobKey()))
 		return nil
 	}
 	if f := m.selectedFinding(); f != nil && subject.Kind == cluster.KindCluster && f.Rule == rules.SchedulerBacklog {

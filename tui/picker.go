@@ -68,22 +68,45 @@ func (p *picker) view(_ *model, f views.Frame) []views.Line {
 		return f.EmptyListMessage("Nothing matches.")
 	}
 	const maxNameWidth = 20
-	const listMargin = 3
 	nameWidth := 0
 	for _, c := range p.choices {
 		nameWidth = min(max(nameWidth, views.Plain(c.name).Width()), maxNameWidth)
 	}
+	// The note under the cursor is always whole, and the others are while rows are free.
+	current := p.choiceLines(f, p.cursor, nameWidth, f.Height)
+	first := max(p.cursor-max(f.Height-len(current), 0), 0)
+	freeRows := f.Height - len(current) - (len(p.matching) - 1)
 	var lines []views.Line
-	first := max(p.cursor-f.Height+1, 0)
-	for i := first; i < min(first+f.Height, len(p.matching)); i++ {
-		c := p.matching[i]
-		name := views.Plain(c.name)
-		if c.isOff {
-			name = views.Text(theme.Dim, c.name)
+	for i := first; i < len(p.matching) && len(lines) < f.Height; i++ {
+		if i == p.cursor {
+			lines = append(lines, current...)
+			continue
 		}
-		name = name.Highlight(p.query.Highlight(search.Name, name.String()))
-		line := views.PadRight(name, nameWidth).Add(theme.Dim, "  "+c.note)
-		lines = append(lines, f.ListItem(f.Truncate(line, f.Width-listMargin), i == p.cursor, false))
+		other := p.choiceLines(f, i, nameWidth, 1+freeRows)
+		freeRows -= len(other) - 1
+		lines = append(lines, other...)
+	}
+	return lines[:min(len(lines), f.Height)]
+}
+
+// choiceLines wraps a choice's note, or cuts it to one line if it would take more than maxLines.
+func (p *picker) choiceLines(f views.Frame, i, nameWidth, maxLines int) []views.Line {
+	const listMargin = 3
+	const gap = "  "
+	c := p.matching[i]
+	name := views.Plain(c.name)
+	if c.isOff {
+		name = views.Text(theme.Dim, c.name)
+	}
+	name = name.Highlight(p.query.Highlight(search.Name, name.String()))
+	line := views.PadRight(name, nameWidth).Add(theme.Dim, gap+c.note)
+	lines := f.WithSize(f.Width-listMargin, f.Height).Wrap(line, nameWidth+len(gap))
+	if len(lines) > maxLines {
+		lines = []views.Line{f.Truncate(line, f.Width-listMargin)}
+	}
+	lines[0] = f.ListItem(lines[0], i == p.cursor, false)
+	for n := 1; n < len(lines); n++ {
+		lines[n] = f.ListItem(lines[n], false, false)
 	}
 	return lines
 }

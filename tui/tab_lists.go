@@ -15,7 +15,7 @@ import (
 // The words for the rows that a list leaves out until a is pressed.
 const (
 	hiddenAsFinished = "finished"
-	hiddenAsHidden   = "hidden"
+	hiddenAsMuted    = "muted or ignored"
 )
 
 // An allocation is in a restart loop if it has restarted this often, and recently.
@@ -64,7 +64,7 @@ func shownAndHidden(result rules.Result) []*rules.Finding {
 
 func problemList() *list[*rules.Finding] {
 	l := findingList(problemsTab, shownAndHidden)
-	l.hiddenAs = hiddenAsHidden
+	l.hiddenAs = hiddenAsMuted
 	l.whyEmpty = whyNoProblems
 	l.linesBelow = func(m *model, f views.Frame) []views.Line {
 		var lines []views.Line
@@ -128,19 +128,6 @@ func allAllocs(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] { return snap.Sc
 func nodeAllocs(nodeID string) allocSelector {
 	return func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
 		return allocsInScope(snap, snap.NodeAllocs(nodeID))
-	}
-}
-
-// jobAllocs includes those of the jobs that a job has launched.
-func jobAllocs(key cluster.JobKey) allocSelector {
-	return func(snap *cluster.Snapshot) iter.Seq[*cluster.Alloc] {
-		allocs := slices.Clone(snap.JobAllocs(key))
-		for _, j := range snap.Jobs() {
-			if j.ParentID == key.ID && j.Namespace == key.Namespace {
-				allocs = append(allocs, snap.JobAllocs(j.Key())...)
-			}
-		}
-		return allocsInScope(snap, allocs)
 	}
 }
 

@@ -59,9 +59,10 @@ func allocColumns() []ListColumn[*cluster.Alloc] {
 		Cell:    func(_ Frame, a *cluster.Alloc) Line { return dimmed(versionLabel(a.JobVersion)) },
 		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(versionLabel(a.JobVersion)) },
 	}, {
-		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 86},
-		Cell:    func(f Frame, a *cluster.Alloc) Line { return f.ageCell(a.Created) },
-		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return newestFirst(a.Created) },
+		Column:    Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 86},
+		IsMeasure: true,
+		Cell:      func(f Frame, a *cluster.Alloc) Line { return f.ageCell(a.Created) },
+		SortKey:   func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return newestFirst(a.Created) },
 	}, {
 		Column: Column{Title: "NOTE", Priority: TakesLeftover},
 		Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.allocNote(a)) },
@@ -74,7 +75,8 @@ func IsFinishedAlloc(a *cluster.Alloc) bool { return a.IsTerminal() && !a.HasSta
 func allocSearchRow(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
 	_, isOnDrainingNode := slices.BinarySearch(snap.DrainingNodeIDs(), a.NodeID)
 	return search.Row{
-		Name:         a.Name,
+		Name:         a.ShownName(),
+		FullName:     a.Name,
 		ID:           a.ID,
 		Job:          a.JobID,
 		Namespace:    a.Namespace,
@@ -85,6 +87,8 @@ func allocSearchRow(snap *cluster.Snapshot, a *cluster.Alloc) search.Row {
 		States: search.Mismatch.If(a.HasStatusMismatch()) | search.Finished.If(IsFinishedAlloc(a)) |
 			search.Stopping.If(a.IsStopping()) | search.Draining.If(isOnDrainingNode) |
 			search.Unhealthy.If(isUnhealthy(snap, a)),
+		// The notes of these depend on the time and on other records.
+		IsVolatile: a.IsStopping() || a.ClientStatus == cluster.ClientPending,
 	}
 }
 

@@ -44,9 +44,10 @@ func evalColumns() []ListColumn[*cluster.Eval] {
 		Cell:        func(_ Frame, e *cluster.Eval) Line { return dimmed(e.TriggeredBy) },
 		SortKey:     func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return byText(e.TriggeredBy) },
 	}, {
-		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
-		Cell:    func(f Frame, e *cluster.Eval) Line { return f.ageCell(e.Created) },
-		SortKey: func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return newestFirst(e.Created) },
+		Column:    Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
+		IsMeasure: true,
+		Cell:      func(f Frame, e *cluster.Eval) Line { return f.ageCell(e.Created) },
+		SortKey:   func(_ *cluster.Snapshot, e *cluster.Eval) SortKey { return newestFirst(e.Created) },
 	}, {
 		Column: Column{Title: "NOTE", Priority: TakesLeftover},
 		Cell:   func(f Frame, e *cluster.Eval) Line { return dimmed(f.evalNote(e)) },

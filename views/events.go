@@ -53,7 +53,8 @@ func eventColumns() []ListColumn[*cluster.Event] {
 
 func eventSearchRow(_ *cluster.Snapshot, e *cluster.Event) search.Row {
 	return search.Row{
-		Name:      e.Subject.Name,
+		Name:      e.Subject.ShownName(),
+		FullName:  e.Subject.Name,
 		ID:        e.Subject.ID,
 		Job:       e.Job.ID,
 		Namespace: e.Subject.Namespace,

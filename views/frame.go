@@ -52,10 +52,10 @@ func (f Frame) formatTime(t time.Time, layout string) string {
 }
 
 // ageCell is Age in its largest unit alone, so that a column seldom changes.
-func (f Frame) ageCell(t time.Time) Line {
-	age := f.Age(t)
-	return dimmed(age[:strings.IndexAny(age, "smhd")+1])
-}
+func (f Frame) ageCell(t time.Time) Line { return dimmed(largestUnit(f.Age(t))) }
+
+// largestUnit cuts "2h5m" to "2h".
+func largestUnit(duration string) string { return duration[:strings.IndexAny(duration, "smhd")+1] }
 
 // Render turns lines into text for the terminal, truncated to the frame's size.
 func (f Frame) Render(lines []Line) string {

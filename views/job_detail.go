@@ -22,9 +22,9 @@ func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 		Title: f.qualifiedName(j.ID, j.Namespace).WithEmphasis(theme.Bold),
 		Body: slices.Concat(
 			problems,
+			f.runLines(j),
 			f.groupLines(j),
 			f.property("Deploy", f.deploymentProgress(f.Snap.LatestDeployment(j.Key()))),
-			f.property("Launches", f.jobSchedule(j)),
 		),
 		Fix:   fix,
 		Extra: joinParagraphs(properties, allocs),
@@ -70,14 +70,6 @@ func (f Frame) deploymentProgress(d *cluster.Deployment) Line {
 		}
 	}
 	return line
-}
-
-func (f Frame) jobSchedule(j *cluster.Job) Line {
-	if j.Spec == nil || j.Spec.Schedule == nil {
-		return nil
-	}
-	schedule := j.Spec.Schedule
-	return f.JoinWithDots(Plain(strings.Join(schedule.Crons, "; ")), dimmed(schedule.TimeZone))
 }
 
 func (f Frame) jobSummary(j *cluster.Job) Line {

@@ -51,22 +51,15 @@ func jobColumns() []ListColumn[*cluster.Job] {
 			return largestFirst(snap.CountServing(j.Key(), allGroups).Yes)
 		},
 	}, {
-		Column:  Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
-		Cell:    func(f Frame, j *cluster.Job) Line { return f.ageCell(j.Submitted) },
-		SortKey: func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return newestFirst(j.Submitted) },
+		Column:    Column{Title: "AGE", MinWidth: 3, AlignsRight: true},
+		IsMeasure: true,
+		Cell:      func(f Frame, j *cluster.Job) Line { return f.ageCell(j.Submitted) },
+		SortKey:   func(_ *cluster.Snapshot, j *cluster.Job) SortKey { return newestFirst(j.Submitted) },
 	}, {
-		Column:  Column{Title: "DEPLOYMENT", MinWidth: 10, MaxWidth: 32, MinTableWidth: 70},
-		Cell:    func(f Frame, j *cluster.Job) Line { return f.deploymentStatus(f.Snap.LatestDeployment(j.Key())) },
-		SortKey: byDeploymentStatus,
+		Column:  Column{Title: "DEPLOYMENT OR RUN", MinWidth: 17, MaxWidth: 50, MinTableWidth: 70},
+		Cell:    Frame.deploymentOrRunCell,
+		SortKey: byDeploymentOrRun,
 	}}
-}
-
-// byDeploymentStatus puts the jobs that have no deployment last.
-func byDeploymentStatus(snap *cluster.Snapshot, j *cluster.Job) SortKey {
-	if d := snap.LatestDeployment(j.Key()); d != nil {
-		return byText(string(d.Status))
-	}
-	return SortKey{Number: 1}
 }
 
 // servingCell counts what runs for work that is not meant to serve, such as a batch job.

@@ -1,6 +1,8 @@
 package views
 
 import (
+	"cmp"
+
 	"drover/cluster"
 	"drover/rules"
 	"drover/search"
@@ -17,8 +19,8 @@ type Listing[T any] struct {
 	// SearchRow returns what a search can match in a record.
 	SearchRow func(*cluster.Snapshot, T) search.Row
 	// SearchDependencies returns everything in the snapshot, besides the record, that a search
-	// row depends on. While that stays the same, each record is converted only
-	// once. If it is nil, every snapshot converts every record again.
+	// row and its cells depend on. While that stays the same, each record is converted only
+	// once, unless its row is volatile. If it is nil, every snapshot converts every record again.
 	SearchDependencies func(*cluster.Snapshot) []string
 	Detail             func(Frame, T, rules.Result) Detail
 }
@@ -27,8 +29,11 @@ type Listing[T any] struct {
 type ListColumn[T any] struct {
 	Column
 	Cell func(Frame, T) Line
-	// SearchField is the part of the search row that the cell shows, if any.
+	// SearchField is the part of the search row that the cell shows. Without one, a search
+	// matches the text of the cell itself.
 	SearchField search.Field
+	// IsMeasure leaves out of searches a figure that changes by itself, such as an age or usage.
+	IsMeasure bool
 	// SortKey is nil for a column that cannot be sorted by.
 	SortKey func(*cluster.Snapshot, T) SortKey
 }
@@ -56,13 +61,30 @@ func (l *Listing[T]) TableColumns(f Frame, order SortOrder) []Column {
 	return columns
 }
 
+// CellText returns what a search can match in a row besides its SearchRow.
+func (l *Listing[T]) CellText(f Frame, row T) string {
+	var text string
+	for i := range l.Columns {
+		c := &l.Columns[i]
+		if c.SearchField != 0 || c.IsMeasure {
+			continue
+		}
+		if cell := c.Cell(f, row).String(); text == "" {
+			text = cell
+		} else if cell != "" {
+			text += "\n" + cell
+		}
+	}
+	return text
+}
+
 // Cells draws one row, and highlights what the query matches in it.
 func (l *Listing[T]) Cells(f Frame, row T, query search.Query) []Line {
 	cells := make([]Line, len(l.Columns))
 	for i, c := range l.Columns {
 		cell := c.Cell(f, row)
-		if c.SearchField != 0 && !query.IsEmpty() {
-			cell = cell.Highlight(query.Highlight(c.SearchField, cell.String()))
+		if !c.IsMeasure && !query.IsEmpty() {
+			cell = cell.Highlight(query.Highlight(cmp.Or(c.SearchField, search.Cell), cell.String()))
 		}
 		cells[i] = cell
 	}

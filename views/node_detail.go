@@ -16,11 +16,18 @@ func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
 	if n.Draining {
 		drain = f.Wrap(f.drainProgress(n), 0)
 	}
+	var earlierDrain []Line
+	if record, wasDrained := rules.DrainRecordOf(n, ""); record.KeepsClosed {
+		drain = append(drain, f.property("Drain", Plain(record.Describe(f.Now)))...)
+	} else if wasDrained {
+		earlierDrain = f.property("Drain", dimmed(record.Describe(f.Now)))
+	}
 	properties := slices.Concat(
 		f.property("CPU", f.nodeReservation(n, cpuMHz, "MHz")),
 		f.property("Memory", f.nodeReservation(n, memoryMB, "MB")),
 		f.property("Where", f.nodeLocation(n)),
 		f.property("Drivers", f.nodeDrivers(n)),
+		earlierDrain,
 		f.property("ID", dimmed(n.ID)),
 	)
 	return Detail{

@@ -57,7 +57,7 @@ func nodeColumns() []ListColumn[*cluster.Node] {
 		nodeResourceColumn("CPU", cpuMHz),
 		nodeResourceColumn("MEMORY", memoryMB),
 		{
-			Column: Column{Title: "DRAIN", MinWidth: 5, MaxWidth: 30, MinTableWidth: 70},
+			Column: Column{Title: "DRAIN", MinWidth: 5, MaxWidth: 64, MinTableWidth: 70},
 			Cell:   Frame.drainCell,
 		},
 	}
@@ -74,8 +74,9 @@ func nodeTextColumn(title string, minTableWidth int, value func(*cluster.Node) s
 
 func nodeResourceColumn(title string, amount resourceAmount) ListColumn[*cluster.Node] {
 	return ListColumn[*cluster.Node]{
-		Column: Column{Title: title, MinWidth: 10},
-		Cell:   func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, cellBarWidth) },
+		Column:    Column{Title: title, MinWidth: 10},
+		IsMeasure: true,
+		Cell:      func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, cellBarWidth) },
 		SortKey: func(snap *cluster.Snapshot, n *cluster.Node) SortKey {
 			return largestFirst(percentOf(amount(snap.ReservedOnNode(n.ID)), amount(n.Capacity)))
 		},
@@ -160,7 +161,16 @@ func (f Frame) reservedBar(n *cluster.Node, amount resourceAmount, width int) Li
 	return f.bar(tone, reserved, capacity, width).Add(theme.Plain, fmt.Sprintf(" %4s", label))
 }
 
+// drainCell says how a drain stands, and then whose it is.
 func (f Frame) drainCell(n *cluster.Node) Line {
+	record, _ := rules.DrainRecordOf(n, "")
+	if !record.KeepsClosed {
+		return f.drainState(n)
+	}
+	return f.JoinWithDots(f.drainState(n), dimmed(record.Note()))
+}
+
+func (f Frame) drainState(n *cluster.Node) Line {
 	if n.Draining {
 		drain := rules.DrainOf(f.Snap, n)
 		line := Plain(fmt.Sprintf("%d of %d", drain.Done, drain.Total))

@@ -25,8 +25,7 @@ func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 		d.Extra = f.Wrap(dimmed("It is too new to rank. It becomes a warning, or critical, if it lasts."), 0)
 	}
 	if len(finding.Related) > 0 {
-		heading := dimmed("Same root cause (" + strconv.Itoa(len(finding.Related)) + ")  ")
-		d.Extra = append(d.Extra, Join(heading, KeyHint("r", "opens them")))
+		d.Extra = append(d.Extra, StateAndKey(strconv.Itoa(len(finding.Related))+" more with the same root cause", "r"))
 		d.Extra = append(d.Extra, listUpTo(maxListedItems, finding.Related, func(symptom *rules.Finding) []Line {
 			return f.findingSentence(symptom, " "+symptom.Name())
 		})...)

@@ -39,9 +39,10 @@ func findingColumns() []ListColumn[*rules.Finding] {
 		Cell:        func(f Frame, p *rules.Finding) Line { return f.subjectName(p.Subject) },
 		SortKey:     func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return byText(p.Subject.ShownName()) },
 	}, {
-		Column:  Column{Title: "FOR", MinWidth: 3, AlignsRight: true},
-		Cell:    func(f Frame, p *rules.Finding) Line { return f.ageCell(p.Since) },
-		SortKey: func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return newestFirst(p.Since) },
+		Column:    Column{Title: "FOR", MinWidth: 3, AlignsRight: true},
+		IsMeasure: true,
+		Cell:      func(f Frame, p *rules.Finding) Line { return f.ageCell(p.Since) },
+		SortKey:   func(_ *cluster.Snapshot, p *rules.Finding) SortKey { return newestFirst(p.Since) },
 	}, {
 		Column:      Column{Title: "WHY", MinWidth: 16},
 		SearchField: search.Text,
@@ -55,17 +56,18 @@ func findingSearchRow(snap *cluster.Snapshot, finding *rules.Finding) search.Row
 	var keywords strings.Builder
 	keywords.WriteString(string(finding.Rule))
 	for _, symptom := range finding.Related {
-		keywords.WriteString(" " + symptom.Subject.Name + " " + string(symptom.Rule))
+		keywords.WriteString(" " + symptom.Name() + " " + symptom.Subject.Name + " " + string(symptom.Rule))
 	}
 	return search.Row{
-		Name:      finding.Subject.Name,
+		Name:      finding.Subject.ShownName(),
+		FullName:  finding.Subject.Name,
 		ID:        finding.Subject.ID,
 		Job:       finding.Job.ID,
 		Namespace: finding.Subject.Namespace,
 		Node:      nodeNameByID(snap, finding.NodeID),
 		NodeID:    finding.NodeID,
 		Status:    finding.Severity.String(),
-		Prose:     [3]string{finding.Title(), finding.Summary, keywords.String()},
+		Prose:     [3]string{finding.Title(), findingSummaryText(finding), keywords.String()},
 		States:    search.Finished.If(finding.HiddenBy != ""),
 	}
 }
@@ -90,9 +92,16 @@ func (f Frame) findingTitle(finding *rules.Finding) Line {
 	return Text(tone, glyph+" "+finding.Title())
 }
 
+func findingSummaryText(finding *rules.Finding) string {
+	if finding.HiddenBy != "" {
+		return "(" + finding.HiddenBy + ") " + finding.Summary
+	}
+	return finding.Summary
+}
+
 func (Frame) findingSummaryCell(finding *rules.Finding) Line {
 	if finding.HiddenBy != "" {
-		return dimmed("(" + finding.HiddenBy + ") " + finding.Summary)
+		return dimmed(findingSummaryText(finding))
 	}
 	return Plain(finding.Summary)
 }
@@ -148,7 +157,7 @@ func (f Frame) uncheckedLines() []Line {
 func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	verdict := Text(theme.Good|theme.Bold, f.Theme.OK+f.byTense(" No problems found.", " No problems at "+f.Moment(f.Now)+", in the past."))
 	if hiddenCount > 0 {
-		verdict = Join(Text(theme.Bold, "No problems but "+strconv.Itoa(hiddenCount)+" hidden.  "), KeyHint("a", "shows them"))
+		verdict = Join(Text(theme.Bold, "No problems but "+strconv.Itoa(hiddenCount)+" hidden"), StateAndKey("", "a"))
 	}
 	scope := "every namespace"
 	if f.Snap.Scope != "" {

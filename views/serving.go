@@ -30,7 +30,7 @@ func allocSearchDependencies(snap *cluster.Snapshot) []string {
 	ids := slices.Clip(snap.DrainingNodeIDs())
 	for reading := range cluster.CheckReadingTable.All(snap) {
 		if a := snap.Alloc(reading.AllocID); a != nil && FailsCheck(snap, a) {
-			ids = append(ids, a.ID)
+			ids = append(ids, a.ID, snap.Serving(a).FailingCheck.Check)
 		}
 	}
 	return ids

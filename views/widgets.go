@@ -52,6 +52,11 @@ func (f Frame) JoinWithDots(parts ...Line) Line {
 // KeyHint names a key and what it does.
 func KeyHint(key, label string) Line { return Text(theme.Accent, key).Add(theme.Dim, " "+label) }
 
+// StateAndKey says how things stand, and then which key changes that: "38 finished hidden (a)".
+func StateAndKey(state, key string) Line {
+	return dimmed(state+" (").Add(theme.Accent, key).Add(theme.Dim, ")")
+}
+
 // EmptyListMessage says, in place of a list, why there is nothing in it.
 func (f Frame) EmptyListMessage(why string) []Line {
 	return f.WrapInBox(f.Theme.Boxes.Message, dimmed(why))

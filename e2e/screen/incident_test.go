@@ -55,7 +55,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	// Every view tells its part.
 	screen.Press("2")
 	screen.AwaitLine("archiver.store[0]", "stop", "running ▲", "kill in 59m")
-	screen.Await("a shows 1 finished")
+	screen.Await("1 finished hidden (a)")
 	screen.Press("3")
 	screen.AwaitLine("c1", "draining", "36%", "1 of 2")
 	screen.Await("the deadline stops the rest in 5", "Not safe to power off")
@@ -118,7 +118,7 @@ func TestAProblemComesAndGoes(t *testing.T) {
 	})
 
 	// A symptom that appeared later would end the mute by itself.
-	screen.Await("Same root cause (2)")
+	screen.Await("2 more with the same root cause (r)")
 	screen.Press("m")
 	screen.Await("No problems but 1 hidden")
 	screen.Press("a")

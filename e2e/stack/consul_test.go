@@ -28,7 +28,7 @@ func TestConsulDown(t *testing.T) {
 	s.run("one node's agent", func(s *scene) {
 		s.Deploy(checkedInConsul("web", "c1"), checkedInConsul("api", "c1"))
 		s.Kill("consul-c1")
-		s.awaitOnlyProblem(rules.DependencyDown, "c1 has lost its Consul", "start Consul's agent on c1")
+		s.awaitOnlyProblem(rules.DependencyDown, "has lost its Consul", "start Consul's agent on c1")
 		s.Restart("consul-c1")
 		s.awaitClear(rules.DependencyDown, rules.CheckFailing)
 	})
