@@ -46,6 +46,11 @@ linters:
               desc: this import runs against the flow of data
             - pkg: charm.land/
               desc: only the screen's packages know the terminal
+        config:
+          files: ["**/config/*.go", "!$test"]
+          list-mode: lax
+          allow: [drover/cluster, drover/consul, drover/human, drover/nomad, drover/rules]
+          deny: *layers
         consul:
           files: ["**/consul/*.go", "!$test"]
           list-mode: lax

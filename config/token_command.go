@@ -1,0 +1,93 @@
+package config
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"drover/human"
+)
+
+const (
+	// commandTimeout leaves time to find a passphrase or a hardware key.
+	commandTimeout = 2 * time.Minute
+	// maxCommandOutput is how much of a command's output is kept.
+	maxCommandOutput = 64 << 10
+	maxComplaint     = 200
+)
+
+// Terminal is where a token command may prompt. Either file is used only if it is a terminal.
+type Terminal struct{ In, Err *os.File }
+
+func runTokenCommand(ctx context.Context, command string, terminal *Terminal) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
+	defer cancel()
+	var stdout, stderr limitedBuffer
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = 500 * time.Millisecond // an agent that it has started may keep the pipes open
+	if terminal == nil {
+		// gpg's agent draws its prompt on the terminal that GPG_TTY names.
+		cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GPG_TTY=") })
+		detachFromTerminal(cmd)
+	} else {
+		restore := terminal.attach(cmd)
+		defer restore()
+	}
+	err := cmd.Run()
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return nil, errors.New("it did not end in time")
+	case ctx.Err() != nil:
+		return nil, errors.New("it was interrupted")
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return nil, fmt.Errorf("it failed (%w)%s", err, complaint(stderr.kept.String(), stdout.kept.String()))
+	}
+	return stdout.kept.Bytes(), nil
+}
+
+// attach returns what restores the terminal, since a prompt that is killed leaves the echo off.
+func (t *Terminal) attach(cmd *exec.Cmd) (restore func()) {
+	if term.IsTerminal(int(t.Err.Fd())) {
+		cmd.Stderr = t.Err
+	}
+	modes, err := term.GetState(int(t.In.Fd()))
+	if err != nil {
+		return func() {}
+	}
+	cmd.Stdin = t.In
+	return func() { _ = term.Restore(int(t.In.Fd()), modes) }
+}
+
+// complaint is the last line of a command's standard error, without the words of its output.
+func complaint(stderr, stdout string) string {
+	const shortestToken = 6
+	stderr = strings.TrimSpace(stderr)
+	line := stderr[strings.LastIndexByte(stderr, '\n')+1:]
+	for word := range strings.FieldsSeq(stdout) {
+		if len(word) >= shortestToken {
+			line = strings.ReplaceAll(line, word, "[hidden]")
+		}
+	}
+	if line == "" {
+		return ""
+	}
+	return ": " + human.Truncate(hideTokens(line), maxComplaint)
+}
+
+// limitedBuffer drops what comes after maxCommandOutput.
+type limitedBuffer struct{ kept bytes.Buffer }
+
+func (b *limitedBuffer) Write(p []byte) (int, error) {
+	b.kept.Write(p[:min(len(p), maxCommandOutput-b.kept.Len())])
+	return len(p), nil
+}
