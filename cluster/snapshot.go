@@ -30,7 +30,9 @@ type Snapshot struct {
 	readings    readingTables
 	evidence    evidenceTables
 
-	earlierEvents tableData[string, EarlierEvents]
+	earlierEvents      tableData[string, EarlierEvents]
+	earlierReschedules tableData[string, EarlierReschedules]
+	collectedLaunches  tableData[JobKey, CollectedLaunches]
 
 	allocsByNode    groupIndex[string, string, Alloc]
 	drainingNodeIDs []string

@@ -3,6 +3,9 @@ package history
 import (
 	"fmt"
 	"reflect"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"drover/cluster"
 )
@@ -11,7 +14,10 @@ import (
 // types, under the same names, and a field that it lacks never reaches a file.
 
 // converter copies the listed fields between a record R and its stored form S.
-type converter[R, S any] struct{ store, load copyFunc }
+type converter[R, S any] struct {
+	store, load copyFunc
+	patcher     func() patchFunc
+}
 
 // copyFunc sets a value that is zero.
 type copyFunc func(to, from reflect.Value)
@@ -20,7 +26,11 @@ type copyFunc func(to, from reflect.Value)
 func newConverter[R, S any]() converter[R, S] {
 	record := reflect.TypeFor[R]()
 	stored := reflect.TypeFor[S]()
-	return converter[R, S]{store: newCopyFunc(stored, record, stored), load: newCopyFunc(record, stored, stored)}
+	return converter[R, S]{
+		store:   newCopyFunc(stored, record, stored),
+		load:    newCopyFunc(record, stored, stored),
+		patcher: sync.OnceValue(func() patchFunc { return newPatchFunc(record, stored) }),
+	}
 }
 
 func (c converter[R, S]) toStored(record *R) *S {
@@ -32,10 +42,23 @@ func (c converter[R, S]) toStored(record *R) *S {
 func (c converter[R, S]) toRecord(stored *S) *R {
 	record := new(R)
 	c.load(reflect.ValueOf(record).Elem(), reflect.ValueOf(stored).Elem())
-	if node, ok := any(record).(*cluster.Node); ok {
+	deriveFields(record)
+	return record
+}
+
+// decodePatch returns a new record, which shares with old what the patch leaves.
+func (c converter[R, S]) decodePatch(in *jsontext.Decoder, old *R) (*R, error) {
+	record := new(*old)
+	err := c.patcher()(in, reflect.ValueOf(record).Elem())
+	deriveFields(record)
+	return record, err
+}
+
+// deriveFields sets the fields of a record that follow from its stored ones.
+func deriveFields(record any) {
+	if node, ok := record.(*cluster.Node); ok {
 		node.Roll = cluster.ParseRollRecord(node.LastDrain.Meta)
 	}
-	return record
 }
 
 // newCopyFunc takes the two types, and again the one of them that is stored.

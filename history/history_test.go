@@ -65,10 +65,14 @@ func (converter[R, S]) types() (record, stored reflect.Type) {
 	return reflect.TypeFor[R](), reflect.TypeFor[S]()
 }
 
+func nextNumber(seed *int) int {
+	*seed = (*seed*1103515245 + 12345) & 0x7fffffff
+	return *seed >> 8
+}
+
 // fill sets every stored field of a value from a seed. Strings are few, so that keys collide.
 func fill(v reflect.Value, seed *int) {
-	*seed = (*seed*1103515245 + 12345) & 0x7fffffff
-	n := *seed >> 8
+	n := nextNumber(seed)
 	switch kind := v.Kind(); {
 	case v.Type() == reflect.TypeFor[time.Time]():
 		if n%4 > 0 {
@@ -114,16 +118,82 @@ func filled[R any](seed int) *R {
 	return record
 }
 
+// alter changes some parts of a value as a cluster does, and nothing that it shares.
+func alter(v reflect.Value, seed *int) {
+	n := nextNumber(seed)
+	switch kind := v.Kind(); {
+	case hasFields(v.Type()):
+		for field, value := range v.Fields() {
+			isRare := value.Kind() == reflect.String && nextNumber(seed)%4 > 0 // so that most keys stay
+			if !isRare && nextNumber(seed)%2 == 0 && !slices.Contains(notStored, v.Type().Name()+"."+field.Name) {
+				alter(value, seed)
+			}
+		}
+	case n%5 == 0 || kind != reflect.Pointer && kind != reflect.Slice && kind != reflect.Map:
+		v.SetZero()
+		fill(v, seed)
+	case kind == reflect.Pointer && !v.IsNil():
+		copied := reflect.New(v.Type().Elem())
+		copied.Elem().Set(v.Elem())
+		alter(copied.Elem(), seed)
+		v.Set(copied)
+	case kind == reflect.Pointer:
+		fill(v, seed)
+	case kind == reflect.Slice:
+		alterList(v, seed)
+	default:
+		alterMap(v, seed)
+	}
+}
+
+func alterList(v reflect.Value, seed *int) {
+	if v.Len() > 0 && nextNumber(seed)%2 == 0 {
+		v.Set(concat(v, reflect.Zero(v.Type())))
+		alter(v.Index(nextNumber(seed)%v.Len()), seed)
+		return
+	}
+	added := reflect.New(v.Type()).Elem()
+	fill(added, seed)
+	v.Set(concat(v.Slice(min(nextNumber(seed)%3, v.Len()), v.Len()), added))
+}
+
+func alterMap(v reflect.Value, seed *int) {
+	altered := reflect.MakeMap(v.Type())
+	for _, name := range []string{"key", "drop", ""} {
+		key := reflect.ValueOf(name)
+		item := reflect.New(v.Type().Elem()).Elem()
+		item.Set(orZero(v.MapIndex(key), item.Type()))
+		if nextNumber(seed)%2 == 0 {
+			alter(item, seed)
+		}
+		if nextNumber(seed)%4 > 0 {
+			altered.SetMapIndex(key, item)
+		}
+	}
+	v.Set(altered)
+}
+
 // testTable changes and lists a table of any kind.
 type testTable struct {
 	put, remove func(b *cluster.Builder, seed int)
-	records     func(*cluster.Snapshot) any
+	// alter changes parts of a record that is there, and leaves its key.
+	alter   func(b *cluster.Builder, seed int)
+	records func(*cluster.Snapshot) any
 }
 
 func testTableOf[K comparable, R any](t *cluster.Table[K, R]) testTable {
 	return testTable{
 		put:    func(b *cluster.Builder, seed int) { t.Put(b, filled[R](seed)) },
 		remove: func(b *cluster.Builder, seed int) { t.Remove(b, t.Key(filled[R](seed))) },
+		alter: func(b *cluster.Builder, seed int) {
+			for old := range t.All(b.Snapshot()) {
+				record := new(*old)
+				alter(reflect.ValueOf(record).Elem(), &seed)
+				if t.Key(record) == t.Key(old) {
+					t.Put(b, record)
+				}
+			}
+		},
 		records: func(s *cluster.Snapshot) any {
 			return slices.Collect(t.All(s))
 		},
@@ -135,7 +205,7 @@ var testTables = []testTable{
 	testTableOf(cluster.DeploymentTable), testTableOf(cluster.ServiceTable), testTableOf(cluster.JobHistoryTable),
 	testTableOf(cluster.CSIVolumeTable), testTableOf(cluster.DynamicVolumeTable), testTableOf(cluster.StickyClaimsTable),
 	testTableOf(cluster.CheckReadingTable), testTableOf(cluster.LimitReadingTable), testTableOf(cluster.PowerOffReadingTable),
-	testTableOf(cluster.EarlierEventsTable),
+	testTableOf(cluster.EarlierEventsTable), testTableOf(cluster.EarlierReschedulesTable), testTableOf(cluster.CollectedLaunchesTable),
 }
 
 func contents(s *cluster.Snapshot) map[string]any {
@@ -164,13 +234,24 @@ func difference(got, want *cluster.Snapshot) string {
 	return ""
 }
 
+// addAllocEvents adds one for each allocation, and some differ from it in any field.
+func addAllocEvents(b *cluster.Builder, seed int) {
+	for a := range b.Snapshot().Allocs() {
+		e := eventOf(a)
+		alter(reflect.ValueOf(e).Elem(), &seed)
+		e.Subject.ID = a.ID
+		b.AddEvent(*e)
+	}
+}
+
 func changeAtRandom(t *rapid.T, b *cluster.Builder) *cluster.Builder {
 	seed := rapid.IntRange(0, 1<<20).Draw(t, "seed")
-	switch rapid.IntRange(0, 15).Draw(t, "change") {
+	switch rapid.IntRange(0, 19).Draw(t, "change") {
 	case 0:
 		b.Status = *filled[cluster.Status](seed)
 	case 1:
 		b.AddEvent(*filled[cluster.Event](seed))
+		addAllocEvents(b, seed)
 	case 2:
 		b.AddGhostAlloc(*filled[cluster.GhostAlloc](seed))
 	case 3:
@@ -183,6 +264,10 @@ func changeAtRandom(t *rapid.T, b *cluster.Builder) *cluster.Builder {
 		return cluster.NewBuilder() // as after a restored Raft snapshot, nothing need stay
 	case 7, 8, 9:
 		rapid.SampledFrom(testTables).Draw(t, "table").remove(b, seed)
+	case 10, 11, 12, 13:
+		for _, table := range testTables {
+			table.alter(b, seed)
+		}
 	default:
 		rapid.SampledFrom(testTables).Draw(t, "table").put(b, seed)
 	}
@@ -218,6 +303,7 @@ func TestReplayingAnyMomentGivesTheSnapshotThatWasLive(t *testing.T) {
 			if d := difference(r.At(second(i)), live[i]); d != "" {
 				t.Fatalf("at second %d: %s", i, d)
 			}
+			r.ReadAhead(t.Context(), second(i))
 		}
 		if damage := r.Overview().Damage; len(damage) > 0 {
 			t.Fatal(strings.Join(damage, "; "))

@@ -44,11 +44,25 @@ type lineWriter struct {
 }
 
 func (w *lineWriter) add(kind string, value any) {
-	if kind != w.kind || w.text.Len() > fullLineBytes {
-		w.begin(kind)
-	}
+	w.makeRoom(kind)
 	w.text.WriteByte(' ')
 	w.err = cmp.Or(w.err, json.MarshalWrite(&w.text, value, jsonOptions))
+}
+
+// addPatch adds the results of patchOf to the open line.
+func (w *lineWriter) addPatch(patch []byte, err error) {
+	w.text.WriteByte(' ')
+	w.text.Write(patch)
+	w.err = cmp.Or(w.err, err)
+}
+
+// makeRoom opens a line of a kind, unless one is open that is not full.
+func (w *lineWriter) makeRoom(kind string) (isNewLine bool) {
+	isNewLine = kind != w.kind || w.text.Len() > fullLineBytes
+	if isNewLine {
+		w.begin(kind)
+	}
+	return isNewLine
 }
 
 // begin ends the open line, and opens one that has no values yet.
@@ -112,18 +126,32 @@ func parseLine(text []byte) (line, error) {
 	return line{at: time.UnixMilli(milliseconds), kind: string(kind), values: values}, nil
 }
 
-// decodeEach decodes the values of a line.
-func decodeEach[R, S any](values []byte, convert converter[R, S], use func(*R)) error {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(values), jsonOptions)
-	for {
-		var stored S
-		err := json.UnmarshalDecode(decoder, &stored)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
+// decodeAll calls decode until a line has no value left.
+func decodeAll(values []byte, decode func(*jsontext.Decoder) error) error {
+	in := jsontext.NewDecoder(bytes.NewBuffer(values), jsonOptions)
+	for in.InputOffset() < int64(len(values)) {
+		if err := decode(in); err != nil {
 			return err
 		}
-		use(convert.toRecord(&stored))
 	}
+	return nil
+}
+
+// decodeEach decodes a line of whole values.
+func decodeEach[R, S any](values []byte, convert converter[R, S], use func(*R)) error {
+	return decodeKeyed(values, convert, func(_ *jsontext.Decoder, value R) error {
+		use(&value)
+		return nil
+	})
+}
+
+// decodeKeyed decodes each key of a line, and calls use to decode what follows it.
+func decodeKeyed[K, S any](values []byte, convert converter[K, S], use func(*jsontext.Decoder, K) error) error {
+	return decodeAll(values, func(in *jsontext.Decoder) error {
+		var stored S
+		if err := json.UnmarshalDecode(in, &stored); err != nil {
+			return err
+		}
+		return use(in, *convert.toRecord(&stored))
+	})
 }

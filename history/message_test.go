@@ -49,3 +49,15 @@ func TestAMessageKeepsWhatTheRulesRead(t *testing.T) {
 		}
 	}
 }
+
+// textOfLines is all that a folder's only segment holds.
+func textOfLines(t *testing.T, dir string) string {
+	files, err := listSegments(dir)
+	must(t, err)
+	var text strings.Builder
+	must(t, readSegment(files[0].path+segmentSuffix, func(l line) error {
+		text.Write(l.values)
+		return nil
+	}))
+	return text.String()
+}

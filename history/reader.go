@@ -1,6 +1,8 @@
 package history
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -8,7 +10,8 @@ import (
 	"drover/cluster"
 )
 
-// maxLoadedSegments lets a reader step back and forth across the end of a segment.
+// maxLoadedSegments lets a reader step back and forth across the end of a segment. One that
+// is read ahead counts too.
 const maxLoadedSegments = 2
 
 // Reader gives the past from one cluster's folder. It changes no file, and belongs to
@@ -19,6 +22,7 @@ type Reader struct {
 	missing  []string   // the segments of which only the index is left
 	overview *Overview  // nil after a change
 	loaded   []loadedSegment
+	ahead    *readAhead // nil unless a segment is being read ahead, or waits to be used
 }
 
 // loadedSegment is a segment with its records. The reader lists the latest used last.
@@ -113,20 +117,28 @@ func (r *Reader) segmentAt(t time.Time) *segment {
 	return best
 }
 
-// load reads a segment again if it has grown to hold a time since it was loaded.
+// load reads on in a segment that has grown to hold a time since it was loaded.
 func (r *Reader) load(s *segment, t time.Time) *segmentPlayer {
-	entry := loadedSegment{path: s.path}
-	if i := slices.IndexFunc(r.loaded, func(l loadedSegment) bool { return l.path == s.path }); i >= 0 {
-		entry = r.loaded[i]
+	var player *segmentPlayer
+	if i := r.loadedIndex(s); i >= 0 {
+		player = r.loaded[i].segmentPlayer
 		r.loaded = slices.Delete(r.loaded, i, i+1)
-	}
-	if entry.segmentPlayer == nil || len(entry.changes) == 0 || !entry.Contains(t) {
+	} else {
 		r.loaded = slices.Delete(r.loaded, 0, max(0, len(r.loaded)-maxLoadedSegments+1))
-		entry.segmentPlayer = s.load()
+		player = cmp.Or(r.takeReadAhead(s), newSegmentPlayer())
 		r.overview = nil
 	}
-	r.loaded = append(r.loaded, entry)
-	return entry.segmentPlayer
+	if len(player.changes) == 0 || !player.Contains(t) {
+		err := player.readOn(context.Background(), s.path+segmentSuffix)
+		s.setLoaded(player, err)
+		r.overview = nil
+	}
+	r.loaded = append(r.loaded, loadedSegment{segmentPlayer: player, path: s.path})
+	return player
+}
+
+func (r *Reader) loadedIndex(s *segment) int {
+	return slices.IndexFunc(r.loaded, func(l loadedSegment) bool { return l.path == s.path })
 }
 
 // NextChange is the first time after t at which something changed or a recording began.

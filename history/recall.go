@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"drover/cluster"
@@ -18,7 +17,9 @@ const (
 )
 
 // recalledKinds are the kinds of line that a cluster.Recording needs.
-var recalledKinds = []string{"nodes", "allocs", "evals", "earlier-events", statusLine, eventsLine, momentEndLine}
+var recalledKinds = []string{
+	"nodes", "jobs", "allocs", "evals", "earlier-events", "earlier-reschedules", "collected-launches", statusLine, eventsLine, momentEndLine,
+}
 
 var errPastStart = errors.New("the segment goes on past the start")
 
@@ -38,17 +39,23 @@ func recall(ctx context.Context, source Recaller, dir string, maxAge time.Durati
 			return
 		}
 	}
-	start := source.StartedAt()
-	reading, stopReading := context.WithTimeout(ctx, recallReadTimeout)
-	defer stopReading()
-	recording := lastRecording(reading, dir, start)
-	recording.KeepFrom = start.Add(-maxAge)
+	recording := ReadRecording(ctx, dir, source.StartedAt(), maxAge)
 	if awaitLoaded(ctx, source) != nil {
 		return
 	}
 	publishing, stopWaiting := context.WithTimeout(ctx, recallPublishTimeout)
 	defer stopWaiting()
 	source.Recall(publishing, recording)
+}
+
+// ReadRecording gives the last that a folder knows of the time before start. It writes
+// nothing. Without history that can be read, the recording has no snapshot.
+func ReadRecording(ctx context.Context, dir string, start time.Time, maxAge time.Duration) cluster.Recording {
+	ctx, cancel := context.WithTimeout(ctx, recallReadTimeout)
+	defer cancel()
+	recording := lastRecording(ctx, dir, start)
+	recording.KeepFrom = start.Add(-maxAge)
+	return recording
 }
 
 // lastRecording reads the segment that was written last, of those with a moment before
@@ -76,7 +83,7 @@ func recordingOf(ctx context.Context, file segmentFile, start time.Time) cluster
 		if l.at.After(start) {
 			return errPastStart
 		}
-		if !slices.Contains(recalledKinds, strings.TrimPrefix(l.kind, removalPrefix)) {
+		if !slices.Contains(recalledKinds, withoutPrefix(l.kind)) {
 			return ctx.Err()
 		}
 		err := p.applyLine(l)

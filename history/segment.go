@@ -56,13 +56,11 @@ func (s *segment) checkLength() {
 	}
 }
 
-// load reads the records. Damage that shows only now shortens the segment.
-func (s *segment) load() *segmentPlayer {
-	player, err := loadSegment(s.path + segmentSuffix)
+// setLoaded takes the result of reading the records. Damage that shows only now shortens the segment.
+func (s *segment) setLoaded(player *segmentPlayer, err error) {
 	s.Span = player.Span
 	s.segmentErr = err
 	s.checkLength()
-	return player
 }
 
 func (s *segment) damage() []string {

@@ -27,13 +27,14 @@ const (
 
 // The kinds of line that are no table's. A reader skips a kind that it does not know.
 const (
-	statusLine    = "status"
-	consulLine    = "consul"     // no value if nothing is known of Consul
-	ghostsLine    = "ghosts"     // more of them
-	noGhostsLine  = "-ghosts"    // forget all
-	eventsLine    = "events"     // more of them
-	noEventsLine  = "-events"    // forget all
-	momentEndLine = "end-moment" // the lines since the last one make a snapshot
+	statusLine      = "status"
+	consulLine      = "consul"     // no value if nothing is known of Consul
+	ghostsLine      = "ghosts"     // more of them
+	noGhostsLine    = "-ghosts"    // forget all
+	eventsLine      = "events"     // more of them
+	allocEventsLine = "~events"    // more of them, about allocations
+	noEventsLine    = "-events"    // forget all
+	momentEndLine   = "end-moment" // the lines since the last one make a snapshot
 )
 
 var (

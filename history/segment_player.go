@@ -1,6 +1,7 @@
 package history
 
 import (
+	"context"
 	"slices"
 	"sort"
 	"sync/atomic"
@@ -19,6 +20,8 @@ type change struct {
 	ghosts []cluster.GhostAlloc
 	events []*cluster.Event
 }
+
+func (c *change) addEvent(e *cluster.Event) { c.events = append(c.events, e) }
 
 // segmentPlayer holds one segment in memory, and moves through it in both directions.
 type segmentPlayer struct {
@@ -39,22 +42,36 @@ var lastRevision atomic.Uint64
 
 const firstRevision = 1 << 62
 
-// loadSegment returns the moments before any damage, also with an error.
-func loadSegment(path string) (*segmentPlayer, error) {
-	p := newSegmentPlayer()
-	err := readSegment(path, p.applyLine)
-	p.endLoading()
-	return p, err
-}
-
 func newSegmentPlayer() *segmentPlayer {
 	return &segmentPlayer{builder: cluster.NewBuilder(), next: change{status: &cluster.Status{}}}
 }
 
+// readOn adds the moments of a file that come after the player's last. With an error, it
+// has still added those before the damage.
+func (p *segmentPlayer) readOn(ctx context.Context, path string) error {
+	p.moveTo(len(p.changes))
+	known := p.To
+	err := readSegment(path, func(l line) error {
+		if ctx.Err() != nil || !l.at.After(known) {
+			return ctx.Err()
+		}
+		return p.applyLine(l)
+	})
+	p.endLoading()
+	return err
+}
+
+// endLoading takes back a moment that is not whole.
 func (p *segmentPlayer) endLoading() {
-	undoAll(p.builder, p.next.edits) // of a moment that is not whole
-	p.next = change{}
+	undoAll(p.builder, p.next.edits)
+	p.next = change{status: &cluster.Status{}}
+	if len(p.changes) > 0 {
+		p.next = p.changes[len(p.changes)-1]
+		p.next.edits = nil
+	}
+	p.hasChanged = false
 	p.applied = len(p.changes)
+	p.snap = nil
 }
 
 func undoAll(b *cluster.Builder, edits []edit) {
@@ -83,7 +100,9 @@ func (p *segmentPlayer) applyLine(l line) error {
 	case noEventsLine:
 		next.events = nil
 	case eventsLine:
-		return decodeEach(l.values, eventConverter, func(e *cluster.Event) { next.events = append(next.events, e) })
+		return decodeEach(l.values, eventConverter, next.addEvent)
+	case allocEventsLine:
+		return decodeAllocEvents(l.values, p.builder, next.addEvent)
 	}
 	t := tableOfLine(l.kind)
 	if t == nil {
@@ -119,6 +138,18 @@ func (p *segmentPlayer) snapshotAt(t time.Time) *cluster.Snapshot {
 	if wanted == p.applied && p.snap != nil {
 		return p.snap
 	}
+	p.moveTo(wanted)
+	c := p.changes[wanted-1]
+	p.builder.Status = *c.status
+	p.builder.SetConsul(c.consul)
+	p.builder.Restore(c.events[max(0, len(c.events)-cluster.MaxEvents):], c.ghosts)
+	p.snap = p.builder.Snapshot()
+	p.snap.Revision = firstRevision + lastRevision.Add(1)
+	return p.snap
+}
+
+// moveTo has the builder hold the records after a number of changes.
+func (p *segmentPlayer) moveTo(wanted int) {
 	for ; p.applied > wanted; p.applied-- {
 		undoAll(p.builder, p.changes[p.applied-1].edits)
 	}
@@ -127,11 +158,4 @@ func (p *segmentPlayer) snapshotAt(t time.Time) *cluster.Snapshot {
 			e.redo(p.builder)
 		}
 	}
-	c := p.changes[wanted-1]
-	p.builder.Status = *c.status
-	p.builder.SetConsul(c.consul)
-	p.builder.Restore(c.events[max(0, len(c.events)-cluster.MaxEvents):], c.ghosts)
-	p.snap = p.builder.Snapshot()
-	p.snap.Revision = firstRevision + lastRevision.Add(1)
-	return p.snap
 }

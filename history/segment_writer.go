@@ -16,8 +16,16 @@ import (
 	"drover/cluster"
 )
 
-// minChangeBytes keeps the segments of a small cluster from being many and tiny.
-const minChangeBytes = 4 << 20
+// The work of reading a segment is counted in bytes of text.
+const (
+	// workPerRecord stands for the copy of a record that a reader makes, however short its patch is.
+	workPerRecord = 256
+	// changesPerFirstMoment is how much more work a segment's changes may be than its first moment.
+	// A higher one makes history smaller, and a moment slower to open.
+	changesPerFirstMoment = 2
+	// minChangeWork keeps the segments of a small cluster from being many and tiny.
+	minChangeWork = 4 << 20
+)
 
 // segmentWriter writes one segment and its index.
 type segmentWriter struct {
@@ -30,7 +38,8 @@ type segmentWriter struct {
 	began, latest time.Time
 	snap          *cluster.Snapshot // of the latest moment
 	status        *status
-	firstBytes    int64 // of the first moment, uncompressed
+	records       int   // that have been written
+	firstWork     int64 // of reading the first moment
 	fileSize      int64 // when it was last looked at
 }
 
@@ -75,7 +84,7 @@ func (w *segmentWriter) writeMoment(at time.Time, snap *cluster.Snapshot, findin
 	w.lines.at = at
 	w.writeStatus(snap)
 	for _, t := range tables {
-		t.writeChanges(&w.lines, w.snap, snap)
+		w.records += t.writeChanges(&w.lines, w.snap, snap)
 	}
 	if consul := snap.Consul(); consul == nil && w.snap.Consul() != nil {
 		w.lines.begin(consulLine)
@@ -83,7 +92,7 @@ func (w *segmentWriter) writeMoment(at time.Time, snap *cluster.Snapshot, findin
 		w.lines.add(consulLine, consulConverter.toStored(consul))
 	}
 	w.writeGhosts(w.snap.GhostAllocs(), snap.GhostAllocs())
-	w.writeEvents(w.snap.Events(), snap.Events())
+	writeEvents(&w.lines, w.snap, snap)
 	w.lines.begin(momentEndLine)
 	w.lines.endLine()
 	if w.lines.err != nil {
@@ -93,7 +102,7 @@ func (w *segmentWriter) writeMoment(at time.Time, snap *cluster.Snapshot, findin
 		return err
 	}
 	if w.snap == emptySnapshot {
-		w.firstBytes = w.lines.written
+		w.firstWork = w.work()
 	}
 	w.snap = snap
 	w.latest = at
@@ -123,34 +132,22 @@ func (w *segmentWriter) writeGhosts(before, after []cluster.GhostAlloc) {
 	}
 }
 
-// writeEvents leaves it to the reader to drop the oldest past cluster.MaxEvents.
-func (w *segmentWriter) writeEvents(before, after []*cluster.Event) {
-	if len(before) > 0 {
-		known := slices.Index(after, before[len(before)-1]) + 1
-		if known == 0 {
-			w.lines.begin(noEventsLine)
-		}
-		after = after[known:]
-	}
-	for _, e := range after {
-		w.lines.add(eventsLine, eventConverter.toStored(e))
-	}
-}
+func (w *segmentWriter) work() int64 { return w.lines.written + int64(w.records)*workPerRecord }
 
-// isFull bounds the time to open a moment at about twice that of reading one snapshot, and
+// isFull bounds the time to open a moment at about three times that of reading one snapshot, and
 // keeps a segment a small part of what the limits allow, since it is removed whole.
 func (w *segmentWriter) isFull(limits Limits) bool {
 	const (
 		minSegmentsInLimit = 8
 		maxSpan            = 12 * time.Hour
 	)
-	changeBytes := w.lines.written - w.firstBytes
-	if changeBytes > max(w.firstBytes, minChangeBytes) || w.latest.Sub(w.began) > min(maxSpan, limits.MaxAge/minSegmentsInLimit) {
+	changeWork := w.work() - w.firstWork
+	if changeWork > max(changesPerFirstMoment*w.firstWork, minChangeWork) || w.latest.Sub(w.began) > min(maxSpan, limits.MaxAge/minSegmentsInLimit) {
 		return true
 	}
 	info, err := w.file.Stat()
 	// A new segment saves nothing while this one is mostly its first moment.
-	return err == nil && info.Size() > limits.MaxBytes/minSegmentsInLimit && changeBytes > w.firstBytes/2
+	return err == nil && info.Size() > limits.MaxBytes/minSegmentsInLimit && changeWork > w.firstWork/2
 }
 
 // isLost reports whether someone has removed, moved or emptied the file, as people do

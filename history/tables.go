@@ -1,7 +1,11 @@
 package history
 
 import (
+	"errors"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"drover/cluster"
 )
@@ -23,16 +27,24 @@ var tables = []table{
 	newTable[limitReading, string]("limits", cluster.LimitReadingTable),
 	newTable[powerOffReading, string]("power-off", cluster.PowerOffReadingTable),
 	newTable[earlierEvents, string]("earlier-events", cluster.EarlierEventsTable),
+	newTable[earlierReschedules, string]("earlier-reschedules", cluster.EarlierReschedulesTable),
+	newTable[collectedLaunches, jobKey]("collected-launches", cluster.CollectedLaunchesTable),
 }
 
-// removalPrefix comes before a table's name on a line that lists the keys of removed records.
-const removalPrefix = "-"
+// These come before a table's name on a line. Without one, the line lists new records, each
+// as a patch of the one before it.
+const (
+	patchPrefix   = "~" // the line lists the key of each changed record, and then its patch
+	removalPrefix = "-" // the line lists the keys of removed records
+)
+
+func withoutPrefix(kind string) string { return strings.TrimLeft(kind, patchPrefix+removalPrefix) }
 
 // table is a storedTable of any kind.
 type table interface {
 	hasName(name string) bool
-	// writeChanges writes the records that differ between two snapshots.
-	writeChanges(out *lineWriter, before, after *cluster.Snapshot)
+	// writeChanges writes what differs between two snapshots, and counts the records that do.
+	writeChanges(out *lineWriter, before, after *cluster.Snapshot) (records int)
 	// applyLine makes a line's changes in a builder, and returns them.
 	applyLine(l line, b *cluster.Builder) ([]edit, error)
 }
@@ -58,7 +70,7 @@ func newTable[S, SK any, K comparable, R any](name string, t *cluster.Table[K, R
 // tableOfLine is nil for a kind of line that is no table's.
 func tableOfLine(kind string) table {
 	for _, t := range tables {
-		if t.hasName(strings.TrimPrefix(kind, removalPrefix)) {
+		if t.hasName(withoutPrefix(kind)) {
 			return t
 		}
 	}
@@ -67,24 +79,50 @@ func tableOfLine(kind string) table {
 
 func (t *storedTable[S, SK, K, R]) hasName(name string) bool { return name == t.name }
 
-func (t *storedTable[S, SK, K, R]) writeChanges(out *lineWriter, before, after *cluster.Snapshot) {
+func (t *storedTable[S, SK, K, R]) writeChanges(out *lineWriter, before, after *cluster.Snapshot) (records int) {
 	if before == emptySnapshot {
-		// In this order like records are neighbours, which compresses far better.
-		for record := range t.table.All(after) {
-			out.add(t.name, t.records.toStored(record))
-		}
-		return
+		// In this order like records are neighbours.
+		all := slices.Collect(t.table.All(after))
+		t.writeNew(out, all)
+		return len(all)
 	}
+	var added []*R
 	var removed []K
 	for old, record := range t.table.Changes(before, after) {
-		if record == nil {
+		switch {
+		case old == nil:
+			added = append(added, record)
+		case record == nil:
 			removed = append(removed, t.table.Key(old))
-		} else {
-			out.add(t.name, t.records.toStored(record))
+		default:
+			t.writeChanged(out, old, record)
 		}
+		records++
 	}
-	for i := range removed {
-		out.add(removalPrefix+t.name, t.keys.toStored(&removed[i]))
+	t.writeNew(out, added)
+	for _, key := range removed {
+		out.add(removalPrefix+t.name, t.keys.toStored(&key))
+	}
+	return records
+}
+
+func (t *storedTable[S, SK, K, R]) writeNew(out *lineWriter, records []*R) {
+	var previous *S
+	for _, record := range records {
+		if isNewLine := out.makeRoom(t.name); isNewLine {
+			previous = new(S)
+		}
+		stored := t.records.toStored(record)
+		out.addPatch(patchOf(previous, stored))
+		previous = stored
+	}
+}
+
+func (t *storedTable[S, SK, K, R]) writeChanged(out *lineWriter, old, record *R) {
+	patch, err := patchOf(t.records.toStored(old), t.records.toStored(record))
+	if string(patch) != emptyPatch {
+		out.add(patchPrefix+t.name, t.keys.toStored(new(t.table.Key(record))))
+		out.addPatch(patch, err)
 	}
 }
 
@@ -95,13 +133,48 @@ func (t *storedTable[S, SK, K, R]) applyLine(l line, b *cluster.Builder) ([]edit
 		e.redo(b)
 		edits = append(edits, e)
 	}
+	put := func(record *R) { apply(t.table.Key(record), record) }
 	var err error
-	if l.kind == t.name {
-		err = decodeEach(l.values, t.records, func(record *R) { apply(t.table.Key(record), record) })
-	} else {
+	switch l.kind {
+	case t.name:
+		err = t.decodeNew(l.values, put)
+	case patchPrefix + t.name:
+		err = t.decodeChanged(l.values, b, put)
+	case removalPrefix + t.name:
 		err = decodeEach(l.values, t.keys, func(key *K) { apply(*key, nil) })
 	}
 	return edits, err
+}
+
+func (t *storedTable[S, SK, K, R]) decodeNew(values []byte, put func(*R)) error {
+	previous := new(R)
+	return decodeAll(values, func(in *jsontext.Decoder) error {
+		record, err := t.records.decodePatch(in, previous)
+		if err != nil {
+			return err
+		}
+		put(record)
+		previous = record
+		return nil
+	})
+}
+
+func (t *storedTable[S, SK, K, R]) decodeChanged(values []byte, b *cluster.Builder, put func(*R)) error {
+	return decodeKeyed(values, t.keys, func(in *jsontext.Decoder, key K) error {
+		old := t.table.Current(b, key)
+		if old == nil {
+			return errors.New("it changes a record that it does not hold")
+		}
+		record, err := t.records.decodePatch(in, old)
+		if err != nil {
+			return err
+		}
+		if t.table.Key(record) != key {
+			return errPatchMisfit
+		}
+		put(record)
+		return nil
+	})
 }
 
 // recordEdit has nil for a record that is absent.

@@ -10,6 +10,8 @@ import (
 const (
 	// Interval is how often a moment is recorded.
 	Interval = time.Second
+	// RecorderLag is how far behind the present a recorder that is running may be.
+	RecorderLag = 3 * Interval
 	// maxPause is the longest time between two moments of one segment. A longer one is a gap.
 	maxPause = 15 * time.Second
 	// maxClockDrift is how far the servers' time may move by itself. Its estimate is good to 2 s.

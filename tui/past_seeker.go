@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"slices"
@@ -57,21 +58,27 @@ func (m *model) startSeek() tea.Cmd {
 	if s.isRunning || len(s.steps) == 0 {
 		return nil
 	}
-	run := &seek{
-		dir: s.dir, reader: s.reader, at: m.now(), isFromLive: m.past == nil,
-		scope: m.live.snap.Scope, options: m.ruleOptions, ownEvents: m.ownEvents.events, liveSince: m.liveSince,
-	}
-	// What the operator mutes now was not hidden then.
-	run.options.Muted = rules.Muted{}
+	run := m.newSeek()
+	ctx := m.ctx
 	steps := s.steps
 	s.steps = nil
 	s.isRunning = true
 	s.isDropped = false
 	s.startedAt = m.clock()
 	return tea.Batch(
-		func() tea.Msg { return run.take(steps) },
+		func() tea.Msg { return run.take(ctx, steps) },
 		tea.Tick(slowSeek, func(time.Time) tea.Msg { return redrawMsg{} }),
 	)
+}
+
+func (m *model) newSeek() *seek {
+	run := &seek{
+		dir: m.seeker.dir, reader: m.seeker.reader, at: m.now(), isFromLive: m.past == nil,
+		scope: m.live.snap.Scope, options: m.ruleOptions, ownEvents: m.ownEvents.events, liveSince: m.liveSince,
+	}
+	// What the operator mutes now was not hidden then.
+	run.options.Muted = rules.Muted{}
+	return run
 }
 
 func (m *model) finishSeek(msg seekMsg) tea.Cmd {
@@ -112,7 +119,7 @@ type seekError string
 
 func (e seekError) Error() string { return string(e) }
 
-func (s *seek) take(steps []timeStep) seekMsg {
+func (s *seek) take(ctx context.Context, steps []timeStep) seekMsg {
 	if s.isFromLive || s.reader == nil {
 		if err := s.refresh(); err != nil {
 			return seekMsg{reader: s.reader, err: err}
@@ -127,6 +134,7 @@ func (s *seek) take(steps []timeStep) seekMsg {
 	}
 	if hasMoved {
 		msg.moment = s.load()
+		s.reader.ReadAhead(ctx, s.at)
 	}
 	msg.reader = s.reader
 	msg.note = s.note
