@@ -59,8 +59,11 @@ func (o *reportOptions) run(ctx context.Context, in *invocation) (int, error) {
 	}
 	o.rules.Scope = in.scope()
 	report, err := postmortem.Build(ctx, reader, postmortem.Options{Span: span, Rules: o.rules, Actions: logged})
-	if err != nil {
+	if ctx.Err() != nil {
 		return exitFailed, errors.New("interrupted before the history was read")
+	}
+	if err != nil {
+		return exitFailed, err
 	}
 	if o.json {
 		return exitOK, writeIndentedJSON(in.stdout, report)

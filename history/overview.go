@@ -40,14 +40,15 @@ type Overview struct {
 func (o *Overview) IsEmpty() bool { return o.From.IsZero() }
 
 // Locate gives the moment that someone means by a time, or an error if that is outside
-// history. The seconds in which history begins and ends count as inside.
+// history. The second in which history begins counts as inside. So does the RecorderLag
+// after its end, so that "now" is inside while a recorder runs.
 func (o *Overview) Locate(t time.Time) (time.Time, error) {
 	switch {
 	case o.Contains(t):
 		return t, nil
 	case t.Unix() == o.From.Unix():
 		return o.From, nil
-	case t.Unix() == o.To.Unix():
+	case t.After(o.To) && t.Sub(o.To) <= RecorderLag:
 		return o.To, nil
 	}
 	format := func(at time.Time) string { return at.In(t.Location()).Format(time.DateTime) }

@@ -3,8 +3,10 @@ package postmortem
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/cluster"
@@ -28,11 +30,13 @@ type builder struct {
 	drains     map[string]Action // by run and node
 	addresses  []string
 	incomplete []string
+	namespaces map[string]bool // that the recorder could read
 }
 
-// Build fails only if ctx ends.
+// Build fails if ctx ends, or if the namespace in scope is not one that was recorded.
 func Build(ctx context.Context, reader *history.Reader, options Options) (*Report, error) {
 	b := &builder{Options: options, events: map[eventKey]*cluster.Event{}, drains: map[string]Action{}}
+	b.namespaces = map[string]bool{}
 	b.incidents.serving = map[cluster.JobKey][]servingSpell{}
 	var previous *cluster.Snapshot
 	for _, at := range sampleTimes(reader, options.Span) {
@@ -48,6 +52,10 @@ func Build(ctx context.Context, reader *history.Reader, options Options) (*Repor
 			previous = snap
 		}
 		b.incidents.update(snap, rules.Evaluate(snap, at, options.Rules), at)
+	}
+	if scope := options.Rules.Scope; scope != "" && len(b.namespaces) > 0 && !b.namespaces[scope] {
+		recorded := cluster.Clean(strings.Join(slices.Sorted(maps.Keys(b.namespaces)), ", "))
+		return nil, fmt.Errorf("no namespace %q was recorded in this time; history has %s", scope, recorded)
 	}
 	if len(b.addresses) == 0 {
 		b.addresses = addressesAround(reader, options.From)
@@ -128,6 +136,9 @@ func (b *builder) collect(snap *cluster.Snapshot) {
 			b.incomplete = append(b.incomplete, hidden)
 		}
 	}
+	for _, namespace := range snap.Access.Namespaces {
+		b.namespaces[namespace] = true
+	}
 	b.collectEvents(snap)
 	// A drain names who began it, whichever machine's audit log holds the rest.
 	for _, n := range snap.Nodes() {
@@ -185,10 +196,8 @@ func (b *builder) actions() []Action {
 
 // gapsIn includes the parts of a span that lie before and after history.
 func gapsIn(overview *history.Overview, span history.Span) []Gap {
-	// A recorder that is running is always a moment behind.
-	const recorderLag = 3 * history.Interval
 	all := slices.Concat([]history.Gap{{Span: history.Span{From: span.From, To: overview.From}}}, overview.Gaps)
-	if span.To.Sub(overview.To) > recorderLag {
+	if span.To.Sub(overview.To) > history.RecorderLag {
 		all = append(all, history.Gap{Span: history.Span{From: overview.To, To: span.To}})
 	}
 	gaps := []Gap{}
