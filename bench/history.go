@@ -5,16 +5,27 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"drover/clock"
 )
 
-// pastTimePattern matches the moment that a replay shows.
-var pastTimePattern = regexp.MustCompile(`PAST +\S+ \S+`)
+// fillRateFactor is how many times -rate fills the rest of a segment, to shorten the run.
+const fillRateFactor = 5
+
+// busyRecording is what the first segment took in while the cluster was busy.
+type busyRecording struct {
+	segment           string // its path
+	firstMomentMB     float64
+	changesMB         float64 // in length
+	serverMBPerMinute float64
+	start             time.Time
+	length            time.Duration // the busy window, or less if the segment was full before
+}
 
 // runHistory measures what recording costs, and how fast the recording replays.
 func (b *bench) runHistory(ctx context.Context) error {
@@ -30,75 +41,135 @@ func (b *bench) runHistory(ctx context.Context) error {
 		return err
 	}
 	defer plain.close()
-	dir := filepath.Join(b.homeDir, "history")
 	printHeader(fmt.Sprintf("At %d allocations", allocCount), "drover")
 	printRow("First screen, live", without.timeToFirstScreen.String())
-	if err := b.printRecordingCost(ctx, plain, dir); err != nil {
+
+	dir := filepath.Join(b.homeDir, "history")
+	p := b.droverProgram()
+	p.args = []string{"-history", dir}
+	recorder, err := b.startAndLoad(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer recorder.close()
+	busy, err := b.printRecordingCost(ctx, recorder, plain, dir)
+	if err != nil {
 		return err
 	}
 	plain.close()
-	return b.printReplayTimes(ctx, dir)
+	end, err := b.printShareOfStream(ctx, dir, busy)
+	if err != nil {
+		return err
+	}
+	recorder.close()
+	if err := b.printWorstMoment(ctx, dir, end, without.timeToFirstScreen); err != nil {
+		return err
+	}
+	return b.printSteps(ctx, dir, busy.start.Add(busy.length-time.Second))
 }
 
 // printRecordingCost runs a drover that records beside one that does not.
-func (b *bench) printRecordingCost(ctx context.Context, plain *session, dir string) error {
-	p := b.droverProgram()
-	p.args = []string{"-history", dir}
-	s, err := b.startAndLoad(ctx, p)
-	if err != nil {
-		return err
-	}
-	defer s.close()
+func (b *bench) printRecordingCost(ctx context.Context, recorder, plain *session, dir string) (r busyRecording, err error) {
 	if err := awaitFirstMoment(ctx, dir); err != nil {
-		return err
+		return r, err
 	}
-	printRow("The first moment", formatNumber(megabytes(folderSize(dir)), " MB"))
+	r.segment = segmentsIn(dir)[0]
+	r.firstMomentMB = megabytes(folderSize(dir))
+	printRow("The first moment of a segment", formatNumber(r.firstMomentMB, " MB"))
 
 	b.logf("idle")
-	sizeBefore := folderSize(dir)
-	if _, err := b.measureUsage(ctx, s, b.idleWindow, nil); err != nil {
-		return err
+	if _, err := b.measureUsage(ctx, recorder, b.idleWindow, nil); err != nil {
+		return r, err
 	}
-	printRow("History, idle", formatNumber(megabytes(folderSize(dir)-sizeBefore)/b.idleWindow.Hours(), " MB/h"))
+	printRow("History, idle", formatNumber((megabytes(folderSize(dir))-r.firstMomentMB)/b.idleWindow.Hours(), " MB/h"))
 
 	b.logf("busy")
-	sizeBefore = folderSize(dir)
+	sizeBefore := segmentSize(r.segment)
 	plainCPUBefore := cpuTime(plain.pid())
-	busy, err := b.measureBusyUsage(ctx, s, nil)
+	r.start = time.Now()
+	busy, err := b.measureBusyUsage(ctx, recorder, nil)
 	if err != nil {
-		return err
+		return r, err
 	}
-	segments, _ := filepath.Glob(filepath.Join(dir, "*", "*.segment"))
-	printRow("History, busy", formatNumber(megabytes(folderSize(dir)-sizeBefore)/b.busyWindow.Minutes(), " MB/min"))
-	printRow("Segments", fmt.Sprint(len(segments)))
-	printRow("Bytes from the server, busy", formatNumber(busy.serverMBPerMinute, " MB/min"))
+	plainCPUPercent := 100 * (cpuTime(plain.pid()) - plainCPUBefore).Seconds() / time.Since(r.start).Seconds()
+	r.length = min(time.Since(r.start), modifiedAt(r.segment).Sub(r.start))
+	r.changesMB = megabytes(segmentSize(r.segment) - sizeBefore)
+	r.serverMBPerMinute = busy.serverMBPerMinute
 	printRow("Own CPU, busy", formatNumber(busy.cpuPercent, "%"))
-	printRow("The same, with -no-history", formatNumber(100*(cpuTime(plain.pid())-plainCPUBefore).Seconds()/b.busyWindow.Seconds(), "%"))
-	printRow("Peak memory", formatNumber(peakMiB(s.pid()), " MiB"))
+	printRow("The same, with -no-history", formatNumber(plainCPUPercent, "%"))
+	printRow("What history adds to it", fmt.Sprintf("%.0f%%", 100*(busy.cpuPercent/plainCPUPercent-1)))
+	printRow("Peak memory", formatNumber(peakMiB(recorder.pid()), " MiB"))
 	printRow("The same, with -no-history", formatNumber(peakMiB(plain.pid()), " MiB"))
-	return nil
+	return r, nil
 }
 
-// printReplayTimes opens the middle of the busy window, since a segment is read whole.
-func (b *bench) printReplayTimes(ctx context.Context, dir string) error {
-	replay := results{program: b.droverProgram()}
-	replay.args = []string{"replay", "-history", dir, "-at", time.Now().Add(-b.busyWindow / 2).Format(time.RFC3339)}
-	replay.readyText = "PAST"
-	s, err := b.measureStartup(ctx, &replay)
-	if err != nil {
-		return err
+// printShareOfStream fills the first segment, to learn how long one lasts at -rate. It
+// returns when the segment ended.
+func (b *bench) printShareOfStream(ctx context.Context, dir string, r busyRecording) (end time.Time, err error) {
+	life := r.length
+	if len(segmentsIn(dir)) == 1 {
+		b.logf("filling the segment")
+		updates, err := b.fillSegment(ctx, dir)
+		if err != nil {
+			return end, err
+		}
+		life += time.Duration(updates / float64(b.updatesPerSecond) * float64(time.Second))
 	}
-	defer s.close()
-	steps, err := sample(func() (time.Duration, error) {
-		shown := pastTimePattern.FindString(s.Text())
-		start := time.Now()
-		s.Type(",")
-		err := s.await(ctx, "an earlier moment", not(shows(shown)))
-		return time.Since(start), err
-	})
-	printRow("First screen, replay", replay.timeToFirstScreen.String())
-	printRow("A step back", steps.String())
-	return err
+	changesPerMinute := r.changesMB / r.length.Minutes()
+	perMinute := changesPerMinute + r.firstMomentMB/life.Minutes()
+	printRow("Changes, busy", formatNumber(changesPerMinute, " MB/min"))
+	printRow("A segment lasts, busy", formatNumber(life.Minutes(), " min"))
+	printRow("History, busy, with first moments", formatNumber(perMinute, " MB/min"))
+	printRow("Bytes from the server, busy", formatNumber(r.serverMBPerMinute, " MB/min"))
+	printRow("History's share of them", "1/"+formatNumber(r.serverMBPerMinute/perMinute, ""))
+	nextBegan, _, _ := strings.Cut(filepath.Base(segmentsIn(dir)[1]), "-")
+	end, err = time.Parse("20060102T150405Z", nextBegan)
+	// The next segment needs its first moment, and a few more to step to.
+	return end, errors.Join(err, awaitFirstMoment(ctx, dir))
+}
+
+// fillSegment restarts tasks until a second segment begins, and returns how many.
+func (b *bench) fillSegment(ctx context.Context, dir string) (updates float64, err error) {
+	const (
+		checkInterval = 100 * time.Millisecond
+		timeout       = 15 * time.Minute
+	)
+	ctx, stopLoad := context.WithTimeout(ctx, timeout)
+	defer stopLoad()
+	go func() {
+		defer stopLoad()
+		for len(segmentsIn(dir)) == 1 {
+			if clock.Sleep(ctx, checkInterval) != nil {
+				return
+			}
+		}
+	}()
+	start := time.Now()
+	perSecond, err := b.rig.RestartTasks(ctx, fillRateFactor*b.updatesPerSecond)
+	if err == nil && len(segmentsIn(dir)) == 1 {
+		err = errors.New("the segment did not fill")
+	}
+	return perSecond * time.Since(start).Seconds(), err
+}
+
+// segmentsIn lists the oldest first.
+func segmentsIn(dir string) []string {
+	paths, _ := filepath.Glob(filepath.Join(dir, "*", "*.segment"))
+	return paths
+}
+
+// segmentSize includes the segment's index.
+func segmentSize(path string) int64 {
+	return folderSize(path) + folderSize(strings.TrimSuffix(path, ".segment")+".index")
+}
+
+// modifiedAt is zero for a file that is absent.
+func modifiedAt(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // awaitFirstMoment waits until a folder has grown, and then has all but stopped.

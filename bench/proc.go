@@ -60,14 +60,17 @@ func abortOnLowMemory(ctx context.Context, minFreeGiB float64, abort context.Can
 	}
 }
 
-// awaitIdleServer waits until the server uses less than a tenth of a core, so that work
-// left by one measurement is not counted in the next. After maxChecks it goes on anyway.
+// awaitIdleServer keeps work left by one measurement from being counted in the next.
 func (b *bench) awaitIdleServer(ctx context.Context) error {
+	return awaitIdle(ctx, b.rig.Servers[0].PID())
+}
+
+// awaitIdle waits until a process uses less than a tenth of a core. After maxChecks it goes on anyway.
+func awaitIdle(ctx context.Context, pid int) error {
 	const (
 		checkInterval = 200 * time.Millisecond
 		maxChecks     = 50
 	)
-	pid := b.rig.Servers[0].PID()
 	for range maxChecks {
 		before := cpuTime(pid)
 		if err := clock.Sleep(ctx, checkInterval); err != nil {
