@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,9 +10,10 @@ import (
 
 	"drover/cluster"
 	"drover/history"
+	"drover/watch"
 )
 
-// atFlag lets check and why look at history in place of the cluster.
+// atFlag lets check and why look at history, in place of the cluster or beside it.
 type atFlag struct {
 	at      *time.Time // nil for a command that lacks the flag
 	history historyFlags
@@ -20,18 +22,24 @@ type atFlag struct {
 func (f *atFlag) define(fs *flag.FlagSet) {
 	f.at = timeFlag(fs, "at", "answer from history, as of this `TIME`, such as 15m (ago) or 02:04")
 	f.history.defineForReading(fs)
+	f.history.defineOff(fs, "without -at, count only what Nomad still has")
 }
 
 func (f *atFlag) isSet() bool { return f.at != nil && !f.at.IsZero() }
 
-// checkUse keeps -history alone from passing for a look at the past.
-func (f *atFlag) checkUse(fs *flag.FlagSet) (err error) {
-	fs.Visit(func(given *flag.Flag) {
-		if given.Name == "history" && !f.isSet() {
-			err = usagef("-history goes with -at TIME")
+// liveOptions have a look at the present take in what history knows. They write nothing.
+// With no folder to read, the look goes by what Nomad has.
+func (f *atFlag) liveOptions(in *invocation, poll bool) watch.Options {
+	options := in.monitorOptions(poll)
+	if f.history.isOff {
+		return options
+	}
+	if dir, err := f.history.folderToRead(&in.connection); err == nil {
+		options.ReadRecording = func(ctx context.Context, start time.Time) cluster.Recording {
+			return history.ReadRecording(ctx, dir, start, history.DefaultLimits.MaxAge)
 		}
-	})
-	return err
+	}
+	return options
 }
 
 // snapshot connects to nothing. The time that it returns is the one to judge the snapshot at.
@@ -44,6 +52,7 @@ func (f *atFlag) snapshot(in *invocation) (*cluster.Snapshot, time.Time, error) 
 	if err != nil {
 		return nil, at, err
 	}
+	*f.at = at // which the output names
 	snap := reader.At(at)
 	if snap != nil && snap.HasPendingReads() {
 		// A look at the present would have waited for them.

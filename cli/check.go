@@ -58,9 +58,6 @@ func checkCommand() *command {
 			return func(ctx context.Context, in *invocation) (int, error) {
 				options.timeout = *timeout
 				options.poll = *poll
-				if err := options.past.checkUse(fs); err != nil {
-					return checkUnknown, err
-				}
 				switch {
 				case options.watch && options.past.isSet():
 					return checkUnknown, usagef("-at cannot go with -watch")
@@ -115,7 +112,7 @@ func (o checkOptions) snapshot(ctx context.Context, in *invocation) (*cluster.Sn
 		return nil, time.Time{}, err
 	}
 	snap, err := firstRead(ctx, o.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		return watch.Once(ctx, client, in.monitorOptions(o.poll))
+		return watch.Once(ctx, client, o.past.liveOptions(in, o.poll))
 	})
 	if err != nil {
 		return nil, time.Time{}, err

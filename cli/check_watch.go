@@ -42,7 +42,7 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	if err != nil {
 		return checkUnknown, err
 	}
-	mirror := watch.Start(ctx, client, in.monitorOptions(options.poll))
+	mirror := watch.Start(ctx, client, options.past.liveOptions(in, options.poll))
 	defer mirror.Close()
 	snap, err := firstRead(ctx, options.timeout, mirror.Checked)
 	if err != nil {

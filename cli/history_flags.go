@@ -39,10 +39,14 @@ func (h *historyFlags) defineForReading(fs *flag.FlagSet) {
 func (h *historyFlags) defineForWriting(fs *flag.FlagSet) {
 	h.defineForReading(fs)
 	h.limits = history.DefaultLimits
-	fs.BoolVar(&h.isOff, "no-history", false, "record no history ($DROVER_NO_HISTORY)")
-	h.isOff = !envIsOneOf("DROVER_NO_HISTORY", "", "0", "f", "false", "no", "off")
+	h.defineOff(fs, "record no history")
 	fs.Func("history-age", "keep history for this `TIME` (default 7d)", h.setMaxAge)
 	fs.Func("history-size", "keep up to this `SIZE` of history for a cluster (default 1GiB)", h.setMaxBytes)
+}
+
+func (h *historyFlags) defineOff(fs *flag.FlagSet, usage string) {
+	fs.BoolVar(&h.isOff, "no-history", false, usage+" ($DROVER_NO_HISTORY)")
+	h.isOff = !envIsOneOf("DROVER_NO_HISTORY", "", "0", "f", "false", "no", "off")
 }
 
 func (h *historyFlags) setMaxAge(text string) (err error) {

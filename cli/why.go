@@ -42,9 +42,6 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	if len(in.args) != 1 {
 		return checkUnknown, usagef("why takes one job, node or allocation, but got %d; drover check lists what is wrong", len(in.args))
 	}
-	if err := options.past.checkUse(in.flags); err != nil {
-		return checkUnknown, err
-	}
 	if options.past.isSet() {
 		return runWhyInThePast(in, options)
 	}
@@ -55,7 +52,7 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	began := time.Now()
 	snap, err := firstRead(ctx, *options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
 		focus := func(first *cluster.Snapshot) []string { return allocIDsOf(first, in.args[0]) }
-		return watch.OnceFocused(ctx, client, in.monitorOptions(false), focus)
+		return watch.OnceFocused(ctx, client, options.past.liveOptions(in, false), focus)
 	})
 	if err != nil {
 		return checkUnknown, err

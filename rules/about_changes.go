@@ -172,7 +172,7 @@ func nodeChangesOf(snap *cluster.Snapshot, key cluster.JobKey) []JobChange {
 		}
 		change := JobChange{Time: node.LastDrain.StartedAt, Text: "the drain of " + node.Name + " began"}
 		if wasLost {
-			change = JobChange{Time: lastWentDownAt(node), Text: "node " + node.Name + " went down"}
+			change = JobChange{Time: lastWentDownAt(snap, node), Text: "node " + node.Name + " went down"}
 		} else if !node.Draining && a.StoppedAt.After(node.LastDrain.UpdatedAt.Add(reportLag)) {
 			continue // nomad alloc stop marks an allocation for migration too
 		}
@@ -186,8 +186,8 @@ func nodeChangesOf(snap *cluster.Snapshot, key cluster.JobKey) []JobChange {
 }
 
 // lastWentDownAt is when a node last missed its heartbeats, or zero.
-func lastWentDownAt(node *cluster.Node) time.Time {
-	for _, e := range slices.Backward(node.Events) {
+func lastWentDownAt(snap *cluster.Snapshot, node *cluster.Node) time.Time {
+	for _, e := range slices.Backward(snap.AllNodeEvents(node)) {
 		if strings.Contains(e.Message, "heartbeat missed") {
 			return e.Time
 		}

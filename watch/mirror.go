@@ -11,6 +11,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"reflect"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,7 @@ type Mirror struct {
 	hasReadServers bool
 	startedAt      time.Time
 	recalls        chan recallRequest
+	recallOnce     sync.Once
 }
 
 // publication is a snapshot as Latest and Next give it out.
@@ -102,8 +104,11 @@ func (m *Mirror) Ready(ctx context.Context) (*cluster.Snapshot, error) {
 }
 
 // Checked is Ready, but also waits for the first attempt to read health checks and
-// all else that may be unchecked.
+// all else that may be unchecked. Its first call takes in Options.ReadRecording.
 func (m *Mirror) Checked(ctx context.Context) (*cluster.Snapshot, error) {
+	if m.options.ReadRecording != nil {
+		m.recallOnce.Do(func() { m.readAndRecall(ctx) })
+	}
 	return m.awaitOrFail(ctx, func(s *cluster.Snapshot) bool { return isReady(s) && !s.HasPendingReads() })
 }
 

@@ -1,6 +1,9 @@
 package watch
 
 import (
+	"context"
+	"time"
+
 	"drover/cluster"
 	"drover/poller"
 )
@@ -17,6 +20,9 @@ type Options struct {
 	Poller *poller.Poller
 	// Prefixes gives cluster.Connection.Prefixes for the agent in use. It may be nil.
 	Prefixes func() cluster.CommandPrefixes
+	// ReadRecording gives Checked what history knows of the time before start. It may be
+	// nil, and must be if Recall is called.
+	ReadRecording func(ctx context.Context, start time.Time) cluster.Recording
 
 	readsOnce bool
 }

@@ -35,6 +35,22 @@ func (m *Mirror) Recall(ctx context.Context, recording cluster.Recording) {
 	}
 }
 
+// readAndRecall reads the recording while the details load. If the mirror fails meanwhile,
+// the caller's next wait says why.
+func (m *Mirror) readAndRecall(ctx context.Context) {
+	const publishTimeout = 2 * time.Second
+	if _, err := m.First(ctx); err != nil {
+		return
+	}
+	recording := m.options.ReadRecording(ctx, m.StartedAt())
+	if _, err := m.Ready(ctx); err != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
+	defer cancel()
+	m.Recall(ctx, recording)
+}
+
 // dueRecalls is nil until the records that a recording is compared with have loaded.
 func (s *session) dueRecalls() <-chan recallRequest {
 	if s.isLeaderless || !s.hasStartedReaders {
@@ -62,6 +78,10 @@ func (s *store) recall(recording cluster.Recording) {
 			s.keepTaskEvents(earlier, old, a)
 		}
 	}
+	for a := range now.Allocs() {
+		s.keepReschedules(past, a)
+	}
+	s.recallLaunches(recording, now)
 	s.recallEvents(recording, now)
 }
 

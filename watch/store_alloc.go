@@ -33,6 +33,9 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 	if s.keepsEarlierEvents && old != nil && hasDroppedTaskEvents(old, a) {
 		s.keepTaskEvents(s.earlierEvents(a.ID), old, a)
 	}
+	if s.keepsEarlierEvents && (old == nil || old.PreviousID != a.PreviousID) {
+		s.keepReschedules(s.lastSnapshot, a)
+	}
 	s.PutAlloc(a)
 	if old == nil {
 		s.forgetGhost(a.ID)
@@ -143,6 +146,10 @@ func replacementMatters(a *cluster.Alloc) bool {
 func (s *store) dropAlloc(a *cluster.Alloc) {
 	s.RemoveAlloc(a.ID)
 	cluster.EarlierEventsTable.Remove(s.Builder, a.ID)
+	cluster.EarlierReschedulesTable.Remove(s.Builder, a.ID)
+	if s.keepsEarlierEvents {
+		s.keepLaunch(s.lastSnapshot, a.JobKey())
+	}
 	delete(s.allocsLackingTasks, a.ID)
 	if !s.canReadNamespace(a.Namespace) {
 		return

@@ -88,6 +88,10 @@ func (s *store) copySpecToAllocs(job *cluster.Job) {
 func (s *store) dropJob(j *cluster.Job) {
 	s.copySpecToAllocs(j)
 	s.RemoveJob(j.Key())
+	cluster.CollectedLaunchesTable.Remove(s.Builder, j.Key())
+	if s.keepsEarlierEvents {
+		s.keepLaunch(s.lastSnapshot, j.Key())
+	}
 	// A purge takes these too, running allocations included, without an event.
 	s.allocs.mayHaveRemovals = true
 	s.evals.mayHaveRemovals = true
