@@ -100,7 +100,7 @@ func BenchmarkScreen(b *testing.B) {
 		m.topList().setSearch("payrec")
 		run("Allocs/search", snapshot)
 		m.topList().setSearch("")
-		m.topList().setSortOrder(views.SortOrder{ColumnTitle: m.topList().sortableColumns()[2]})
+		m.topList().setSortOrder(views.SortOrder{ColumnTitle: m.topList().sortChoices()[2].ColumnTitle})
 		run("Allocs/sorted", snapshot)
 	}
 }

@@ -62,7 +62,7 @@ func (d *detailPane) view(m *model, f views.Frame) []views.Line {
 		return f.EmptyListMessage(d.openedOn.ShownName() + " has left the list. Press esc to go back.")
 	}
 	box := f.Theme.Boxes.Inset
-	detail := d.list.detail(m, f.Inside(box))
-	lines := append([]views.Line{detail.Title, nil}, detail.AllLines()...)
+	inside := f.Inside(box)
+	lines := inside.WholeDetail(d.list.detail(m, inside))
 	return d.visibleLines(views.Boxed(box, lines), f.Height)
 }

@@ -18,7 +18,19 @@ func (m *model) updateFocus(msg tea.Msg) {
 	default:
 		return
 	}
-	m.setFocus(cluster.Focus{ChecksOf: m.allocIDsOnScreen()})
+	focus := cluster.Focus{ChecksOf: m.allocIDsOnScreen()}
+	if l := m.listInView(); l != nil && m.past == nil {
+		focus.UsageOf, focus.Sweep = l.usageFocus()
+	}
+	m.setFocus(focus)
+}
+
+// listInView is the top list, or the one whose row's detail is on top, or else nil.
+func (m *model) listInView() listPane {
+	if detail, ok := m.topPane().(*detailPane); ok {
+		return detail.list
+	}
+	return m.topList()
 }
 
 // allocIDsOnScreen lists the running allocations of the selected row, and then

@@ -25,9 +25,11 @@ type listPane interface {
 	searchText() string
 	setSearch(text string)
 	toggleHidden(m *model) tea.Cmd
-	sortableColumns() []string
+	sortChoices() []views.SortChoice
 	sortOrder() views.SortOrder
 	setSortOrder(views.SortOrder)
+	usageColumns() []string
+	usageFocus() (visible, sweep []string)
 
 	whyNoMark(m *model) string
 	toggleMark(m *model) tea.Cmd
@@ -89,6 +91,7 @@ type list[T comparable] struct {
 	rows         []T
 	hiddenCount  int
 	cache        rowCache[T]
+	usage        usageOrder
 	builtFor     buildKey   // what rows were built from
 	currentBuild *rowsBuild // nil unless one is under way
 	pausedUntil  time.Time  // before which a change in the cluster starts no build
@@ -165,15 +168,7 @@ func (l *list[T]) toggleHidden(*model) tea.Cmd {
 func (l *list[T]) sortOrder() views.SortOrder         { return l.order }
 func (l *list[T]) setSortOrder(order views.SortOrder) { l.order = order }
 
-func (l *list[T]) sortableColumns() []string {
-	var titles []string
-	for _, field := range l.listing.Columns {
-		if field.SortKey != nil {
-			titles = append(titles, field.Title)
-		}
-	}
-	return titles
-}
+func (l *list[T]) sortChoices() []views.SortChoice { return l.listing.SortChoices() }
 
 func (l *list[T]) undo(*model) bool {
 	switch {

@@ -35,13 +35,14 @@ type listInput struct {
 // A buildKey is everything that decides a list's rows. The zero value matches no build.
 type buildKey struct {
 	listOptions
-	valid        bool
-	momentID     uint64
-	isPast       bool
-	second       int64  // of the time, during a search: notes and since: change with it
-	revision     uint64 // the snapshot's
-	inputVersion uint64
-	loaded       bool
+	valid         bool
+	momentID      uint64
+	isPast        bool
+	second        int64  // of the time, during a search: notes and since: change with it
+	revision      uint64 // the snapshot's
+	inputVersion  uint64
+	usageRevision uint64 // of the readings that the rows are sorted by
+	loaded        bool
 }
 
 func (k buildKey) isFor(snap *cluster.Snapshot) bool { return k.valid && k.revision == snap.Revision }
@@ -55,6 +56,7 @@ type rowsBuild struct {
 // rowsMsg is the result of a build.
 type rowsMsg[T any] struct {
 	search.Result[T]
+	usage usageOfRows
 	build *rowsBuild
 	took  time.Duration
 }
@@ -91,6 +93,8 @@ func (l *list[T]) refresh(m *model, revealed bool) tea.Cmd {
 	if l.inputVersion != nil {
 		key.inputVersion = l.inputVersion(m)
 	}
+	l.takeReadingsIfDue(m)
+	key.usageRevision = l.usage.readings.Revision
 	upToDate := key == l.builtFor
 	l.isOutdated = (l.isOutdated || revealed || key.momentID != l.builtFor.momentID) && !upToDate
 	if l.currentBuild != nil {
@@ -113,6 +117,7 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 	in := listInput{snap: m.snap, result: m.diagnosis.result, ownEvents: m.shownOwnEvents(), now: m.now()}
 	frame := m.screenFrame()
 	cellText := func(row T) string { return l.listing.CellText(frame, row) }
+	sortedBy := m.snap.WithUsage(l.usage.readings)
 	query := l.query
 	if l.showHidden && !l.hasTimes {
 		query = search.Parse("is:all " + l.search)
@@ -124,8 +129,9 @@ func (l *list[T]) startBuild(m *model, key buildKey) tea.Cmd {
 		if err != nil {
 			return nil
 		}
-		l.listing.Sort(in.snap, found.Rows, key.order)
-		return rowsMsg[T]{Result: found, build: build, took: time.Since(began)}
+		l.listing.Sort(sortedBy, found.Rows, key.order)
+		usage := l.usageOf(sortedBy, found.Rows, key.order)
+		return rowsMsg[T]{Result: found, usage: usage, build: build, took: time.Since(began)}
 	}
 }
 
@@ -151,6 +157,7 @@ func (l *list[T]) findRows(
 	sortsFirst := func(row T) bool { return l.sortsFirst != nil && l.sortsFirst(in, row) }
 	// The other options leave the gathered rows as they are.
 	key.listOptions = listOptions{namespace: key.namespace}
+	key.usageRevision = 0
 	if key != cache.loadedFor {
 		if key.momentID != cache.loadedFor.momentID {
 			cache.index.Reset() // it remembers what sortsFirst said, which holds only as time moves on

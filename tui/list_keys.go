@@ -27,6 +27,7 @@ func listKeys() []binding {
 		},
 		{keys: keys("a"), help: "Show or hide finished rows and hidden problems", run: onTopPane(listPane.toggleHidden)},
 		{keys: keys("o"), help: "Sort by a column", run: (*model).pickOrder},
+		usageKey(),
 		{keys: keys("n"), help: "Choose a namespace", run: (*model).pickNamespace},
 		{
 			keys: keys("space"), help: "Mark the row for an action or for logs",

@@ -21,6 +21,8 @@ func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
 	l.offset += l.trimmedAbove
 	l.trimmedAbove = 0
 
+	hadReading := l.cursor < l.usage.coverage.Read
+	l.usage.usageOfRows = built.usage
 	l.rows = built.Rows
 	l.hiddenCount = built.HiddenCount
 	l.builtFor = after
@@ -41,6 +43,8 @@ func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
 	}
 	cursor := l.indexOf(selectedID)
 	switch {
+	case cursor >= 0 && before.usageRevision != after.usageRevision && l.offset == 0:
+		cursor = l.cursorAfterReorder(m, cursor, hadReading)
 	case cursor >= 0:
 		l.cursorChosen = l.cursorChosen || l.startAtID != ""
 	case hadSelection && sameOptions && l.warnWhenRowLeaves && l.cursorChosen:
@@ -98,6 +102,7 @@ func (l *list[T]) handleChosenRowLeaving(m *model, gone T) (cursor int) {
 
 func (l *list[T]) move(_ *model, n int) {
 	l.cursor = clampIndex(l.cursor+n, len(l.rows))
+	l.usage.isHeld = l.cursor > 0
 	l.cursorPlaced = true
 	l.cursorChosen = true
 }

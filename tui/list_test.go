@@ -88,10 +88,10 @@ func TestEveryViewSearchesAndSaysWhyItIsEmpty(t *testing.T) {
 func TestSortAndNamespace(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
 		d.press("3 o mem enter")
-		d.shows("MEMORY↓")
+		d.shows("MEM RSVD↓")
 		d.selects("c2")
 		d.press("o enter")
-		d.shows("MEMORY↑")
+		d.shows("MEM RSVD↑")
 		d.selects("c3")
 		d.press("4 n prod enter")
 		d.shows("namespace prod", "Jobs 1", "注文サービス")

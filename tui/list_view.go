@@ -22,10 +22,15 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 	if len(l.rows) == 0 {
 		return slices.Concat(l.emptyView(m, f), []views.Line{nil}, below)
 	}
-	const titleRow = 1
-	split := f.SplitListAndDetail(titleRow+len(l.rows)+len(below), l.detailPercent)
+	headingHeight := 1
+	isByUsage := l.listing.IsByUsage(l.order)
+	if isByUsage {
+		headingHeight++
+	}
+	columns := l.listing.TableColumns(f, l.order)
+	split := f.SplitTableAndDetail(columns, headingHeight+len(l.rows)+len(below), l.detailPercent)
 	f = split.List
-	l.height = max(f.Height-titleRow, 1)
+	l.height = max(f.Height-headingHeight, 1)
 	l.scrollToCursor()
 
 	rows := l.visibleRows(f)
@@ -33,9 +38,11 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 		l.layout = nil
 		l.layoutWidth = f.Width
 	}
-	columns := l.listing.TableColumns(f, l.order)
 	l.layout = f.SizeColumns(columns, rows, l.layout)
 	lines := append(f.Table(columns, rows, l.layout), below...)
+	if isByUsage {
+		lines = slices.Insert(lines, 0, l.usageSortLine(f))
+	}
 	return split.Draw(lines, l.detail(m, split.Detail))
 }
 
@@ -115,5 +122,5 @@ func (l *list[T]) caption(m *model) views.Line {
 	if len(l.rows) > 0 {
 		position = views.Text(theme.Dim, fmt.Sprintf("%d of %d", l.cursor+1, len(l.rows)))
 	}
-	return f.JoinWithDots(query, marks, hidden, position)
+	return f.JoinWithDots(query, marks, l.usageHint(f), hidden, position)
 }

@@ -120,18 +120,19 @@ func (m *model) pickOrder() tea.Cmd {
 		}
 	}
 	current := l.sortOrder()
-	titles := l.sortableColumns()
+	cursor := 0
 	choices := []choice{{name: "default", note: "what matters most comes first", onChoose: sortBy(views.SortOrder{})}}
-	for _, title := range titles {
-		order := views.SortOrder{ColumnTitle: title}
+	for _, column := range l.sortChoices() {
+		order := views.SortOrder{ColumnTitle: column.ColumnTitle}
 		var note string
-		if title == current.ColumnTitle {
+		if column.ColumnTitle == current.ColumnTitle {
+			cursor = len(choices)
 			note = "choose it again to reverse"
 			order.IsReversed = !current.IsReversed
 		}
-		choices = append(choices, choice{name: strings.ToLower(title), note: note, onChoose: sortBy(order)})
+		choices = append(choices, choice{name: column.Name, note: note, onChoose: sortBy(order)})
 	}
-	return m.openPicker("Sort by", choices, slices.Index(titles, current.ColumnTitle)+1)
+	return m.openPicker("Sort by", choices, cursor)
 }
 
 func (m *model) pickNamespace() tea.Cmd {

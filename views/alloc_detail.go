@@ -95,11 +95,11 @@ func (f Frame) taskLines(a *cluster.Alloc) []Line {
 		nameWidth = max(nameWidth, Plain(task.Name).Width())
 	}
 	nameWidth = min(nameWidth, f.Width/4)
-	return listUpTo(maxListedItems, tasks, func(task cluster.Task) []Line {
-		name := PadRight(f.TruncateMiddle(Plain(task.Name), nameWidth), nameWidth+columnGap)
+	return listUpTo(f.listLimit(maxListedItems), tasks, func(task cluster.Task) []Line {
+		name := Join(PadRight(Plain(task.Name), nameWidth), Spaces(columnGap))
 		line := Join(PadRight(dimmed(label), propertyLabelWidth), name, f.taskStatus(task))
 		label = "" // only the first line has it
-		return []Line{f.Truncate(line, f.Width)}
+		return []Line{line}
 	})
 }
 
@@ -129,9 +129,9 @@ func (f Frame) taskStatus(task cluster.Task) Line {
 func (f Frame) allocListItem(a *cluster.Alloc, location Line) []Line {
 	const statusWidth = len("stop/complete")
 	status := PadRight(Text(f.allocTone(a), bothStatuses(a)), statusWidth)
-	name := f.TruncateMiddle(f.subjectName(a.Subject()), f.Width/2)
+	name := f.subjectName(a.Subject())
 	line := JoinNonEmpty(Spaces(columnGap), shortID(a.ID), status, name, location, dimmed(f.allocNote(a)))
-	return []Line{f.Truncate(line, f.Width)}
+	return []Line{line}
 }
 
 // nonTerminalAllocs returns the allocations that still hold resources, with those

@@ -21,11 +21,12 @@ func AllocListing() *Listing[*cluster.Alloc] {
 		SearchRow:          allocSearchRow,
 		SearchDependencies: allocSearchDependencies,
 		Detail:             Frame.allocDetail,
+		Usage:              allocListUsage(),
 	}
 }
 
 func allocColumns() []ListColumn[*cluster.Alloc] {
-	return []ListColumn[*cluster.Alloc]{{
+	return slices.Concat([]ListColumn[*cluster.Alloc]{{
 		Column:      Column{Title: "ID", MinWidth: 8},
 		SearchField: search.ID,
 		Cell:        func(_ Frame, a *cluster.Alloc) Line { return shortID(a.ID) },
@@ -50,23 +51,23 @@ func allocColumns() []ListColumn[*cluster.Alloc] {
 		SearchField: search.Status,
 		Cell:        Frame.clientStatusCell,
 		SortKey:     func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(string(a.ClientStatus)) },
-	}, {
-		Column:  Column{Title: "RESTARTS", MinWidth: 8, AlignsRight: true, MinTableWidth: 120},
+	}}, allocUsageColumns(), []ListColumn[*cluster.Alloc]{{
+		Column:  Column{Title: "RESTARTS", MinWidth: 8, AlignsRight: true, MinTableWidth: 136},
 		Cell:    Frame.restartsCell,
 		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return largestFirst(restartCount(a)) },
 	}, {
-		Column:  Column{Title: "VER", MinWidth: 3, MaxWidth: 5, AlignsRight: true, MinTableWidth: 110},
+		Column:  Column{Title: "VER", MinWidth: 3, MaxWidth: 5, AlignsRight: true, MinTableWidth: 130},
 		Cell:    func(_ Frame, a *cluster.Alloc) Line { return dimmed(versionLabel(a.JobVersion)) },
 		SortKey: func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return byText(versionLabel(a.JobVersion)) },
 	}, {
-		Column:    Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 86},
+		Column:    Column{Title: "AGE", MinWidth: 3, AlignsRight: true, MinTableWidth: 96},
 		IsMeasure: true,
 		Cell:      func(f Frame, a *cluster.Alloc) Line { return f.ageCell(a.Created) },
 		SortKey:   func(_ *cluster.Snapshot, a *cluster.Alloc) SortKey { return newestFirst(a.Created) },
 	}, {
 		Column: Column{Title: "NOTE", Priority: TakesLeftover},
 		Cell:   func(f Frame, a *cluster.Alloc) Line { return dimmed(f.allocNote(a)) },
-	}}
+	}})
 }
 
 // IsFinishedAlloc reports whether an allocation has ended and needs no replacement.

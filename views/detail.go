@@ -10,7 +10,8 @@ import (
 
 // Detail explains one row. Where room is short, lines are dropped in this order:
 // Extra, Body down to its first MinBodyLines, what was read from the node, the
-// rest of Body, and Fix.
+// rest of Body, and Fix. A line that is wider than the frame is wrapped if there
+// are rows to spare, and otherwise truncated.
 type Detail struct {
 	Title        Line
 	Body         []Line
@@ -48,6 +49,10 @@ func (d Detail) shortenTo(height int) (lines []Line, dropped int) {
 		room--
 	}
 	extra := take(d.Extra, room)
+	if n := len(extra); n > 0 && n < len(d.Extra) && len(extra[n-1]) == 0 {
+		extra = slices.Concat(extra[:n-1], d.Extra[n:n+1]) // the last row is not spent on an empty line
+		dropped--
+	}
 	dropped += len(d.Extra) - len(extra)
 	if room > 0 && len(fix) > 0 {
 		return joinParagraphs(slices.Concat(body, fix), extra), dropped
@@ -101,6 +106,9 @@ const (
 	// maxAllocsListed is lower, since each line is sent again at every cursor move.
 	maxAllocsListed = 12
 )
+
+// listLimit raises a limit on a list inside a detail, so that it leaves no row of the frame free.
+func (f Frame) listLimit(limit int) int { return max(limit, f.Height) }
 
 // listUpTo draws the first items, and says how many more there are.
 func listUpTo[T any](limit int, items []T, draw func(T) []Line) []Line {

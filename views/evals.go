@@ -102,7 +102,7 @@ func (f Frame) evalDetail(e *cluster.Eval, result rules.Result) Detail {
 	}
 	age := withSuffix(f.Age(e.Created), " ago")
 	status := f.JoinWithDots(f.evalStatus(e), Plain("by "+e.TriggeredBy), age, Plain(e.StatusDescription))
-	failures := listUpTo(maxListedItems, e.Failures, func(failure cluster.PlacementFailure) []Line {
+	failures := listUpTo(f.listLimit(maxListedItems), e.Failures, func(failure cluster.PlacementFailure) []Line {
 		counts := Plain(placementCounts(failure)).Add(theme.Dim, " (what the scheduler said then)")
 		return f.property("Unplaced", counts)
 	})

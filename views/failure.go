@@ -42,7 +42,7 @@ func (f Frame) logTail(tail *LogTail) []Line {
 	for i, text := range tail.Lines {
 		line := edge.Add(theme.Plain, text)
 		if i < len(tail.Lines)-1 {
-			lines = append(lines, f.Truncate(line, f.Width))
+			lines = append(lines, line)
 		} else {
 			lines = append(lines, f.Wrap(line, edge.Width())...) // an error ends in its cause
 		}

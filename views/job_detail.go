@@ -15,7 +15,7 @@ import (
 func (f Frame) jobDetail(j *cluster.Job, result rules.Result) Detail {
 	problems, fix := f.problemsAndFix(result, j.Key().Subject())
 	properties := slices.Concat(f.property("Job", f.jobSummary(j)), f.property("Where", f.jobLocation(j)))
-	allocs := listUpTo(maxAllocsListed, nonTerminalAllocs(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line {
+	allocs := listUpTo(f.listLimit(maxAllocsListed), nonTerminalAllocs(f.Snap.JobAllocs(j.Key())), func(a *cluster.Alloc) []Line {
 		return f.allocListItem(a, shortNodeName(a.NodeName))
 	})
 	return Detail{
@@ -36,7 +36,7 @@ func (f Frame) groupLines(j *cluster.Job) []Line {
 		return nil
 	}
 	label := "Groups"
-	return listUpTo(maxListedItems, j.Spec.Groups, func(g *cluster.Group) []Line {
+	return listUpTo(f.listLimit(maxListedItems), j.Spec.Groups, func(g *cluster.Group) []Line {
 		copies := f.runningOfDesired(countAllocs(f.Snap, j, g.Name))
 		if serving := f.servingOfDesired(j, g.Name); serving != nil {
 			copies = serving.Add(theme.Plain, " serving")

@@ -2,6 +2,8 @@ package views
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"drover/cluster"
 	"drover/rules"
@@ -23,6 +25,8 @@ type Listing[T any] struct {
 	// once, unless its row is volatile. If it is nil, every snapshot converts every record again.
 	SearchDependencies func(*cluster.Snapshot) []string
 	Detail             func(Frame, T, rules.Result) Detail
+	// Usage is nil for a listing without columns of usage.
+	Usage *ListUsage[T]
 }
 
 // ListColumn is one column of a listing.
@@ -36,10 +40,11 @@ type ListColumn[T any] struct {
 	IsMeasure bool
 	// SortKey is nil for a column that cannot be sorted by.
 	SortKey func(*cluster.Snapshot, T) SortKey
-}
-
-func (c *ListColumn[T]) isSortedBy(order SortOrder) bool {
-	return c.SortKey != nil && c.Title == order.ColumnTitle
+	// SortName names it in the choice of an order, if its title is too short for that.
+	SortName string
+	// ShownWith is the title of a column that is shown too while the list is sorted by this one.
+	ShownWith  string
+	ShowsUsage bool
 }
 
 // TableColumns returns the columns for a table. The one sorted by has an arrow, and is
@@ -51,12 +56,23 @@ func (l *Listing[T]) TableColumns(f Frame, order SortOrder) []Column {
 	}
 	columns := make([]Column, len(l.Columns))
 	for i, c := range l.Columns {
-		if c.isSortedBy(order) {
-			c.Title += arrow
-			c.MinWidth = max(c.MinWidth, Width(c.Title))
-			c.MinTableWidth = 0
-		}
 		columns[i] = c.Column
+	}
+	for i, c := range l.Columns {
+		if c.ShowsUsage && !l.Usage.IsShown(f) && !l.IsByUsage(order) {
+			hide(columns, i)
+		}
+	}
+	sorted := l.sortedColumn(order)
+	if sorted < 0 {
+		return columns
+	}
+	columns[sorted].Title += arrow
+	columns[sorted].MinWidth = max(columns[sorted].MinWidth, Width(columns[sorted].Title))
+	showFrom(columns, sorted, 0)
+	companion := slices.IndexFunc(columns, func(c Column) bool { return c.Title == l.Columns[sorted].ShownWith })
+	if companion >= 0 {
+		showFrom(columns, companion, minWidthForCompanion)
 	}
 	return columns
 }
@@ -76,6 +92,34 @@ func (l *Listing[T]) CellText(f Frame, row T) string {
 		}
 	}
 	return text
+}
+
+// minWidthForCompanion is the narrowest table with room for a column's ShownWith.
+const minWidthForCompanion = 80
+
+// sortedColumn is the index of the column that an order is by, or -1.
+func (l *Listing[T]) sortedColumn(order SortOrder) int {
+	return slices.IndexFunc(l.Columns, func(c ListColumn[T]) bool { return c.SortKey != nil && c.Title == order.ColumnTitle })
+}
+
+// IsByUsage reports whether an order is by a column of usage.
+func (l *Listing[T]) IsByUsage(order SortOrder) bool {
+	i := l.sortedColumn(order)
+	return i >= 0 && l.Columns[i].ShowsUsage
+}
+
+// SortChoice is a column that can be sorted by.
+type SortChoice struct{ ColumnTitle, Name string }
+
+// SortChoices lists the columns that can be sorted by.
+func (l *Listing[T]) SortChoices() []SortChoice {
+	var choices []SortChoice
+	for _, c := range l.Columns {
+		if c.SortKey != nil {
+			choices = append(choices, SortChoice{ColumnTitle: c.Title, Name: cmp.Or(c.SortName, strings.ToLower(c.Title))})
+		}
+	}
+	return choices
 }
 
 // Cells draws one row, and highlights what the query matches in it.

@@ -25,6 +25,7 @@ func (f Frame) nodeDetail(n *cluster.Node, result rules.Result) Detail {
 	properties := slices.Concat(
 		f.property("CPU", f.nodeReservation(n, cpuMHz, "MHz")),
 		f.property("Memory", f.nodeReservation(n, memoryMB, "MB")),
+		f.nodeUsageLines(n),
 		f.property("Where", f.nodeLocation(n)),
 		f.property("Drivers", f.nodeDrivers(n)),
 		earlierDrain,
@@ -115,11 +116,11 @@ func (f Frame) nodeDrivers(n *cluster.Node) Line {
 func (f Frame) nodeAllocLines(n *cluster.Node) []Line {
 	if !n.Draining {
 		allocs := nonTerminalAllocs(f.Snap.NodeAllocs(n.ID))
-		return listUpTo(maxAllocsListed, allocs, func(a *cluster.Alloc) []Line { return f.allocListItem(a, nil) })
+		return listUpTo(f.listLimit(maxAllocsListed), allocs, func(a *cluster.Alloc) []Line { return f.allocListItem(a, nil) })
 	}
 	isStillHere := func(d rules.DrainAlloc) bool { return d.Step != rules.DrainMoved }
 	allocs := moveToFront(rules.DrainOf(f.Snap, n).Allocs, isStillHere)
-	return listUpTo(maxListedItems, allocs, func(d rules.DrainAlloc) []Line {
+	return listUpTo(f.listLimit(maxListedItems), allocs, func(d rules.DrainAlloc) []Line {
 		return f.allocListItem(d.Alloc, f.drainStep(d))
 	})
 }

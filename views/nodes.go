@@ -20,6 +20,7 @@ func NodeListing() *Listing[*cluster.Node] {
 		Subject:   (*cluster.Node).Subject,
 		SearchRow: nodeSearchRow,
 		Detail:    Frame.nodeDetail,
+		Usage:     nodeListUsage(),
 	}
 }
 
@@ -54,8 +55,10 @@ func nodeColumns() []ListColumn[*cluster.Node] {
 			Cell:    func(f Frame, n *cluster.Node) Line { return Plain(strconv.Itoa(nodeAllocCount(f.Snap, n))) },
 			SortKey: func(snap *cluster.Snapshot, n *cluster.Node) SortKey { return largestFirst(nodeAllocCount(snap, n)) },
 		},
-		nodeResourceColumn("CPU", cpuMHz),
-		nodeResourceColumn("MEMORY", memoryMB),
+		nodeResourceColumn("CPU RSVD", "cpu reserved", cpuMHz),
+		nodeUsageColumn(cpuUsedTitle, "cpu used", 90, nodeCPUPercent),
+		nodeResourceColumn("MEM RSVD", "memory reserved", memoryMB),
+		nodeUsageColumn(memoryUsedTitle, "memory used", 80, nodeMemoryPercent),
 		{
 			Column: Column{Title: "DRAIN", MinWidth: 5, MaxWidth: 64, MinTableWidth: 70},
 			Cell:   Frame.drainCell,
@@ -72,11 +75,12 @@ func nodeTextColumn(title string, minTableWidth int, value func(*cluster.Node) s
 	}
 }
 
-func nodeResourceColumn(title string, amount resourceAmount) ListColumn[*cluster.Node] {
+func nodeResourceColumn(title, sortName string, amount resourceAmount) ListColumn[*cluster.Node] {
 	return ListColumn[*cluster.Node]{
-		Column:    Column{Title: title, MinWidth: 10},
+		Column:    Column{Title: title, MinWidth: len(title), Priority: GrowsFirst},
+		SortName:  sortName,
 		IsMeasure: true,
-		Cell:      func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, cellBarWidth) },
+		Cell:      func(f Frame, n *cluster.Node) Line { return f.reservedBar(n, amount, f.nodeBarWidth()) },
 		SortKey: func(snap *cluster.Snapshot, n *cluster.Node) SortKey {
 			return largestFirst(percentOf(amount(snap.ReservedOnNode(n.ID)), amount(n.Capacity)))
 		},

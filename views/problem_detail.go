@@ -11,7 +11,7 @@ import (
 
 func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 	body := f.Wrap(Text(theme.Bold, finding.Summary), 0)
-	body = append(body, listUpTo(maxListedItems, finding.Causes, f.causeLines)...)
+	body = append(body, listUpTo(f.listLimit(maxListedItems), finding.Causes, f.causeLines)...)
 	d := Detail{
 		Title:        f.findingTitle(finding).Add(theme.Bold, " "+finding.Name()),
 		Body:         body,
@@ -26,7 +26,7 @@ func (f Frame) findingDetail(finding *rules.Finding, _ rules.Result) Detail {
 	}
 	if len(finding.Related) > 0 {
 		d.Extra = append(d.Extra, StateAndKey(strconv.Itoa(len(finding.Related))+" more with the same root cause", "r"))
-		d.Extra = append(d.Extra, listUpTo(maxListedItems, finding.Related, func(symptom *rules.Finding) []Line {
+		d.Extra = append(d.Extra, listUpTo(f.listLimit(maxListedItems), finding.Related, func(symptom *rules.Finding) []Line {
 			return f.findingSentence(symptom, " "+symptom.Name())
 		})...)
 	}

@@ -21,6 +21,8 @@ type SortOrder struct {
 type SortKey struct {
 	Number int64
 	Text   string
+	// IsUnknown puts the row last, also in a reversed order.
+	IsUnknown bool
 }
 
 func byText(s string) SortKey         { return SortKey{Text: s} }
@@ -37,7 +39,7 @@ func byID(id string) SortKey {
 
 // Sort orders rows in place. Equal rows keep their order.
 func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order SortOrder) {
-	column := slices.IndexFunc(l.Columns, func(c ListColumn[T]) bool { return c.isSortedBy(order) })
+	column := l.sortedColumn(order)
 	if column < 0 {
 		return
 	}
@@ -45,15 +47,24 @@ func (l *Listing[T]) Sort(snap *cluster.Snapshot, rows []T, order SortOrder) {
 		number    int64
 		textIndex int
 		rowIndex  int
+		isUnknown bool
 	}
 	texts := textRanker{indexes: map[string]int{}}
 	entries := make([]entry, len(rows))
 	for i, row := range rows {
 		key := l.Columns[column].SortKey(snap, row)
-		entries[i] = entry{number: key.Number, textIndex: texts.add(key.Text), rowIndex: i}
+		entries[i] = entry{number: key.Number, textIndex: texts.add(key.Text), rowIndex: i, isUnknown: key.IsUnknown}
 	}
 	ranks := texts.ranks()
 	slices.SortFunc(entries, func(a, b entry) int {
+		switch {
+		case a.isUnknown && b.isUnknown:
+			return a.rowIndex - b.rowIndex
+		case a.isUnknown:
+			return 1
+		case b.isUnknown:
+			return -1
+		}
 		c := cmp.Or(cmp.Compare(a.number, b.number), ranks[a.textIndex]-ranks[b.textIndex])
 		if order.IsReversed {
 			c = -c

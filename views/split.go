@@ -7,17 +7,19 @@ import (
 )
 
 const (
-	// minSideBySideWidth is the width from which the detail is beside the list.
+	// minSideBySideWidth is the least width at which the detail is beside the list.
 	minSideBySideWidth = 150
 	// The side pane's share of the width, in percent.
 	sidePanePercent     = 40
 	wideSidePanePercent = 46
 	maxSidePaneWidth    = 100
+	minSidePaneWidth    = 60
 	// sidePaneTitleHeight is the title and an empty line.
 	sidePaneTitleHeight = 2
 
 	minListHeight   = 4
 	separatorHeight = 1
+	dividerMargins  = 4 // around the title on the separator
 )
 
 // SplitLayout is how a list and its detail share a frame.
@@ -30,8 +32,15 @@ type SplitLayout struct {
 // the list, the detail gets at least detailPercent of the height. Beside the list,
 // it is wider if detailPercent is over half.
 func (f Frame) SplitListAndDetail(listHeight, detailPercent int) SplitLayout {
-	if f.Width >= minSideBySideWidth {
-		return f.splitSideBySide(detailPercent)
+	return f.SplitTableAndDetail(nil, listHeight, detailPercent)
+}
+
+// SplitTableAndDetail is SplitListAndDetail for a table, which keeps the detail below it
+// until there is room beside all of its columns.
+func (f Frame) SplitTableAndDetail(columns []Column, listHeight, detailPercent int) SplitLayout {
+	roomBeside := f.Width - fullWidth(columns)
+	if f.Width >= minSideBySideWidth && roomBeside >= minSidePaneWidth {
+		return f.splitSideBySide(detailPercent, roomBeside)
 	}
 	maxListHeight := f.Height - separatorHeight - f.Height*detailPercent/100
 	listHeight = min(max(listHeight, minListHeight), maxListHeight)
@@ -42,13 +51,14 @@ func (f Frame) SplitListAndDetail(listHeight, detailPercent int) SplitLayout {
 	}
 }
 
-func (f Frame) splitSideBySide(detailPercent int) SplitLayout {
+func (f Frame) splitSideBySide(detailPercent, roomBeside int) SplitLayout {
 	widthPercent := sidePanePercent
 	if detailPercent > 50 {
 		widthPercent = wideSidePanePercent
 	}
 	box := f.Theme.Boxes.SidePane
 	paneWidth := min(f.Width*widthPercent/100, maxSidePaneWidth) + box.GetBorderLeftSize()
+	paneWidth = min(paneWidth, roomBeside)
 	return SplitLayout{
 		List:         f.narrowed(paneWidth),
 		Detail:       f.WithSize(paneWidth, f.Height-sidePaneTitleHeight).Inside(box),
@@ -58,7 +68,11 @@ func (f Frame) splitSideBySide(detailPercent int) SplitLayout {
 
 // Draw draws a list and its detail together.
 func (s SplitLayout) Draw(list []Line, d Detail) []Line {
-	detail, dropped := d.shortenTo(s.Detail.Height)
+	titleWidth := s.Detail.Width
+	if !s.isSideBySide {
+		titleWidth = s.List.Width - dividerMargins
+	}
+	detail, dropped := s.Detail.fitDetail(d, titleWidth)
 	var moreHint Line
 	if dropped > 0 {
 		moreHint = KeyHint("d", human.Count(dropped, "more line"))

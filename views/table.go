@@ -11,6 +11,10 @@ type Column struct {
 	Priority        WidthPriority
 	AlignsRight     bool
 	TruncatesMiddle bool // for names, whose ends tell them apart
+
+	isHidden bool // at any width
+	// widthOffset is added to MinTableWidth, where other columns are hidden or favoured.
+	widthOffset int
 }
 
 // WidthPriority is a column's turn when a table's width is shared out.
@@ -50,16 +54,9 @@ func (f Frame) SizeColumns(columns []Column, rows []Row, previous ColumnWidths) 
 		columns: columns,
 		widths:  make(ColumnWidths, len(columns)),
 		wanted:  make([]int, len(columns)),
-		// Each column is charged for a gap, though the last has none.
-		spare: f.Width - gutterWidth - tableRightMargin + columnGap,
+		spare:   roomForColumns(f.Width),
 	}
 	for i, c := range columns {
-		if f.Width < c.MinTableWidth {
-			continue
-		}
-		if c.Priority != TakesLeftover {
-			s.show(i, max(c.MinWidth, 1))
-		}
 		s.wanted[i] = Width(c.Title)
 		for _, row := range rows {
 			s.wanted[i] = max(s.wanted[i], row.Cells[i].Width())
@@ -68,14 +65,18 @@ func (f Frame) SizeColumns(columns []Column, rows []Row, previous ColumnWidths) 
 			s.wanted[i] = max(s.wanted[i], previous[i])
 		}
 	}
-	s.grow(func(c *Column, width int) bool { return c.Priority == GrowsFirst && c.isBelowMax(width) })
-	s.grow((*Column).isBelowMax)
 	for i, c := range columns {
-		leftover := s.spare - columnGap
-		if c.Priority == TakesLeftover && leftover >= min(s.wanted[i], minLeftoverWidth) {
-			s.show(i, min(s.wanted[i], leftover))
+		switch {
+		case !c.isShownAt(f.Width):
+		case c.Priority != TakesLeftover:
+			s.show(i, max(c.MinWidth, 1))
+		case s.showsLeftover(f.Width):
+			s.show(i, min(s.wanted[i], minLeftoverWidth))
 		}
 	}
+	s.grow(func(c *Column, width int) bool { return c.Priority == GrowsFirst && c.isBelowMax(width) })
+	s.grow(func(c *Column, width int) bool { return c.Priority != TakesLeftover && c.isBelowMax(width) })
+	s.grow(func(c *Column, _ int) bool { return c.Priority == TakesLeftover })
 	s.grow(func(*Column, int) bool { return true })
 	return s.widths
 }
