@@ -153,14 +153,18 @@ func (m *model) handleKey(key tea.KeyPressMsg) tea.Cmd {
 		return m.prompt.handleInput(m, key)
 	}
 	for _, b := range m.activeBindings() {
-		if !slices.Contains(b.keys, m.pressedKey) {
-			continue
+		if slices.Contains(b.keys, m.pressedKey) {
+			return m.runBinding(b)
 		}
-		if why := m.whyDisabled(b); why != "" {
-			m.showWarning(why)
-			return nil
-		}
-		return b.run(m)
 	}
 	return nil
+}
+
+// runBinding does what a key does, or says why it is off.
+func (m *model) runBinding(b binding) tea.Cmd {
+	if why := m.whyDisabled(b); why != "" {
+		m.showWarning(why)
+		return nil
+	}
+	return b.run(m)
 }

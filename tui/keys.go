@@ -75,6 +75,7 @@ func globalKeys() []binding {
 			keys: keys("esc"), footerLabel: "back", isPinned: true, help: "Clear the search, then the marks, then go back",
 			run: (*model).goBack, isRelevant: func(m *model) bool { return len(m.openPanes) > 0 },
 		},
+		paletteKey(),
 		{
 			keys: keys("?"), footerLabel: "help", isPinned: true, help: "Show or close help",
 			run: (*model).toggleHelp,

@@ -71,6 +71,17 @@ func usageIsLive(t *testing.T, c *harness.Cluster) {
 	before := mustAtoi(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1])
 	grow.give(t)
 	harness.Await(t, "the memory to grow", func() bool { return mustAtoi(t, screen.AwaitMatch(`(\d+) of 200 MB`)[1]) > before+20 })
+
+	// From the first screen, a word finds it among all that runs.
+	screen = c.Drover().Open(80, 24)
+	screen.Await("live")
+	screen.Type(":memory")
+	screen.AwaitLine("▌", "Allocs by memory used")
+	screen.Press("enter")
+	screen.AwaitMatch(`MEM USED↓.*\n.*` + a.ID[:8] + `.* \d+ MB .* \d+%`)
+	screen.Press("3", "u")
+	screen.Await("usage of all 2 read")
+	screen.AwaitMatch(`Uses +\d+% of \d+ cores? · .* memory`)
 }
 
 func usageIsMissingAndACheckFails(t *testing.T, c *harness.Cluster) {
@@ -83,6 +94,8 @@ func usageIsMissingAndACheckFails(t *testing.T, c *harness.Cluster) {
 	screen.Await("alive fails", "refused")
 	if c.NomadIsAtLeast("1.10.0") {
 		screen.Await("publish_allocation_metrics off on c2")
+		screen.Press("u")
+		screen.Await("usage of 0 of 1 read", "c2 does not publish it")
 	} else {
 		screen.Await("of 32 MB")
 	}
