@@ -74,7 +74,7 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	// caught and not ignored, because a child process would go on ignoring it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	in.config.ReadOnly = in.config.ReadOnly || r.dryRun || r.onlyWaits
-	client, err := in.connect()
+	client, err := in.connectWithin(ctx, *r.timeout)
 	if err != nil {
 		return exitFailed, err
 	}
@@ -84,13 +84,10 @@ func (r *actionRunner) run(ctx context.Context, in *invocation) (int, error) {
 	}
 	mirror := watch.Start(context.WithoutCancel(ctx), client, watchOptions)
 	defer mirror.Close()
-	executor := actions.NewExecutor(client, actions.Options{
-		LatestSnapshot: mirror.Latest,
-		ConsulAddress:  in.poller.ConsulAddress,
-		AuditPath:      actions.DefaultAuditPath(),
-		DryRun:         r.dryRun,
-		Grace:          r.grace,
-	})
+	executorOptions := in.executorOptions(mirror)
+	executorOptions.DryRun = r.dryRun
+	executorOptions.Grace = r.grace
+	executor := actions.NewExecutor(client, executorOptions)
 	in.signals.auditBeforeExit(executor)
 	var halted *actions.Progress // the latest run that changed something, and then needed a new plan
 	for {
@@ -129,9 +126,9 @@ func (r *actionRunner) planAndRun(
 	}
 	out := newActionPrinter(in.stdout, r.json)
 	if !r.onlyWaits {
-		out.printPlan(plan, in.client.Address(), r.anyway)
+		out.printPlan(plan, &in.connection, r.anyway)
 	}
-	if err := r.approve(ctx, in, plan, in.client.Address()); err != nil {
+	if err := r.approve(ctx, in, plan); err != nil {
 		return actionReport{}, err
 	}
 	if r.dryRun {

@@ -17,7 +17,7 @@ func (r *actionRunner) willAsk(in *invocation, plan *actions.Plan) bool {
 }
 
 // approve returns an error unless the plan may go ahead.
-func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *actions.Plan, address string) error {
+func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *actions.Plan) error {
 	switch {
 	case plan.IsRefused(r.anyway) && plan.Refusal.Overridable:
 		return refused(plan, "refused: "+plan.Refusal.Reason+". Add -anyway to go ahead regardless")
@@ -28,7 +28,7 @@ func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *action
 	case !r.willAsk(in, plan):
 		return refused(plan, "there is no terminal to ask on; add -yes to go ahead")
 	case r.json || !isTerminal(in.stdout):
-		newActionPrinter(in.stderr, false).printPlan(plan, address, r.anyway)
+		newActionPrinter(in.stderr, false).printPlan(plan, &in.connection, r.anyway)
 	}
 	if !askToConfirm(ctx, in, plan) {
 		return &planNotRunError{status: statusDeclined, plan: plan, reason: "not confirmed"}
@@ -37,10 +37,11 @@ func (r *actionRunner) approve(ctx context.Context, in *invocation, plan *action
 }
 
 func askToConfirm(ctx context.Context, in *invocation, plan *actions.Plan) bool {
+	where := newActionPrinter(in.stderr, false).onCluster(in.label())
 	if plan.Confirm == "" {
-		fmt.Fprintf(in.stderr, "\n%s? [y/N] ", plan.Title)
+		fmt.Fprintf(in.stderr, "\n%s%s? [y/N] ", plan.Title, where)
 	} else {
-		fmt.Fprintf(in.stderr, "\n%s\nType %s to go ahead: ", plan.Caution, plan.Confirm)
+		fmt.Fprintf(in.stderr, "\n%s\nType %s to go ahead%s: ", plan.Caution, plan.Confirm, where)
 	}
 	answer, ok := readAnswer(ctx, in.stdin)
 	if !ok {

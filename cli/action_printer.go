@@ -12,6 +12,8 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/theme"
+	"drover/views"
 )
 
 // Text is wrapped only on a terminal of at least minWrapWidth columns.
@@ -90,11 +92,23 @@ func (p *actionPrinter) printList(title, bullet string, entries []string) {
 	}
 }
 
-func (p *actionPrinter) printPlan(plan *actions.Plan, address string, anyway bool) {
+// onCluster paints the name in its colour on a terminal.
+func (p *actionPrinter) onCluster(label views.ClusterLabel) string {
+	terminal := theme.Detect(os.Getenv)
+	if label.Name == "" || p.terminal == nil || terminal.Colours == theme.NoColour || os.Getenv("TERM") == "dumb" {
+		return onCluster(label)
+	}
+	var painted strings.Builder
+	name := cluster.Clean(label.String())
+	theme.New(terminal).Paint(&painted, name, label.Tone|theme.Banner|theme.Bold)
+	return strings.TrimSuffix(onCluster(label), name) + painted.String()
+}
+
+func (p *actionPrinter) printPlan(plan *actions.Plan, c *connection, anyway bool) {
 	if len(plan.Steps)+len(plan.LeftOut) == 0 && plan.Refusal != nil {
 		return
 	}
-	p.printWrapped("", plan.Title+", at "+cluster.Clean(address))
+	p.printWrapped("", plan.Title+", at "+cluster.Clean(c.client.Address())+p.onCluster(c.label()))
 	p.printSteps(plan.Steps)
 	p.printCommands(plan)
 	changes := plan.Changes

@@ -29,12 +29,13 @@ func (f *atFlag) isSet() bool { return f.at != nil && !f.at.IsZero() }
 
 // liveOptions have a look at the present take in what history knows. They write nothing.
 // With no folder to read, the look goes by what Nomad has.
-func (f *atFlag) liveOptions(in *invocation, poll bool) watch.Options {
-	options := in.monitorOptions(poll)
+func (f *atFlag) liveOptions(c *connection, poll bool) watch.Options {
+	options := c.monitorOptions(poll)
 	if f.history.isOff {
 		return options
 	}
-	if dir, err := f.history.folderToRead(&in.connection); err == nil {
+	dir, err := f.history.folderToRead(c)
+	if err == nil && (c.named == nil || isFolderOf(c, dir)) {
 		options.ReadRecording = func(ctx context.Context, start time.Time) cluster.Recording {
 			return history.ReadRecording(ctx, dir, start, history.DefaultLimits.MaxAge)
 		}

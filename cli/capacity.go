@@ -54,7 +54,7 @@ func runCapacity(ctx context.Context, in *invocation, options capacityOptions) (
 	if len(in.args) > 1 {
 		return checkUnknown, usagef("capacity takes one job at most, but got %d; give each node its own -without", len(in.args))
 	}
-	client, err := in.connect()
+	client, err := in.connectWithin(ctx, *options.timeout)
 	if err != nil {
 		return checkUnknown, err
 	}
@@ -211,7 +211,7 @@ func noSuchPlace(snap *cluster.Snapshot, typed string) error {
 }
 
 func suggestPlaces(ctx context.Context, in *invocation) []suggestion {
-	client, err := in.connect()
+	client, err := in.connect(ctx)
 	if err != nil {
 		return nil
 	}

@@ -27,6 +27,7 @@ const defaultCheckTimeout = 2 * time.Minute
 type checkOptions struct {
 	rules   rules.Options
 	json    bool
+	all     bool
 	watch   bool
 	poll    bool
 	timeout time.Duration
@@ -35,7 +36,8 @@ type checkOptions struct {
 
 // checkReport is what check -json prints.
 type checkReport struct {
-	At         time.Time           `json:"at,omitzero"` // with -at
+	Cluster    string              `json:"cluster,omitempty"` // its name, if it has one
+	At         time.Time           `json:"at,omitzero"`       // with -at
 	Status     rules.Status        `json:"status"`
 	Incomplete []string            `json:"incomplete"`
 	Unchecked  []cluster.Unchecked `json:"unchecked"`
@@ -52,6 +54,7 @@ func checkCommand() *command {
 			ruleFlags(fs, &options.rules)
 			fs.BoolVar(&options.json, "json", false, "print one JSON object; with -watch, one a line")
 			fs.BoolVar(&options.watch, "watch", false, "go on, with a line for each finding that opens, changes severity or clears")
+			fs.BoolVar(&options.all, "all", false, "check every cluster of the config file, and give the worst verdict")
 			timeout := durationFlag(fs, "timeout", defaultCheckTimeout, "give up if the first read takes longer than `TIME`; 0s for never")
 			poll := pollFlag(fs)
 			options.past.define(fs)
@@ -63,13 +66,16 @@ func checkCommand() *command {
 					return checkUnknown, usagef("-at cannot go with -watch")
 				case len(in.args) > 0:
 					return checkUnknown, usagef("check takes no arguments, but got %q; narrow it with -namespace or -ignore", in.args[0])
+				case options.all:
+					return checkAll(ctx, in, options)
 				case options.watch:
 					return watchFindings(ctx, in, options)
 				}
 				return checkOnce(ctx, in, options)
 			}
 		},
-		reportError: func(in *invocation, err error) int { return checkFailedOrLeaderless(in, options, err) },
+		coversAllClusters: func() bool { return options.all },
+		reportError:       func(in *invocation, err error) int { return checkFailedOrLeaderless(in, options, err) },
 	}
 }
 
@@ -93,10 +99,14 @@ func checkFailed(in *invocation, options checkOptions, err error) int {
 	in.printError(err)
 	gaps := []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
 	// If standard output fails too, the exit code is all that is left.
-	if options.json && options.watch {
+	switch {
+	case !options.json:
+	case options.all:
+		_ = writeIndentedJSON(in.stdout, allReport{Status: rules.StatusUnknown, Incomplete: gaps, Clusters: []clusterReport{}})
+	case options.watch:
 		_ = incompleteLine(time.Now(), gaps).write(in.stdout, options.json)
-	} else if options.json {
-		report := checkReport{Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}}
+	default:
+		report := checkReport{Cluster: in.config.Name, Status: rules.StatusUnknown, Incomplete: gaps, Findings: []*rules.Finding{}}
 		_ = writeCheckJSON(in.stdout, report)
 	}
 	return checkUnknown
@@ -107,12 +117,16 @@ func (o checkOptions) snapshot(ctx context.Context, in *invocation) (*cluster.Sn
 	if o.past.isSet() {
 		return o.past.snapshot(in)
 	}
-	client, err := in.connect()
+	return o.readCluster(ctx, &in.connection)
+}
+
+func (o checkOptions) readCluster(ctx context.Context, c *connection) (*cluster.Snapshot, time.Time, error) {
+	client, err := c.connectWithin(ctx, o.timeout)
 	if err != nil {
 		return nil, time.Time{}, err
 	}
 	snap, err := firstRead(ctx, o.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		return watch.Once(ctx, client, o.past.liveOptions(in, o.poll))
+		return watch.Once(ctx, client, o.past.liveOptions(c, o.poll))
 	})
 	if err != nil {
 		return nil, time.Time{}, err
@@ -125,20 +139,26 @@ func checkOnce(ctx context.Context, in *invocation, options checkOptions) (int, 
 	if err != nil {
 		return checkUnknown, err
 	}
-	result := rules.Evaluate(snap, now, options.rules)
+	result := rules.Evaluate(snap, now, in.withIgnores(options.rules))
 	if options.json {
-		err = writeCheckJSON(in.stdout, checkReport{
-			At:         options.past.pastTime(),
-			Status:     result.Status(),
-			Incomplete: cleanAll(result.Incomplete),
-			Unchecked:  result.Unchecked,
-			Findings:   result.Findings,
-			Hidden:     len(result.Hidden),
-		})
+		report := newCheckReport(&in.connection, result)
+		report.At = options.past.pastTime()
+		err = writeIndentedJSON(in.stdout, report)
 	} else {
-		_, err = io.WriteString(in.stdout, options.past.pastLine()+checkText(snap, result))
+		_, err = io.WriteString(in.stdout, options.past.pastLine()+checkText(snap, result, in.label()))
 	}
 	return checkExitCode(result.Status()), err
+}
+
+func newCheckReport(c *connection, result rules.Result) checkReport {
+	return checkReport{
+		Cluster:    c.config.Name,
+		Status:     result.Status(),
+		Incomplete: cleanAll(result.Incomplete),
+		Unchecked:  cleanUnchecked(result.Unchecked),
+		Findings:   append([]*rules.Finding{}, result.Findings...),
+		Hidden:     len(result.Hidden),
+	}
 }
 
 func checkExitCode(status rules.Status) int {

@@ -14,16 +14,11 @@ import (
 // checkFailedOrLeaderless is checkFailed, but where the cluster has no leader it also
 // shows the finding that says so. The status stays unknown, since no job was read.
 func checkFailedOrLeaderless(in *invocation, options checkOptions, err error) int {
-	leaderless, ok := errors.AsType[*watch.LeaderlessError](err)
-	if !ok {
+	if _, ok := errors.AsType[*watch.LeaderlessError](err); !ok {
 		return checkFailed(in, options, err)
 	}
 	in.printError(err)
-	onlyServers := cluster.NewBuilder()
-	onlyServers.Servers = leaderless.Status.Servers
-	onlyServers.Connection.Prefixes = leaderless.Status.Connection.Prefixes
-	result := rules.Evaluate(onlyServers.Snapshot(), leaderless.Status.ServerTime(time.Now()), options.rules)
-	result.Incomplete = []string{"everything (" + cluster.Clean(in.redact(err.Error())) + ")"}
+	result := unreadResult(&in.connection, options, err)
 	// If standard output fails too, the exit code is all that is left.
 	switch {
 	case options.watch:
@@ -33,6 +28,7 @@ func checkFailedOrLeaderless(in *invocation, options checkOptions, err error) in
 		}
 	case options.json:
 		_ = writeCheckJSON(in.stdout, checkReport{
+			Cluster:    in.config.Name,
 			Status:     rules.StatusUnknown,
 			Incomplete: result.Incomplete,
 			Findings:   result.Findings,
@@ -42,6 +38,19 @@ func checkFailedOrLeaderless(in *invocation, options checkOptions, err error) in
 		writeLeaderlessText(in.stdout, result)
 	}
 	return checkUnknown
+}
+
+// unreadResult is what is known of a cluster that could not be read: its servers at most.
+func unreadResult(c *connection, options checkOptions, err error) rules.Result {
+	var result rules.Result
+	if leaderless, ok := errors.AsType[*watch.LeaderlessError](err); ok {
+		onlyServers := cluster.NewBuilder()
+		onlyServers.Servers = leaderless.Status.Servers
+		onlyServers.Connection.Prefixes = leaderless.Status.Connection.Prefixes
+		result = rules.Evaluate(onlyServers.Snapshot(), leaderless.Status.ServerTime(time.Now()), c.withIgnores(options.rules))
+	}
+	result.Incomplete = []string{"everything (" + cluster.Clean(c.redact(err.Error())) + ")"}
+	return result
 }
 
 func writeLeaderlessText(out io.Writer, result rules.Result) {

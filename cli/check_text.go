@@ -10,6 +10,7 @@ import (
 	"drover/cluster"
 	"drover/human"
 	"drover/rules"
+	"drover/views"
 )
 
 // maxRelatedLines keeps a node that takes 200 jobs with it to one screen.
@@ -17,10 +18,10 @@ const maxRelatedLines = 10
 
 // checkText writes a result for a person. The first line stands alone, since
 // that is all that most pagers show.
-func checkText(snap *cluster.Snapshot, result rules.Result) string {
+func checkText(snap *cluster.Snapshot, result rules.Result, label views.ClusterLabel) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s\n", strings.ToUpper(string(result.Status())), checkHeadline(result))
-	fmt.Fprintf(&out, "checked %s%s\n", describeChecked(snap), offByDefaultNote(result.Unchecked))
+	fmt.Fprintf(&out, "checked %s%s\n", describeChecked(snap, label), offByDefaultNote(result.Unchecked))
 	for _, gap := range result.Incomplete {
 		fmt.Fprintf(&out, "could not read: %s\n", cluster.Clean(gap))
 	}
@@ -116,7 +117,7 @@ func checkHeadline(result rules.Result) string {
 }
 
 // describeChecked says how much was looked at, and where.
-func describeChecked(snap *cluster.Snapshot) string {
+func describeChecked(snap *cluster.Snapshot, label views.ClusterLabel) string {
 	var allocs, jobs int
 	for a := range snap.Allocs() {
 		if snap.InScope(a.Namespace) {
@@ -130,6 +131,7 @@ func describeChecked(snap *cluster.Snapshot) string {
 	}
 	text := fmt.Sprintf("%s, %s and %s at %s",
 		human.Count(allocs, "allocation"), human.Count(jobs, "job"), human.Count(len(snap.Nodes()), "node"), snap.Connection.Address)
+	text += onCluster(label)
 	if snap.Scope != "" {
 		text += ", in namespace " + snap.Scope
 	}

@@ -38,11 +38,11 @@ type watchLine struct {
 // watchFindings prints changes until it is told to stop. It outlasts any loss of
 // the connection but the first.
 func watchFindings(ctx context.Context, in *invocation, options checkOptions) (int, error) {
-	client, err := in.connect()
+	client, err := in.connectWithin(ctx, options.timeout)
 	if err != nil {
 		return checkUnknown, err
 	}
-	mirror := watch.Start(ctx, client, options.past.liveOptions(in, options.poll))
+	mirror := watch.Start(ctx, client, options.past.liveOptions(&in.connection, options.poll))
 	defer mirror.Close()
 	snap, err := firstRead(ctx, options.timeout, mirror.Checked)
 	if err != nil {
@@ -50,7 +50,7 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 	}
 	announceWatching(in, snap)
 
-	reports := monitor.New(mirror, time.Now, options.rules, monitor.Alerting)
+	reports := monitor.New(mirror, time.Now, in.withIgnores(options.rules), monitor.Alerting)
 	for {
 		report, err := reports.Next(ctx)
 		if ctx.Err() != nil {
@@ -68,7 +68,7 @@ func watchFindings(ctx context.Context, in *invocation, options checkOptions) (i
 }
 
 func announceWatching(in *invocation, snap *cluster.Snapshot) {
-	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap)+offByDefaultNote(snap.Unchecked))
+	fmt.Fprintln(in.stderr, "drover: watching", describeChecked(snap, in.label())+offByDefaultNote(snap.Unchecked))
 	if line := uncheckedLine(snap.Unchecked); line != "" {
 		fmt.Fprintln(in.stderr, "drover:", line)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"drover/actions"
 	"drover/cluster"
+	"drover/config"
 )
 
 // The exit codes of every command but check, which has its own.
@@ -32,6 +33,8 @@ type command struct {
 	targets   actions.Targets // what a shell offers as its arguments
 	isHidden  bool            // left out of help and completion
 	isOffline bool            // takes no connection flags
+	// coversAllClusters, if set, reports whether the flags ask for every named cluster.
+	coversAllClusters func() bool
 	// defineOwnFlags declares the command's own flags, and returns what runs once they
 	// are parsed. It is also called just to list the flags.
 	defineOwnFlags func(*flag.FlagSet) runner
@@ -79,6 +82,9 @@ func Main(args []string) int {
 	var err error
 	in.args, err = parseFlags(in.flags, args)
 	if err == nil {
+		err = in.chooseCluster(cmd)
+	}
+	if err == nil {
 		code, err = run(ctx, in)
 	}
 	if errors.Is(err, flag.ErrHelp) {
@@ -96,6 +102,23 @@ func Main(args []string) int {
 		return exitUsage
 	}
 	return max(code, exitFailed)
+}
+
+// chooseCluster completes the connection, once the flags are parsed.
+func (in *invocation) chooseCluster(cmd *command) error {
+	if isTerminal(in.stdin) || isTerminal(in.stderr) {
+		in.terminal = &config.Terminal{In: in.stdin, Err: in.stderr}
+	}
+	if cmd.isOffline || cmd.coversAllClusters != nil && cmd.coversAllClusters() {
+		return nil
+	}
+	if err := in.useNamedCluster(in.flags); err != nil {
+		return err
+	}
+	for _, note := range in.withheld() {
+		fmt.Fprintln(in.stderr, "drover:", note)
+	}
+	return nil
 }
 
 // defineAllFlags gives the invocation every flag that the command takes.

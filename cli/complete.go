@@ -56,6 +56,9 @@ func suggest(ctx context.Context, before []string, typed string) []suggestion {
 	in.args, _ = parseFlags(in.flags, rest)
 	in.debugPath = "" // pressing tab must not write a file
 
+	// Names from another cluster than the one meant would mislead.
+	in.whyUnusable = in.useNamedCluster(in.flags)
+
 	var all []suggestion
 	typedFlag, _ := parseFlagArg(typed)
 	awaitingValue := flagAwaitingValue(in.flags, rest)
@@ -126,8 +129,10 @@ func suggestFlagValues(ctx context.Context, in *invocation, f *flag.Flag) []sugg
 	switch {
 	case placeholder == "FILE" || placeholder == "FOLDER":
 		return []suggestion{suggestFiles}
+	case placeholder == clusterPlaceholder:
+		return suggestClusters()
 	case placeholder == "NAMESPACE":
-		if client, err := in.connect(); err == nil {
+		if client, err := in.connect(ctx); err == nil {
 			access, _ := client.Access(ctx)
 			return suggestWords(access.Namespaces)
 		}
@@ -156,7 +161,7 @@ func suggestArguments(ctx context.Context, in *invocation, cmd *command) []sugge
 		}
 		return nil
 	}
-	client, err := in.connect()
+	client, err := in.connect(ctx)
 	if err != nil {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -11,7 +12,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"drover/actions"
+	"drover/config"
 	"drover/nomad"
 	"drover/poller"
 	"drover/watch"
@@ -25,6 +29,17 @@ type connection struct {
 	debugPath string
 	poller    poller.Options
 
+	clusterName string        // of -cluster, as typed
+	named       *namedCluster // nil without it
+	tokens      clusterTokens // of the named cluster, once connected
+	// isReadOnlyEverywhere is -read-only or its variable, whatever the config file says.
+	isReadOnlyEverywhere bool
+	// whyUnusable makes connect fail. Only completion goes on after a bad -cluster.
+	whyUnusable error
+	isDemo      bool // it must not lead to a real cluster
+	// terminal is where a token command may prompt. It is nil if there is none to use.
+	terminal *config.Terminal
+
 	client   *nomad.Client
 	debugLog *os.File
 }
@@ -35,6 +50,7 @@ func (c *connection) define(fs *flag.FlagSet) {
 		fs.StringVar(into, name, "", usage+" ($"+variable+")")
 		*into = os.Getenv(variable)
 	}
+	stringFlag(&c.clusterName, "cluster", "DROVER_CLUSTER", "a `"+clusterPlaceholder+"` of the config file, in place of every NOMAD_* and CONSUL_* variable")
 	stringFlag(&c.config.Address, "address", "NOMAD_ADDR", "Nomad's `URL`, or several with commas to fail over between")
 	stringFlag(&c.config.Region, "region", "NOMAD_REGION", "the `REGION` to ask about")
 	stringFlag(&c.namespace, "namespace", "NOMAD_NAMESPACE", "one `NAMESPACE`; by default, all that the token can read")
@@ -79,18 +95,22 @@ func (c *connection) scope() string {
 	return ""
 }
 
-// connect returns the client, which lasts until the command ends. It sends nothing.
-func (c *connection) connect() (*nomad.Client, error) {
-	if c.client != nil {
-		return c.client, nil
+// connect returns the client, which lasts until the command ends. It sends nothing,
+// but may run a named cluster's token command.
+func (c *connection) connect(ctx context.Context) (*nomad.Client, error) {
+	if c.client != nil || c.whyUnusable != nil {
+		return c.client, c.whyUnusable
 	}
-	if c.debugPath != "" && c.debugLog == nil {
-		if err := c.openDebugLog(); err != nil {
-			return nil, usagef("cannot write the debug log: %v", err)
-		}
+	if err := c.openDebugLog(); err != nil {
+		return nil, err
 	}
 	if err := c.checkVariables(); err != nil {
 		return nil, err
+	}
+	if c.named != nil {
+		if err := c.readTokens(ctx); err != nil {
+			return nil, err
+		}
 	}
 	client, err := nomad.New(c.config)
 	if err != nil {
@@ -98,6 +118,16 @@ func (c *connection) connect() (*nomad.Client, error) {
 	}
 	c.client = client
 	return client, nil
+}
+
+// connectWithin is connect, for a command with a -timeout. Zero is none.
+func (c *connection) connectWithin(ctx context.Context, timeout time.Duration) (*nomad.Client, error) {
+	if timeout == 0 {
+		return c.connect(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return c.connect(ctx)
 }
 
 // checkVariables refuses a target that only looks set. An empty variable counts as
@@ -113,15 +143,19 @@ func (c *connection) checkVariables() error {
 	return nil
 }
 
+// openDebugLog does nothing without -debug, or a second time.
 func (c *connection) openDebugLog() error {
+	if c.debugPath == "" || c.debugLog != nil {
+		return nil
+	}
 	file, err := os.OpenFile(c.debugPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return err
+		return usagef("cannot write the debug log: %v", err)
 	}
 	c.debugLog = file
 	c.config.Log = slog.New(slog.NewTextHandler(file, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	c.config.Log.Info(versionLine(), "go", runtime.Version(), "term", os.Getenv("TERM"), "lang", os.Getenv("LANG"),
-		"token", c.config.Token != "", "namespace", c.scope(), "read-only", c.config.ReadOnly)
+		"cluster", c.config.Name, "token", c.config.Token != "", "namespace", c.scope(), "read-only", c.config.ReadOnly)
 	return nil
 }
 
@@ -136,6 +170,17 @@ func (c *connection) monitorOptions(poll bool) watch.Options {
 	options.Poll = poll
 	options.Poller = poller.New(c.poller)
 	return options
+}
+
+// executorOptions is what the connection says of how to act.
+func (c *connection) executorOptions(mirror *watch.Mirror) actions.Options {
+	return actions.Options{
+		LatestSnapshot: mirror.Latest,
+		ConsulAddress:  c.poller.ConsulAddress,
+		ConsulSettings: c.poller.ConsulSettings,
+		CommandEnv:     c.commandEnv,
+		AuditPath:      actions.DefaultAuditPath(),
+	}
 }
 
 // pollFlag declares -poll, for the commands that keep watching.

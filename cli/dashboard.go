@@ -13,8 +13,8 @@ import (
 	"drover/actions"
 	"drover/cluster"
 	"drover/rules"
-	"drover/theme"
 	"drover/tui"
+	"drover/views"
 	"drover/watch"
 )
 
@@ -47,47 +47,48 @@ func runDashboard(ctx context.Context, in *invocation, options rules.Options, po
 	if err := tui.CheckSize(in.stdout); err != nil {
 		return exitFailed, err
 	}
-	client, err := in.connect()
+	if err := in.openDebugLog(); err != nil {
+		return exitUsage, err
+	}
+	opener := &sessionOpener{in: in, clusters: newKnownClusters(&in.connection, options, poll), recording: recording}
+	session, err := opener.open(ctx, views.ClusterID{Name: in.config.Name})
 	if err != nil {
 		return exitFailed, err
 	}
-	in.signals.catchHangUp()
-	limitHeapGrowth(growthWhileListing)
-	mirror := watch.Start(ctx, client, in.monitorOptions(poll))
-	defer mirror.Close()
-	if err := awaitFirstSnapshot(ctx, in, mirror); err != nil {
-		return exitFailed, err
-	}
+	session.options.Query = strings.Join(in.args, "")
+	session.options.Warning = strings.Join(in.withheld(), ". ")
+	return exitOK, showSessions(ctx, opener, session)
+}
 
-	go reduceMemoryAfterStart(ctx, mirror)
-
-	executor := actions.NewExecutor(client, actions.Options{
-		LatestSnapshot: mirror.Latest,
-		ConsulAddress:  in.poller.ConsulAddress,
-		AuditPath:      actions.DefaultAuditPath(),
-		ReadOnly:       in.config.ReadOnly,
-		Grace:          options.Grace,
-	})
-	in.signals.auditBeforeExit(executor)
-	dashboard := tui.Options{
-		Source:   mirror,
-		Clock:    time.Now,
-		Fetcher:  client,
-		SetFocus: mirror.SetFocus,
-		Executor: executor,
-		Rules:    options,
-		ReadOnly: in.config.ReadOnly,
-		Query:    strings.Join(in.args, ""),
-		Notice:   graceNotice(options),
-		In:       in.stdin,
-		Out:      in.stdout,
-		Terminal: theme.Detect(os.Getenv),
+// showSessions shows one cluster after another, until the operator quits. After a switch
+// that fails, it shows the same one again.
+func showSessions(ctx context.Context, opener *sessionOpener, session *dashboardSession) error {
+	in := opener.in
+	defer func() { session.close() }()
+	for {
+		exit, err := tui.Run(ctx, session.options)
+		printResults(ctx, in, exit.Results, session.options.Cluster)
+		opener.clusters.watchers.Wait()
+		if err != nil || exit.Next == nil || ctx.Err() != nil {
+			return err
+		}
+		// What was typed before a switch is meant neither for a passphrase nor for the next cluster.
+		_ = discardTypeahead(in.stdin)
+		next, err := opener.openAgainIfDenied(ctx, *exit.Next)
+		if err == nil {
+			session.close()
+			session = next
+		} else {
+			session.options.Query = ""
+			session.options.Warning = "The switch failed, so this is still the same cluster: " + err.Error()
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		if err := discardTypeahead(in.stdin); err != nil {
+			return fmt.Errorf("cannot discard what was typed during the switch: %w", err)
+		}
 	}
-	stopRecording := recording.recordFor(ctx, &in.connection, &dashboard)
-	defer stopRecording()
-	results, err := tui.Run(ctx, dashboard)
-	printResults(ctx, in, results)
-	return exitOK, err
 }
 
 // canDraw reports whether there is a terminal that can show the dashboard.
@@ -119,7 +120,7 @@ func awaitFirstSnapshot(ctx context.Context, in *invocation, mirror *watch.Mirro
 // printResults leaves on the terminal what each action did and did not do. After
 // a signal it does not wait for a terminal that has stopped reading; the audit
 // log holds the same.
-func printResults(ctx context.Context, in *invocation, results []*actions.Progress) {
+func printResults(ctx context.Context, in *invocation, results []*actions.Progress, label views.ClusterLabel) {
 	printed := make(chan struct{})
 	go func() {
 		defer close(printed)
@@ -128,13 +129,13 @@ func printResults(ctx context.Context, in *invocation, results []*actions.Progre
 			result := new(*ended)
 			result.Verdicts = ended.DatedVerdicts()
 			if result.Outcome == actions.Verified && len(result.Warnings) == 0 {
-				printer.printWrapped("", result.Plan.Title+". "+result.Summary)
+				printer.printWrapped("", result.Plan.Title+onCluster(label)+". "+result.Summary)
 				for _, verdict := range result.Verdicts {
 					printer.printWrapped("  ", verdict.String())
 				}
 				continue
 			}
-			printer.printWrapped("", result.Plan.Title)
+			printer.printWrapped("", result.Plan.Title+onCluster(label))
 			printer.printResult(result, actions.DefaultAuditPath())
 		}
 	}()

@@ -91,7 +91,8 @@ func (h *historyFlags) folderToWrite(c *connection) (string, error) {
 }
 
 // folderToRead also takes -history to be one cluster's folder. It settles for the only
-// cluster there is if no address names another, or if -history was given.
+// cluster there is if no address names another, or if -history was given; never if either
+// cluster has a name.
 func (h *historyFlags) folderToRead(c *connection) (string, error) {
 	root, err := h.rootFolder()
 	if err != nil || history.HasSegments(root) {
@@ -108,10 +109,19 @@ func (h *historyFlags) folderToRead(c *connection) (string, error) {
 	switch {
 	case err != nil || slices.Contains(folders, own):
 		return own, err
-	case len(folders) == 1 && (c.config.Address == "" || h.root != ""):
+	case len(folders) == 1 && c.named == nil && !isNamedFolder(folders[0]) && (c.config.Address == "" || h.root != ""):
 		return folders[0], nil
 	}
 	return "", fmt.Errorf("there is no history of %s; name one of these with -history: %s", filepath.Base(own), strings.Join(folders, ", "))
+}
+
+// isNamedFolder goes by the start of nomad.Config.ClusterNames, as a folder spells it.
+func isNamedFolder(dir string) bool { return strings.HasPrefix(filepath.Base(dir), "cluster_") }
+
+// isFolderOf reports whether a folder is the connection's own, wherever it has been copied to.
+func isFolderOf(c *connection, dir string) bool {
+	names, err := c.config.ClusterNames()
+	return err == nil && history.ClusterFolder(filepath.Dir(filepath.Clean(dir)), names) == filepath.Clean(dir)
 }
 
 // open connects to nothing. It names every damaged file on standard error.
@@ -124,6 +134,10 @@ func (h *historyFlags) open(in *invocation) (*history.Reader, error) {
 }
 
 func openHistory(in *invocation, dir string) (*history.Reader, error) {
+	if in.config.Name != "" && !isFolderOf(&in.connection, dir) {
+		// The history may be another cluster's, so it is shown under its own address.
+		in.config.Name = ""
+	}
 	reader, err := history.Open(dir)
 	if err != nil {
 		return nil, err

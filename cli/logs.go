@@ -78,7 +78,7 @@ func runLogs(ctx context.Context, in *invocation, options logsOptions) (int, err
 	if len(in.args) != 1 {
 		return exitUsage, usagef("logs takes one job, allocation or node, but got %d", len(in.args))
 	}
-	client, err := in.connect()
+	client, err := in.connect(ctx)
 	if err != nil {
 		return exitFailed, err
 	}

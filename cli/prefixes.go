@@ -16,21 +16,20 @@ import (
 // so that a printed command can be pasted. It never holds the token or a password.
 // Variables are used and not flags, because only they can undo what the shell has set.
 func (c *connection) commandPrefixes() cluster.CommandPrefixes {
-	shared := assignIfChanged("NOMAD_REGION", c.client.Region()) +
-		assignIfChanged("NOMAD_CACERT", c.config.CACert) +
-		assignIfChanged("NOMAD_CAPATH", c.config.CAPath) +
-		assignIfChanged("NOMAD_CLIENT_CERT", c.config.ClientCert) +
-		assignIfChanged("NOMAD_CLIENT_KEY", c.config.ClientKey) +
-		assignIfChanged("NOMAD_TLS_SERVER_NAME", c.config.TLSServerName)
+	shared := assignIfChanged("NOMAD_REGION", c.client.Region()) + assignChanged(c.nomadTLSVariables())
 	// The nomad command knows fewer words for yes than drover does.
 	if shellSkips, _ := strconv.ParseBool(os.Getenv("NOMAD_SKIP_VERIFY")); shellSkips != c.config.SkipVerify {
 		shared += assign("NOMAD_SKIP_VERIFY", strconv.FormatBool(c.config.SkipVerify))
 	}
 
+	if c.named != nil {
+		return c.namedPrefixes(nomadAddressAssignment(c.client.URL()) + shared)
+	}
+
 	// A nomad command names its own namespace.
 	prefixes := cluster.CommandPrefixes{
 		Nomad:  nomadAddressAssignment(c.client.URL()) + shared,
-		Drover: shared + assignIfChanged("NOMAD_NAMESPACE", c.namespace),
+		Drover: shared + assignIfChanged("NOMAD_NAMESPACE", c.namespace) + assignIfChanged("DROVER_CLUSTER", ""),
 	}
 	if c.config.Address != os.Getenv("NOMAD_ADDR") {
 		prefixes.Drover = assign("NOMAD_ADDR", strings.Join(c.client.URLs(), ",")) + prefixes.Drover
@@ -58,8 +57,8 @@ func nomadAddressAssignment(inUse string) string {
 	return assign("NOMAD_ADDR", inUse)
 }
 
-// prefixStart matches the first variable of a prefix in a sentence.
-var prefixStart = regexp.MustCompile(` (NOMAD|CONSUL)_[A-Z_]+=`)
+// prefixStart matches the start of a command that has a prefix or a cluster, in a sentence.
+var prefixStart = regexp.MustCompile(` ((NOMAD|CONSUL)_[A-Z_]+=|DROVER_CLUSTER=|drover -cluster )`)
 
 // splitOutsideCommand splits a sentence where it may be wrapped. From a prefix on it stays
 // whole, because a command on a line of its own would be pasted without its prefix.
@@ -85,6 +84,14 @@ func assignIfChanged(variable, value string) string {
 		return ""
 	}
 	return assign(variable, value)
+}
+
+func assignChanged(variables []variable) string {
+	assignments := ""
+	for _, v := range variables {
+		assignments += assignIfChanged(v.name, v.value)
+	}
+	return assignments
 }
 
 func assign(variable, value string) string { return variable + "=" + cluster.ShellQuote(value) + " " }

@@ -36,7 +36,7 @@ func TestPrintedCommandsSetWhatTheShellLacks(t *testing.T) {
 			if _, err := parseFlags(fs, strings.Fields(tc.flags)); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := c.connect(); err != nil {
+			if _, err := c.connect(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 			got := c.commandPrefixes()

@@ -68,7 +68,7 @@ func (o *recordOptions) run(ctx context.Context, in *invocation) (int, error) {
 		return exitUsage, err
 	}
 	in.config.ReadOnly = true
-	client, err := in.connect()
+	client, err := in.connect(ctx)
 	if err != nil {
 		return exitFailed, err
 	}
@@ -90,7 +90,7 @@ func (o *recordOptions) run(ctx context.Context, in *invocation) (int, error) {
 		fmt.Fprintln(in.stderr, "drover: recording to", dir)
 	}
 	if webhookURL != nil {
-		r.sender = webhook.Start(webhook.Options{URL: webhookURL, ClusterName: client.Address(), StateDir: dir, Warn: in.printError})
+		r.sender = webhook.Start(webhook.Options{URL: webhookURL, ClusterName: cmp.Or(in.label().String(), client.Address()), StateDir: dir, Warn: in.printError})
 		defer r.sender.Close()
 		r.exporter.WebhookWaiting = r.sender.Waiting
 	}
@@ -170,7 +170,7 @@ func (o *recordOptions) follow(ctx context.Context, r *recording, mirror *watch.
 	default:
 		announceWatching(r.in, snap)
 	}
-	reports := monitor.New(mirror, time.Now, o.rules, monitor.Alerting)
+	reports := monitor.New(mirror, time.Now, r.in.withIgnores(o.rules), monitor.Alerting)
 	for {
 		report, err := reports.Next(ctx)
 		if err != nil {

@@ -62,7 +62,8 @@ func runReplay(ctx context.Context, in *invocation, options *replayOptions) (int
 		Clock:      time.Now,
 		// It only reads the audit log, for timelines.
 		Executor: actions.NewExecutor(nil, actions.Options{AuditPath: actions.DefaultAuditPath(), ReadOnly: true}),
-		Rules:    options.rules,
+		Rules:    in.withIgnores(options.rules),
+		Cluster:  in.label(),
 		Query:    strings.Join(in.args, ""),
 		Notice:   graceNotice(options.rules),
 		In:       in.stdin,

@@ -53,10 +53,11 @@ func (o *reportOptions) run(ctx context.Context, in *invocation) (int, error) {
 	if err != nil {
 		return exitFailed, err
 	}
-	logged, err := auditedActions()
+	logged, err := auditedActions(&in.connection)
 	if err != nil {
 		return exitFailed, fmt.Errorf("cannot read the audit log: %w", err)
 	}
+	o.rules = in.withIgnores(o.rules)
 	o.rules.Scope = in.scope()
 	report, err := postmortem.Build(ctx, reader, postmortem.Options{Span: span, Rules: o.rules, Actions: logged})
 	if ctx.Err() != nil {
@@ -101,12 +102,17 @@ func laterOf(a, b time.Time) time.Time {
 	return a
 }
 
-func auditedActions() ([]postmortem.Action, error) {
+// auditedActions leaves out those that were on a cluster of another name, or in another region.
+func auditedActions(c *connection) ([]postmortem.Action, error) {
 	records, err := actions.NewExecutor(nil, actions.Options{AuditPath: actions.DefaultAuditPath(), ReadOnly: true}).History()
 	var logged []postmortem.Action
 	for _, r := range records {
+		if !r.MayBeOn(c.label().Name, c.label().Region) {
+			continue
+		}
 		logged = append(logged, postmortem.Action{
-			Run: r.Run, Time: r.Started, User: r.User, Title: r.Title, Message: r.Message, Outcome: string(r.Outcome), Cluster: r.Cluster,
+			Run: r.Run, Time: r.Started, User: r.User, Title: r.Title, Message: r.Message, Outcome: string(r.Outcome),
+			Cluster: r.Cluster, Region: r.Region,
 		})
 	}
 	return logged, err

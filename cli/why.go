@@ -42,17 +42,18 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	if len(in.args) != 1 {
 		return checkUnknown, usagef("why takes one job, node or allocation, but got %d; drover check lists what is wrong", len(in.args))
 	}
+	options.rules = in.withIgnores(options.rules)
 	if options.past.isSet() {
 		return runWhyInThePast(in, options)
 	}
-	client, err := in.connect()
+	client, err := in.connectWithin(ctx, *options.timeout)
 	if err != nil {
 		return checkUnknown, err
 	}
 	began := time.Now()
 	snap, err := firstRead(ctx, *options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
 		focus := func(first *cluster.Snapshot) []string { return allocIDsOf(first, in.args[0]) }
-		return watch.OnceFocused(ctx, client, options.past.liveOptions(in, false), focus)
+		return watch.OnceFocused(ctx, client, options.past.liveOptions(&in.connection, false), focus)
 	})
 	if err != nil {
 		return checkUnknown, err

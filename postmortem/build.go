@@ -29,6 +29,7 @@ type builder struct {
 	events     map[eventKey]*cluster.Event
 	drains     map[string]Action // by run and node
 	addresses  []string
+	region     string // empty if it is not known
 	incomplete []string
 	namespaces map[string]bool // that the recorder could read
 }
@@ -128,6 +129,7 @@ func earliest(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b
 func latest(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 func (b *builder) collect(snap *cluster.Snapshot) {
+	b.region = cmp.Or(snap.Connection.Region, b.region)
 	if address := snap.Connection.Address; !slices.Contains(b.addresses, address) {
 		b.addresses = append(b.addresses, address)
 	}
@@ -174,7 +176,11 @@ func (b *builder) report(overview *history.Overview) *Report {
 }
 
 func (b *builder) actions() []Action {
-	found := slices.DeleteFunc(slices.Clone(b.Actions), func(a Action) bool { return !slices.Contains(b.addresses, a.Cluster) })
+	found := slices.DeleteFunc(slices.Clone(b.Actions), func(a Action) bool {
+		// Federated regions share an address.
+		isInOtherRegion := a.Region != "" && b.region != "" && a.Region != b.region
+		return isInOtherRegion || !slices.Contains(b.addresses, a.Cluster)
+	})
 	logged := found
 	for drain := range maps.Values(b.drains) {
 		if !slices.ContainsFunc(logged, func(a Action) bool { return a.Run == drain.Run }) {

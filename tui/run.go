@@ -34,6 +34,12 @@ type Options struct {
 	Query    string // opens Allocs with this search
 	Notice   string // stays above the footer
 
+	// Warning is shown at the start, as a message. It may be empty.
+	Warning string
+	Cluster views.ClusterLabel
+	// Clusters is nil in a replay.
+	Clusters Clusters
+
 	// HistoryDir is where the past is read from. It is empty if history is off.
 	HistoryDir string
 	// RecordingErr is why history is not being recorded. It may be nil.
@@ -52,6 +58,20 @@ type Replay struct {
 	Reader    *history.Reader // of HistoryDir
 	At        time.Time
 	Namespace string // empty for all
+}
+
+// Clusters is what the dashboard can switch to.
+type Clusters interface {
+	// List contacts nothing, so its rows have no health. One of them is the current one.
+	List() views.ClusterList
+	// Watch reads the other clusters until ctx ends, and sends the list as it changes.
+	Watch(ctx context.Context) <-chan views.ClusterList
+}
+
+// Exit is how a dashboard ended.
+type Exit struct {
+	Results []*actions.Progress // of each action that it ran
+	Next    *views.ClusterID    // the cluster to switch to, or nil to quit
 }
 
 // CheckSize returns an error if a terminal is too small for the dashboard.
@@ -73,14 +93,14 @@ const framesPerSecond = 120
 // restoreTimeout is how long a terminal gets to take the bytes that restore it.
 const restoreTimeout = 500 * time.Millisecond
 
-// Run shows the dashboard until the operator quits or ctx ends. It then stops
-// any action between steps, and returns how each one ended.
-func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
+// Run shows the dashboard until the operator quits or switches cluster, or ctx ends.
+// It then stops any action between steps.
+func Run(ctx context.Context, opts Options) (Exit, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	modes, err := term.GetState(int(opts.In.Fd()))
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the terminal: %w", err)
+		return Exit{}, fmt.Errorf("cannot use the terminal: %w", err)
 	}
 	m := newModel(ctx, opts)
 	// The theme has chosen its colours already, so the profile must pass them all.
@@ -114,5 +134,5 @@ func Run(ctx context.Context, opts Options) ([]*actions.Progress, error) {
 	case ctx.Err() != nil:
 		err = nil
 	}
-	return m.runs.stopAll(), err
+	return Exit{Results: m.runs.stopAll()}, err
 }
