@@ -36,6 +36,7 @@ type options struct {
 	soakDuration         time.Duration
 	floodEventsPerSecond int
 	isHistory            bool
+	roundTrip            time.Duration
 }
 
 func parseFlags() (options, error) {
@@ -54,6 +55,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.floodEventsPerSecond, "flood", 0,
 		"measure only drover, with this many events a second added to the stream")
 	flag.BoolVar(&o.isHistory, "history", false, "measure only what history costs, and how fast it replays")
+	flag.DurationVar(&o.roundTrip, "far", 0, "measure only check, nearby and across a link with this round trip")
 	flag.Float64Var(&o.minFreeGiB, "min-free", 6, "stop when fewer `GiB` of memory are free")
 	flag.Parse()
 
@@ -82,7 +84,7 @@ func (o *options) setAllocCounts(list string) error {
 }
 
 func (o *options) validate() error {
-	modes := []bool{o.keepDuration > 0, o.soakDuration > 0, o.floodEventsPerSecond > 0, o.isHistory}
+	modes := []bool{o.keepDuration > 0, o.soakDuration > 0, o.floodEventsPerSecond > 0, o.isHistory, o.roundTrip > 0}
 	modeCount := len(slices.DeleteFunc(modes, func(isSet bool) bool { return !isSet }))
 	switch {
 	case runtime.GOOS != "linux":
@@ -94,7 +96,7 @@ func (o *options) validate() error {
 	case min(o.idleWindow, o.busyWindow) < time.Second:
 		return errors.New("-idle and -busy must be at least 1s")
 	case modeCount > 1:
-		return errors.New("give only one of -keep, -soak, -flood and -history")
+		return errors.New("give only one of -keep, -soak, -flood, -history and -far")
 	}
 	return nil
 }

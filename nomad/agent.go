@@ -26,6 +26,8 @@ type agent struct {
 	unpooled *http.Client
 	// hasSentIndex is set by the first answer with an X-Nomad-Index.
 	hasSentIndex *atomic.Bool
+	// quickestReply is a time.Duration, and 0 before the first answer.
+	quickestReply *atomic.Int64
 }
 
 func newAgent(config Config, at address) (agent, error) {
@@ -41,10 +43,11 @@ func newAgent(config Config, at address) (agent, error) {
 	unpooled := pooled.Clone()
 	unpooled.DisableKeepAlives = true
 	return agent{
-		address:      at,
-		pooled:       config.newHTTPClient(pooled),
-		unpooled:     config.newHTTPClient(unpooled),
-		hasSentIndex: new(atomic.Bool),
+		address:       at,
+		pooled:        config.newHTTPClient(pooled),
+		unpooled:      config.newHTTPClient(unpooled),
+		hasSentIndex:  new(atomic.Bool),
+		quickestReply: new(atomic.Int64),
 	}, nil
 }
 
@@ -55,9 +58,7 @@ func (c Config) newTransport(at address) (*http.Transport, error) {
 		DialContext:         dialer.DialContext,
 		TLSClientConfig:     &tls.Config{MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: 2 * dialTimeout,
-		// An agent allows 100 connections from one address, and everyone behind
-		// a bastion shares them.
-		MaxIdleConnsPerHost: 8,
+		MaxIdleConnsPerHost: maxParallelReads,
 		IdleConnTimeout:     30 * time.Second,
 		ReadBufferSize:      32 << 10,
 	}

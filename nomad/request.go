@@ -70,6 +70,7 @@ func (c *Client) send(ctx context.Context, agentIndex int, req request) (*reply,
 	c.log.Debug("request", "agent", to.String(), "method", req.method, "path", req.path,
 		"query", req.query.Encode(), "status", resp.StatusCode, "took", time.Since(sentAt))
 	c.updateClockSkew(resp.Header, sentAt)
+	to.noteReplyTime(time.Since(sentAt))
 	r.body = resp.Body
 	r.raftIndex, err = strconv.ParseUint(resp.Header.Get("X-Nomad-Index"), 10, 64)
 	if err == nil {

@@ -8,17 +8,15 @@ import (
 	"drover/nomad"
 )
 
-// maxConcurrentFetches keeps drover well under an agent's limit on connections from one address.
-const maxConcurrentFetches = 4
-
 // readFunc reads on any goroutine, and returns what applies the result on the mirror's.
 type readFunc func(context.Context) (apply func(), err error)
 
 // startFetches reads, by ID, what lists and events leave out.
 func (s *session) startFetches() {
-	for s.runningFetches < maxConcurrentFetches {
+	for s.runningFetches < s.client.ParallelReads() {
 		key, ok := s.store.fetches.startNext()
 		if !ok {
+			s.endBurstOfFetches()
 			return
 		}
 		read := s.prepareFetch(key)
@@ -27,6 +25,7 @@ func (s *session) startFetches() {
 			continue
 		}
 		s.runningFetches++
+		s.isInBurst = s.isInBurst || s.runningFetches > nomad.MinParallelReads
 		s.spawn(func() {
 			apply, err := read(s.ctx)
 			s.post(func() {
@@ -37,6 +36,14 @@ func (s *session) startFetches() {
 				s.store.fetches.finish(key, err)
 			})
 		})
+	}
+}
+
+// endBurstOfFetches gives the agent back the connections that many reads at once have opened.
+func (s *session) endBurstOfFetches() {
+	if s.isInBurst && s.runningFetches == 0 {
+		s.isInBurst = false
+		s.client.Close()
 	}
 }
 

@@ -50,6 +50,7 @@ type session struct {
 	connectedAt    time.Time // when the first lists were applied
 	confirmedAt    time.Time // when the mirror was last known to be right
 	runningFetches int
+	isInBurst      bool // more fetches have run at once than do nearby
 
 	hasStartedReaders bool
 	uncheckedByReader [][]cluster.Unchecked // in the order of readers

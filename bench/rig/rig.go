@@ -85,11 +85,16 @@ func jobName(n int) string {
 // Grow adds nodes and services until they have totalAllocs allocations, and returns
 // once all are running and healthy and the scheduler is idle.
 func (r *Rig) Grow(ctx context.Context, totalAllocs int) error {
+	return r.GrowJobs(ctx, (totalAllocs+AllocsPerJob-1)/AllocsPerJob, AllocsPerJob)
+}
+
+// GrowJobs is Grow to a number of jobs and as many nodes, with count allocations in each new job.
+func (r *Rig) GrowJobs(ctx context.Context, totalJobs, count int) error {
 	var nodes []*Node
 	var jobs []*api.Job
-	for n := len(r.nodes); n*AllocsPerJob < totalAllocs; n++ {
+	for n := len(r.nodes); n < totalJobs; n++ {
 		nodes = append(nodes, r.NewNode(fmt.Sprintf("node-%04d", n), datacenterOf(n)))
-		jobs = append(jobs, newJob(jobName(n), api.JobTypeService, datacenterOf(n), AllocsPerJob))
+		jobs = append(jobs, newJob(jobName(n), api.JobTypeService, datacenterOf(n), count))
 	}
 	if err := r.AddNodes(ctx, nodes); err != nil {
 		return err
