@@ -2,11 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"drover/cluster"
 	"drover/fit"
+	"drover/overview"
 )
 
 // capacityReport is all that capacity says, and what -json prints.
@@ -134,26 +134,20 @@ func (r *capacityReport) addAnswer(fits cluster.Answer) {
 }
 
 func poolsOf(snap *cluster.Snapshot, lost []*cluster.Node) []capacityPool {
-	pools := map[string]capacityPool{}
-	for _, n := range snap.Nodes() {
-		name := cmp.Or(n.Pool, "default")
-		pool := pools[name]
-		pool.Name = cluster.Clean(name)
-		if n.IsSchedulable() && !slices.Contains(lost, n) {
-			reserved := snap.ReservedOnNode(n.ID)
-			freeMemory := max(0, n.Capacity.MemoryMB-reserved.MemoryMB)
-			pool.Nodes++
-			pool.CPU += n.Capacity.CPU
-			pool.FreeCPU += max(0, n.Capacity.CPU-reserved.CPU)
-			pool.Memory += n.Capacity.MemoryMB
-			pool.FreeMemory += freeMemory
-			pool.LargestMemory = max(pool.LargestMemory, freeMemory)
-		} else {
-			pool.ClosedNodes++
-		}
-		pools[name] = pool
+	pools := []capacityPool{}
+	for _, pool := range overview.Pools(snap, lost) {
+		pools = append(pools, capacityPool{
+			Name:          cluster.Clean(pool.Name),
+			Nodes:         pool.Nodes,
+			ClosedNodes:   pool.ClosedNodes,
+			CPU:           pool.Capacity.CPU,
+			FreeCPU:       pool.Free.CPU,
+			Memory:        pool.Capacity.MemoryMB,
+			FreeMemory:    pool.Free.MemoryMB,
+			LargestMemory: pool.LargestFreeMemoryMB,
+		})
 	}
-	return slices.SortedFunc(maps.Values(pools), func(x, y capacityPool) int { return cmp.Compare(x.Name, y.Name) })
+	return pools
 }
 
 func (r *capacityReport) addLoss(sim *fit.Simulator, lost place) {

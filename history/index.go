@@ -56,10 +56,11 @@ func FindingsOf(result rules.Result) []Finding {
 }
 
 type indexWriter struct {
-	file     *os.File
-	lines    lineWriter
-	whyBlind string
-	open     map[string]Finding
+	file      *os.File
+	lines     lineWriter
+	whyBlind  string
+	open      map[string]Finding
+	sampledAt time.Time
 }
 
 func createIndex(path string) (*indexWriter, error) {

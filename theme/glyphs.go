@@ -14,6 +14,8 @@ type Glyphs struct {
 	BreadcrumbSeparator          string // between the titles of nested panes
 	Up, Down                     string
 
+	// A meter is thinner than a bar, so that several stay apart on successive lines.
+	MeterFull, MeterEmpty string
 	// The corners of a panel.
 	TopLeft, TopRight, BottomLeft, BottomRight string
 	// Levels fill a cell from its bottom, the least first. The last fills it whole.
@@ -33,6 +35,7 @@ func unicodeGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "…", Dot: "·", Arrow: "→",
 		BreadcrumbSeparator: "›",
 		Up:                  "↑", Down: "↓",
+		MeterFull: "━", MeterEmpty: "─",
 		TopLeft: "╭", TopRight: "╮", BottomLeft: "╰", BottomRight: "╯",
 		Levels:    [8]string{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
 		TimeQuiet: "▁", TimeGap: "░", TimeWarning: "▃", TimeCritical: "▆", TimeCursor: "◆",
@@ -50,6 +53,7 @@ func asciiGlyphs(border lipgloss.Border) Glyphs {
 		Ellipsis: "~", Dot: "-", Arrow: "->",
 		BreadcrumbSeparator: ">",
 		Up:                  "^", Down: "v",
+		MeterFull: "#", MeterEmpty: ".",
 		TopLeft: border.TopLeft, TopRight: border.TopRight, BottomLeft: border.BottomLeft, BottomRight: border.BottomRight,
 		Levels:    [8]string{"_", "_", "-", "-", "=", "=", "#", "#"},
 		TimeQuiet: "_", TimeGap: "?", TimeWarning: "=", TimeCritical: "#", TimeCursor: "|",

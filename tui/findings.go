@@ -8,6 +8,7 @@ import (
 
 	"drover/cluster"
 	"drover/monitor"
+	"drover/overview"
 	"drover/rules"
 	"drover/views"
 )
@@ -22,9 +23,10 @@ const (
 type diagnosis struct {
 	result      rules.Result
 	counts      views.Counts
-	namespace   string // that result and counts are about
-	revision    uint64 // of the snapshot that they come from
-	reportCount uint64 // how many have come
+	summary     *overview.Summary // nil before the first report
+	namespace   string            // that result and counts are about
+	revision    uint64            // of the snapshot that they come from
+	reportCount uint64            // how many have come
 	// hasLoaded is set once a report has come from fully loaded data.
 	hasLoaded bool
 	// hasPendingReads means that result was made before the first look at health checks.
@@ -33,10 +35,11 @@ type diagnosis struct {
 	recentlyCleared []rules.Change
 }
 
-// reportMsg carries a report, with the header's counts for the same snapshot.
+// reportMsg carries a report, with the header's counts and the panels' summary for the same snapshot.
 type reportMsg struct {
 	monitor.Report
-	counts views.Counts
+	counts  views.Counts
+	summary *overview.Summary
 }
 
 // awaitReport runs the rules off the UI goroutine. Only one is under way at a time.
@@ -54,17 +57,25 @@ func (m *model) awaitReport() tea.Cmd {
 			onReport(report)
 		}
 		snap := report.Snapshot
-		if previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope {
-			return reportMsg{Report: report, counts: previous.counts}
+		isUnchanged := previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope
+		if isUnchanged && slices.EqualFunc(previous.result.Findings, report.Result.Findings, isSameRow) {
+			return reportMsg{Report: report, counts: previous.counts, summary: previous.summary}
 		}
-		return reportMsg{Report: report, counts: views.Count(snap)}
+		return reportMsg{Report: report, counts: views.Count(snap), summary: overview.Summarize(snap, report.Result.Findings)}
 	}
 }
 
-// monitorPace gives the rules more time while their findings are the list in view.
+func isSameRow(a, b *rules.Finding) bool {
+	return a.ID == b.ID && a.Severity == b.Severity && slices.EqualFunc(a.Related, b.Related, isSameRow)
+}
+
+// monitorPace gives the rules more time while their findings are in view.
 func (m *model) monitorPace() monitor.Pace {
-	if _, inView := m.topPane().(*list[*rules.Finding]); inView && m.past == nil {
-		return monitor.Foreground
+	switch m.topPane().(type) {
+	case *list[*rules.Finding], *overviewPane:
+		if m.past == nil {
+			return monitor.Foreground
+		}
 	}
 	return monitor.Background
 }
@@ -83,6 +94,7 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 	}
 	d.result = report.Result
 	d.counts = report.counts
+	d.summary = report.summary
 	d.namespace = snap.Scope
 	d.revision = snap.Revision
 	d.hasPendingReads = snap.HasPendingReads()

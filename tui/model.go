@@ -56,6 +56,7 @@ type model struct {
 	openPanes      []pane // opened over the current tab
 	previousTop    pane   // the top pane after the last message
 	detailSections []detailSection
+	overview       overviewState
 	prompt         *prompt
 
 	cachedView      tea.View
@@ -155,6 +156,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	for _, section := range m.detailSections {
 		cmds = append(cmds, section.update(m, msg))
 	}
+	cmds = append(cmds, m.updateOverview(msg))
 	if !m.isReplay() {
 		m.monitor.SetPace(m.monitorPace())
 		m.updateFocus(msg)

@@ -120,7 +120,7 @@ func (m *model) body() []views.Line {
 	if m.showsGap() {
 		return views.ExactHeight(f.UnrecordedMessage(m.pastHeader()), f.Height)
 	}
-	lines := views.ExactHeight(m.topPane().view(m, f), f.Height)
+	lines := views.ExactHeight(m.drawTopPane(f), f.Height)
 	if m.snap.Connection.State == cluster.Stale {
 		for i := range lines {
 			lines[i] = lines[i].WithTone(theme.Dim)

@@ -55,6 +55,7 @@ func tabKeys() []binding {
 			keys: numbers, keysInHelp: "1-" + numbers[len(numbers)-1], help: strings.Join(names, ", "),
 			run: func(m *model) tea.Cmd { return m.switchTab(slices.Index(numbers, m.pressedKey)) },
 		},
+		{keys: keys("0"), help: "Show the cluster at a glance, on the whole screen", run: (*model).toggleOverview},
 		{
 			keys: keys("tab"), help: "Next view",
 			run: func(m *model) tea.Cmd { return m.switchTab(m.currentTab + 1) },

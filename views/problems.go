@@ -163,19 +163,8 @@ func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	if f.Snap.Scope != "" {
 		scope = "namespace " + f.Snap.Scope
 	}
-	checked := fmt.Sprintf("Checked %s, and %s and %s in %s.",
-		human.Count(counts.Nodes, "node"), human.Count(counts.Jobs, "job"), human.Count(counts.Allocs, "allocation"), scope)
-
-	var titles []string
-	for _, rule := range rules.Catalogue() {
-		titles = append(titles, rule.Title)
-	}
-	const maxParagraphWidth = 96
-	lookedFor := dimmed("Looked for: " + strings.Join(titles, ", ") + ".")
-	return slices.Concat(
-		[]Line{verdict, nil},
-		f.Wrap(Plain(checked), 0),
-		f.uncheckedLines(),
-		f.WithSize(min(f.Width, maxParagraphWidth), f.Height).Wrap(lookedFor, 0),
-	)
+	checked := fmt.Sprintf("Checked %s, and %s and %s in %s, for %d kinds of trouble.",
+		human.Count(counts.Nodes, "node"), human.Count(counts.Jobs, "job"), human.Count(counts.Allocs, "allocation"), scope,
+		len(rules.Catalogue()))
+	return slices.Concat([]Line{verdict}, f.Wrap(dimmed(checked), 0), f.uncheckedLines())
 }

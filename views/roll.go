@@ -5,14 +5,23 @@ import (
 	"drover/theme"
 )
 
-// rollLine shows a roll that any drover has begun and not finished. It is nil if there is none.
-func (f Frame) rollLine() Line {
+// rolledNode is the latest node of a roll that any drover has begun and not finished, or nil.
+func (f Frame) rolledNode() *cluster.Node {
 	n := f.Snap.LatestRoll(f.Now)
 	if n == nil {
 		return nil
 	}
 	isBetweenNodes := n.Roll.HasNodesLeft() && n.Roll.IsRecent(f.Now)
 	if !n.IsHeldByRoll() && !isBetweenNodes {
+		return nil
+	}
+	return n
+}
+
+// rollLine is nil unless a roll is under way.
+func (f Frame) rollLine() Line {
+	n := f.rolledNode()
+	if n == nil {
 		return nil
 	}
 	line := f.JoinWithDots(

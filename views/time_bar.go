@@ -1,7 +1,6 @@
 package views
 
 import (
-	"strings"
 	"time"
 
 	"drover/history"
@@ -118,13 +117,9 @@ func cellOf(t time.Time, span history.Span, count int) int {
 func (f Frame) drawTimeCells(cells []timeCell) Line {
 	glyphs := [...]string{f.Theme.TimeQuiet, f.Theme.TimeGap, f.Theme.TimeWarning, f.Theme.TimeCritical, f.Theme.Warning, f.Theme.Critical}
 	tones := [...]theme.Style{theme.Good, theme.Dim, theme.Warning, theme.Critical, theme.Warning, theme.Critical}
-	var line Line
-	start := 0
-	for i, cell := range cells {
-		if i+1 == len(cells) || cells[i+1] != cell {
-			line = line.Add(tones[cell], strings.Repeat(glyphs[cell], i+1-start))
-			start = i + 1
-		}
+	var run styledRun
+	for _, cell := range cells {
+		run.add(tones[cell], glyphs[cell])
 	}
-	return line
+	return run.line()
 }

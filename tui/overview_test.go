@@ -1,0 +1,40 @@
+package tui
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestPanelsTakeOnlyTheRoomThatProblemsLeaves(t *testing.T) {
+	for _, width := range []int{80, 120, 200} {
+		synctest.Test(t, func(t *testing.T) {
+			d := drive(t, offline(t, troubled(time.Now()).Snapshot()), width, 55)
+			d.wait(time.Second)
+			d.shows("Fix: make c3 eligible", "ledger is blocked and would fit", "1 draining", "1 short", "1 of 2 gone", "Cannot lose c1 and c2")
+			d.lacks("more line")
+			rowOfNodes := func() int {
+				above, _, _ := strings.Cut(d.screen(), "─ Nodes")
+				return strings.Count(above, "\n")
+			}
+			before := rowOfNodes()
+			d.press("j")
+			if rowOfNodes() != before {
+				t.Errorf("the panels moved with the cursor:\n%s", d.screen())
+			}
+		})
+	}
+}
+
+func TestTheOverviewOpensWhereItHasNoRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := drive(t, offline(t, troubled(time.Now()).Snapshot()), 80, 24)
+		d.wait(time.Second)
+		d.lacks("Services")
+		d.press("0")
+		d.shows("At a glance", "Services", "Under way")
+		d.press("0")
+		d.selects("c1")
+	})
+}
