@@ -168,6 +168,7 @@ func (p *planner) planReturnTo(old *nomad.StoredJob) {
 		return
 	}
 	p.listChanges(current.ChangesTo(old, false), current.ChangesTo(old, true))
+	p.Diff = current.DiffTo(old)
 	for _, g := range current.Spec.Groups {
 		group := groupKey{job: current.Key(), name: g.Name}
 		if before := old.Group(g.Name); before == nil {

@@ -25,6 +25,8 @@ type Plan struct {
 	// images only. ChangesWithValues is the same for a person's own terminal, and masks credentials.
 	Changes           []string `json:"changes,omitempty"`
 	ChangesWithValues []string `json:"-"`
+	// Diff is the same for the dashboard, where a key reveals what is masked.
+	Diff cluster.JobDiff `json:"-"`
 
 	// Affected is the work that the steps stop or restart, and Promises says how many
 	// copies of each of its groups keep serving. The sentences above tell of both.

@@ -25,12 +25,13 @@ const confirmDelay = 300 * time.Millisecond
 // planPane shows a plan, and is the only place from which one is run.
 type planPane struct {
 	scroll
-	origin        actions.Origin
-	request       actions.Request
-	options       []planOption
-	unlistedMarks int // marked rows that the list did not show when the pane opened
-	anyway        bool
-	message       string
+	origin         actions.Origin
+	request        actions.Request
+	options        []planOption
+	unlistedMarks  int // marked rows that the list did not show when the pane opened
+	anyway         bool
+	message        string
+	revealsSecrets bool
 
 	plan          *actions.Plan
 	cancelPrepare context.CancelFunc
@@ -222,7 +223,7 @@ func (p *planPane) start(m *model, typed string) tea.Cmd {
 
 func (p *planPane) view(m *model, f views.Frame) []views.Line {
 	if p.lines == nil || p.linesFrame.Width != f.Width || p.linesFrame.Theme != f.Theme {
-		p.lines = f.Plan(p.plan)
+		p.lines = f.Plan(p.plan, p.revealsSecrets)
 		p.linesFrame = f
 	}
 	footer := f.Settings(p.settings())

@@ -36,6 +36,10 @@ func planOptions() []planOption {
 	}
 	return append(options,
 		planOption{
+			key: unmaskKey, label: "unmask", help: "Revert and abort: reveal the templates and credentials in the diff",
+			show: (*planPane).showUnmask, change: (*planPane).toggleUnmask,
+		},
+		planOption{
 			key: "!", label: "anyway", help: "Go ahead with a refused plan, where that is allowed",
 			show: (*planPane).showAnyway, change: (*planPane).toggleAnyway,
 		},
@@ -72,6 +76,16 @@ func (p *planPane) editSetting(m *model, setting actions.Setting) tea.Cmd {
 	}
 	m.openPrompt(prompt{label: setting.Prompt, hint: settingPromptHint, onEnter: apply}, "")
 	return nil
+}
+
+func (p *planPane) showUnmask() (value actions.SettingValue, applies bool) {
+	return actions.YesOrNo(p.revealsSecrets), p.plan.Diff.HasSecrets()
+}
+
+func (p *planPane) toggleUnmask(m *model) tea.Cmd {
+	p.revealsSecrets = !p.revealsSecrets
+	p.lines = nil
+	return p.resetGuard(m)
 }
 
 func (p *planPane) showAnyway() (value actions.SettingValue, applies bool) {

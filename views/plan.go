@@ -2,6 +2,7 @@ package views
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Plan draws what an action would do, with what may hurt first.
-func (f Frame) Plan(p *actions.Plan) []Line {
+func (f Frame) Plan(p *actions.Plan, revealsSecrets bool) []Line {
 	box := f.Theme.Boxes.Inset
 	f = f.Inside(box)
 	summary := f.Wrap(Text(theme.Bold, p.Title), 0)
@@ -28,10 +29,8 @@ func (f Frame) Plan(p *actions.Plan) []Line {
 	for _, consequence := range p.Consequences {
 		summary = append(summary, f.bullet(theme.Dim, f.Theme.Dot, Plain(consequence))...)
 	}
-	var changes, leftOut, commands []Line
-	for _, change := range p.ChangesWithValues {
-		changes = append(changes, f.bullet(theme.Dim, f.Theme.Dot, Plain(change))...)
-	}
+	changes := f.wrapPagerLines(Diff(p.Diff, revealsSecrets), math.MaxInt)
+	var leftOut, commands []Line
 	for _, left := range p.LeftOut {
 		text := Plain(left.Target.String()).Add(theme.Dim, ": "+left.Reason)
 		leftOut = append(leftOut, f.bullet(theme.Dim, f.Theme.Dot, text)...)

@@ -64,7 +64,7 @@ func fixStory(s *scene) {
 	screen.Press("enter")
 	screen.Await("revert orders to version 0")
 	screen.Press("F")
-	confirm(screen, "Env[RELEASE]: bad => good")
+	confirm(screen, "+ Env[RELEASE]: good")
 	screen.Await("Verified")
 	s.expectServing(job, "good")
 }
