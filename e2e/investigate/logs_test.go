@@ -317,6 +317,8 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 	})
 	screen.Press("H")
 	screen.Await("garbage-collected this allocation")
+	screen.Press("b")
+	screen.Await("garbage-collected this allocation, so its files are gone")
 
 	screen = openOnAlloc(c.Drover(), stranded)
 	screen.Press("l")
@@ -328,4 +330,6 @@ func TestLogsThatAreOutOfReach(t *testing.T) {
 	screen.AwaitLine("c1", "down")
 	screen.Press("2", "l")
 	screen.Await("Node c1 is down, and only it has the logs")
+	screen.Press("b")
+	screen.Await("Node c1 is down, and only it has the files")
 }

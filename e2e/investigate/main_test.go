@@ -1,5 +1,5 @@
 // Package investigate holds the scenarios for search, logs, evidence, timelines,
-// JSON and the shell.
+// JSON, versions, files and the shell.
 package investigate
 
 import (
@@ -60,6 +60,8 @@ func TestOnOneCluster(t *testing.T) {
 		"timeline follows the chain": timelineFollowsTheChain,
 		"timeline lists tasks":       timelineListsTasksInOrder,
 		"JSON is searchable":         jsonIsSearchable,
+		"versions and revert":        versionsShowValuesAndRevert,
+		"files":                      filesOfAFinishedAllocation,
 		"shell":                      shellResizesAndReturns,
 		"shell is refused":           shellIsRefused,
 		"shell hangs":                shellCanBeLeftWhenItHangs,
