@@ -85,8 +85,13 @@ func startDemo(ctx context.Context, progress sandbox.Progress) (*sandbox.Cluster
 	if err != nil {
 		return nil, err
 	}
-	err = c.Stage(ctx, sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop, sandbox.HealthyJob)
-	if err != nil {
+	incidents := []sandbox.Incident{sandbox.DrainWithNoRoom, sandbox.BlockedPlacement, sandbox.SlowStop, sandbox.HealthyJob}
+	if sandbox.HasPerl(ctx) {
+		incidents = append(incidents, sandbox.BadDeploy)
+	} else {
+		progress("leaving out " + sandbox.BadDeploy.Name + ", which needs perl")
+	}
+	if err := c.Stage(ctx, incidents...); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil

@@ -18,7 +18,7 @@ func TestCommandRunsOnTheDemoForAnOrdinaryUser(t *testing.T) {
 		drover check -grace 0s >/dev/null; echo "check says $?"
 		read line; exit 7`)
 
-	screen.Await("ledger", "transcoder", "archiver", "payments-reconciler", "Permission denied", "check says 2")
+	screen.Await("checkout", "ledger", "transcoder", "archiver", "payments-reconciler", "Permission denied", "check says 2")
 	demo := footprintOf(t, screen.PID(), screen.RawOutput())
 	screen.Press("enter")
 

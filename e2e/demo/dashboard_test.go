@@ -21,12 +21,43 @@ func moveTo(screen *harness.Screen, problem string) {
 	}
 }
 
-func TestStalledDrainIsExplainedAndFixedFromTheKeyboard(t *testing.T) {
+// rollBackTheBadDeploy is the first minute that the README describes.
+func rollBackTheBadDeploy(screen *harness.Screen) {
+	moveTo(screen, "check failing")
+	finding := []string{"0 of 2 serve: check ready answers 503", "Env[DB_POOL]"}
+	screen.Await(finding...)
+	screen.Await("Fix: revert checkout to version 0", "V versions", "f files")
+
+	screen.Press("V")
+	screen.Await("- Env[DB_POOL]: 20", "+ Env[DB_POOL]: 2", "[hidden]")
+	screen.Press("u")
+	screen.Await("+     timeout = 30s")
+	screen.Press("esc", "f", "enter")
+	screen.AwaitLine("▌", "checkout.conf", "rendered template")
+	screen.Press("enter")
+	screen.AwaitMatch(`pool = 2\b`)
+
+	screen.Press("esc", "esc", "F")
+	screen.Await("Revert checkout to version 0", "Y confirm")
+	screen.Press("Y")
+	screen.Await("Verified")
+	screen.Press("esc")
+	screen.AwaitLine("checkout", "recovering")
+
+	screen.Press("<")
+	screen.Await("PAST")
+	moveTo(screen, "check failing")
+	screen.Await(finding...)
+	screen.Press("L")
+	screen.AwaitGone("PAST")
+}
+
+func TestStalledDrainIsExplainedAndFixedAndBadDeployIsReverted(t *testing.T) {
 	t.Parallel()
 	d, _ := newDemo(t)
 	screen := d.Open(80, 24, "demo")
 
-	screen.Await("live", "Problems 3", "drain stalled", "placement blocked", "stuck pending", "-grace 3s")
+	screen.Await("live", "Problems 4", "check failing", "drain stalled", "placement blocked", "stuck pending", "-grace 3s")
 	demo := footprintOf(t, screen.PID(), screen.RawOutput())
 	moveTo(screen, "placement blocked")
 	screen.Await("transcoder", "needs 6000 MB", "4096 MB")
@@ -42,9 +73,11 @@ func TestStalledDrainIsExplainedAndFixedFromTheKeyboard(t *testing.T) {
 	screen.Press("esc", "3")
 	screen.AwaitMatch(`c1 .*  safe to power off`)
 	screen.Press("1")
-	screen.AwaitThat("the other two problems alone", func(text string) bool {
+	screen.AwaitThat("the other problems alone", func(text string) bool {
 		return !strings.Contains(text, "drain stalled") && strings.Contains(text, "transcoder") && strings.Contains(text, "archiver")
 	})
+
+	rollBackTheBadDeploy(screen)
 
 	screen.Press("q")
 	if code := screen.Wait(); code != 0 {
