@@ -32,6 +32,7 @@ func keyTable() []keySection {
 		{scopeFile, fileKeys()},
 		{scopePlan, planKeys()},
 		{scopeProgress, progressKeys()},
+		{scopeClusters, clusterKeys()},
 		{scopeQuit, quitKeys()},
 	}
 }
@@ -71,6 +72,7 @@ func globalKeys() []binding {
 			keys: keys("p"), help: "Show the progress of actions, and how they ended",
 			run: (*model).openProgress, whyDisabled: (*model).whyNoProgress,
 		},
+		switcherKey(),
 		{
 			keys: keys("esc"), footerLabel: "back", isPinned: true, help: "Clear the search, then the marks, then go back",
 			run: (*model).goBack, isRelevant: func(m *model) bool { return len(m.openPanes) > 0 },

@@ -4,6 +4,7 @@ package tui
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -46,6 +47,11 @@ type model struct {
 	past      *moment   // nil while the present is on screen
 	momentID  uint64    // rises with each move in time
 	seeker    seeker
+
+	clusterLabel     views.ClusterLabel
+	clusters         Clusters
+	hasOtherClusters bool
+	nextCluster      atomic.Pointer[views.ClusterID] // set by a switch, and read by Run
 
 	ruleOptions rules.Options
 	ownEvents   ownEvents
@@ -105,6 +111,7 @@ func newModel(ctx context.Context, opts Options) *model {
 		m.liveSince = m.snap.ServerTime(m.clock())
 	}
 	m.live.snap = m.snap
+	m.setClusters(opts)
 	if opts.Query != "" {
 		m.currentTab = tabIndex(allocsTab)
 		m.topList().setSearch(opts.Query)
@@ -194,7 +201,7 @@ func (m *model) handleQueuedInput() tea.Cmd {
 // restart whatever was selected before the search.
 func (m *model) inputMustWait() bool {
 	l := m.topList()
-	return l != nil && l.rowsPending() && m.prompt == nil && !m.isUnrecorded()
+	return m.isSwitching() || l != nil && l.rowsPending() && m.prompt == nil && !m.isUnrecorded()
 }
 
 // updateGlobal takes the messages that concern the whole dashboard.

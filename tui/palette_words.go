@@ -16,6 +16,7 @@ var paletteWords = map[string]string{
 	"Nodes by memory used":           "memory, mem, ram, hot, usage",
 	"Nodes by cpu used":              "cpu, hot, load, busy, usage",
 
+	"clusters":    "regions, switch, context, federation",
 	"fix":         "repair, resolve, cure",
 	"restart":     "bounce, reboot, recycle, reschedule, redeploy",
 	"drain":       "evacuate, evict, maintenance, migrate, undrain",

@@ -134,5 +134,5 @@ func Run(ctx context.Context, opts Options) (Exit, error) {
 	case ctx.Err() != nil:
 		err = nil
 	}
-	return Exit{Results: m.runs.stopAll()}, err
+	return Exit{Results: m.runs.stopAll(), Next: m.nextCluster.Load()}, err
 }

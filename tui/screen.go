@@ -22,7 +22,7 @@ const (
 
 // screenFrame is a frame the size of the terminal.
 func (m *model) screenFrame() views.Frame {
-	f := views.Frame{Theme: m.theme, Snap: m.snap, Now: m.now(), IsPast: m.past != nil}
+	f := views.Frame{Theme: m.theme, Cluster: m.clusterLabel, Snap: m.snap, Now: m.now(), IsPast: m.past != nil}
 	return f.WithSize(m.width, m.height)
 }
 
@@ -246,7 +246,7 @@ func (m *model) windowTitle() string {
 	if m.isReplay() {
 		return "drover replay"
 	}
-	title := "drover"
+	title := strings.TrimSpace("drover " + m.clusterLabel.String())
 	if m.live.snap.Connection.State == cluster.Stale {
 		title += ": stale"
 	}
