@@ -100,21 +100,22 @@ func (r Scale) plan(p *planner) {
 		return
 	}
 	group := groupKey{job: r.Job, name: g.Name}
+	name := scaledGroupName(job, group)
 	if r.Count == nil {
-		p.setTitle("Scale %s from %d", group, g.Count)
+		p.setTitle("Scale %s from %d", name, g.Count)
 		p.refuse("it needs the new count")
 		return
 	}
 	count := int(*r.Count) //nolint:gosec // it was parsed as 31 bits
 	t := p.addTarget(Target(r.Job.Subject()))
 	scaled := withCount(job, g.Name, count)
-	wait := fmt.Sprintf("wait until %s has exactly %s, and each serves", group, human.Count(count, "copy"))
+	wait := fmt.Sprintf("wait until %s has exactly %s, and each serves", name, human.Count(count, "copy"))
 	if count == 0 {
 		wait = "wait until its processes have ended"
 	}
-	p.setTitle("Scale %s from %d to %d", group, g.Count, count)
+	p.setTitle("Scale %s from %d to %d", name, g.Count, count)
 	if count == g.Count {
-		p.setTitle("Keep %s at %d", group, count)
+		p.setTitle("Keep %s at %d", name, count)
 		p.leaveOut(t, "the count of %s is %d already", g.Name, count)
 		p.addRolloutWait(job, job.Spec.Version, wait)
 		for i := range p.Steps {
@@ -125,7 +126,7 @@ func (r Scale) plan(p *planner) {
 	step := Step{
 		Op: OpScale, Target: t,
 		Args:    Args{Group: g.Name, Count: &count, JobIndex: job.JobModifyIndex},
-		Summary: cleanf("set the count of %s to %d", group, count),
+		Summary: cleanf("set the count of %s to %d", name, count),
 		Command: rules.NomadCommand("job scale", job.Namespace, job.ID, g.Name, strconv.Itoa(count)),
 	}
 	p.addStep(step)
@@ -188,8 +189,8 @@ func describeScaling(p *planner, job *cluster.Job, group groupKey, stopped []*cl
 	switch failed := unreplacedFailures(p.snap, group); {
 	case len(stopped) == 0:
 	case g.Count == 0:
-		p.warnOfGap(stopped[0], "%s is down until it is scaled up again.", group)
-		p.requireTyping(job.ID, "This stops every copy of %s.", group)
+		p.warnOfGap(stopped[0], "%s is down until it is scaled up again.", scaledGroupName(job, group))
+		p.requireTyping(job.ID, "This stops every copy of %s.", scaledGroupName(job, group))
 	case len(failed) > 0:
 		p.refuseUnlessAnyway("Nomad would keep what has failed (%s) in place of a copy that runs, and stop %s of its own choice",
 			listAllocs(failed), human.Count(len(stopped), "copy"))
@@ -222,4 +223,12 @@ func unreplacedFailures(snap *cluster.Snapshot, group groupKey) []*cluster.Alloc
 		isOfThisJob := job != nil && a.CreateIndex >= job.CreateIndex
 		return group.holds(a) && isOfThisJob && a.ClientStatus == cluster.ClientFailed && a.NextID == "" && !a.IsMeantToStop()
 	})
+}
+
+// scaledGroupName keeps one group of several from reading as the whole job, which it would if it has the job's name.
+func scaledGroupName(job *cluster.Job, group groupKey) string {
+	if len(job.Spec.Groups) > 1 && group.String() == group.job.String() {
+		return "group " + group.name + " of " + group.job.String()
+	}
+	return group.String()
 }

@@ -13,7 +13,7 @@ import (
 // DrainRecord is who drained a node and why, as far as Nomad's record of the latest drain can be trusted.
 type DrainRecord struct {
 	cluster.LastDrain
-	// By is who began the drain: "alice", "token 5f2c81d0" or "its own agent". It may be empty.
+	// By is who began the drain: "ops", "token 5f2c81d0" or "its own agent". It may be empty.
 	By string
 	// LaterBy is who cancelled the drain or last changed it. It may be empty, or be the one who began it.
 	LaterBy string
@@ -79,7 +79,7 @@ func describeDrainCaller(node *cluster.Node, tokenName string) string {
 	case accessor == "":
 		return ""
 	case tokenName != "":
-		return "token " + tokenName + " (" + cluster.ShortID(accessor) + ")"
+		return "token " + quoted(tokenName)
 	}
 	return "token " + cluster.ShortID(accessor)
 }
@@ -97,18 +97,18 @@ func isDrainUnchanged(node *cluster.Node) bool {
 	return node.Draining && node.LastDrain.UpdatedAt.Equal(node.LastDrain.StartedAt)
 }
 
-// Note is the record in a few words, for a list: "by alice: kernel 6.12". It may be empty.
+// Note is the record in a few words, for a list: `by ops: "kernel"`. It may be empty.
 func (r DrainRecord) Note() string {
 	switch {
 	case r.By == "" && r.Message == "" && r.LaterBy != "":
 		return r.laterVerb() + " by " + r.LaterBy
 	case r.By == "":
-		return r.Message
+		return quoted(r.Message)
 	}
 	return "by " + r.By + colonBefore(r.Message)
 }
 
-// Describe is the whole record: "began 14m ago by alice: kernel 6.12; cancelled 2m ago by bob".
+// Describe is the whole record: `began 14m ago by ops: "kernel"; cancelled 2m ago by root`.
 func (r DrainRecord) Describe(now time.Time) string {
 	ago := func(t time.Time) string { return human.Duration(now.Sub(t)) + " ago" }
 	text := "began " + ago(r.StartedAt)
@@ -151,5 +151,14 @@ func colonBefore(message string) string {
 	if message == "" {
 		return ""
 	}
-	return ": " + message
+	return ": " + quoted(message)
+}
+
+// quoted keeps what an operator wrote apart from what drover says. It leaves empty text empty.
+func quoted(text string) string {
+	const maxLength = 200
+	if text == "" {
+		return ""
+	}
+	return `"` + human.Truncate(text, maxLength) + `"`
 }

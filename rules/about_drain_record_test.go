@@ -18,11 +18,11 @@ func TestDrainRecordNamesOnlyWhomItCanTrust(t *testing.T) {
 	}{
 		"by drover": {
 			status: cluster.DrainRunning, caller: "token:" + accessor, meta: cluster.Labels{"drover_run": "1", "user": "ops", "message": "kernel"},
-			note: "by ops: kernel", text: "began 10m ago by ops: kernel",
+			note: `by ops: "kernel"`, text: `began 10m ago by ops: "kernel"`,
 		},
 		"by nomad with a token and a message": {
 			status: cluster.DrainComplete, caller: accessor, meta: cluster.Labels{"message": "kernel"}, events: []string{updated, set},
-			note: "by token 5f2c81d0: kernel", text: "began 10m ago by token 5f2c81d0: kernel; ended 2m ago",
+			note: `by token 5f2c81d0: "kernel"`, text: `began 10m ago by token 5f2c81d0: "kernel"; ended 2m ago`,
 		},
 		"with neither": {
 			status: cluster.DrainComplete, caller: "token:anonymous", events: []string{set},
@@ -30,7 +30,7 @@ func TestDrainRecordNamesOnlyWhomItCanTrust(t *testing.T) {
 		},
 		"a user that drover did not write": {
 			status: cluster.DrainRunning, meta: cluster.Labels{"user": "root", "message": "kernel"},
-			note: "kernel", text: "began 10m ago: kernel; no record of who began it",
+			note: `"kernel"`, text: `began 10m ago: "kernel"; no record of who began it`,
 		},
 		"the same, once drover has changed the drain": {
 			status: cluster.DrainRunning, meta: cluster.Labels{"user": "root", "drover_run": "1", "drover_joined": "true", "change_user": "ops"},
@@ -42,16 +42,16 @@ func TestDrainRecordNamesOnlyWhomItCanTrust(t *testing.T) {
 		},
 		"its events are gone": {
 			status: cluster.DrainComplete, caller: accessor, meta: cluster.Labels{"message": "kernel"},
-			note: "kernel", text: "began 10m ago: kernel; no record of who began it; last set by token 5f2c81d0; ended 2m ago",
+			note: `"kernel"`, text: `began 10m ago: "kernel"; no record of who began it; last set by token 5f2c81d0; ended 2m ago`,
 		},
 		"cancelled by nomad": {
 			status: cluster.DrainCanceled, caller: accessor, events: []string{set},
 			meta: cluster.Labels{"drover_run": "1", "user": "ops", "cancel_message": "wrong node"},
-			note: "by ops", text: "began 10m ago by ops; no reason given; cancelled 2m ago by token 5f2c81d0: wrong node",
+			note: "by ops", text: `began 10m ago by ops; no reason given; cancelled 2m ago by token 5f2c81d0: "wrong node"`,
 		},
 		"drain_on_shutdown": {
 			status: cluster.DrainComplete, caller: "client:n1", meta: cluster.Labels{"message": "shutting down"}, events: []string{set},
-			note: "by its own agent: shutting down", text: "began 10m ago by its own agent: shutting down; ended 2m ago",
+			note: `by its own agent: "shutting down"`, text: `began 10m ago by its own agent: "shutting down"; ended 2m ago`,
 		},
 	} {
 		node := &cluster.Node{ID: "n1", Draining: c.status == cluster.DrainRunning, LastDrain: cluster.LastDrain{

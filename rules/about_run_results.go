@@ -17,7 +17,7 @@ const (
 	RunWaiting   RunResult = "waiting"
 	RunRunning   RunResult = "running"
 	RunRetrying  RunResult = "retrying"
-	RunSucceeded RunResult = "succeeded"
+	RunSucceeded RunResult = "ok"
 	RunFailed    RunResult = "failed"
 	RunLost      RunResult = "lost"
 	RunStopped   RunResult = "stopped"

@@ -49,7 +49,7 @@ func TestJobsShowTheirLastRunAndTheNext(t *testing.T) {
 	}{
 		"the nearest of its crons, in its time zone": {
 			func(*cluster.Job) {},
-			[]string{"failed 1h ago, next in 2h", "failed 1h ago: exit 3", "in 2h30m, at 2000-01-01 03:30 CET (2000-01-01 02:30 UTC)"},
+			[]string{"failed 1h ago, next 2h", "failed 1h ago: exit 3", "in 2h30m, at 2000-01-01 03:30 CET (2000-01-01 02:30 UTC)"},
 		},
 		"disabled": {
 			func(j *cluster.Job) { j.Spec.Schedule.Enabled = false },
@@ -85,7 +85,7 @@ func TestEnterShowsTheNewestRunFirst(t *testing.T) {
 		}
 		d.show(b.Snapshot())
 		d.press("4 /^backup enter")
-		d.shows("succeeded 1h ago")
+		d.shows("ok 1h ago")
 		d.press("enter")
 		for _, at := range launches {
 			d.selects(fmt.Sprintf("backup/periodic-%d.app[0]", at.Unix()))

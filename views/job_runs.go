@@ -15,7 +15,7 @@ import (
 // HasRuns reports whether a job's work is meant to end: it is a batch job, or launches them.
 func HasRuns(j *cluster.Job) bool { return j.IsParent() || j.Type.IsBatch() }
 
-// deploymentOrRunCell reads "failed 2h ago, 1 running, next in 5m" for a job that has runs.
+// deploymentOrRunCell reads "failed 2h ago, running for 1m, next 5m" for a job that has runs.
 func (f Frame) deploymentOrRunCell(j *cluster.Job) Line {
 	if !HasRuns(j) {
 		return f.deploymentStatus(f.Snap.LatestDeployment(j.Key()))
@@ -31,7 +31,7 @@ func (f Frame) deploymentOrRunCell(j *cluster.Job) Line {
 		active = f.runResult(run, largestUnit(f.Age(run.Since)))
 	}
 	if at := rules.NextLaunchOf(j, f.Now); !at.IsZero() {
-		next = dimmed("next in " + largestUnit(f.timeUntil(at)))
+		next = dimmed("next " + largestUnit(f.timeUntil(at)))
 	} else if isScheduleDisabled(j) {
 		next = dimmed("disabled")
 	}

@@ -94,6 +94,8 @@ func TestDrainMovesWorkAndGivesTwoVerdicts(t *testing.T) {
 		t.Fatalf("no user in %v", node.LastDrain.Meta)
 	}
 
+	c.Drover().Run("why", "c1").Expect(0, "its latest drain began", "by "+node.LastDrain.Meta["user"]+`: "kernel update"`)
+
 	c.Drover().Run("drain", "c1", "-deadline", "2h", "-detach", "-yes").Expect(0, "Extend the drain of c1", "drover wait")
 	expect(t, "the longer deadline", c.Node("c1").DrainStrategy.Deadline, 2*time.Hour)
 	c.Drover().Run("drain", "c1", "-deadline", "10m", "-detach", "-yes").Expect(0, "Shorten the drain of c1")
