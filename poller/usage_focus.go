@@ -11,7 +11,7 @@ const (
 	// A row on screen is read this often, or less if there are many: each new figure
 	// costs the terminal some bytes.
 	minFocusPeriod    = 5 * time.Second
-	focusPeriodPerRow = 200 * time.Millisecond
+	focusPeriodPerRow = 300 * time.Millisecond
 	// sweepPeriod is the least time between two readings of a row that is not on screen.
 	sweepPeriod = 30 * time.Second
 	// sweepPlanPeriod is how often a sweep takes in the rows that have come and gone.

@@ -39,6 +39,7 @@ func (l *list[T]) setRows(m *model, built rowsMsg[T]) {
 		l.cursor = 0
 		l.offset = 0
 		l.cursorChosen = newSearch
+		l.usage.isHeld = false
 		return
 	}
 	cursor := l.indexOf(selectedID)

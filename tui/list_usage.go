@@ -14,7 +14,7 @@ import (
 // in, and then seldom: each new order may send every row to the terminal again.
 const (
 	minReorderPeriod     = time.Second
-	reorderPeriodPerRow  = time.Second
+	reorderPeriodPerRow  = 1500 * time.Millisecond
 	settledReorderPeriod = 10 * time.Second // at the least
 )
 
@@ -79,16 +79,17 @@ func (l *list[T]) takeReadingsIfDue(m *model) {
 		return
 	case u.order != l.order || l.builtFor.momentID != m.momentID:
 		*u = usageOrder{order: l.order, chosenAt: now, usageOfRows: u.usageOfRows}
-	case l.isOrderHeld() || now.Sub(u.takenAt) < l.reorderPeriod(now):
+	case l.isOrderHeld() || m.topPane() != pane(l) || now.Sub(u.takenAt) < l.reorderPeriod():
 		return
 	}
 	u.readings = m.snap.Usage
 	u.takenAt = now
 }
 
-func (l *list[T]) reorderPeriod(now time.Time) time.Duration {
+// reorderPeriod doubles with each new order, until it has settled.
+func (l *list[T]) reorderPeriod() time.Duration {
 	settled := max(settledReorderPeriod, time.Duration(min(l.height, len(l.rows)))*reorderPeriodPerRow)
-	return min(max(now.Sub(l.usage.chosenAt)/2, minReorderPeriod), settled)
+	return min(max(l.usage.takenAt.Sub(l.usage.chosenAt), minReorderPeriod), settled)
 }
 
 // usageOf runs off the UI goroutine.

@@ -58,6 +58,10 @@ func (p *prompt) handleInput(m *model, msg tea.Msg) tea.Cmd {
 		case "down":
 			m.topPane().move(m, 1)
 			return nil
+		case "pgup":
+			return movePages(-1)(m)
+		case "pgdown":
+			return movePages(1)(m)
 		}
 	}
 	p.input, _ = p.input.Update(msg)

@@ -21,7 +21,7 @@ func TestSortingToTheFullestNodeAndDrainingItAnyway(t *testing.T) {
 	screen.AwaitLine("▌", "c1")
 
 	screen.Type("omem\r")
-	screen.Await("MEMORY↓")
+	screen.Await("MEM RSVD↓")
 	screen.AwaitLine("▌", "c2", "73%")
 	screen.AwaitThat("c2 above c1", func(text string) bool { return strings.Index(text, "▌ c2") < strings.Index(text, "  c1 ") })
 
