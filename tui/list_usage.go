@@ -138,10 +138,10 @@ func (l *list[T]) usageSortLine(f views.Frame) views.Line {
 	return f.UsageSortLine(l.usage.coverage, l.usage.isHeld && len(l.marks) == 0)
 }
 
-// usageHint says what u does next, in a list that has usage, unless a search or marks need the room.
+// usageHint says what u does next, in a list that has usage.
 func (l *list[T]) usageHint(f views.Frame) views.Line {
 	switch {
-	case l.listing.Usage == nil || f.IsPast || len(l.marks) > 0 || l.search != "":
+	case l.listing.Usage == nil || f.IsPast:
 		return nil
 	case l.listing.IsByUsage(l.order):
 		return views.KeyHint("u", "next sort")

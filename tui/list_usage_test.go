@@ -7,7 +7,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/charmbracelet/x/exp/golden"
+
 	"drover/cluster"
+	"drover/theme"
 )
 
 // measure gives an allocation a reading of this moment.
@@ -204,4 +207,43 @@ func TestOnlyAListSortedByUsageIsSwept(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestThePastHasNoUsage(t *testing.T) {
+	rewindStory(t, func(_ *testing.T, d *driver) {
+		b := healthy(time.Now())
+		measureAll(b)
+		d.show(b.Snapshot())
+		d.press("2 u")
+		d.shows("450 MB")
+		d.press("<")
+		d.wait(time.Second)
+		d.shows("usage is not recorded")
+		d.lacks("450 MB", "50%")
+		d.press("L")
+		d.shows("450 MB", "usage of all 4 read")
+	})
+}
+
+func TestUsageAndPaletteScreens(t *testing.T) {
+	for _, size := range [][2]int{{60, 16}, {80, 24}, {200, 20}} {
+		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
+			var out strings.Builder
+			synctest.Test(t, func(t *testing.T) {
+				b := troubled(time.Now())
+				measureAll(b)
+				opts := offline(t, b.Snapshot())
+				opts.Terminal = theme.Terminal{Colours: theme.NoColour, IsASCIIOnly: size[0] == 60}
+				d := drive(t, opts, size[0], size[1])
+				for _, script := range []string{"2", "u", ":rest", "esc 3 u u"} {
+					d.press(script)
+					fmt.Fprintf(&out, "== %s\n", script)
+					for line := range strings.Lines(d.screen()) {
+						out.WriteString(strings.TrimRight(line, " \n") + "\n")
+					}
+				}
+			})
+			golden.RequireEqual(t, out.String())
+		})
+	}
 }

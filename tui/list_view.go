@@ -122,5 +122,9 @@ func (l *list[T]) caption(m *model) views.Line {
 	if len(l.rows) > 0 {
 		position = views.Text(theme.Dim, fmt.Sprintf("%d of %d", l.cursor+1, len(l.rows)))
 	}
-	return f.JoinWithDots(query, marks, l.usageHint(f), hidden, position)
+	caption := f.JoinWithDots(query, marks, hidden, position)
+	if withHint := f.JoinWithDots(l.usageHint(f), caption); withHint.Width() <= f.Width*3/4 {
+		return withHint
+	}
+	return caption
 }

@@ -29,9 +29,11 @@ type palette struct {
 type paletteEntry struct {
 	views.PaletteEntry
 	// words are others by which people may look for it.
-	words    string
-	subject  cluster.Subject // of a job or a node
-	onChoose func() tea.Cmd
+	words   string
+	subject cluster.Subject // of a job or a node
+	// isOfOtherPane marks a key that means something only in another pane.
+	isOfOtherPane bool
+	onChoose      func() tea.Cmd
 }
 
 // selectionState is all that decides what a key acts on.
@@ -108,16 +110,18 @@ func (p *palette) narrow(m *model, text string) tea.Cmd {
 	// What is typed in full is meant, though other entries hold its letters.
 	typed := strings.Join(strings.Fields(text), " ")
 	p.matching = found.Rows
-	slices.SortStableFunc(p.matching, func(a, b *paletteEntry) int { return b.exactness(typed) - a.exactness(typed) })
+	slices.SortStableFunc(p.matching, func(a, b *paletteEntry) int { return b.rank(typed) - a.rank(typed) })
 	p.cursor = 0
 	p.offset = 0
 	return nil
 }
 
-// exactness is highest if the text is the entry's name, and next if it is one of its words.
-func (e *paletteEntry) exactness(text string) int {
-	const isName, isWord = 2, 1
+// rank is highest if the text is the entry's name, and next if it is one of its words.
+func (e *paletteEntry) rank(text string) int {
+	const isName, isWord, isElsewhere = 2, 1, -1
 	switch {
+	case e.isOfOtherPane:
+		return isElsewhere
 	case strings.EqualFold(e.Name, text):
 		return isName
 	case e.words != "" && slices.Contains(strings.Split(e.words, ", "), text):

@@ -142,10 +142,15 @@ func (m *model) bindingEntry(kind string, scope keyScope, b binding) *paletteEnt
 	if strings.EqualFold(entry.Name, b.help) {
 		entry.Description = ""
 	}
-	if slices.Contains(m.activeKeyScopes(), scope) {
+	isOfOtherPane := false
+	switch {
+	case slices.Contains(m.activeKeyScopes(), scope):
 		entry.WhyOff = m.whyDisabled(b)
-	} else {
-		entry.WhyOff = whyOutOfScope(scope)
+	case scope == scopeAction || scope == scopeSubject:
+		entry.WhyOff = "No row is selected."
+	default:
+		entry.WhyOff = "It works only " + lowerFirst(string(scope)) + "."
+		isOfOtherPane = true
 	}
 	selection := m.currentSelection()
 	onChoose := func() tea.Cmd {
@@ -157,7 +162,7 @@ func (m *model) bindingEntry(kind string, scope keyScope, b binding) *paletteEnt
 		m.pressedKey = b.keys[0]
 		return m.runBinding(b)
 	}
-	return &paletteEntry{PaletteEntry: entry, onChoose: onChoose}
+	return &paletteEntry{PaletteEntry: entry, isOfOtherPane: isOfOtherPane, onChoose: onChoose}
 }
 
 // workingKey is the first of a binding's keys to which no inner scope gives another meaning now.
@@ -185,20 +190,17 @@ func bindingName(b binding) string {
 		return b.footerLabel
 	}
 	name := b.help
-	for _, separator := range []string{". ", ", ", "; ", ": "} {
+	for _, separator := range []string{". ", ", ", "; "} {
 		name, _, _ = strings.Cut(name, separator)
+	}
+	// One word before a colon, as in "Drain: stop everything now", is only a heading.
+	if start, _, _ := strings.Cut(name, ": "); strings.Contains(start, " ") {
+		name = start
 	}
 	return lowerFirst(name)
 }
 
 func lowerFirst(asciiText string) string { return strings.ToLower(asciiText[:1]) + asciiText[1:] }
-
-func whyOutOfScope(scope keyScope) string {
-	if scope == scopeAction || scope == scopeSubject {
-		return "No row is selected."
-	}
-	return "It works only " + lowerFirst(string(scope)) + "."
-}
 
 // jobEntries leaves out the launches that have finished, which are under their parents.
 func (m *model) jobEntries() []*paletteEntry {

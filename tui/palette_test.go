@@ -123,7 +123,7 @@ func TestPaletteSaysWhyAnEntryIsOff(t *testing.T) {
 	story(t, func(_ *testing.T, d *driver, b *cluster.Builder) {
 		d.press("2 :drain")
 		d.shows("drain is off: D drains a node. Select one in Nodes (3).")
-		d.press("esc :wrap")
+		d.press("esc :wrap space long")
 		d.shows("It works only in any text")
 
 		d.press("esc 3 :drain")
