@@ -37,7 +37,7 @@ func (m *model) viewEntries() []*paletteEntry {
 	var tabs, byUsage []*paletteEntry
 	for i, t := range m.tabs {
 		tabs = append(tabs, &paletteEntry{
-			PaletteEntry: views.PaletteEntry{Kind: viewEntry, Name: t.pane.title(), Key: strconv.Itoa(i + 1)},
+			PaletteEntry: views.PaletteEntry{Kind: viewEntry, Name: t.pane.title(), Key: strconv.Itoa(i + 1), Description: t.summary},
 			onChoose:     func() tea.Cmd { return m.switchTab(i) },
 		})
 		l, isList := t.pane.(listPane)

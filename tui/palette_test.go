@@ -153,3 +153,14 @@ func BenchmarkPalette(b *testing.B) {
 		}
 	})
 }
+
+func TestPaletteWorksInAGapOfHistory(t *testing.T) {
+	rewindStory(t, func(_ *testing.T, d *driver) {
+		d.press("@01:30 enter")
+		d.wait(time.Second)
+		d.press(":live")
+		d.shows("go back to live")
+		d.press("enter")
+		d.shows("● live")
+	})
+}

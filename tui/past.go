@@ -154,7 +154,7 @@ func (m *model) pastHeader() *views.Past {
 // showsGap reports whether the top pane gives way to the message about a gap.
 func (m *model) showsGap() bool {
 	switch m.topPane().(type) {
-	case *helpPane, *quitPane, *picker:
+	case *helpPane, *quitPane, *picker, *palette:
 		return false
 	}
 	return m.isUnrecorded()

@@ -23,6 +23,8 @@ const (
 // A tab is one of the views named in the header.
 type tab struct {
 	pane pane
+	// summary says what it lists, in the palette.
+	summary string
 	// drawFigure draws what stands beside its name. It may be nil.
 	drawFigure views.TabFigure
 }
@@ -31,12 +33,12 @@ type tab struct {
 // header and in help, follow from it.
 func newTabs() []tab {
 	return []tab{
-		{pane: problemList(), drawFigure: views.ProblemsFigure},
-		{pane: allocList(allocsTab, allAllocs), drawFigure: views.AllocsFigure},
-		{pane: nodeList(), drawFigure: views.NodesFigure},
-		{pane: jobList(), drawFigure: views.JobsFigure},
-		{pane: evalList(), drawFigure: views.BlockedEvalsFigure},
-		{pane: eventList()},
+		{pane: problemList(), drawFigure: views.ProblemsFigure, summary: "What is wrong, why, and the fix"},
+		{pane: allocList(allocsTab, allAllocs), drawFigure: views.AllocsFigure, summary: "Every allocation"},
+		{pane: nodeList(), drawFigure: views.NodesFigure, summary: "Every client node"},
+		{pane: jobList(), drawFigure: views.JobsFigure, summary: "Every job, and who is serving"},
+		{pane: evalList(), drawFigure: views.BlockedEvalsFigure, summary: "The work of the scheduler"},
+		{pane: eventList(), summary: "What changed, the newest first"},
 	}
 }
 
