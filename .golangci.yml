@@ -84,10 +84,14 @@ linters:
           files: ["**/rules/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, drover/cluster, drover/fit, drover/human, drover/memo, github.com/hashicorp/cronexpr]
+        overview:
+          files: ["**/overview/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, drover/cluster, drover/fit, drover/rules]
         history:
           files: ["**/history/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/rules]
+          allow: [drover/clock, drover/cluster, drover/crash, drover/human, drover/monitor, drover/overview, drover/rules]
           deny: *layers
         alerts:
           files: ["**/webhook/*.go", "**/metrics/*.go", "!$test"]
@@ -116,12 +120,12 @@ linters:
         views:
           files: ["**/views/*.go", "!$test"]
           list-mode: lax
-          allow: [drover/actions, drover/cluster, drover/fit, drover/history, drover/human, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
+          allow: [drover/actions, drover/cluster, drover/fit, drover/history, drover/human, drover/overview, drover/rules, drover/search, drover/theme, charm.land/lipgloss]
           deny: *layers
         tui:
           files: ["**/tui/*.go", "!$test"]
           list-mode: lax
-          allow: [charm.land/bubbles, charm.land/lipgloss, charm.land/bubbletea, drover/actions, drover/clock, drover/cluster, drover/crash, drover/fit, drover/history, drover/human, drover/logs, drover/monitor, drover/nomad, drover/rules, drover/search, drover/theme, drover/views]
+          allow: [charm.land/bubbles, charm.land/lipgloss, charm.land/bubbletea, drover/actions, drover/clock, drover/cluster, drover/crash, drover/fit, drover/history, drover/human, drover/logs, drover/monitor, drover/nomad, drover/overview, drover/rules, drover/search, drover/theme, drover/views]
           deny: *layers
         sandbox:
           files: ["**/sandbox/*.go", "!$test"]

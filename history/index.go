@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"drover/cluster"
+	"drover/overview"
 	"drover/rules"
 )
 
@@ -56,11 +57,14 @@ func FindingsOf(result rules.Result) []Finding {
 }
 
 type indexWriter struct {
-	file      *os.File
-	lines     lineWriter
-	whyBlind  string
-	open      map[string]Finding
-	sampledAt time.Time
+	file     *os.File
+	lines    lineWriter
+	whyBlind string
+	open     map[string]Finding
+
+	sampledAt      time.Time
+	totals         *overview.Totals // of the latest sample, without its findings
+	totalsRevision uint64
 }
 
 func createIndex(path string) (*indexWriter, error) {
@@ -68,14 +72,18 @@ func createIndex(path string) (*indexWriter, error) {
 	return &indexWriter{file: file, lines: lineWriter{out: file}}, err
 }
 
-func (w *indexWriter) write(at time.Time, whyBlind string, findings []Finding) error {
+func (w *indexWriter) write(at time.Time, snap *cluster.Snapshot, findings []Finding) error {
 	w.lines.at = at
 	if w.open == nil {
 		w.lines.begin(beginLine)
 	}
-	if whyBlind != w.whyBlind {
-		w.lines.add(blindLine, whyBlind)
-		w.whyBlind = whyBlind
+	if why := whyBlind(&snap.Status); why != w.whyBlind {
+		w.lines.add(blindLine, why)
+		w.whyBlind = why
+	}
+	// At a recording's first moment, the rules may not have run yet.
+	if w.open != nil {
+		w.addSampleIfDue(snap, findings)
 	}
 	open := map[string]Finding{}
 	for _, f := range findings {

@@ -18,11 +18,6 @@ const SampleInterval = 10 * time.Second
 
 const totalsLine = "totals"
 
-const (
-	maxSegmentSpan    = 12 * time.Hour
-	segmentNameLayout = "20060102T150405Z"
-)
-
 // Sample is the cluster's totals at one time. There is none for a time at which drover could not see.
 type Sample struct {
 	At time.Time
@@ -51,7 +46,11 @@ func (w *indexWriter) addSampleIfDue(snap *cluster.Snapshot, findings []Finding)
 		return
 	}
 	w.sampledAt = w.lines.at
-	sample := overview.TotalsOf(snap)
+	if w.totals == nil || w.totalsRevision != snap.Revision {
+		w.totals = new(overview.TotalsOf(snap))
+		w.totalsRevision = snap.Revision
+	}
+	sample := *w.totals
 	for _, f := range findings {
 		if f.Severity == rules.Critical {
 			sample.Critical++

@@ -27,6 +27,11 @@ const (
 	minChangeWork = 4 << 20
 )
 
+const (
+	maxSegmentSpan    = 12 * time.Hour
+	segmentNameLayout = "20060102T150405Z"
+)
+
 // segmentWriter writes one segment and its index.
 type segmentWriter struct {
 	path       string // without a suffix
@@ -48,7 +53,7 @@ func createSegment(dir string, at time.Time) (*segmentWriter, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	name := at.UTC().Format("20060102T150405Z") + "-" + strings.ToLower(rand.Text()[:8])
+	name := at.UTC().Format(segmentNameLayout) + "-" + strings.ToLower(rand.Text()[:8])
 	w := &segmentWriter{path: filepath.Join(dir, name), began: at, snap: emptySnapshot}
 	var err error
 	w.file, err = createPrivateFile(w.path + segmentSuffix)
@@ -106,7 +111,7 @@ func (w *segmentWriter) writeMoment(at time.Time, snap *cluster.Snapshot, findin
 	}
 	w.snap = snap
 	w.latest = at
-	return w.index.write(at, whyBlind(&snap.Status), findings)
+	return w.index.write(at, snap, findings)
 }
 
 // writeStatus moves the one local time in a status to the servers' clock.
@@ -137,12 +142,9 @@ func (w *segmentWriter) work() int64 { return w.lines.written + int64(w.records)
 // isFull bounds the time to open a moment at about three times that of reading one snapshot, and
 // keeps a segment a small part of what the limits allow, since it is removed whole.
 func (w *segmentWriter) isFull(limits Limits) bool {
-	const (
-		minSegmentsInLimit = 8
-		maxSpan            = 12 * time.Hour
-	)
+	const minSegmentsInLimit = 8
 	changeWork := w.work() - w.firstWork
-	if changeWork > max(changesPerFirstMoment*w.firstWork, minChangeWork) || w.latest.Sub(w.began) > min(maxSpan, limits.MaxAge/minSegmentsInLimit) {
+	if changeWork > max(changesPerFirstMoment*w.firstWork, minChangeWork) || w.latest.Sub(w.began) > min(maxSegmentSpan, limits.MaxAge/minSegmentsInLimit) {
 		return true
 	}
 	info, err := w.file.Stat()

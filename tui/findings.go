@@ -8,7 +8,6 @@ import (
 
 	"drover/cluster"
 	"drover/monitor"
-	"drover/overview"
 	"drover/rules"
 	"drover/views"
 )
@@ -23,10 +22,9 @@ const (
 type diagnosis struct {
 	result      rules.Result
 	counts      views.Counts
-	summary     *overview.Summary // nil before the first report
-	namespace   string            // that result and counts are about
-	revision    uint64            // of the snapshot that they come from
-	reportCount uint64            // how many have come
+	namespace   string // that result and counts are about
+	revision    uint64 // of the snapshot that they come from
+	reportCount uint64 // how many have come
 	// hasLoaded is set once a report has come from fully loaded data.
 	hasLoaded bool
 	// hasPendingReads means that result was made before the first look at health checks.
@@ -35,11 +33,10 @@ type diagnosis struct {
 	recentlyCleared []rules.Change
 }
 
-// reportMsg carries a report, with the header's counts and the panels' summary for the same snapshot.
+// reportMsg carries a report, with the header's counts for the same snapshot.
 type reportMsg struct {
 	monitor.Report
-	counts  views.Counts
-	summary *overview.Summary
+	counts views.Counts
 }
 
 // awaitReport runs the rules off the UI goroutine. Only one is under way at a time.
@@ -57,16 +54,11 @@ func (m *model) awaitReport() tea.Cmd {
 			onReport(report)
 		}
 		snap := report.Snapshot
-		isUnchanged := previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope
-		if isUnchanged && slices.EqualFunc(previous.result.Findings, report.Result.Findings, isSameRow) {
-			return reportMsg{Report: report, counts: previous.counts, summary: previous.summary}
+		if previous.reportCount > 0 && previous.revision == snap.Revision && previous.namespace == snap.Scope {
+			return reportMsg{Report: report, counts: previous.counts}
 		}
-		return reportMsg{Report: report, counts: views.Count(snap), summary: overview.Summarize(snap, report.Result.Findings)}
+		return reportMsg{Report: report, counts: views.Count(snap)}
 	}
-}
-
-func isSameRow(a, b *rules.Finding) bool {
-	return a.ID == b.ID && a.Severity == b.Severity && slices.EqualFunc(a.Related, b.Related, isSameRow)
 }
 
 // monitorPace gives the rules more time while their findings are in view.
@@ -94,7 +86,6 @@ func (m *model) applyReport(report reportMsg) tea.Cmd {
 	}
 	d.result = report.Result
 	d.counts = report.counts
-	d.summary = report.summary
 	d.namespace = snap.Scope
 	d.revision = snap.Revision
 	d.hasPendingReads = snap.HasPendingReads()

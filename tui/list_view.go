@@ -20,7 +20,7 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 		below = l.linesBelow(m, f)
 	}
 	if len(l.rows) == 0 {
-		return slices.Concat(l.emptyView(m, f), []views.Line{nil}, below)
+		return slices.Concat(l.emptyView(m, f), below)
 	}
 	headingHeight := 1
 	isByUsage := l.listing.IsByUsage(l.order)

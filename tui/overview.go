@@ -18,17 +18,17 @@ const (
 	minLossesInterval = 2 * time.Second
 	// lossesPauseFactor keeps the trying of losses to a 500th of a core.
 	lossesPauseFactor = 500
-	maxLossesInterval = time.Minute
+	maxLookupInterval = time.Minute
 )
 
-// overviewState is what the panels need besides the summary that comes with each report.
-// It is kept up to date only while they are on screen.
+// overviewState is what the panels are drawn from. It is kept only while they are on screen.
 type overviewState struct {
+	summary   summaryBuilder
 	losses    lookup[overviewKey, triedLosses]
 	memoryUse lookup[overviewKey, overview.MemoryUse]
 	graphs    lookup[overviewKey, views.Graphs]
-	// isDrawn means that the last frame had panels under Problems.
-	isDrawn bool
+	// hasNoRoom means that Problems filled its last frame.
+	hasNoRoom bool
 	// The height of Problems only grows while its rows and the screen stay the same, so that
 	// the panels do not move with the cursor.
 	problemsHeight    int
@@ -53,10 +53,11 @@ func (m *model) updateOverview(msg tea.Msg) tea.Cmd {
 	state := &m.overview
 	_, hasWholeScreen := m.topPane().(*overviewPane)
 	var key overviewKey
-	if hasWholeScreen || state.isDrawn && m.problemsOnTop() != nil {
+	if hasWholeScreen || m.problemsOnTop() != nil && !state.hasNoRoom {
 		key = overviewKey{isInView: true, momentID: m.momentID, scope: m.snap.Scope, isComplete: len(m.snap.Incomplete()) == 0}
 	}
 	return tea.Batch(
+		state.summary.update(m, msg, key),
 		state.losses.update(m, msg, key, m.tryLosses()),
 		state.memoryUse.update(m, msg, key, m.readMemoryUse()),
 		state.graphs.update(m, msg, key, m.readGraphs()),
@@ -73,17 +74,22 @@ func (m *model) tryLosses() fetchFunc[triedLosses] {
 		}
 		began := time.Now()
 		tried := triedLosses{Losses: overview.TryLosses(snap), revision: snap.Revision}
-		return tried, min(max(lossesPauseFactor*time.Since(began), minLossesInterval), maxLossesInterval)
+		return tried, min(max(lossesPauseFactor*time.Since(began), minLossesInterval), maxLookupInterval)
 	}
 }
 
 func (m *model) readMemoryUse() fetchFunc[overview.MemoryUse] {
-	const interval = 3 * time.Second
+	const (
+		minInterval = 3 * time.Second
+		pauseFactor = 1000
+	)
 	latest := m.latestShown()
 	scope := m.snap.Scope
 	return func(context.Context) (overview.MemoryUse, time.Duration) {
 		snap := latest().WithScope(scope)
-		return overview.MemoryUseOf(snap, snap.ServerTime(m.clock())), interval
+		began := time.Now()
+		use := overview.MemoryUseOf(snap, snap.ServerTime(m.clock()))
+		return use, min(max(pauseFactor*time.Since(began), minInterval), maxLookupInterval)
 	}
 }
 
@@ -110,20 +116,16 @@ func (m *model) readGraphs() fetchFunc[views.Graphs] {
 	}
 }
 
-// shownOverview is false until the rules have run on what is on screen.
-func (m *model) shownOverview() (o views.Overview, ok bool) {
-	d := &m.diagnosis
-	if d.summary == nil || d.namespace != m.snap.Scope || m.snap.Connection.State == cluster.Connecting {
-		return o, false
-	}
-	o = views.Overview{Summary: d.summary, OwnEvents: m.shownOwnEvents(), MemoryUse: m.overview.memoryUse.value}
+// shownOverview has no Summary until one has been made of what is on screen.
+func (m *model) shownOverview() views.Overview {
+	o := views.Overview{Summary: m.overview.summary.value, OwnEvents: m.shownOwnEvents(), MemoryUse: m.overview.memoryUse.value}
 	if tried := m.overview.losses.value; tried != nil {
 		o.Losses = &tried.Losses
 	}
 	if graphs := m.overview.graphs.value; graphs != nil {
 		o.Graphs = *graphs
 	}
-	return o, true
+	return o
 }
 
 // problemsOnTop is nil unless the Problems tab is in view.
@@ -137,22 +139,21 @@ func (m *model) problemsOnTop() *list[*rules.Finding] {
 
 // drawTopPane draws Problems with the panels in the room that it leaves, and any other pane as it is.
 func (m *model) drawTopPane(f views.Frame) []views.Line {
-	o, ok := m.shownOverview()
-	m.overview.isDrawn = false
+	o := m.shownOverview()
 	problems := m.problemsOnTop()
-	if !ok || problems == nil || problems.search != "" {
+	if problems == nil || problems.search != "" {
 		return m.topPane().view(m, f)
 	}
 	if problems.listHeight(m, f) == 0 {
 		message := problems.view(m, f)
-		m.overview.isDrawn = f.HasRoomForOverview(len(message))
+		m.overview.hasNoRoom = !f.HasRoomForOverview(len(message))
 		return slices.Concat(message, f.WithSize(f.Width, f.Height-len(message)).Overview(o))
 	}
 	top := f.WithSize(f.Width, m.problemsHeight(problems, f))
-	if !f.HasRoomForOverview(top.Height) {
+	m.overview.hasNoRoom = !f.HasRoomForOverview(top.Height)
+	if m.overview.hasNoRoom {
 		return problems.view(m, f)
 	}
-	m.overview.isDrawn = true
 	lines := views.ExactHeight(problems.view(m, top), top.Height)
 	return f.OverviewAround(o, lines, problems.split(m, top), problems.listHeight(m, top))
 }
@@ -187,9 +188,5 @@ func (*overviewPane) update(*model, tea.Msg) tea.Cmd { return nil }
 func (*overviewPane) move(*model, int)               {}
 
 func (*overviewPane) view(m *model, f views.Frame) []views.Line {
-	o, ok := m.shownOverview()
-	if !ok {
-		return f.EmptyListMessage("Checking" + f.Theme.Ellipsis)
-	}
-	return f.Overview(o)
+	return f.Overview(m.shownOverview())
 }

@@ -8,7 +8,6 @@ import (
 
 	"drover/cluster"
 	"drover/history"
-	"drover/overview"
 	"drover/rules"
 	"drover/views"
 )
@@ -27,7 +26,6 @@ type moment struct {
 	snap     *cluster.Snapshot // nil if none is recorded
 	result   rules.Result
 	counts   views.Counts
-	summary  *overview.Summary
 	// ownEvents are the findings and actions up to the moment.
 	ownEvents []*cluster.Event
 }
@@ -83,8 +81,7 @@ func (m *model) showMoment(past *moment) tea.Cmd {
 	if past.snap != nil {
 		m.snap = past.snap.WithScope(m.live.snap.Scope)
 		m.diagnosis = diagnosis{
-			result: past.result, counts: past.counts, summary: past.summary,
-			namespace: past.snap.Scope, reportCount: 1, hasLoaded: true,
+			result: past.result, counts: past.counts, namespace: past.snap.Scope, reportCount: 1, hasLoaded: true,
 		}
 	}
 	m.closeLivePanes()

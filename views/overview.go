@@ -13,10 +13,10 @@ import (
 
 // Overview is what the panels are drawn from.
 type Overview struct {
-	*overview.Summary
-	Losses    *overview.Losses    // nil until they are worked out
-	MemoryUse *overview.MemoryUse // likewise
-	Graphs    Graphs
+	*overview.Summary                     // without it, no panel is drawn
+	Losses            *overview.Losses    // nil until they are worked out
+	MemoryUse         *overview.MemoryUse // likewise
+	Graphs            Graphs
 	// OwnEvents are those of findings and of drover's actions, the oldest first.
 	OwnEvents []*cluster.Event
 }
@@ -30,6 +30,9 @@ const (
 
 // Overview draws the cluster at a glance, in as many panels as fit.
 func (f Frame) Overview(o Overview) []Line {
+	if o.Summary == nil {
+		return nil
+	}
 	graphs := f.graphsPanel(o)
 	memory := f.memoryPanel(o)
 	changes := f.changesPanel(o)
@@ -68,7 +71,7 @@ func (f Frame) OverviewAround(o Overview, lines []Line, split SplitLayout, listH
 	below := f.WithSize(f.Width, f.Height-len(lines))
 	top := listHeight + 1
 	underList := f.WithSize(split.List.Width-1, len(lines)-top)
-	if !split.isSideBySide || underList.Height < minPanelHeight {
+	if o.Summary == nil || !split.isSideBySide || underList.Height < minPanelHeight {
 		return slices.Concat(lines, below.Overview(o))
 	}
 	lines = slices.Clone(lines)

@@ -149,3 +149,25 @@ func TestAGraphShowsAGapAndOneMissingCopyAmongThousands(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+// BenchmarkOverview is for 1,500 nodes and 7,500 allocations.
+func BenchmarkOverview(b *testing.B) {
+	snap := fleet(1500).Snapshot()
+	o := overviewOf(snap)
+	f := overviewFrame(snap, 200, 50)
+	b.Run("summarize", func(b *testing.B) {
+		for b.Loop() {
+			overview.Summarize(snap, nil)
+		}
+	})
+	b.Run("try losses", func(b *testing.B) {
+		for b.Loop() {
+			overview.TryLosses(snap)
+		}
+	})
+	b.Run("draw", func(b *testing.B) {
+		for b.Loop() {
+			f.Render(f.Overview(o))
+		}
+	})
+}

@@ -163,8 +163,7 @@ func (f Frame) allClearMessage(counts Counts, hiddenCount int) []Line {
 	if f.Snap.Scope != "" {
 		scope = "namespace " + f.Snap.Scope
 	}
-	checked := fmt.Sprintf("Checked %s, and %s and %s in %s, for %d kinds of trouble.",
-		human.Count(counts.Nodes, "node"), human.Count(counts.Jobs, "job"), human.Count(counts.Allocs, "allocation"), scope,
-		len(rules.Catalogue()))
+	checked := fmt.Sprintf("Checked %s, and %s and %s in %s.",
+		human.Count(counts.Nodes, "node"), human.Count(counts.Jobs, "job"), human.Count(counts.Allocs, "allocation"), scope)
 	return slices.Concat([]Line{verdict}, f.Wrap(dimmed(checked), 0), f.uncheckedLines())
 }

@@ -15,8 +15,23 @@ func firstGrapheme(s string) (char string, width int) {
 	if s[0] < utf8.RuneSelf && (len(s) == 1 || s[1] < utf8.RuneSelf) {
 		return s[:1], 1
 	}
+	if startsWithDrawingCharacter(s) {
+		rest := s[drawingCharacterLen:]
+		if rest == "" || rest[0] < utf8.RuneSelf || startsWithDrawingCharacter(rest) {
+			return s[:drawingCharacterLen], 1
+		}
+	}
 	char, width = ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
 	return char, max(width, ansi.StringWidthWc(char), ansi.StringWidth(char))
+}
+
+const drawingCharacterLen = len("─")
+
+// startsWithDrawingCharacter finds the lines and blocks that borders and bars are made of,
+// from U+2500 to U+259F. A screen of panels has thousands.
+func startsWithDrawingCharacter(s string) bool {
+	r, _ := utf8.DecodeRuneInString(s)
+	return r >= '─' && r <= '▟'
 }
 
 // Width returns the number of cells that clean text takes.
