@@ -97,7 +97,8 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 			t.Fatal(err)
 		}
 		p, _ := d.m.topPane().(*jsonPane)
-		d.send(jsonMsg{pane: p, lines: strings.Split(string(raw), "\n")})
+		d.start(p.read.start(d.m, func(context.Context) (jsonDocument, error) { return strings.Split(string(raw), "\n"), nil }))
+		d.send()
 		d.press("/started enter n")
 		shot("JSON", d)
 

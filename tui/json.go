@@ -19,17 +19,10 @@ const scopeJSON keyScope = "In JSON"
 type jsonPane struct {
 	pager
 	object cluster.Subject
-	cancel context.CancelFunc // of the read under way
+	read   backgroundRead[jsonDocument]
 	lines  jsonDocument
 	readAt time.Time // zero until it has been read
 	err    error
-}
-
-// jsonMsg is the result of a read.
-type jsonMsg struct {
-	pane  *jsonPane
-	lines jsonDocument
-	err   error
 }
 
 // jsonDocument is lines of indented JSON.
@@ -42,34 +35,28 @@ func (d jsonDocument) matches(n int, words search.TextQuery) bool { return words
 func (d jsonDocument) passage(_ views.Frame, n int) views.PagerLine { return views.JSONLine(d[n]) }
 
 func jsonKeys() []binding {
-	return []binding{{keys: keys("r"), footerLabel: "reload", help: "Read it again", run: onTopPane((*jsonPane).read)}}
+	return []binding{{keys: keys("r"), footerLabel: "reload", help: "Read it again", run: onTopPane((*jsonPane).load)}}
 }
 
 func (m *model) openJSON() tea.Cmd {
-	p := &jsonPane{pager: newPager(m, false), object: m.topPane().subject(), cancel: func() {}}
+	p := &jsonPane{pager: newPager(m, false), object: m.topPane().subject()}
 	if m.past != nil {
 		m.pushPane(jsonNotRecorded(p.title(), p.subject()))
 		return nil
 	}
 	m.pushPane(p)
-	return p.read(m)
+	return p.load(m)
 }
 
-func (p *jsonPane) read(m *model) tea.Cmd {
-	p.cancel()
-	ctx, cancel := context.WithCancel(m.ctx)
-	p.cancel = cancel
+func (p *jsonPane) load(m *model) tea.Cmd {
 	fetcher := m.fetcher
-	return func() tea.Msg {
-		lines, err := fetcher.ObjectJSON(ctx, p.object)
-		if ctx.Err() != nil {
-			return nil
-		}
-		return jsonMsg{pane: p, lines: lines, err: err}
-	}
+	object := p.object
+	return p.read.start(m, func(ctx context.Context) (jsonDocument, error) {
+		return fetcher.ObjectJSON(ctx, object)
+	})
 }
 
-func (p *jsonPane) close()                   { p.cancel() }
+func (p *jsonPane) close()                   { p.read.stop() }
 func (p *jsonPane) keyScope() keyScope       { return scopeJSON }
 func (p *jsonPane) subject() cluster.Subject { return p.object }
 func (p *jsonPane) title() string {
@@ -77,17 +64,17 @@ func (p *jsonPane) title() string {
 }
 
 func (p *jsonPane) update(m *model, msg tea.Msg) tea.Cmd {
-	read, ok := msg.(jsonMsg)
-	if !ok || read.pane != p {
+	result, ok := p.read.finish(msg)
+	if !ok {
 		return nil
 	}
-	p.err = read.err
+	p.err = result.err
 	if p.err != nil {
 		return nil
 	}
-	p.lines = read.lines
+	p.lines = result.value
 	p.readAt = m.now()
-	p.replaceDocument(read.lines)
+	p.replaceDocument(result.value)
 	if p.currentMatch == noLine {
 		p.jumpToMatch(0, forward) // for a search that was typed ahead
 	}
