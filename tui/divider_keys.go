@@ -8,7 +8,7 @@ import (
 
 // dividerHints names the keys that stand on the divider above the footer, where they
 // show however full the footer is.
-func (m *model) dividerHints() views.Line {
+func (m *model) dividerHints() []views.Line {
 	if m.prompt != nil {
 		return nil
 	}
@@ -21,5 +21,5 @@ func (m *model) dividerHints() views.Line {
 			hints = append(hints, views.KeyHint(b.keys[free], b.footerLabel))
 		}
 	}
-	return views.JoinNonEmpty(views.Spaces(2), hints...)
+	return hints
 }

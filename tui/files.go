@@ -42,7 +42,7 @@ const noAllocsForFiles = "Only an allocation has files, and this has none."
 func (m *model) openFiles() tea.Cmd {
 	selected := m.allocNodeOrJob(m.topPane().subject())
 	if m.past != nil {
-		m.pushPane(filesNotRecorded("files of "+selected.Name, selected))
+		m.pushPane(filesNotRecorded("files of "+selected.ShownName(), selected))
 		return nil
 	}
 	var choices []choice
@@ -54,7 +54,7 @@ func (m *model) openFiles() tea.Cmd {
 		}
 		isListed[a.ID] = true
 		choices = append(choices, choice{
-			name:     a.Subject().Name + " " + cluster.ShortID(a.ID),
+			name:     a.Subject().ShownName() + " " + cluster.ShortID(a.ID),
 			note:     fmt.Sprintf("%s on %s, v%d", a.ClientStatus, a.NodeName, a.JobVersion),
 			onChoose: func() tea.Cmd { return m.openDirectory(a, "") },
 		})
@@ -96,6 +96,8 @@ func whyFilesUnreadable(snap *cluster.Snapshot, a *cluster.Alloc, err error) str
 		return "Node " + a.NodeName + " has not made this allocation's directory yet."
 	case errors.Is(err, context.DeadlineExceeded) && !snap.Node(a.NodeID).IsDown():
 		return "Node " + a.NodeName + " did not answer within " + human.Duration(nomad.FileTimeout) + ". Press r to try again."
+	case errors.Is(err, nomad.ErrLostTouch) && !snap.Node(a.NodeID).IsDown():
+		return "The connection to node " + a.NodeName + " broke. Press r to try again."
 	}
 	return logs.WhyUnreadable(snap, a, "files", err)
 }

@@ -81,9 +81,7 @@ func readDirectory(ctx context.Context, fetcher Fetcher, a *cluster.Alloc, path 
 	if path == "" {
 		// Without these rows, the same files are found by their directories.
 		templates, _ := fetcher.TemplateFiles(ctx, a)
-		for _, file := range templates {
-			content.rows = append(content.rows, views.FileRow{File: file, IsTemplate: true})
-		}
+		content.rows = templateRows(templates)
 	}
 	rank := func(file cluster.File) int {
 		if file.Kind == cluster.Directory {
@@ -98,6 +96,20 @@ func readDirectory(ctx context.Context, fetcher Fetcher, a *cluster.Alloc, path 
 		content.rows = append(content.rows, views.FileRow{File: file})
 	}
 	return content, nil
+}
+
+// templateRows puts the templates that Nomad will not give after those that can be read.
+func templateRows(templates []cluster.File) []views.FileRow {
+	var readable, secret []views.FileRow
+	for _, file := range templates {
+		row := views.FileRow{File: file, IsTemplate: true}
+		if row.IsSecret() {
+			secret = append(secret, row)
+		} else {
+			readable = append(readable, row)
+		}
+	}
+	return append(readable, secret...)
 }
 
 func (p *directoryPane) update(_ *model, msg tea.Msg) tea.Cmd {
@@ -162,7 +174,7 @@ func (p *directoryPane) subject() cluster.Subject { return p.alloc.Subject() }
 
 func (p *directoryPane) title() string {
 	if p.path == "" {
-		return "files of " + p.subject().Name + " " + cluster.ShortID(p.alloc.ID)
+		return "files of " + p.subject().ShownName() + " " + cluster.ShortID(p.alloc.ID)
 	}
 	return views.FileName(p.path) + "/"
 }

@@ -135,7 +135,7 @@ func (p *filePane) caption(m *model) views.Line {
 func (p *filePane) view(m *model, f views.Frame) []views.Line {
 	switch {
 	case errors.Is(p.err, context.DeadlineExceeded) && p.entry.Kind == cluster.Symlink:
-		return f.Notice(theme.Warning, whyFilesUnreadable(m.snap, p.alloc, p.err)+" It never does for a link to a FIFO.")
+		return f.Notice(theme.Warning, whyFilesUnreadable(m.snap, p.alloc, p.err)+" If this link leads to a FIFO, no answer will come.")
 	case p.err != nil:
 		return f.Notice(theme.Warning, whyFilesUnreadable(m.snap, p.alloc, p.err))
 	case p.file == nil:

@@ -19,7 +19,10 @@ type ledgerFiles struct {
 }
 
 func (l *ledgerFiles) TemplateFiles(context.Context, *cluster.Alloc) ([]cluster.File, error) {
-	return []cluster.File{{Path: "main/local/db.conf", Kind: cluster.RegularFile}}, nil
+	return []cluster.File{
+		{Path: "main/secrets/env", Kind: cluster.RegularFile},
+		{Path: "main/local/db.conf", Kind: cluster.RegularFile},
+	}, nil
 }
 
 func (l *ledgerFiles) ListFiles(ctx context.Context, _ *cluster.Alloc, _ string) (cluster.FileList, error) {
@@ -70,5 +73,13 @@ func TestAFrozenNodeBlocksNothing(t *testing.T) {
 		files.isFrozen = false
 		d.press("r")
 		d.shows("rendered template")
+	})
+}
+
+func TestTheKeysShowBesideANotice(t *testing.T) {
+	rewindStory(t, func(_ *testing.T, d *driver) {
+		d.m.notice = "-grace 3s replaces the usual waits"
+		d.press("2")
+		d.shows(d.m.notice, "V versions", "f files", "< rewind")
 	})
 }

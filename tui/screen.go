@@ -193,16 +193,18 @@ func (m *model) lowerDivider(f views.Frame) views.Line {
 }
 
 // noticeAndHints prefers the notice in the present, and the keys that move in time in the past.
+// The other keys give way one at a time, from the last.
 func (m *model) noticeAndHints(f views.Frame) views.Line {
 	notice := views.Text(theme.Dim, m.notice)
 	hints := m.timeHints(f)
-	allHints := views.JoinNonEmpty(views.Spaces(2), m.dividerHints(), hints)
-	switch {
-	case fitsOnDivider(f, notice, allHints):
-		return f.HorizontalLine(notice, allHints)
-	case fitsOnDivider(f, notice, hints):
-		return f.HorizontalLine(notice, hints)
-	case m.isLive():
+	keyHints := m.dividerHints()
+	for n := len(keyHints); n >= 0; n-- {
+		shown := views.JoinNonEmpty(views.Spaces(2), append(keyHints[:n:n], hints)...)
+		if fitsOnDivider(f, notice, shown) {
+			return f.HorizontalLine(notice, shown)
+		}
+	}
+	if m.isLive() {
 		return f.HorizontalLine(notice, nil)
 	}
 	return f.HorizontalLine(nil, hints)

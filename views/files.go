@@ -51,7 +51,7 @@ func (f Frame) FileTable(files []FileRow, cursor int, words search.TextQuery) []
 		name := Plain(file.Name())
 		var size, note Line
 		switch {
-		case file.IsTemplate && isSecretPath(file.Path):
+		case file.IsTemplate && file.IsSecret():
 			note = dimmed("rendered template, secret")
 		case file.IsTemplate:
 			note = Text(theme.Accent, "rendered template")
@@ -69,8 +69,9 @@ func (f Frame) FileTable(files []FileRow, cursor int, words search.TextQuery) []
 	return f.Table(fileColumns, rows, f.SizeColumns(fileColumns, rows, nil))
 }
 
-func isSecretPath(filePath string) bool {
-	task, rest, _ := strings.Cut(filePath, "/")
+// IsSecret reports whether the row lies in a task's secrets directory.
+func (r FileRow) IsSecret() bool {
+	task, rest, _ := strings.Cut(r.Path, "/")
 	return task != "alloc" && strings.HasPrefix(rest, "secrets/")
 }
 
