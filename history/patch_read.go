@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"time"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,8 @@ func newPatchFunc(record, stored reflect.Type) patchFunc {
 		return orNull(newMapPatchFunc(record, stored))
 	case record == timeType:
 		return orNull(readTime)
+	case kind == reflect.String && record != stored:
+		return readSharedString // a status, the type of an event or a message
 	case kind == reflect.String:
 		return readString
 	}
@@ -69,6 +72,15 @@ func readString(in *jsontext.Decoder, value reflect.Value) error {
 	token, err := readToken(in, '"')
 	if err == nil {
 		value.SetString(token.String())
+	}
+	return err
+}
+
+// readSharedString keeps one copy of text that many records have. The rules then read far less memory.
+func readSharedString(in *jsontext.Decoder, value reflect.Value) error {
+	token, err := readToken(in, '"')
+	if err == nil {
+		value.SetString(unique.Make(token.String()).Value())
 	}
 	return err
 }

@@ -70,7 +70,8 @@ func (r *Reader) takeReadAhead(wanted *segment) *segmentPlayer {
 		return nil
 	}
 	<-ahead.done
-	if ahead.err != nil {
+	// The segment may have grown before it was read, or after.
+	if ahead.player != nil && (ahead.err != nil || ahead.player.To.After(wanted.To)) {
 		wanted.setLoaded(ahead.player, ahead.err)
 	}
 	return ahead.player

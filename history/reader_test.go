@@ -59,6 +59,30 @@ func TestDamageThatIsReadAheadIsNamed(t *testing.T) {
 	}
 }
 
+func TestASegmentMayGrowBeforeAndAfterItIsReadAhead(t *testing.T) {
+	dir := t.TempDir()
+	w := newTestRecording(t, dir)
+	w.record(0, 4)
+	must(t, w.Close())
+	w.record(5, 6)
+	readers := []*Reader{open(t, dir), open(t, dir)}
+	w.record(7, 8)
+	for _, r := range readers {
+		r.ReadAhead(t.Context(), second(4))
+		<-r.ahead.done
+	}
+	w.record(9, 10)
+	must(t, w.Close())
+	must(t, readers[1].Refresh())
+	for i, last := range []int{8, 10} {
+		r := readers[i]
+		r.At(second(5))
+		if snap := r.At(second(last)); snap == nil || !isMoment(snap, last+1) || len(r.Overview().Damage) > 0 {
+			t.Errorf("second %d is wrong: %v", last, r.Overview().Damage)
+		}
+	}
+}
+
 func TestAGrowingSegmentIsReadOnFromItsLastMoment(t *testing.T) {
 	dir := t.TempDir()
 	w := newTestRecording(t, dir)

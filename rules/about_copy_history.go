@@ -104,6 +104,15 @@ func (g *groupState) unbrokenChain(newestFirst []*cluster.Alloc) []*cluster.Allo
 	return chain
 }
 
+// hasAnyFailure is false only if runEndsOf would list no failure, and is much quicker.
+func hasAnyFailure(a *cluster.Alloc) bool {
+	if isLostOrUnknown(a) || a.ClientStatus == cluster.ClientFailed || endedByItself(a) {
+		return true
+	}
+	_, hasFailed := a.LastFailure()
+	return hasFailed
+}
+
 // runEndsOf lists how an allocation's runs ended, oldest first.
 func (d *diagnosis) runEndsOf(a *cluster.Alloc) []runEnd {
 	spec, _ := d.snap.SpecOf(a)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"time"
 
 	"drover/cluster"
@@ -65,6 +66,9 @@ func (o *outage) holds() bool {
 func (d *diagnosis) troubleOf(g *groupState) groupTrouble {
 	if !g.hasFailures || g.spec == nil || !g.wantsAllocs() || g.job.Type != cluster.ServiceJob {
 		return groupTrouble{}
+	}
+	if !slices.ContainsFunc(g.allocs, hasAnyFailure) {
+		return groupTrouble{} // its restarts were all asked for
 	}
 	var trouble groupTrouble
 	var zero outage

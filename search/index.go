@@ -42,6 +42,13 @@ func (r *indexedRows[T]) reset() {
 // Reset empties the index, so that the next Load converts every row again.
 func (x *Index[T]) Reset() { x.current.reset() }
 
+// ForgetPriorities makes the next Load ask again whether each row has priority.
+func (x *Index[T]) ForgetPriorities() {
+	for i := range x.current.entries {
+		x.current.entries[i].hasPriority = true
+	}
+}
+
 // Load replaces the rows, and calls toRow only for those that are new.
 //
 // A row for which hasPriority is true comes before others that match equally

@@ -159,8 +159,11 @@ func (l *list[T]) findRows(
 	key.listOptions = listOptions{namespace: key.namespace}
 	key.usageRevision = 0
 	if key != cache.loadedFor {
+		if key.isPast != cache.loadedFor.isPast {
+			cache.index.Reset() // cells may be worded otherwise in the past
+		}
 		if key.momentID != cache.loadedFor.momentID {
-			cache.index.Reset() // it remembers what sortsFirst said, which holds only as time moves on
+			cache.index.ForgetPriorities() // what sortsFirst said holds only as time moves on
 		}
 		l.forgetOldDescriptions(in.snap)
 		cache.index.Load(l.allRows(in), describe, sortsFirst)
