@@ -39,12 +39,16 @@ type periodicChild struct {
 func (d *diagnosis) periodicChildrenOf(parent *cluster.Job) []periodicChild {
 	var children []periodicChild
 	for _, job := range d.childrenOf(parent) {
-		seconds, err := strconv.ParseInt(strings.TrimPrefix(job.ID, parent.ID+"/periodic-"), 10, 64)
-		if err == nil {
-			children = append(children, periodicChild{Job: job, launchedAt: time.Unix(seconds, 0)})
+		if at, ok := launchTimeOf(parent, job.ID); ok {
+			children = append(children, periodicChild{Job: job, launchedAt: at})
 		}
 	}
 	return children
+}
+
+func launchTimeOf(parent *cluster.Job, childID string) (time.Time, bool) {
+	seconds, err := strconv.ParseInt(strings.TrimPrefix(childID, parent.ID+"/periodic-"), 10, 64)
+	return time.Unix(seconds, 0), err == nil
 }
 
 // nextLaunchKey is the arguments of nextCronTime.

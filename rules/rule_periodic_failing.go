@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"slices"
 	"strconv"
 	"time"
 
@@ -36,52 +35,54 @@ func (d *diagnosis) checkPeriodicFailing(j *jobState) {
 	}
 	newest := failed[0]
 	oldest := failed[len(failed)-1]
-	f := d.reportJob(PeriodicFailing, j.key, endedAt(oldest))
+	f := d.reportJob(PeriodicFailing, j.key, oldest.endedAt())
 	f.Summary = "the last launch failed"
 	if len(failed) > 1 {
 		f.Summary = "the last " + strconv.Itoa(len(failed)) + " launches failed"
 	}
-	next := nextLaunch(j.job.Spec.Schedule, endedAt(newest))
+	next := nextLaunch(j.job.Spec.Schedule, newest.endedAt())
 	afterNext := nextLaunch(j.job.Spec.Schedule, next)
-	isRare := next.IsZero() || next.Sub(endedAt(newest)) >= longLaunchInterval || afterNext.Sub(next) >= longLaunchInterval
-	if len(failed) >= failedLaunchesForWarning || isRare && d.age(endedAt(newest)) < oldFailureAge {
+	isRare := next.IsZero() || next.Sub(newest.endedAt()) >= longLaunchInterval || afterNext.Sub(next) >= longLaunchInterval
+	if len(failed) >= failedLaunchesForWarning || isRare && d.age(newest.endedAt()) < oldFailureAge {
 		d.setSeverityAfterWait(f, Warning)
 	}
-	for _, a := range failed {
-		f.addAlloc(a)
+	for _, l := range failed {
+		if l.failed != nil {
+			f.addAlloc(l.failed)
+		}
 	}
-	f.addCause(0, "the newest, %s, %s", newest.JobID, d.describeEnd(newest))
+	if newest.collected != nil {
+		d.explainCollectedLaunch(f, j.key, newest.collected)
+	} else {
+		f.addCause(0, "the newest, %s, %s", newest.failed.JobID, d.describeEnd(newest.failed))
+	}
 	if isRare && next.After(d.now) {
 		f.addCause(0, "the next launch is in %s", d.untilText(next))
 	}
-	if newest.HasTimedOut() {
-		explainTimeout(f, newest)
+	if newest.failed != nil {
+		explainFailedLaunch(f, newest.failed)
+	}
+}
+
+func explainFailedLaunch(f *Finding, a *cluster.Alloc) {
+	if a.HasTimedOut() {
+		explainTimeout(f, a)
 		return
 	}
-	f.Fix = allocStatusFix(newest, "see why it failed")
-	failure, hasFailure := newest.LastFailure()
+	f.Fix = allocStatusFix(a, "see why it failed")
+	failure, hasFailure := a.LastFailure()
 	if hasFailure {
 		f.Summary += ": " + failure.Summary()
 	}
 	if failure.ProcessRan() {
-		f.Fix = readLogsFix(newest, failure.Task.Name, "read the log of task "+failure.Task.Name)
+		f.Fix = readLogsFix(a, failure.Task.Name, "read the log of task "+failure.Task.Name)
 	}
 }
 
-// latestFailedLaunches has a failed allocation for each launch since the last
-// that succeeded, newest first.
-func (d *diagnosis) latestFailedLaunches(parent *cluster.Job) []*cluster.Alloc {
-	var failed []*cluster.Alloc
-	for _, child := range slices.Backward(d.periodicChildrenOf(parent)) {
-		if child.Status != cluster.JobDead || child.Stop {
-			continue
-		}
-		allocs := d.failedForGood(child.Job)
-		// A launch from before the job was last changed says nothing of it now.
-		if len(allocs) == 0 || child.CreateIndex < parent.JobModifyIndex {
-			break
-		}
-		failed = append(failed, allocs[0])
+func (d *diagnosis) explainCollectedLaunch(f *Finding, parent cluster.JobKey, l *cluster.CollectedLaunch) {
+	if l.Failure != "" {
+		f.Summary += ": " + l.Failure
 	}
-	return failed
+	f.addCause(0, "the newest, %s, failed %s; Nomad has collected it, with its logs", l.JobID, d.agoText(l.EndedAt))
+	f.Fix = jobStatusFix(parent, "watch its next launch")
 }

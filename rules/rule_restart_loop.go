@@ -184,11 +184,12 @@ func (d *diagnosis) explainLoop(f *Finding, loop failureLoop) string {
 // rescheduleLoopOf reports whether a is the newest of a chain of replacements that
 // keep failing. A chain that Nomad has given up is left to below-count.
 func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLoop, bool) {
-	if len(a.Reschedules) < loopMinFailures || a.NextID != "" || isLostOrUnknown(a) {
+	reschedules := d.latestReschedules(a)
+	if len(reschedules) < loopMinFailures || a.NextID != "" || isLostOrUnknown(a) {
 		return failureLoop{}, false
 	}
 	loop := failureLoop{alloc: a}
-	for _, at := range a.Reschedules {
+	for _, at := range reschedules {
 		if d.age(at) <= loopWindow {
 			loop.reschedules++
 			loop.since = firstNonZero(loop.since, at)
@@ -212,8 +213,8 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLo
 		if !isUnprovenTry || !failedSoonAfterPlacement(failed) {
 			return failureLoop{}, false
 		}
-		loop.reschedules = len(a.Reschedules)
-		loop.since = a.Reschedules[0]
+		loop.reschedules = len(reschedules)
+		loop.since = reschedules[0]
 	}
 	failure, ok := failed.LastFailure()
 	loop.failed = failed
@@ -222,6 +223,17 @@ func (d *diagnosis) rescheduleLoopOf(g *groupState, a *cluster.Alloc) (failureLo
 		loop.longestRun = ranFor
 	}
 	return loop, ok
+}
+
+// latestReschedules lists those that Nomad has, after those from history that lead up to
+// them without a long pause.
+func (d *diagnosis) latestReschedules(a *cluster.Alloc) []time.Time {
+	all := d.snap.AllReschedules(a)
+	first := len(all) - len(a.Reschedules)
+	for first > 0 && first < len(all) && all[first].Sub(all[first-1]) <= failureLookback+loopWindow {
+		first--
+	}
+	return all[first:]
 }
 
 // previousAllocOf finds the allocation that a replaces, among those of its name.
