@@ -26,6 +26,13 @@ func BenchmarkBusy(b *testing.B) {
 				b.ReportMetric(end.Sub(start).Minutes(), "min/segment")
 				b.ReportMetric(firstSegmentMB(b, dir)/end.Sub(start).Minutes(), "MB/min")
 			})
+			b.Run("recall", func(b *testing.B) {
+				for b.Loop() {
+					if history.ReadRecording(b.Context(), dir, end.Add(-time.Second), time.Hour).Snapshot == nil {
+						b.Fatal("nothing is recalled")
+					}
+				}
+			})
 			b.Run("write", func(b *testing.B) { benchmarkWrite(b, busy) })
 		})
 	}
