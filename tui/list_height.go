@@ -16,7 +16,7 @@ func (l *list[T]) listHeight(m *model, f views.Frame) int {
 }
 
 func (l *list[T]) split(m *model, f views.Frame) views.SplitLayout {
-	return f.SplitListAndDetail(l.listHeight(m, f), l.detailPercent)
+	return f.SplitTableAndDetail(l.listing.TableColumns(f, l.order), l.listHeight(m, f), l.detailPercent)
 }
 
 // wholeHeight is the least height at which every row shows, and the whole detail of each.
@@ -32,7 +32,7 @@ func (l *list[T]) wholeHeight(m *model, f views.Frame) int {
 		detailHeight = max(detailHeight, len(l.listing.Detail(detailFrame, row, m.diagnosis.result).AllLines()))
 	}
 	for height := listHeight; height < f.Height; height++ {
-		split := f.WithSize(f.Width, height).SplitListAndDetail(listHeight, l.detailPercent)
+		split := l.split(m, f.WithSize(f.Width, height))
 		if split.List.Height >= listHeight && split.Detail.Height >= detailHeight {
 			return height
 		}

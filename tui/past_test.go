@@ -120,8 +120,9 @@ func TestThePastShowsWithoutColour(t *testing.T) {
 		d := drive(t, opts, 80, 24)
 		d.press("@00:45 enter")
 		d.shows(" PAST ", "_|_", "X###", "???")
-		content := strings.ReplaceAll(d.m.View().Content, "注文サービス", "a name from the cluster")
-		if !strings.HasPrefix(content, "\x1b[7;1m PAST") || strings.ContainsFunc(content, func(r rune) bool { return r > unicode.MaxASCII }) {
+		content := d.m.View().Content
+		isSymbol := func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsLetter(r) } // a job has a Japanese name
+		if !strings.HasPrefix(content, "\x1b[7;1m PAST") || strings.ContainsFunc(content, isSymbol) {
 			t.Errorf("the banner is not in reverse, or there is more than ASCII: %q", content)
 		}
 	})
