@@ -112,11 +112,12 @@ func (l *list[T]) caption(m *model) views.Line {
 	if l.unlistedMarkCount > 0 {
 		marks = marks.Add(theme.Warning|theme.Bold, fmt.Sprintf(", %d not listed", l.unlistedMarkCount))
 	}
-	if l.showHidden && l.hiddenAs != "" {
+	switch {
+	case l.showHidden && l.hiddenAs != "":
 		hidden = views.StateAndKey(l.hiddenAs+" shown", "a")
-	} else if l.hiddenCount > 0 && l.hiddenAs == hiddenAsFinished {
+	case l.hiddenCount > 0 && l.hiddenAs == hiddenAsFinished:
 		hidden = views.StateAndKey(fmt.Sprintf("%d finished hidden", l.hiddenCount), "a")
-	} else if l.hiddenCount > 0 {
+	case l.hiddenCount > 0:
 		hidden = views.StateAndKey(fmt.Sprintf("%d %s", l.hiddenCount, l.hiddenAs), "a")
 	}
 	if len(l.rows) > 0 {

@@ -48,5 +48,6 @@ var paletteWords = map[string]string{
 	"go to a time":       "history, past, replay",
 	"go back to live":    "now, present",
 
+	"show the cluster at a glance":     "overview, summary, dashboard, graphs, map, servers, leader, capacity",
 	"show the whole detail of the row": "describe, info, details, why",
 }

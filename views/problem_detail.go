@@ -68,7 +68,9 @@ func (f Frame) fixLines(fix rules.Fix) []Line {
 // problemsAndFix draws the findings about a subject, for its detail, and the first
 // fix that drover can carry out.
 func (f Frame) problemsAndFix(result rules.Result, subject cluster.Subject) (problems, fix []Line) {
-	const maxShown = 3
+	// On a short screen they must leave room for the rest of the detail.
+	const minShown, rowsPerProblem = 3, 3
+	maxShown := max(minShown, f.Height/rowsPerProblem)
 	findings := FindingsAbout(result, subject)
 	for _, finding := range firstN(findings, maxShown) {
 		name := ""
