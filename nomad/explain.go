@@ -34,7 +34,7 @@ func (c *Client) explainTransport(at address, err error, wasConnected bool) *Err
 		return unreachable("its certificate is for %s, not %s; set -tls-server-name", names, e.Host)
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return unreachable("its certificate is signed by an unknown authority; set -ca-cert or " + c.config.setting("NOMAD_CACERT", "ca_cert"))
+		return unreachable("its certificate is signed by an unknown authority; set -ca-cert or %s", c.config.setting("NOMAD_CACERT", "ca_cert"))
 	}
 	if e, ok := errors.AsType[*net.DNSError](err); ok {
 		return unreachable("the name %s does not resolve", e.Name)
