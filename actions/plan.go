@@ -11,8 +11,11 @@ import (
 // Plan is what an action would do. It is plain data: the dialog, -dry-run,
 // -json and the audit log show the same value that the executor runs.
 type Plan struct {
-	Action  string   `json:"action"` // such as restart, drain or cleanup
-	Title   string   `json:"title"`  // "Drain c1"
+	Action string `json:"action"` // such as restart, drain or cleanup
+	Title  string `json:"title"`  // "Drain c1"
+	// Cluster is the name of a named cluster, and Region the region if one was asked for.
+	Cluster string   `json:"cluster,omitempty"`
+	Region  string   `json:"region,omitempty"`
 	Targets []Target `json:"targets"`
 	Steps   []Step   `json:"steps"` // in order; none if there is nothing to do
 

@@ -55,6 +55,13 @@ func (f *serverFacts) update(write func()) {
 // the scheduler's view of a drain, the proofs of a cleanup and the token's
 // permissions. It changes nothing. What goes wrong becomes the plan's Refusal.
 func (e *Executor) Prepare(ctx context.Context, snap *cluster.Snapshot, req Request) *Plan {
+	plan := e.prepare(ctx, snap, req)
+	plan.Cluster = e.client.Name()
+	plan.Region = cluster.Clean(e.client.Region())
+	return plan
+}
+
+func (e *Executor) prepare(ctx context.Context, snap *cluster.Snapshot, req Request) *Plan {
 	p := planRequest(snap, req, e.client.ServerTime(), &serverFacts{})
 	if !snap.Connection.IsCurrent() {
 		return p.finish()

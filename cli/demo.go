@@ -8,8 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -108,7 +106,7 @@ func openDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, err
 	defer inner.close()
 	run := dashboardCommand().defineAllFlags(inner)
 	// The variables may describe a real cluster.
-	inner.connection = connection{config: nomad.Config{Address: c.Addr, Token: c.Token, ReadOnly: inner.config.ReadOnly}}
+	inner.connection = connection{config: nomad.Config{Address: c.Addr, Token: c.Token, ReadOnly: inner.config.ReadOnly}, isDemo: true}
 	if err := inner.flags.Set("grace", demoGrace.String()); err != nil {
 		return exitFailed, err
 	}
@@ -141,10 +139,7 @@ func runOnDemo(ctx context.Context, in *invocation, c *sandbox.Cluster) (int, er
 	cmd.Stdin = in.stdin
 	cmd.Stdout = in.stdout
 	cmd.Stderr = in.stderr
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return strings.HasPrefix(variable, "NOMAD_") || strings.HasPrefix(variable, "CONSUL_")
-	})
-	cmd.Env = append(cmd.Env, c.Env()...)
+	cmd.Env = append(envWithoutCluster(), c.Env()...)
 	cmd.Env = append(cmd.Env, "DROVER_HISTORY="+demoHistoryFolder(c))
 	cmd.Env = append(cmd.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	// An interactive shell ignores SIGTERM, but not a hang-up.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"drover/nomad"
+	"drover/rules"
 	"drover/views"
 )
 
@@ -117,11 +119,25 @@ func TestASwitchKeepsOnlyTheFlagsThatAreNotAboutOneCluster(t *testing.T) {
 		{"-cluster prod -token given -namespace given -region given -tls-server-name given", "dev", false},
 		{"-token given -namespace given -consul-address given", "prod", true},
 	} {
-		known := newKnownClusters(connectNamed(t, tc.flags), checkOptions{}.rules, false)
+		known := newKnownClusters(connectNamed(t, tc.flags), rules.Options{}, false)
 		c, label := known.connectionTo(views.ClusterID{Name: tc.to})
 		settings := []string{c.config.Token, c.namespace, c.config.Region, c.config.TLSServerName, c.poller.ConsulAddress}
 		if label.Name != tc.to || c.config.ReadOnly != tc.isReadOnly || slices.Contains(settings, "given") || c.config.SkipVerify {
 			t.Errorf("%s, then %s: got %+v", tc.flags, tc.to, c)
 		}
+	}
+}
+
+func TestARegionOnceSeenStaysInTheList(t *testing.T) {
+	known := newKnownClusters(connectNamed(t, "-cluster prod"), rules.Options{}, false)
+	known.addRegions("prod", nomad.Regions{Names: []string{"east", "global"}, Own: "global"})
+	known.addRegions("prod", nomad.Regions{Names: []string{"global"}, Own: "global"})
+	choices := &clusterChoices{knownClusters: known, current: views.ClusterID{Name: "prod"}}
+	var titles []string
+	for _, row := range choices.List().Rows {
+		titles = append(titles, row.Title())
+	}
+	if want := []string{"prod", "prod/east", "dev"}; !slices.Equal(titles, want) {
+		t.Errorf("got %q, want %q", titles, want)
 	}
 }

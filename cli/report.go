@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"drover/actions"
+	"drover/cluster"
 	"drover/history"
 	"drover/postmortem"
 	"drover/rules"
@@ -66,6 +68,7 @@ func (o *reportOptions) run(ctx context.Context, in *invocation) (int, error) {
 	if err != nil {
 		return exitFailed, err
 	}
+	report.Cluster = cmp.Or(cluster.Clean(in.label().String()), report.Cluster)
 	if o.json {
 		return exitOK, writeIndentedJSON(in.stdout, report)
 	}

@@ -35,15 +35,19 @@ func runTokenCommand(ctx context.Context, command string, terminal *Terminal) ([
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = 500 * time.Millisecond // an agent that it has started may keep the pipes open
+	restoreTerminal := func() {}
 	if terminal == nil {
 		// gpg's agent draws its prompt on the terminal that GPG_TTY names.
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GPG_TTY=") })
 		detachFromTerminal(cmd)
 	} else {
-		restore := terminal.attach(cmd)
-		defer restore()
+		restoreTerminal = terminal.attach(cmd)
 	}
 	err := cmd.Run()
+	// A prompt that is killed leaves the echo off. Restoring always would stop a drover in the background.
+	if cmd.ProcessState != nil && !cmd.ProcessState.Exited() {
+		restoreTerminal()
+	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, errors.New("it did not end in time")
@@ -55,7 +59,7 @@ func runTokenCommand(ctx context.Context, command string, terminal *Terminal) ([
 	return stdout.kept.Bytes(), nil
 }
 
-// attach returns what restores the terminal, since a prompt that is killed leaves the echo off.
+// attach returns what restores the terminal's modes.
 func (t *Terminal) attach(cmd *exec.Cmd) (restore func()) {
 	if term.IsTerminal(int(t.Err.Fd())) {
 		cmd.Stderr = t.Err

@@ -26,7 +26,7 @@ func (m *model) paletteEntries() []*paletteEntry {
 	for _, e := range entries {
 		e.words = paletteWords[e.Name]
 	}
-	entries = slices.Concat(entries, m.jobEntries(), m.nodeEntries())
+	entries = slices.Concat(entries, m.clusterEntries(), m.jobEntries(), m.nodeEntries())
 	isOff := func(e *paletteEntry) bool { return e.WhyOff != "" }
 	isOn := func(e *paletteEntry) bool { return e.WhyOff == "" }
 	return slices.Concat(slices.DeleteFunc(slices.Clone(entries), isOff), slices.DeleteFunc(entries, isOn))
@@ -236,4 +236,22 @@ func (m *model) objectEntry(subject cluster.Subject, description string) *palett
 		subject:      subject,
 		onChoose:     onChoose,
 	}
+}
+
+// clusterEntries has the other clusters, and the regions that the switcher has found.
+func (m *model) clusterEntries() []*paletteEntry {
+	if m.clusters == nil {
+		return nil
+	}
+	var entries []*paletteEntry
+	for _, row := range m.clusters.List().Rows {
+		if row.IsCurrent {
+			continue
+		}
+		entries = append(entries, &paletteEntry{
+			PaletteEntry: views.PaletteEntry{Kind: string(cluster.KindCluster), Name: row.Title(), Description: "Switch to " + row.Address},
+			onChoose:     func() tea.Cmd { return m.switchTo(&row) },
+		})
+	}
+	return entries
 }

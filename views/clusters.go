@@ -73,10 +73,11 @@ func (r *ClusterRow) Title() string {
 	return ClusterLabel{Name: cmp.Or(r.ID.Name, r.Address), Region: r.ID.Region}.String()
 }
 
-// ClusterHealth is a cluster's findings in one line. It is zero while that is being read.
+// ClusterHealth is a cluster's findings in one line. It has no status while that is being read.
 type ClusterHealth struct {
 	Status rules.Status
 	Text   string // the worst finding, or why the status is unknown
+	Region string // as the cluster gives it
 	Tally  string // such as "2 critical, 1 warning"
 	// IsUnreachable means that a switch would find nothing to show.
 	IsUnreachable bool
@@ -84,6 +85,12 @@ type ClusterHealth struct {
 
 // HealthOf sums up a result. It is never OK while anything is unread.
 func HealthOf(snap *cluster.Snapshot, result rules.Result) ClusterHealth {
+	health := judgeCluster(snap, result)
+	health.Region = snap.Connection.Region
+	return health
+}
+
+func judgeCluster(snap *cluster.Snapshot, result rules.Result) ClusterHealth {
 	link := snap.Connection
 	status := result.Status()
 	isReading := len(snap.Loading) > 0 || snap.HasPendingReads() || result.At.IsZero()
@@ -105,6 +112,9 @@ func HealthOf(snap *cluster.Snapshot, result rules.Result) ClusterHealth {
 	}
 	if snap.Scope != "" {
 		health.Text += " in namespace " + snap.Scope
+	}
+	if n := len(result.Hidden); n > 0 {
+		health.Text += "; " + human.Count(n, "finding") + " hidden"
 	}
 	var unchecked []string
 	for _, u := range result.Unchecked {
@@ -136,7 +146,6 @@ var clusterColumns = []Column{
 	{Title: "REGION", MinWidth: 6, MaxWidth: 14, MinTableWidth: 100},
 	{Title: "STATUS", MinWidth: 10},
 	{Title: "WORST FINDING", MinWidth: 20},
-	{Title: "ADDRESS", Priority: TakesLeftover, MinTableWidth: 100, TruncatesMiddle: true},
 }
 
 // Clusters draws the switcher: a row for each cluster, and all of the selected one under them.
@@ -150,7 +159,7 @@ func (f Frame) Clusters(list ClusterList, cursor int) []Line {
 	for i := range list.Rows {
 		row := &list.Rows[i]
 		rows[i] = Row{IsCurrent: i == cursor, Cells: []Line{
-			f.clusterName(row), dimmed(row.Region), f.clusterStatus(row.Health), Plain(row.Health.Text), dimmed(row.Address),
+			f.clusterName(row), dimmed(cmp.Or(row.Region, row.Health.Region)), f.clusterStatus(row.Health), Plain(row.Health.Text),
 		}}
 	}
 	widths := f.SizeColumns(clusterColumns, rows, nil)

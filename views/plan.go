@@ -15,7 +15,7 @@ import (
 func (f Frame) Plan(p *actions.Plan, revealsSecrets bool) []Line {
 	box := f.Theme.Boxes.Inset
 	f = f.Inside(box)
-	summary := f.Wrap(Text(theme.Bold, p.Title), 0)
+	summary := f.wrapAfterPrefix(f.ClusterBadge(), Text(theme.Bold, p.Title))
 	if len(p.Targets) > 1 {
 		summary = append(summary, f.planTargets(p.Targets)...)
 	}
