@@ -145,10 +145,12 @@ func (b *builder) collect(snap *cluster.Snapshot) {
 	// A drain names who began it, whichever machine's audit log holds the rest.
 	for _, n := range snap.Nodes() {
 		meta := n.LastDrain.Meta
-		run := meta["drover_run"]
-		if _, isKnown := b.drains[run+n.ID]; run != "" && !isKnown {
+		run := meta[cluster.DrainRunKey]
+		isDrovers := run != "" && meta[cluster.DrainJoinedKey] == ""
+		if _, isKnown := b.drains[run+n.ID]; isDrovers && !isKnown {
 			b.drains[run+n.ID] = Action{
-				Run: run, Time: n.LastDrain.StartedAt, User: meta["user"], Title: "Drain " + n.Name, Message: meta["message"],
+				Run: run, Time: n.LastDrain.StartedAt, Title: "Drain " + n.Name,
+				User: meta[cluster.DrainUserKey], Message: meta[cluster.DrainMessageKey],
 			}
 		}
 	}
