@@ -14,7 +14,7 @@ const maxMemoryUsers = 12
 // MemoryUse is the allocations that use the most memory, of those whose usage is known.
 type MemoryUse struct {
 	Top           []MemoryUser // the largest first
-	Read, Running int          // allocations
+	Read, Running int          // allocations that are meant to run
 	WhyUnknown    string       // of the first that is not read
 }
 
@@ -28,7 +28,7 @@ type MemoryUser struct {
 func MemoryUseOf(snap *cluster.Snapshot, now time.Time) MemoryUse {
 	var use MemoryUse
 	for a := range snap.ScopedAllocs() {
-		if a.ClientStatus != cluster.ClientRunning {
+		if a.ClientStatus != cluster.ClientRunning || a.IsMeantToStop() {
 			continue
 		}
 		use.Running++

@@ -89,10 +89,15 @@ func (f Frame) nodeMark(state overview.NodeState) (glyph string, tone theme.Styl
 	}
 }
 
+func (f Frame) markedNodeName(n overview.Node) Line {
+	glyph, tone := f.nodeMark(n.State())
+	return Join(Text(tone, glyph+" "), shortNodeName(n.Name))
+}
+
 // nodeLabel is a node's mark and name, and its state unless it is ready.
 func (f Frame) nodeLabel(n overview.Node) Line {
-	glyph, tone := f.nodeMark(n.State())
-	label := Join(Text(tone, glyph+" "), shortNodeName(n.Name))
+	_, tone := f.nodeMark(n.State())
+	label := f.markedNodeName(n)
 	if _, state := nodeState(n.Node); state != string(cluster.NodeReady) {
 		return label.Add(tone, " "+state)
 	}
@@ -105,11 +110,17 @@ func (f Frame) nodeRows(nodes []overview.Node) []Line {
 		maxBarWidth    = 30
 		minAllocsWidth = 50 // of a panel that has the column
 	)
+	maxLabelWidth := f.Width * 2 / 5
 	var labels []Line
 	for _, n := range nodes {
-		labels = append(labels, f.nodeLabel(n))
+		label := f.nodeLabel(n)
+		// Cut short, "ineligible" would read "eligible".
+		if label.Width() > maxLabelWidth {
+			label = f.markedNodeName(n)
+		}
+		labels = append(labels, label)
 	}
-	labelWidth := widest(labels, f.Width*2/5)
+	labelWidth := widest(labels, maxLabelWidth)
 	allocsTitle := ""
 	if f.Width >= minAllocsWidth {
 		allocsTitle = "  ALLOCS"

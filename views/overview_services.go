@@ -27,25 +27,31 @@ func (f Frame) serviceLines(services []overview.Service) []Line {
 	if len(services) == 0 {
 		return f.sentence(dimmed("No service or system job to show."))
 	}
-	const narrowestEntry = len("+ a  1/1  *")
-	mayFit := firstN(services, f.Height*f.gridColumns(narrowestEntry))
-	entries := f.serviceEntries(mayFit)
 	if len(services) <= f.Height {
-		return f.withVersions(entries, services)
+		return f.withVersions(f.serviceEntries(services), services)
+	}
+	// Each further column may bring a longer name, and so widen them all.
+	entries := f.serviceEntries(services[:f.Height])
+	for columns := 2; len(entries) < len(services); columns++ {
+		more := f.serviceEntries(firstN(services, columns*f.Height))
+		if f.gridColumns(widest(more, f.Width)) < columns {
+			break
+		}
+		entries = more
 	}
 	return f.grid(entries, len(services))
 }
 
-// withVersions adds what each service runs and since when, if there is room.
+// withVersions adds the latest version of each service, if there is room.
 func (f Frame) withVersions(entries []Line, services []overview.Service) []Line {
-	const versionWidth = len("   v100 since 02:04:05")
+	const versionWidth = len("   v100 submitted 02:04:05")
 	entryWidth := widest(entries, f.Width)
 	if entryWidth+versionWidth > f.Width {
 		return entries
 	}
 	for i, s := range services {
 		if job := f.Snap.Job(s.Job); job != nil && job.Spec != nil && !job.Submitted.IsZero() {
-			version := fmt.Sprintf("   %-4s since %s", versionLabel(job.Spec.Version), f.changeTime(job.Submitted))
+			version := fmt.Sprintf("   %-4s submitted %s", versionLabel(job.Spec.Version), f.changeTime(job.Submitted))
 			entries[i] = PadRight(entries[i], entryWidth).Add(theme.Dim, version)
 		}
 	}

@@ -171,3 +171,15 @@ func BenchmarkOverview(b *testing.B) {
 		}
 	})
 }
+
+func TestANodesStateIsNeverCutShort(t *testing.T) {
+	b := fleet(2)
+	editNode(b, 0, func(n *cluster.Node) { n.Eligible = false })
+	snap := b.Snapshot()
+	for width := 26; width < 100; width++ {
+		text := screenOf(overviewFrame(snap, width, 10).nodeLines(overviewOf(snap)))
+		if strings.Count(text, "ligible") != strings.Count(text, "ineligible") || !strings.Contains(text, "○") {
+			t.Errorf("at %d:\n%s", width, text)
+		}
+	}
+}

@@ -154,7 +154,7 @@ func (f Frame) gridColumns(entryWidth int) int { return max((f.Width+gridGap)/(e
 
 // grid fills as few columns as will do, from the left, with the first of total entries.
 func (f Frame) grid(entries []Line, total int) []Line {
-	columns := min(f.gridColumns(widest(entries, f.Width)), divideRoundingUp(total, f.Height))
+	columns := min(f.gridColumns(widest(entries, f.Width)), divideRoundingUp(len(entries), f.Height))
 	rows := min(divideRoundingUp(total, columns), f.Height)
 	lines := make([]Line, rows)
 	for i, entry := range f.WithSize(f.Width, rows*columns).fitLines(entries, total) {
