@@ -106,7 +106,7 @@ func TestAMistakeNamesItsLine(t *testing.T) {
 		{start + "region =\n\n", "line 4: "},
 		{start + "[clusters.dev\naddress = 'b'\n", "line 4: "},
 		{start + `ca_cert = "C:\Users\ca.pem"`, "line 4: "},
-		{start + "\nadress = 'b'\n", `line 5: unknown key "adress"; did you mean "address"?`},
+		{start + "\naddrss = 'b'\n", `line 5: unknown key "addrss"; did you mean "address"?`},
 		{start + "colour = 'red'", `line 4: unknown key "colour"; did you mean "color"?`},
 		{start + "read-only = true", `line 4: unknown key "read-only"; did you mean "read_only"?`},
 		{start + "skip_verify = true", `did you mean "tls_skip_verify"?`},

@@ -209,6 +209,11 @@ func TestSwitchingToARegionThatThenDies(t *testing.T) {
 	screen.Press("c")
 	screen.AwaitLine("prod", " ok ")
 
+	// The regions share an address, and each one's report has only its own actions.
+	d.Run("stop", "eastern", "-cluster", "prod", "-region", "east", "-yes", "-m", "only in the east").Expect(0, "on cluster prod/east")
+	d.Run("report", "-cluster", "prod", "-region", "east").Expect(0, "Incidents on prod/east", "only in the east")
+	d.Run("report", "-cluster", "prod").Expect(0).ExpectNone("only in the east")
+
 	east.Kill("s1")
 	screen.AwaitLine("east (here)", "unknown")
 	screen.Press("k", "enter")
@@ -232,7 +237,7 @@ func TestABadConfigBreaksOnlyWhatNamesACluster(t *testing.T) {
 		d.Run("check", "-all", flag).Expect(3, "cannot go with -all")
 	}
 
-	d.WriteConfig("[clusters.prod]\nadress = 'a'\n")
+	d.WriteConfig("[clusters.prod]\naddrss = 'a'\n")
 	d.Run("check", "-cluster", "prod").Expect(3, "config.toml, line 2", `"address"`)
 	d.Run("check", "-all").Expect(3, "config.toml, line 2")
 	d.Run("check").Expect(3, "refused").ExpectNone("config.toml")
