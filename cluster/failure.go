@@ -39,7 +39,7 @@ func (t Task) FailureAt(i int) (Failure, bool) {
 	return Failure{Kind: kind, Task: t, Event: t.Events[i]}, true
 }
 
-func (t Task) failureKind(i int) FailureKind {
+func (t *Task) failureKind(i int) FailureKind {
 	e := &t.Events[i]
 	switch e.Type {
 	case TaskTerminated:
@@ -61,7 +61,7 @@ func (t Task) failureKind(i int) FailureKind {
 }
 
 // exitKind classifies the Terminated event at i.
-func (t Task) exitKind(i int) FailureKind {
+func (t *Task) exitKind(i int) FailureKind {
 	e := &t.Events[i]
 	switch {
 	case e.OOM:
@@ -86,8 +86,9 @@ func (t Task) exitKind(i int) FailureKind {
 
 // signalledBefore reports whether Nomad told the task to stop or restart between
 // its latest start and the event at i.
-func (t Task) signalledBefore(i int) bool {
-	for before, e := range slices.Backward(t.Events[:i]) {
+func (t *Task) signalledBefore(i int) bool {
+	for before := i - 1; before >= 0; before-- {
+		e := &t.Events[before]
 		if e.Type == TaskStarted {
 			return t.killedWhileStarting(before)
 		}
@@ -103,7 +104,7 @@ func (t Task) signalledBefore(i int) bool {
 
 // killedWhileStarting reports whether a stop came during the start that the event at i
 // completes. Nomad lets the start finish, and kills the task then.
-func (t Task) killedWhileStarting(i int) bool {
+func (t *Task) killedWhileStarting(i int) bool {
 	for _, e := range slices.Backward(t.Events[:i]) {
 		switch e.Type {
 		case TaskKilling:
@@ -118,11 +119,25 @@ func (t Task) killedWhileStarting(i int) bool {
 // LastFailure finds the task's newest failure.
 func (t Task) LastFailure() (Failure, bool) {
 	for i := range slices.Backward(t.Events) {
-		if failure, ok := t.FailureAt(i); ok {
-			return failure, true
+		if t.failureKind(i) != NoFailure {
+			return t.FailureAt(i)
 		}
 	}
 	return Failure{}, false
+}
+
+// HasFailure reports whether LastFailure would find one. It copies nothing, since the rules
+// ask it of every allocation that has restarted.
+func (a *Alloc) HasFailure() bool {
+	for i := range a.Tasks {
+		t := &a.Tasks[i]
+		for event := range t.Events {
+			if t.failureKind(event) != NoFailure {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // RestartCause finds the failure that led to the Restarting event at i. There is

@@ -106,11 +106,7 @@ func (g *groupState) unbrokenChain(newestFirst []*cluster.Alloc) []*cluster.Allo
 
 // hasAnyFailure is false only if runEndsOf would list no failure, and is much quicker.
 func hasAnyFailure(a *cluster.Alloc) bool {
-	if isLostOrUnknown(a) || a.ClientStatus == cluster.ClientFailed || endedByItself(a) {
-		return true
-	}
-	_, hasFailed := a.LastFailure()
-	return hasFailed
+	return isLostOrUnknown(a) || a.ClientStatus == cluster.ClientFailed || endedByItself(a) || a.HasFailure()
 }
 
 // runEndsOf lists how an allocation's runs ended, oldest first.
