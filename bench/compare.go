@@ -47,6 +47,14 @@ func (b *bench) measureSize(ctx context.Context, allocCount int, programs []prog
 		return sizeReport{}, err
 	}
 	report := sizeReport{allocCount: allocCount, baseline: base}
+	report.check, err = b.timeCheck(ctx)
+	if err != nil {
+		return sizeReport{}, err
+	}
+	report.serverCPU, err = b.measureServerCPU(ctx)
+	if err != nil {
+		return sizeReport{}, err
+	}
 	for _, p := range programs {
 		r, err := b.measureProgram(ctx, p)
 		if err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 )
 
 // Round trips depend on the number of jobs and nodes, and not on that of allocations.
@@ -34,16 +33,4 @@ func (b *bench) runFar(ctx context.Context) error {
 	fmt.Printf("| Nearby | %s |\n| %s away | %s |\n", near, b.roundTrip, far)
 	fmt.Printf("| The difference, in round trips | %d |\n", (far.median()-near.median())/b.roundTrip)
 	return nil
-}
-
-// timeCheck fails unless check finds all well.
-func (b *bench) timeCheck(ctx context.Context) (timings, error) {
-	b.logf("timing check")
-	return sample(func() (time.Duration, error) {
-		start := time.Now()
-		if out, err := b.command(ctx, b.droverPath, "check").CombinedOutput(); err != nil {
-			return 0, fmt.Errorf("drover check: %w\n%s", err, out)
-		}
-		return time.Since(start), nil
-	})
 }

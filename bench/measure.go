@@ -176,7 +176,7 @@ func (b *bench) measureBusyUsage(ctx context.Context, s *session, allocsToFail [
 
 	var failureDelay timings
 	u, err := b.measureUsage(ctx, s, b.busyWindow, func() (err error) {
-		if !s.isTrafficOnly && len(allocsToFail) > 0 {
+		if len(allocsToFail) > 0 {
 			failureDelay, err = b.measureFailureDelay(ctx, s, allocsToFail)
 		}
 		return err

@@ -16,7 +16,7 @@ type program struct {
 	failedText string
 	// ranksMatches says that a search puts the best match first.
 	ranksMatches bool
-	// isTrafficOnly leaves out every measurement but the bytes from the server.
+	// isTrafficOnly leaves out every measurement but the bytes from the server, and how soon a failure shows when busy.
 	isTrafficOnly bool
 }
 

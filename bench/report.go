@@ -92,6 +92,8 @@ type sizeReport struct {
 	columns []results
 	// trafficOnly are the programs that get a line below the table.
 	trafficOnly []results
+	check       timings
+	serverCPU   serverCPU
 }
 
 func (s sizeReport) drover() results { return s.columns[len(s.columns)-1] }
@@ -106,9 +108,12 @@ func (s sizeReport) print() {
 	for _, r := range s.trafficOnly {
 		idle := formatNumber(r.idle.serverMBPerMinute, " MB/min")
 		busy := formatNumber(r.busy.serverMBPerMinute, " MB/min")
-		fmt.Printf("- `%s`: %s from the server when idle, and %s at %.0f updates a second.\n",
-			r.name, idle, busy, r.busy.updatesPerSecond)
+		fmt.Printf("- `%s`: %s from the server when idle, and %s at %.0f updates a second, when a failure shows after %s.\n",
+			r.name, idle, busy, r.busy.updatesPerSecond, r.busy.failureDelay)
 	}
+	fmt.Printf("- `drover check`: %s.\n", s.check)
+	fmt.Printf("- The server's CPU, idle: %s by itself, and %s with %d drovers.\n",
+		formatNumber(s.serverCPU.alone, "%"), formatNumber(s.serverCPU.withDashboards, "%"), dashboardCount)
 }
 
 func (s sizeReport) printTable() {
