@@ -91,6 +91,16 @@ func TestHelpKeepsItsDescriptionsInOneColumn(t *testing.T) {
 	}
 }
 
+func TestHelpNeverBreaksAFlagAtItsHyphen(t *testing.T) {
+	for _, cmd := range commands() {
+		var out strings.Builder
+		_ = printHelp(&out, cmd)
+		if strings.Contains(out.String(), "-\n") {
+			t.Errorf("%s: a line ends in a hyphen:\n%s", cmd.title(), out.String())
+		}
+	}
+}
+
 func TestVersionBeforeACommandChoosesNodes(t *testing.T) {
 	for line, want := range map[string]string{"-version": "version", "-version check": "version", "-version 1.9 roll": "roll"} {
 		if cmd, _ := findCommand(strings.Fields(line)); cmd.name != want {

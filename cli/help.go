@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 )
 
 // The layout of help, in columns.
@@ -48,7 +46,7 @@ func printHelp(w io.Writer, cmd *command) error {
 		}
 	} else {
 		// The summary leaves a column for its full stop.
-		fmt.Fprintf(&out, "Usage: %s\n\n%s.\n", cmd.usage(), ansi.Wordwrap(cmd.summary, helpWidth-1, ""))
+		fmt.Fprintf(&out, "Usage: %s\n\n%s.\n", cmd.usage(), strings.Join(wrapAtSpaces(cmd.summary, helpWidth-1), "\n"))
 	}
 	writeFlagHelp(&out, "Flags", func(fs *flag.FlagSet) { cmd.defineOwnFlags(fs) })
 	if !cmd.isOffline {
@@ -82,6 +80,6 @@ func writeHelpEntry(out io.Writer, term, description string) {
 	if len(term) > helpDescriptionColumn-2*margin {
 		term += newline
 	}
-	description = ansi.Wordwrap(description, helpWidth-helpDescriptionColumn, "")
-	fmt.Fprintf(out, "  %-*s%s\n", helpDescriptionColumn-margin, term, strings.ReplaceAll(description, "\n", newline))
+	lines := wrapAtSpaces(description, helpWidth-helpDescriptionColumn)
+	fmt.Fprintf(out, "  %-*s%s\n", helpDescriptionColumn-margin, term, strings.Join(lines, newline))
 }
