@@ -60,6 +60,7 @@ type TaskSpec struct {
 	CSIPluginID   string
 	Image         string // of a container
 	UsesVault     bool
+	LogsDisabled  bool
 	// RestartingTemplates are the destinations of its templates whose change_mode is restart.
 	RestartingTemplates []string
 }

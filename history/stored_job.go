@@ -93,6 +93,7 @@ type taskSpec struct {
 	CSIPluginID         string        `json:"csi_plugin_id"`
 	Image               string        `json:"image"`
 	UsesVault           bool          `json:"uses_vault"`
+	LogsDisabled        bool          `json:"logs_disabled"`
 	RestartingTemplates []string      `json:"restarting_templates"`
 }
 

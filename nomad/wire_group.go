@@ -95,6 +95,7 @@ type wireTaskSpec struct {
 	Services                   []wireServiceSpec
 	Affinities                 []struct{}
 	Vault                      *struct{}
+	LogConfig                  struct{ Disabled bool }
 	Secrets                    []struct{ Provider string }
 	Templates                  []struct{ DestPath, ChangeMode string }
 	Config                     struct {
@@ -237,6 +238,7 @@ func (w *wireTaskSpec) ToRecord(names *interner) cluster.TaskSpec {
 		CSIPlugin:     w.CSIPluginConfig != nil,
 		Image:         intern(names, image),
 		UsesVault:     w.Vault != nil,
+		LogsDisabled:  w.LogConfig.Disabled,
 	}
 	if w.CSIPluginConfig != nil {
 		spec.CSIPluginID = intern(names, w.CSIPluginConfig.ID)

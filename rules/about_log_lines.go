@@ -11,6 +11,10 @@ import (
 // most, and points a fix that reads the log at the stream that has the line.
 func (d *diagnosis) quoteLogLines() {
 	for _, f := range d.findings {
+		if d.readsDisabledLog(f.Fix) {
+			f.Fix.readEventsInstead(d.snap.Alloc(f.Fix.logOf.allocID).Namespace, f.Fix.logOf)
+			continue
+		}
 		a, key := LoggingTaskOf(d.snap, f)
 		if a == nil {
 			continue
@@ -33,10 +37,25 @@ func (d *diagnosis) quoteLogLines() {
 			f.Fix.Command = LogsCommand(namespace, log.AllocID, log.Key.Task, log.Stream)
 			continue
 		}
-		f.Fix.Command = NomadCommand("alloc status", namespace, log.AllocID)
-		if strings.HasPrefix(f.Fix.Summary, "read ") {
-			f.Fix.Summary = "look at the events and the command of task " + log.Key.Task
-		}
+		f.Fix.readEventsInstead(namespace, allocTask{allocID: log.AllocID, task: log.Key.Task})
+	}
+}
+
+func (d *diagnosis) readsDisabledLog(fix Fix) bool {
+	a := d.snap.Alloc(fix.logOf.allocID)
+	if a == nil {
+		return false
+	}
+	group, _ := d.snap.SpecOf(a)
+	task, _ := group.Task(fix.logOf.task)
+	return task.LogsDisabled
+}
+
+// readEventsInstead changes a fix that would read a log that is empty or does not exist.
+func (f *Fix) readEventsInstead(namespace string, of allocTask) {
+	f.Command = NomadCommand("alloc status", namespace, of.allocID)
+	if strings.HasPrefix(f.Summary, "read ") {
+		f.Summary = "look at the events and the command of task " + of.task
 	}
 }
 

@@ -27,6 +27,13 @@ func TestLogLines(t *testing.T) {
 		"empty":           {setup: loopWith(cluster.TaskLog{Key: sameFailure}), contains: words("wrote nothing", "alloc status")},
 		"collected":       {setup: loopWith(cluster.TaskLog{Key: sameFailure, IsCollected: true}), contains: words("garbage-collected", "alloc status")},
 		"another failure": {setup: loopWith(cluster.TaskLog{Key: cluster.TaskLogKey{Failure: "exit 9"}, LogExcerpt: onStdout}), lacks: words("no db")},
+		"disabled": {
+			setup: func(w *world) {
+				restart(w.web0, exit3, 3*minute, 2*minute, minute)
+				group(w.web).Tasks[0].LogsDisabled = true
+			},
+			contains: words("alloc status", "look at the events"), lacks: words("alloc logs"),
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld()
