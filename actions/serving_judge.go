@@ -51,7 +51,7 @@ func (c copyState) problem() string {
 		return cluster.Clean(c.Reason)
 	}
 	output := cluster.MaskCredentials(strings.TrimSpace(check.Output))
-	return strings.TrimSuffix(cleanf("check %s reports %s: %.200s", check.Check, check.Status, output), ": ")
+	return strings.TrimSuffix(cleanf("check %s reports %s: %.200s", check.ShownName(), check.Status, output), ": ")
 }
 
 // countNotMigrating leaves out the copies that are marked for migration, as Nomad's drainer does.
@@ -93,7 +93,7 @@ func (r *servingReading) unseenHealth(group groupKey) UnseenHealth {
 	for _, a := range asked {
 		results := slices.Concat(r.nodeAnswers[a.ID].results, r.consulResults(a))
 		if i := slices.IndexFunc(results, isReadinessFailure); i >= 0 {
-			unseen.Standby = cleanf("readiness check %s fails, which may be by design", results[i].Check)
+			unseen.Standby = cleanf("readiness check %s fails, which may be by design", results[i].ShownName())
 		}
 	}
 	return unseen

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 )
 
@@ -123,4 +124,17 @@ func (r *CheckResult) IsSince(start time.Time) bool {
 // IsSameCheck reports whether two results are of one check block.
 func (r *CheckResult) IsSameCheck(other *CheckResult) bool {
 	return r.Check == other.Check && r.Service == other.Service && r.Task == other.Task && r.IsConsul == other.IsConsul
+}
+
+// IsUnnamed reports whether the check has the name that Nomad gives to one without a name.
+func (r *CheckResult) IsUnnamed() bool {
+	return r.Check == "service: "+strconv.Quote(r.Service)+" check"
+}
+
+// ShownName follows the word "check" in a sentence.
+func (r *CheckResult) ShownName() string {
+	if r.IsUnnamed() {
+		return "of " + r.Service
+	}
+	return r.Check
 }

@@ -84,18 +84,18 @@ func (s *Snapshot) servingByCheck(a *Alloc, spec *Group, result *CheckResult) Se
 	case result.Status == CheckFailure && s.isStandby(a, result):
 		return mayBeServing("may be a standby: readiness check " + result.Check + " fails")
 	case result.Status == CheckFailure:
-		return Serving{Answer: No, Reason: "check " + result.Check + " fails", FailingCheck: result}
+		return Serving{Answer: No, Reason: "check " + result.ShownName() + " fails", FailingCheck: result}
 	case result.Status == CheckSuccess && isSinceStart:
 		return Serving{Answer: Yes}
 	case result.Status == CheckSuccess && result.IsConsul:
-		return mayBeServing("check " + result.Check + " may not have run since the restart")
+		return mayBeServing("check " + result.ShownName() + " may not have run since the restart")
 	case result.Status == CheckSuccess:
-		return notServing("check " + result.Check + " has not run since the restart")
+		return notServing("check " + result.ShownName() + " has not run since the restart")
 	case isSinceStart && !result.RanAt.IsZero():
 		// A client that restarts sets the checks of its running tasks back to pending.
-		return mayBeServing("check " + result.Check + " has no result yet")
+		return mayBeServing("check " + result.ShownName() + " has no result yet")
 	}
-	return notServing("check " + result.Check + " has not run yet")
+	return notServing("check " + result.ShownName() + " has not run yet")
 }
 
 // isStandby reports whether a failure may be by design. A job marks a check that

@@ -150,7 +150,7 @@ func checkRestartTime(spec *cluster.Group) time.Duration {
 }
 
 // checkName is the check's name, short enough for a summary.
-func checkName(check *cluster.CheckResult) string { return human.Truncate(check.Check, 28) }
+func checkName(check *cluster.CheckResult) string { return human.Truncate(check.ShownName(), 28) }
 
 // isMaintenance reports whether an operator has put the service or its node in Consul's maintenance mode.
 func isMaintenance(check *cluster.CheckResult) bool {
@@ -177,7 +177,10 @@ func checkSummary(check *cluster.CheckResult) string {
 
 // describeCheck gives a failing check with its status and its output.
 func describeCheck(check *cluster.CheckResult) string {
-	text := "check " + human.Truncate(check.Check, 80)
+	text := "check"
+	if !check.IsUnnamed() {
+		text += " " + human.Truncate(check.Check, 80)
+	}
 	if check.IsConsul {
 		text = "Consul's " + text
 	}
