@@ -11,7 +11,8 @@ const Masked = "[hidden]"
 
 const (
 	secretWords = `passw(?:or)?d|passphrase|secret|token|credential|authorization|cookie|` +
-		`(?:api|access|private|license|signing|encryption|master|account|auth)[_.-]?key`
+		`(?:api|access|private|license|signing|encryption|master|account|auth)[_.-]?key|` +
+		`(?:db|pg|sql|root|admin|user|bind|smtp|ssh|ldap|redis|store|key)(?:pass|pwd|pw)\b`
 	// Short words count only as the last part of a name: DB_PASS, but not bypass.
 	secretName = `(?:[\w.-]*(?:` + secretWords + `)[\w.-]*|(?:[\w.-]*[_.-])?(?:pass|pwd|pw|auth|sig|signature)|[\w.-]+[_-]key)`
 	quotedText = `\\"[^"]*\\"|"(?:[^"\\]|\\.)*"|'[^']*'`

@@ -20,6 +20,8 @@ func TestMaskCredentialsHides(t *testing.T) {
 		"docker login -u ci -p hunter registry":               "hunter",
 		"redis-cli -h cache -a hunter ping":                   "hunter",
 		"curl -fsS -u app:hunter http://db":                   "hunter",
+		"PGPW=hunter":                                         "hunter",
+		"keytool -storepass hunter":                           "hunter",
 		"DB_PASS=hunter":                                      "hunter",
 		"STRIPE_KEY=hunter":                                   "hunter",
 		"password: hunter":                                    "hunter",

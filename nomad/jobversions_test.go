@@ -37,6 +37,9 @@ func TestDiffValues(t *testing.T) {
 	for _, c := range []struct{ field, value, plain, withValues string }{
 		{"MemoryMB", "64", "64", "64"},
 		{"Env[DB_POOL]", "10", "", "10"},
+		{"Env[DBPASS]", "word", "", cluster.Masked},
+		{"Env[ROOTPW]", "word", "", cluster.Masked},
+		{"Env[BYPASS]", "yes", "", "yes"},
 		{"Env[DB_PASS]", "word", "", cluster.Masked},
 		{"Env[X]", "0c5e1a52-7d1f-4c5e-9d57-3b1b0c1f2a3e", "", cluster.Masked},
 		{"Env[URL]", "amqp://a:word@mq", "", "amqp://a:[hidden]@mq"},
