@@ -12,6 +12,7 @@ type Event struct {
 	NodeName  string
 	Text      string
 	IsProblem bool // a failure, a loss or a block
+	IsMinor   bool // about a finding that is only for information
 }
 
 // MaxEvents is how many events a snapshot keeps.

@@ -92,6 +92,7 @@ type event struct {
 	NodeName  string    `json:"node_name"`
 	Text      message   `json:"text"`
 	IsProblem bool      `json:"is_problem"`
+	IsMinor   bool      `json:"is_minor"`
 }
 
 type earlierEvents struct {

@@ -66,7 +66,7 @@ func (m *model) openFiles() tea.Cmd {
 	case 1:
 		return choices[0].onChoose()
 	}
-	return m.openPicker("Files of", choices, 0)
+	return m.openPicker("Files of which allocation", choices, 0)
 }
 
 func filesNotRecorded(title string, subject cluster.Subject) pane {

@@ -74,7 +74,7 @@ func TestBellRingsOnceForANewCriticalFinding(t *testing.T) {
 		addAlloc(b, job, 0, "c2")
 		d.show(b.Snapshot())
 		d.wait(10 * time.Second)
-		d.shows("cleared after 10s: below-count checkout")
+		d.shows("cleared after 10s: below count checkout")
 		d.press("n prod enter")
 		d.lacks("cleared after")
 		d.press("n all enter 6")

@@ -79,11 +79,27 @@ func (l *list[T]) takeReadingsIfDue(m *model) {
 		return
 	case u.order != l.order || l.builtFor.momentID != m.momentID:
 		*u = usageOrder{order: l.order, chosenAt: now, usageOfRows: u.usageOfRows}
-	case l.isOrderHeld() || m.topPane() != pane(l) || now.Sub(u.takenAt) < l.reorderPeriod():
+	case l.isOrderHeld() || m.topPane() != pane(l) || now.Sub(u.takenAt) < minReorderPeriod:
+		return
+	case now.Sub(u.takenAt) < l.reorderPeriod() && !l.showsUnsortedReading(m.snap):
 		return
 	}
 	u.readings = m.snap.Usage
 	u.takenAt = now
+}
+
+// showsUnsortedReading reports whether a row on screen has a reading, and yet stands among
+// those without one.
+func (l *list[T]) showsUnsortedReading(snap *cluster.Snapshot) bool {
+	sortedBy := snap.WithUsage(l.usage.readings)
+	for i := max(l.offset, 0); i < min(l.offset+l.height, len(l.rows)); i++ {
+		_, _, whyUnknown := l.listing.Usage.LastRead(snap, l.rows[i])
+		_, _, whyUnsorted := l.listing.Usage.LastRead(sortedBy, l.rows[i])
+		if whyUnknown == "" && whyUnsorted != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // reorderPeriod doubles with each new order, until it has settled.
@@ -141,10 +157,10 @@ func (l *list[T]) usageSortLine(f views.Frame) views.Line {
 // usageHint says what u does next, in a list that has usage.
 func (l *list[T]) usageHint(f views.Frame) views.Line {
 	switch {
-	case l.listing.Usage == nil || f.IsPast:
+	case l.listing.Usage == nil || f.IsPast || len(l.rows) == 0:
 		return nil
 	case l.listing.IsByUsage(l.order):
-		return views.KeyHint("u", "next sort")
+		return views.StateAndKey("next sort", "u")
 	}
-	return views.KeyHint("u", "sorts by usage")
+	return views.StateAndKey("sort by usage", "u")
 }

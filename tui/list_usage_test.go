@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/exp/golden"
 
 	"drover/cluster"
@@ -83,7 +84,7 @@ func TestOneKeyFindsTheLargestUser(t *testing.T) {
 		measure(b, allocs[7], 950, 1)
 		d.show(b.Snapshot())
 		d.press("2")
-		d.shows("u sorts by usage", "MEM USED")
+		d.shows("sort by usage (u)", "MEM USED")
 		d.press("1 u")
 		d.selectsAlloc(allocs[7])
 		d.shows("usage of 30 of 40 read", "MEM USED↓", "MEM/LIMIT", "▲ 950 MB", "95%")
@@ -145,6 +146,19 @@ func TestTheScreenStaysOnTheLargestUsersAsASweepFindsThem(t *testing.T) {
 		d.wait(2 * time.Second)
 		d.selectsAlloc(allocs[39])
 		d.shows("has moved down the list", "usage of all 40 read")
+	})
+}
+
+func TestARowOnScreenIsSortedAsSoonAsItIsRead(t *testing.T) {
+	usageStory(t, func(d *driver, b *cluster.Builder, allocs []*cluster.Alloc) {
+		d.send(tea.WindowSizeMsg{Width: 200, Height: 55})
+		d.press("2 u")
+		d.wait(70 * time.Second)
+		measure(b, allocs[35], 900, 1)
+		d.show(b.Snapshot())
+		d.wait(2 * time.Second)
+		d.listsFirst(allocs[35])
+		d.shows("usage of 31 of 40 read")
 	})
 }
 

@@ -5,6 +5,12 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"drover/cluster"
+	"drover/overview"
+	"drover/rules"
 )
 
 func TestPanelsTakeOnlyTheRoomThatProblemsLeaves(t *testing.T) {
@@ -36,5 +42,22 @@ func TestTheOverviewOpensWhereItHasNoRoom(t *testing.T) {
 		d.shows("At a glance", "Services", "Under way")
 		d.press("0")
 		d.selects("c1")
+	})
+}
+
+func TestFindingsForInformationPushNoChangeAway(t *testing.T) {
+	story(t, func(_ *testing.T, d *driver, _ *cluster.Builder) {
+		add := func(summary string, severity rules.Severity) {
+			finding := &rules.Finding{Rule: rules.BelowCount, Severity: severity, Summary: summary}
+			d.m.ownEvents.addChange(d.m.snap, rules.Change{Kind: rules.Cleared, Time: time.Now(), Finding: finding})
+		}
+		add("grave", rules.Warning)
+		for range 2 * overview.MaxChanges {
+			add("slight", rules.Info)
+		}
+		d.send(tea.WindowSizeMsg{Width: 200, Height: 55})
+		d.press("0")
+		d.shows("grave")
+		d.lacks("slight")
 	})
 }

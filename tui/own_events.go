@@ -40,6 +40,7 @@ func (o *ownEvents) addChange(snap *cluster.Snapshot, change rules.Change) {
 		NodeID:    f.NodeID,
 		Text:      change.Text(),
 		IsProblem: change.Kind != rules.Cleared && f.Severity > rules.Info,
+		IsMinor:   f.Severity == rules.Info && change.Kind != rules.Changed,
 	}
 	if node := snap.Node(f.NodeID); node != nil {
 		e.NodeName = node.Name

@@ -98,6 +98,8 @@ func (f Frame) serverCount() Line {
 	servers := f.Snap.Servers
 	text := fmt.Sprintf("servers %d/%d", servers.Alive, servers.Expected)
 	switch {
+	case f.areServersUnknown():
+		return nil
 	case servers.Alive < servers.Expected:
 		return Text(theme.Warning|theme.Bold, text)
 	case servers.Expected > 1:

@@ -10,8 +10,11 @@ import (
 
 func (f Frame) changesPanel(o Overview) panel {
 	changes := slices.Clone(o.Changes)
-	for _, e := range o.OwnEvents[max(len(o.OwnEvents)-overview.MaxChanges, 0):] {
-		if f.Snap.InScope(e.Subject.Namespace) {
+	for _, e := range slices.Backward(o.OwnEvents) {
+		if len(changes) == len(o.Changes)+overview.MaxChanges {
+			break
+		}
+		if !e.IsMinor && f.Snap.InScope(e.Subject.Namespace) {
 			changes = append(changes, e)
 		}
 	}

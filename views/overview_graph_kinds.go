@@ -36,7 +36,7 @@ func countGraph(name string, samples []history.Sample, count func(overview.Total
 }
 
 func problemsGraph(samples []history.Sample) graph {
-	g := countGraph("problems", samples, func(t overview.Totals) int { return t.Critical + t.Warnings })
+	g := countGraph("warn or crit", samples, func(t overview.Totals) int { return t.Critical + t.Warnings })
 	toneByCount := g.tone
 	g.tone = func(t overview.Totals) theme.Style {
 		if t.Critical > 0 {

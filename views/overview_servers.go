@@ -16,13 +16,22 @@ func (f Frame) serversPanel() panel {
 	if servers.IsDegraded() {
 		tone = theme.Warning
 	}
-	if servers.Expected > 0 {
+	if servers.Expected > 0 && !f.areServersUnknown() {
 		p.caption = []Line{Text(tone, fmt.Sprintf("%d of %d", servers.Alive, servers.Expected))}
 	}
 	return p
 }
 
+// areServersUnknown holds while the data is stale, since the loss of servers is a likely
+// reason for that. Only a cluster without a leader has its servers read meanwhile.
+func (f Frame) areServersUnknown() bool {
+	return f.Snap.Connection.State == cluster.Stale && !f.Snap.Servers.HasNoLeader
+}
+
 func (f Frame) serverLines() []Line {
+	if f.areServersUnknown() {
+		return f.sentence(dimmed("Unknown: the data is stale."))
+	}
 	servers := f.Snap.Servers
 	isAboutServers := func(u cluster.Unchecked) bool { return u.What == "servers" }
 	if i := slices.IndexFunc(f.Snap.Unchecked, isAboutServers); i >= 0 && !servers.HasNoLeader {

@@ -114,8 +114,15 @@ func TestTheOverviewClaimsNoMoreThanIsKnown(t *testing.T) {
 		edit       func(*cluster.Builder)
 		has, lacks string
 	}{
-		"all is well":       {func(*cluster.Builder) {}, "s2 leader", "?"},
-		"no leader":         {func(b *cluster.Builder) { b.Servers.HasNoLeader = true }, "No leader", "s2 leader"},
+		"all is well": {func(*cluster.Builder) {}, "s2 leader", "?"},
+		"no leader":   {func(b *cluster.Builder) { b.Servers.HasNoLeader = true }, "No leader", "s2 leader"},
+		"stale":       {func(b *cluster.Builder) { b.Connection.State = cluster.Stale }, "the data is stale", "quorum"},
+		"stale without a leader": {
+			func(b *cluster.Builder) {
+				b.Connection.State = cluster.Stale
+				b.Servers.HasNoLeader = true
+			}, "No leader", "s2 leader",
+		},
 		"nodes are hidden":  {func(b *cluster.Builder) { b.Access.CanReadNodes = false }, "lacks node:read", "Can lose"},
 		"work is hidden":    {func(b *cluster.Builder) { b.Access.AllNamespaces = false }, "of visible work only", "Can lose"},
 		"a read has failed": {func(b *cluster.Builder) { b.FailedReads = []string{"deployments"} }, "of what drover can see", "No deployment"},
@@ -181,5 +188,27 @@ func TestANodesStateIsNeverCutShort(t *testing.T) {
 		if strings.Count(text, "ligible") != strings.Count(text, "ineligible") || !strings.Contains(text, "○") {
 			t.Errorf("at %d:\n%s", width, text)
 		}
+	}
+}
+
+func TestStaleDataCountsNoServers(t *testing.T) {
+	b := fleet(3)
+	for state, want := range map[cluster.ConnectionState]string{cluster.Live: "servers 3/3", cluster.Stale: ""} {
+		b.Connection.State = state
+		if got := overviewFrame(b.Snapshot(), 80, 24).serverCount().String(); got != want {
+			t.Errorf("%v: got %q, want %q", state, got, want)
+		}
+	}
+}
+
+func TestTheLargestUsersAreNamedWithTheirNodes(t *testing.T) {
+	use := &overview.MemoryUse{Read: 2, Running: 2}
+	for _, node := range []string{"left", "right"} {
+		a := &cluster.Alloc{Name: "agent.app[0]", Namespace: "default", JobID: "agent", Group: "app", NodeName: node}
+		use.Top = append(use.Top, overview.MemoryUser{Alloc: a})
+	}
+	text := screenOf(overviewFrame(fleet(1).Snapshot(), 56, 5).memoryLines(use))
+	if !strings.Contains(text, "[0]  left") || !strings.Contains(text, "[0]  right") {
+		t.Errorf("the copies cannot be told apart:\n%s", text)
 	}
 }

@@ -89,6 +89,6 @@ func (f Frame) deploymentUnderWay(d *cluster.Deployment) underWay {
 	if d.Status != cluster.DeploymentRunning {
 		note = Text(theme.Warning, ", "+string(d.Status))
 	}
-	item.status = Join(Plain(fmt.Sprintf("%s, %d of %d done", versionLabel(d.JobVersion), item.done, item.total)), note)
+	item.status = Join(Plain(fmt.Sprintf("%s, %d of %d healthy", versionLabel(d.JobVersion), item.done, item.total)), note)
 	return item
 }

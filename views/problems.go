@@ -109,7 +109,7 @@ func (Frame) findingSummaryCell(finding *rules.Finding) Line {
 // ClearedFinding draws a line for a finding that has just gone.
 func (f Frame) ClearedFinding(change rules.Change) Line {
 	finding := change.Finding
-	text := "cleared after " + human.Duration(change.Duration) + ": " + string(finding.Rule) + " " + finding.Name()
+	text := "cleared after " + human.Duration(change.Duration) + ": " + finding.Title() + " " + finding.Name()
 	line := Text(theme.Good, f.Theme.OK+" ").Add(theme.Dim, text)
 	if finding.Subject.Kind == cluster.KindNode && f.safeToPowerOff(finding.Subject.ID).Safe == cluster.Yes {
 		line = f.JoinWithDots(line, Text(theme.Good, finding.Name()+" is safe to power off"))

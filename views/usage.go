@@ -65,21 +65,21 @@ func (f Frame) usageLines(a *cluster.Alloc, usage []cluster.TaskUsage) []Line {
 	if len(a.Tasks) > 1 {
 		memoryUnit += " (" + fullest.task + ")"
 	}
-	cpuBar := f.usageBar(usedCPU, a.Resources.CPU, "MHz", theme.Warning)
-	memoryBar := f.usageBar(fullest.usedMB, fullest.limitMB, memoryUnit, theme.Critical)
+	cpuBar := f.usageBar(usedCPU, a.Resources.CPU, "MHz")
+	memoryBar := f.usageBar(fullest.usedMB, fullest.limitMB, memoryUnit)
 	if both := JoinNonEmpty(Spaces(3), cpuBar, memoryBar); both.Width() <= f.Width-propertyLabelWidth {
 		return f.property("Uses", both)
 	}
 	return append(f.property("Uses", cpuBar), f.property("", memoryBar)...)
 }
 
-func (f Frame) usageBar(used, limit int, unit string, nearlyFullTone theme.Style) Line {
+func (f Frame) usageBar(used, limit int, unit string) Line {
 	const barWidth = 8
 	barTone := theme.Accent
 	numberTone := theme.Plain
 	if used*100 >= limit*nearlyFullPercent {
-		barTone = nearlyFullTone
-		numberTone = nearlyFullTone
+		barTone = theme.Warning
+		numberTone = theme.Warning
 	}
 	return f.bar(barTone, used, limit, barWidth).
 		Add(numberTone, fmt.Sprintf(" %d", used)).

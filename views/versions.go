@@ -47,7 +47,7 @@ func (f Frame) Versions(v Versions) []Line {
 	room := max(f.Height-len(lines), 1)
 	diff := f.Inside(box).wrapPagerLines(v.Diff, room)
 	if len(diff) > room {
-		diff = append(diff[:room-1], Join(Text(theme.Accent, f.Theme.Down+" "), KeyHint("enter", "shows the whole diff")))
+		diff = append(diff[:room-1], Join(Text(theme.Accent, f.Theme.Down+" "), StateAndKey("more lines", "enter")))
 	}
 	return append(lines, Boxed(box, diff)...)
 }

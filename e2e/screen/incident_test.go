@@ -91,7 +91,7 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	c.AwaitRunning(sandbox.Job{Name: "archiver"}, 1)
 	screen.Await("Kill archiver", "Verified")
 	screen.Press("1")
-	screen.AwaitLine("cleared after", "stuck-pending archiver")
+	screen.AwaitLine("cleared after", "pending archiver")
 	screen.AwaitGone("stuck pending")
 
 	screen.Press("q")
