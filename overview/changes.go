@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"drover/cluster"
 )
@@ -11,25 +12,29 @@ import (
 // MaxChanges is as many as the tallest panel has rows for.
 const MaxChanges = 60
 
+// clockTolerance is how much earlier than a job's own date the event of its submission may be.
+const clockTolerance = 5 * time.Second
+
 // latestChanges leaves out the routine of allocations, evaluations and registrations, which
-// would push all else away. For the time before the events begin, it has the jobs' own dates.
+// would push all else away. For a version that was submitted while no events were
+// kept, it has the job's own date.
 func latestChanges(snap *cluster.Snapshot) []*cluster.Event {
 	var changes []*cluster.Event
-	hasEvent := map[cluster.JobKey]bool{}
+	latestEventAt := map[cluster.JobKey]time.Time{}
 	for _, e := range slices.Backward(snap.Events()) {
 		if len(changes) == MaxChanges {
-			return NewestFirst(changes)
+			break
 		}
 		if !snap.InScope(e.Subject.Namespace) || isRoutine(snap, e) {
 			continue
 		}
 		changes = append(changes, e)
-		if e.Subject.Kind == cluster.KindJob {
-			hasEvent[e.Job] = true
+		if e.Subject.Kind == cluster.KindJob && e.Time.After(latestEventAt[e.Job]) {
+			latestEventAt[e.Job] = e.Time
 		}
 	}
 	for _, job := range latestSubmitted(snap) {
-		if !hasEvent[job.Key()] {
+		if job.Submitted.Sub(latestEventAt[job.Key()]) > clockTolerance {
 			text := fmt.Sprintf("version %d submitted", job.Spec.Version)
 			changes = append(changes, &cluster.Event{Time: job.Submitted, Subject: job.Key().Subject(), Job: job.Key(), Text: text})
 		}

@@ -143,3 +143,16 @@ func TestTheFullestNodesAreTriedFirst(t *testing.T) {
 		t.Errorf("got %+v, want only %s not absorbed", got, last)
 	}
 }
+
+func TestAVersionSubmittedAfterTheRecordedEventsIsTheLatestChange(t *testing.T) {
+	for _, events := range []int{1, 2 * MaxChanges} {
+		w := newWorld("c1")
+		web := w.job("web", cluster.ServiceJob)
+		for range events {
+			w.AddEvent(cluster.Event{Time: start.Add(-time.Hour), Subject: web.Key().Subject(), Job: web.Key(), Text: "old"})
+		}
+		if got := Summarize(w.Snapshot(), nil).Changes[0].Text; got != "version 0 submitted" {
+			t.Errorf("after %d events, the latest change is %q", events, got)
+		}
+	}
+}
