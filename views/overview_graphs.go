@@ -111,8 +111,7 @@ func (g Graphs) columns(span time.Duration, count int) [][]history.Sample {
 	return columns
 }
 
-// graphRows draws the top row first. Under its top cell a column is only shaded, and
-// a time that nobody recorded is dotted.
+// graphRows draws the top row first. A time that nobody recorded is dotted.
 func (f Frame) graphRows(g graph, columns [][]history.Sample, height int) []Line {
 	levels := f.Theme.Levels
 	// The top stays one level short of full, so that graphs stay apart.
@@ -123,10 +122,8 @@ func (f Frame) graphRows(g graph, columns [][]history.Sample, height int) []Line
 		for y := range rows {
 			inRow := level - (height-1-y)*len(levels)
 			switch {
-			case inRow > len(levels):
-				rows[y].add(tone, f.Theme.BarEmpty)
 			case inRow > 0:
-				rows[y].add(tone, levels[inRow-1])
+				rows[y].add(tone, levels[min(inRow, len(levels))-1])
 			case y == height-1:
 				rows[y].add(theme.Border, f.Theme.Dot)
 			default:

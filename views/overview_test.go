@@ -212,3 +212,12 @@ func TestTheLargestUsersAreNamedWithTheirNodes(t *testing.T) {
 		t.Errorf("the copies cannot be told apart:\n%s", text)
 	}
 }
+
+func TestATallColumnIsSolid(t *testing.T) {
+	samples := samplesOf(60, 0, overview.Totals{Warnings: 4})
+	g := Graphs{Until: overviewNow.Add(-time.Second), Samples: samples}
+	rows := overviewFrame(fleet(1).Snapshot(), 80, 24).graphRows(problemsGraph(samples), g.columns(GraphSpan, 3), 3)
+	if got, want := screenOf(rows), "▇▇▇\n███\n███\n"; got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
