@@ -81,21 +81,21 @@ func (l *list[T]) takeReadingsIfDue(m *model) {
 		*u = usageOrder{order: l.order, chosenAt: now, usageOfRows: u.usageOfRows}
 	case l.isOrderHeld() || m.topPane() != pane(l) || now.Sub(u.takenAt) < minReorderPeriod:
 		return
-	case now.Sub(u.takenAt) < l.reorderPeriod() && !l.showsUnsortedReading(m.snap):
+	case now.Sub(u.takenAt) < l.reorderPeriod() && !l.isOrderContradicted(m.snap):
 		return
 	}
 	u.readings = m.snap.Usage
 	u.takenAt = now
 }
 
-// showsUnsortedReading reports whether a row on screen has a reading, and yet stands among
-// those without one.
-func (l *list[T]) showsUnsortedReading(snap *cluster.Snapshot) bool {
+// isOrderContradicted reports whether a row on screen has gained or lost its reading since
+// the order was made.
+func (l *list[T]) isOrderContradicted(snap *cluster.Snapshot) bool {
 	sortedBy := snap.WithUsage(l.usage.readings)
 	for i := max(l.offset, 0); i < min(l.offset+l.height, len(l.rows)); i++ {
 		_, _, whyUnknown := l.listing.Usage.LastRead(snap, l.rows[i])
 		_, _, whyUnsorted := l.listing.Usage.LastRead(sortedBy, l.rows[i])
-		if whyUnknown == "" && whyUnsorted != "" {
+		if (whyUnknown == "") != (whyUnsorted == "") {
 			return true
 		}
 	}

@@ -149,7 +149,7 @@ func TestTheScreenStaysOnTheLargestUsersAsASweepFindsThem(t *testing.T) {
 	})
 }
 
-func TestARowOnScreenIsSortedAsSoonAsItIsRead(t *testing.T) {
+func TestARowOnScreenIsSortedAsSoonAsItGainsOrLosesItsReading(t *testing.T) {
 	usageStory(t, func(d *driver, b *cluster.Builder, allocs []*cluster.Alloc) {
 		d.send(tea.WindowSizeMsg{Width: 200, Height: 55})
 		d.press("2 u")
@@ -159,6 +159,11 @@ func TestARowOnScreenIsSortedAsSoonAsItIsRead(t *testing.T) {
 		d.wait(2 * time.Second)
 		d.listsFirst(allocs[35])
 		d.shows("usage of 31 of 40 read")
+
+		b.PutNodeReading(idOf("c1"), &cluster.NodeReading{WhyNoAnswer: "no answer"})
+		d.show(b.Snapshot())
+		d.wait(2 * time.Second)
+		d.shows("usage of 0 of 40 read", "c1: no answer")
 	})
 }
 
