@@ -38,7 +38,7 @@ func (d *diagnosis) requestedLoopOf(a *cluster.Alloc) (failureLoop, bool) {
 		averageInterval := t.LastRestart.Sub(a.Created) / time.Duration(t.Restarts)
 		if max(averageInterval, loop.longestRun) <= lifelongMaxInterval {
 			if averageInterval <= 2*loop.longestRun {
-				loop.since = a.Created
+				loop.since = d.firstRestartRequestAt(a, t)
 			}
 			return loop, true
 		}
@@ -47,6 +47,15 @@ func (d *diagnosis) requestedLoopOf(a *cluster.Alloc) (failureLoop, bool) {
 		}
 	}
 	return failureLoop{}, false
+}
+
+// firstRestartRequestAt is when the allocation was placed, unless history has every request.
+func (d *diagnosis) firstRestartRequestAt(a *cluster.Alloc, t cluster.Task) time.Time {
+	recorded := restartRequestsOf(d.snap.WithEarlierEvents(a, t))
+	if len(recorded) < t.Restarts {
+		return a.Created
+	}
+	return recorded[0].Time
 }
 
 // restartRequestsOf lists the events in which something other than a check asked for a restart.

@@ -151,7 +151,8 @@ func (d *diagnosis) taskLoopOf(a *cluster.Alloc, t *cluster.Task) (failureLoop, 
 	}
 	// Where Nomad has dropped the early events, the loop is older than they show. If
 	// restarts at this interval would fill half its life, it has looped from the start.
-	if hasDroppedFailures {
+	isWhollyRecorded := recorded.failures+recorded.otherRestarts >= t.Restarts
+	if hasDroppedFailures && !isWhollyRecorded {
 		interval := lastFailedAt.Sub(history.firstFailedAt) / time.Duration(history.failures-1)
 		if lastFailedAt.Sub(a.Created) <= 2*interval*time.Duration(t.Restarts) {
 			loop.since = a.Created

@@ -58,3 +58,25 @@ func TestRestartLoopCountsEarlierEvents(t *testing.T) {
 		{name: "not without", setup: setup(false)},
 	})
 }
+
+func TestALoopThatIsWhollyRecordedBeginsWithItsFirstRestart(t *testing.T) {
+	requested := []cluster.TaskEvent{{Type: cluster.TaskRestartSignaled}, exit3[0]}
+	for name, cause := range map[string][]cluster.TaskEvent{"failures": exit3, "requests": requested} {
+		w := newWorld()
+		w.web0.Created = ago(15 * minute)
+		task := &w.web0.Tasks[0]
+		var all []cluster.TaskEvent
+		for age := 10 * minute; age > 0; age -= minute {
+			restart(w.web0, cause, age)
+			all = append(all, task.Events[len(task.Events)-len(cause)-2:]...)
+		}
+		if got := firstOf(w.evaluate(), RestartLoop).Since; !got.Equal(w.web0.Created) {
+			t.Errorf("%s, without history: it began at %v", name, got)
+		}
+		dropped := all[:len(all)-len(task.Events)]
+		w.earlier = append(w.earlier, &cluster.EarlierEvents{ID: w.web0.ID, Tasks: map[string][]cluster.TaskEvent{task.Name: dropped}})
+		if got := firstOf(w.evaluate(), RestartLoop).Since; !got.Equal(ago(10 * minute)) {
+			t.Errorf("%s, with history: it began at %v", name, got)
+		}
+	}
+}
