@@ -27,12 +27,14 @@ func HasSegments(dir string) bool {
 	return len(files) > 0
 }
 
-// ClusterFolders lists the folders under root that hold history.
+// ClusterFolders lists the folders under root that hold history, or that cannot be read.
 func ClusterFolders(root string) ([]string, error) {
 	entries, err := os.ReadDir(root)
 	var folders []string
 	for _, entry := range entries {
-		if dir := filepath.Join(root, entry.Name()); HasSegments(dir) {
+		dir := filepath.Join(root, entry.Name())
+		files, listErr := listSegments(dir)
+		if len(files) > 0 || listErr != nil && !entry.Type().IsRegular() {
 			folders = append(folders, dir)
 		}
 	}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -67,5 +68,22 @@ func TestAMissingSegmentIsNamedUntilItWouldHaveGoneForItsAge(t *testing.T) {
 	must(t, DefaultLimits.prune(w.dir, true))
 	if damage := open(t, w.dir).Overview().Damage; len(damage) > 0 {
 		t.Errorf("the damage is %s", damage)
+	}
+}
+
+func TestAFolderThatCannotBeReadIsNotTakenForAnEmptyOne(t *testing.T) {
+	root := t.TempDir()
+	unmounted := filepath.Join(root, "cluster_prod")
+	err := errors.Join(
+		os.Symlink(filepath.Join(root, "absent"), unmounted),
+		os.Mkdir(filepath.Join(root, "empty"), 0o700),
+		os.WriteFile(filepath.Join(root, "notes.txt"), nil, 0o600),
+	)
+	if err != nil {
+		t.Fatal(err)
+	}
+	folders, err := ClusterFolders(root)
+	if err != nil || len(folders) != 1 || folders[0] != unmounted {
+		t.Errorf("got %q, %v", folders, err)
 	}
 }

@@ -1,6 +1,7 @@
 package postmortem
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -29,7 +30,7 @@ func (r *Report) Markdown(zone *time.Location) string {
 	if first.In(zone).Format(time.DateOnly) != r.Until.In(zone).Format(time.DateOnly) {
 		w.layout = time.DateTime
 	}
-	w.linef("# Incidents on %s\n", r.Cluster)
+	w.linef("# Incidents on %s\n", cmp.Or(r.Cluster, "an unknown cluster"))
 	w.linef("From %s to %s.\n", r.Since.In(zone).Format(time.DateTime), r.Until.In(zone).Format(time.DateTime+" MST"))
 	w.writeSummary(r)
 	for n, incident := range r.Incidents {

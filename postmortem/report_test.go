@@ -119,3 +119,9 @@ func TestAReportOfAGapHasItsActionsAndIsNotAllClear(t *testing.T) {
 	_, text := r.report(6, Action{Time: minute(5), User: "root", Title: "Restart web", Cluster: "nomad:4646"})
 	expectText(t, text, "# Incidents on nomad:4646", "| 02:05:00 | root | Restart web |", "Cannot tell: the cluster was never in sight")
 }
+
+func TestAReportOfUnreadableHistoryHasAWholeTitle(t *testing.T) {
+	if got := new(Report).Markdown(time.UTC); !strings.HasPrefix(got, "# Incidents on an unknown cluster\n") {
+		t.Errorf("got %s", got)
+	}
+}
