@@ -127,6 +127,8 @@ func (r *actionRunner) planAndRun(
 	out := newActionPrinter(in.stdout, r.json)
 	if !r.onlyWaits {
 		out.printPlan(plan, &in.connection, r.anyway)
+	} else if in.label().Name != "" {
+		out.printTitle(plan, &in.connection)
 	}
 	if err := r.approve(ctx, in, plan); err != nil {
 		return actionReport{}, err

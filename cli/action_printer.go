@@ -104,11 +104,15 @@ func (p *actionPrinter) onCluster(label views.ClusterLabel) string {
 	return strings.TrimSuffix(onCluster(label), name) + painted.String()
 }
 
+func (p *actionPrinter) printTitle(plan *actions.Plan, c *connection) {
+	p.printWrapped("", plan.Title+", at "+cluster.Clean(c.client.Address())+p.onCluster(c.label()))
+}
+
 func (p *actionPrinter) printPlan(plan *actions.Plan, c *connection, anyway bool) {
 	if len(plan.Steps)+len(plan.LeftOut) == 0 && plan.Refusal != nil {
 		return
 	}
-	p.printWrapped("", plan.Title+", at "+cluster.Clean(c.client.Address())+p.onCluster(c.label()))
+	p.printTitle(plan, c)
 	p.printSteps(plan.Steps)
 	p.printCommands(plan)
 	changes := plan.Changes
