@@ -45,7 +45,11 @@ func (f *atFlag) liveOptions(c *connection, poll bool) watch.Options {
 
 // snapshot connects to nothing. The time that it returns is the one to judge the snapshot at.
 func (f *atFlag) snapshot(in *invocation) (*cluster.Snapshot, time.Time, error) {
-	reader, err := f.history.open(in)
+	dir, err := f.history.folderToRead(&in.connection)
+	if err != nil {
+		return nil, *f.at, err
+	}
+	reader, err := openHistory(in, dir)
 	if err != nil {
 		return nil, *f.at, err
 	}
@@ -54,13 +58,13 @@ func (f *atFlag) snapshot(in *invocation) (*cluster.Snapshot, time.Time, error) 
 		return nil, at, err
 	}
 	*f.at = at // which the output names
-	snap := reader.At(at)
-	if snap != nil && snap.HasPendingReads() {
-		// A look at the present would have waited for them.
-		snap = new(*snap)
-		snap.Loading = slices.Concat(snap.Loading, []string{history.PendingReads})
-	}
-	if snap != nil {
+	if recorded := reader.At(at); recorded != nil {
+		snap := new(*recorded)
+		snap.Connection.Prefixes = in.recordedPrefixes(dir)
+		if snap.HasPendingReads() {
+			// A look at the present would have waited for them.
+			snap.Loading = slices.Concat(snap.Loading, []string{history.PendingReads})
+		}
 		return snap.WithScope(in.scope()), at, nil
 	}
 	overview := reader.Overview()

@@ -15,7 +15,7 @@ func commands() []*command {
 	for _, action := range actions.WithCommand() {
 		all = append(all, actionCommand(action))
 	}
-	return append(all, demoCommand(), completionCommand(), completeCommand(), helpCommand(), versionCommand())
+	return append(all, demoCommand(), printTokenCommand(), completionCommand(), completeCommand(), helpCommand(), versionCommand())
 }
 
 // namedCommands lists the commands that people type the name of.

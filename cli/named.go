@@ -68,17 +68,26 @@ func (c *connection) useNamedCluster(fs *flag.FlagSet) error {
 	if isBlank(c.clusterName) {
 		return usagef("DROVER_CLUSTER is blank; give it a value, or unset it")
 	}
-	file, err := config.Load()
+	entry, err := findCluster(strings.TrimSpace(c.clusterName))
 	if err != nil {
-		return usageError{err}
-	}
-	entry, err := file.Find(strings.TrimSpace(c.clusterName))
-	if err != nil {
-		return usageError{err}
+		return err
 	}
 	given := givenFlags(fs)
 	c.applyCluster(entry, given)
 	return c.withholdFromOtherAddresses(given)
+}
+
+// findCluster reads one entry of the config file.
+func findCluster(name string) (config.Cluster, error) {
+	file, err := config.Load()
+	if err != nil {
+		return config.Cluster{}, usageError{err}
+	}
+	entry, err := file.Find(name)
+	if err != nil {
+		return entry, usageError{err}
+	}
+	return entry, nil
 }
 
 // applyCluster replaces all that came from the environment, and nothing that a flag gave.

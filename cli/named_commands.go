@@ -53,27 +53,38 @@ func (c *connection) consulVariables() []variable {
 // another cluster, so they are replaced too, by words that hold no secret.
 func (c *connection) namedPrefixes(nomadPrefix string) cluster.CommandPrefixes {
 	prefixes := cluster.CommandPrefixes{
-		Nomad:       nomadPrefix + c.assignToken("NOMAD_TOKEN", c.config.Token, c.tokens.nomad),
+		Nomad:       nomadPrefix + c.assignSecret("NOMAD_TOKEN", c.config.Token, c.tokenWord(c.named.Nomad.Token, c.tokens.nomad, "")),
 		DroverFlags: "-cluster " + c.named.Name + " " + c.overridingFlags(),
 	}
-	prefixes.Nomad += c.assignToken("NOMAD_HTTP_AUTH", c.client.HTTPAuth(), config.Token{})
+	prefixes.Nomad += c.assignSecret("NOMAD_HTTP_AUTH", c.client.HTTPAuth(), "")
 	if c.poller.ConsulAddress == "" || strings.Contains(c.poller.ConsulAddress, "@") {
 		prefixes.Consul = "CONSUL_HTTP_ADDR=" + c.placeholder("CONSUL_HTTP_ADDR") + " "
 	} else {
 		prefixes.Consul = assignChanged(c.consulVariables())
 	}
-	prefixes.Consul += c.assignToken("CONSUL_HTTP_TOKEN", c.tokens.consul.Secret, c.tokens.consul)
+	prefixes.Consul += c.assignSecret("CONSUL_HTTP_TOKEN", c.tokens.consul.Secret, c.tokenWord(c.named.Consul.Token, c.tokens.consul, " -consul"))
 	return prefixes
 }
 
-func (c *connection) assignToken(name, secret string, source config.Token) string {
+// tokenWord has a shell read a token of the config file, which drover need not have read.
+// It is empty for any other token.
+func (c *connection) tokenWord(source config.TokenSource, token config.Token, flags string) string {
+	if source.Kind == "" || token.ShellWord != "" {
+		return token.ShellWord
+	}
+	return "$(drover print-token -cluster " + c.named.Name + flags + ")"
+}
+
+// assignSecret asks the operator for a secret that has no shellWord.
+func (c *connection) assignSecret(name, secret, shellWord string) string {
+	isUnread := secret == "" && shellWord != ""
 	switch {
-	case os.Getenv(name) == secret:
+	case os.Getenv(name) == secret && !isUnread:
 		return ""
+	case shellWord != "":
+		return name + "=" + shellWord + " "
 	case secret == "":
 		return assign(name, "")
-	case source.ShellWord != "":
-		return name + "=" + source.ShellWord + " "
 	}
 	return name + "=" + c.placeholder(name) + " "
 }

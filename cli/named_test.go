@@ -26,8 +26,18 @@ address = "http://ops:hunter2@dev:1"
 region = "eu"
 `
 
-// connectNamed connects, without sending anything, from a shell that is set up for another cluster.
+// connectNamed connects, without sending anything.
 func connectNamed(t *testing.T, flags string) *connection {
+	t.Helper()
+	c := parseNamed(t, flags)
+	if _, err := c.connect(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+// parseNamed takes flags from a shell that is set up for another cluster.
+func parseNamed(t *testing.T, flags string) *connection {
 	t.Helper()
 	dir := t.TempDir()
 	if err := os.Mkdir(filepath.Join(dir, "drover"), 0o700); err != nil {
@@ -54,9 +64,6 @@ func connectNamed(t *testing.T, flags string) *connection {
 	if err == nil {
 		err = c.useNamedCluster(fs)
 	}
-	if err == nil {
-		_, err = c.connect(t.Context())
-	}
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -73,12 +80,30 @@ func TestCommandsForANamedCluster(t *testing.T) {
 		{"-cluster prod -address x:1", "nomad system gc", "NOMAD_ADDR=http://x:1 NOMAD_SKIP_VERIFY=false NOMAD_TOKEN='' nomad system gc"},
 		{"-cluster dev", "nomad system gc", "NOMAD_ADDR=http://dev:1 NOMAD_REGION=eu NOMAD_SKIP_VERIFY=false NOMAD_TOKEN='' " +
 			`NOMAD_HTTP_AUTH="${NOMAD_HTTP_AUTH_DEV:?set it for cluster dev}" nomad system gc`},
-		{"-cluster prod", "consul members", "CONSUL_HTTP_ADDR=http://consul:1 CONSUL_HTTP_TOKEN=$(printenv PROD_CONSUL_TOKEN) consul members"},
+		{"-cluster prod", "consul members", "CONSUL_HTTP_ADDR=http://consul:1 CONSUL_HTTP_TOKEN=$(drover print-token -cluster prod -consul) consul members"},
 		{"-cluster dev", "consul members", `CONSUL_HTTP_ADDR="${CONSUL_HTTP_ADDR_DEV:?set it for cluster dev}" CONSUL_HTTP_TOKEN='' consul members`},
 	} {
 		prefixes := connectNamed(t, tc.flags).commandPrefixes()
 		if got := prefixes.Apply(tc.command); got != tc.want || prefixes.Apply(got) != got {
 			t.Errorf("%s:\n got %s\nwant %s", tc.flags, got, tc.want)
+		}
+	}
+}
+
+func TestCommandsFromHistoryReachTheRecordedCluster(t *testing.T) {
+	const asks = `NOMAD_ADDR="${RECORDED_ADDR:?set it to the address of the recorded cluster}" `
+	for _, tc := range []struct{ flags, folder, command, want string }{
+		{"-cluster prod", "cluster_prod", "drover restart web", "drover -cluster prod restart web"},
+		{"-cluster prod", "cluster_prod", "nomad system gc",
+			"NOMAD_ADDR=http://a:1 NOMAD_SKIP_VERIFY=false NOMAD_TOKEN=$(drover print-token -cluster prod) nomad system gc"},
+		{"-cluster prod", "cluster_dev@eu", "drover restart web", asks + "drover restart web"},
+		{"-address http://other:1", "other_1", "nomad system gc", "NOMAD_ADDR=http://other:1 nomad system gc"},
+		{"", "other_1", "nomad system gc", asks + "nomad system gc"},
+	} {
+		c := parseNamed(t, tc.flags)
+		t.Setenv("NOMAD_TOKEN", "")
+		if got := c.recordedPrefixes(filepath.Join(t.TempDir(), tc.folder)).Apply(tc.command); got != tc.want {
+			t.Errorf("%s, in %s:\n got %s\nwant %s", tc.flags, tc.folder, got, tc.want)
 		}
 	}
 }

@@ -41,6 +41,23 @@ func (c *connection) commandPrefixes() cluster.CommandPrefixes {
 	return prefixes
 }
 
+// recordedPrefixes is commandPrefixes for the history in dir. It reads no token and sends
+// nothing. If the history may be another cluster's, a command asks for the address.
+func (c *connection) recordedPrefixes(dir string) cluster.CommandPrefixes {
+	client, err := nomad.New(c.config)
+	if err != nil || !isFolderOf(c, dir) {
+		address := "NOMAD_ADDR=" + cluster.Placeholder("RECORDED_ADDR", "set it to the address of the recorded cluster") + " "
+		return cluster.CommandPrefixes{
+			Nomad:  address,
+			Drover: address + assignIfChanged("DROVER_CLUSTER", ""),
+			Consul: "CONSUL_HTTP_ADDR=" + cluster.Placeholder("RECORDED_CONSUL_ADDR", "set it to the address of the recorded Consul") + " ",
+		}
+	}
+	offline := c.unconnectedCopy()
+	offline.client = client
+	return offline.commandPrefixes()
+}
+
 // nomadAddressAssignment allows for the nomad command taking only one address, written in full.
 func nomadAddressAssignment(inUse string) string {
 	if u, err := url.Parse(inUse); err == nil && u.Scheme != "unix" && u.Path != "" {

@@ -36,7 +36,8 @@ func (s TokenSource) Key() string { return s.keyPrefix + string(s.Kind) }
 type Token struct {
 	Secret string
 	// ShellWord gives the secret as the value of an assignment in a shell, and does not
-	// hold it. It is empty if there is no such word.
+	// hold it. It is empty if a shell cannot read the source alone, and for a command,
+	// whose text may hold a secret.
 	ShellWord string
 }
 
@@ -101,19 +102,15 @@ func parseToken(raw []byte) (string, error) {
 	return secret, nil
 }
 
-// plainCommand matches a command that means the same inside $(...) in any shell.
-var plainCommand = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./=~ -]+$`)
-
 func (s TokenSource) shellWord() string {
-	switch {
-	case s.Kind == FromVariable:
+	switch s.Kind {
+	case FromVariable:
 		return "$" + s.Value
-	case s.Kind == FromFile:
+	case FromFile:
 		return "$(cat " + cluster.ShellQuote(s.Value) + ")"
-	case plainCommand.MatchString(s.Value):
-		return "$(" + s.Value + ")"
+	default:
+		return ""
 	}
-	return "$(sh -c " + cluster.ShellQuote(s.Value) + ")"
 }
 
 // tokenLike matches the tokens of Nomad, Consul and Vault, and a JWT.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -54,7 +55,7 @@ func runTokenCommand(ctx context.Context, command string, terminal *Terminal) ([
 	case ctx.Err() != nil:
 		return nil, errors.New("it was interrupted")
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return nil, fmt.Errorf("it failed (%w)%s", err, complaint(stderr.kept.String(), stdout.kept.String()))
+		return nil, fmt.Errorf("it failed (%w)%s", err, complaint(stderr.kept.String(), stdout.kept.String()+"\n"+command))
 	}
 	return stdout.kept.Bytes(), nil
 }
@@ -72,12 +73,18 @@ func (t *Terminal) attach(cmd *exec.Cmd) (restore func()) {
 	return func() { _ = term.Restore(int(t.In.Fd()), modes) }
 }
 
-// complaint is the last line of a command's standard error, without the words of its output.
-func complaint(stderr, stdout string) string {
+// A program may repeat a whole argument, or only the part of it that is the secret.
+var (
+	wholeArgument = regexp.MustCompile(`[^\s'"]+`)
+	argumentPart  = regexp.MustCompile("[^\\s'\"`\\\\=:;,|&<>()${}]+")
+)
+
+// complaint is the last line of a command's standard error, without the words of private.
+func complaint(stderr, private string) string {
 	const shortestToken = 6
 	stderr = strings.TrimSpace(stderr)
 	line := stderr[strings.LastIndexByte(stderr, '\n')+1:]
-	for word := range strings.FieldsSeq(stdout) {
+	for _, word := range slices.Concat(wholeArgument.FindAllString(private, -1), argumentPart.FindAllString(private, -1)) {
 		if len(word) >= shortestToken {
 			line = strings.ReplaceAll(line, word, "[hidden]")
 		}

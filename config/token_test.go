@@ -30,8 +30,8 @@ func TestATokenIsReadAndAShellGetsTheSame(t *testing.T) {
 		{FromVariable, "PROD_TOKEN", true},
 		{FromFile, tokenFile(t, secret+"\n"), true},
 		{FromFile, tokenFile(t, "\ufeff"+secret+"\r\n"), false},
-		{FromCommand, "printenv PROD_TOKEN", true},
-		{FromCommand, `echo 'a note' >&2; echo "$PROD_TOKEN" # )`, true},
+		{FromCommand, "printenv PROD_TOKEN", false},
+		{FromCommand, `echo 'a note' >&2; echo "$PROD_TOKEN" # )`, false},
 		{FromCommand, `printenv PROD_TOKEN; echo "url: $GPG_TTY"; test -z "$GPG_TTY"`, false},
 		{FromCommand, "echo " + secret, false},
 	} {
@@ -50,6 +50,7 @@ func TestATokenIsReadAndAShellGetsTheSame(t *testing.T) {
 
 func TestAFailureNamesItsCauseAndNoToken(t *testing.T) {
 	t.Setenv("EMPTY_TOKEN", " ")
+	t.Setenv("WHY", "the vault is sealed")
 	for _, tc := range []struct {
 		kind        TokenKind
 		value, want string
@@ -59,9 +60,12 @@ func TestAFailureNamesItsCauseAndNoToken(t *testing.T) {
 		{FromFile, filepath.Join(t.TempDir(), secret), "[hidden]: no such file"},
 		{FromFile, tokenFile(t, "Secret ID = "+secret), "is not a token"},
 		{FromCommand, "true", "token_command: its output is empty"},
-		{FromCommand, "echo the vault is sealed >&2; exit 2", "token_command: it failed (exit status 2): the vault is sealed"},
+		{FromCommand, "echo $WHY >&2; exit 2", "token_command: it failed (exit status 2): the vault is sealed"},
 		{FromCommand, "echo 5f2c81d0; echo bad 5f2c81d0 >&2; false", "bad [hidden]"},
 		{FromCommand, secret, "[hidden]"},
+		{FromCommand, "5f2c81d0", "[hidden]"},
+		{FromCommand, `login() { echo "bad ${1#*=}" >&2; false; }; login --password=5f2c81d0`, "bad [hidden]"},
+		{FromCommand, `login() { echo "bad $1" >&2; false; }; login 'a;b&c=d'`, "bad [hidden]"},
 	} {
 		_, err := TokenSource{Kind: tc.kind, Value: tc.value}.Read(t.Context(), nil)
 		if err == nil || !strings.Contains(err.Error(), tc.want) || strings.Contains(err.Error(), secret[:8]) {

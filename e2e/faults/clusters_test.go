@@ -62,7 +62,7 @@ read_only = true
 		t.Cleanup(func() {
 			prod.expectNoOtherCredentials(t)
 			staging.expectNoOtherCredentials(t)
-			expectInNoFile(t, d.StateDir, prod.Token, staging.Token)
+			expectInNoFile(t, d.StateDir, prod.Token, staging.Token, "prod-token")
 		})
 		return d
 	}
@@ -72,13 +72,13 @@ read_only = true
 		d.Run("check", "-all", "-grace", "0s").Expect(2, "CRITICAL: prod: placement-blocked big", "staging  ok").ExpectNone(prod.Token)
 		d.Run("check", "-all", "-ignore", "placement-blocked,below-count,deployment-stuck").Expect(0, "OK: 2 clusters")
 
-		d = newDrover(t, fmt.Sprintf("[clusters.down]\naddress = %q\n[clusters.locked]\naddress = %q\ntoken_command = 'echo sealed >&2; exit 2'\n",
+		d = newDrover(t, fmt.Sprintf("[clusters.down]\naddress = %q\n[clusters.locked]\naddress = %q\ntoken_command = 'echo $WHY >&2; exit 2'\n",
 			harness.RefusingAddr(t), prod.proxy.URL))
 		var report struct {
 			Status   string
 			Clusters []struct{ Cluster, Status string }
 		}
-		d.Run("check", "-all", "-json", "-ignore", "placement-blocked,below-count,deployment-stuck").Expect(3, "sealed", "refused").DecodeJSON(&report)
+		d.With("WHY=sealed").Run("check", "-all", "-json", "-ignore", "placement-blocked,below-count,deployment-stuck").Expect(3, "sealed", "refused").DecodeJSON(&report)
 		if got := fmt.Sprint(report); got != "{unknown [{down unknown} {locked unknown} {prod ok} {staging ok}]}" {
 			t.Errorf("got %s", got)
 		}
@@ -100,7 +100,7 @@ read_only = true
 			}
 		}
 		d.Run("stop", "big", "-cluster", "prod", "-dry-run").Expect(0, "on cluster prod")
-		d.Run("drain", "c1", "-cluster", "prod", "-dry-run", "-json").Expect(0).ExpectNone(prod.Token).DecodeJSON(&report)
+		d.Run("drain", "c1", "-cluster", "prod", "-dry-run", "-json").Expect(0).ExpectNone(prod.Token, "prod-token").DecodeJSON(&report)
 		if report.Plan.Cluster != "prod" {
 			t.Errorf("the plan is for %q", report.Plan.Cluster)
 		}
@@ -108,6 +108,7 @@ read_only = true
 		if prod.Node("c1").SchedulingEligibility != "ineligible" || staging.Node("c1").SchedulingEligibility != "eligible" {
 			t.Errorf("%s did not drain prod's node alone", report.Plan.Steps[0].Command)
 		}
+		d.Run("wait", "c1", "-cluster", "prod").Expect(0, "on cluster prod")
 		prod.CancelDrain("c1")
 		prod.SetEligible("c1", true)
 
@@ -206,6 +207,9 @@ func TestSwitchingToARegionThatThenDies(t *testing.T) {
 	screen.AwaitLine("drover", "prod/east", "live")
 	screen.Await("eastern")
 	d.RunUntil(func(r harness.Result) bool { return strings.Contains(r.Stdout, "eastern") }, "report", "-cluster", "prod", "-region", "east", "-grace", "0s")
+	d.RunUntil(func(r harness.Result) bool {
+		return strings.Contains(r.Stdout, "NOMAD_ADDR="+home.Addr+" NOMAD_REGION=east nomad ")
+	}, "check", "-at", "now", "-cluster", "prod", "-region", "east", "-grace", "0s")
 	screen.Press("c")
 	screen.AwaitLine("prod", " ok ")
 
@@ -233,6 +237,8 @@ func TestABadConfigBreaksOnlyWhatNamesACluster(t *testing.T) {
 	d.Run("__complete", "--", "check", "-cluster", "p").Expect(0, "prod")
 	d.Run("drain", "c1", "-cluster", "prd").Expect(2, `did you mean "prod"?`)
 	d.Run("report", "-cluster", "prod").Expect(1, "no history")
+	d.Run("print-token", "-cluster", "prod").Expect(1, "cluster prod has no token")
+	d.Run("print-token").Expect(2, "-cluster")
 	for _, flag := range []string{"-watch", "-at=5m", "-address=a", "-token=a", "-region=a", "-cluster=prod", "-insecure"} {
 		d.Run("check", "-all", flag).Expect(3, "cannot go with -all")
 	}
