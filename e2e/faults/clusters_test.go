@@ -201,6 +201,7 @@ func TestSwitchingToARegionThatThenDies(t *testing.T) {
 
 	screen := d.Open(80, 24, "-cluster", "prod", "-grace", "0s")
 	screen.Await("live")
+	d.RunUntil(func(r harness.Result) bool { return strings.Contains(r.Stdout, "Incidents on prod") }, "report", "-cluster", "prod")
 	screen.Press("c")
 	screen.AwaitLine("east", "critical", "eastern")
 	screen.Press("j", "enter")
