@@ -91,8 +91,8 @@ func TestAnIncidentFromFirstScreenToFix(t *testing.T) {
 	c.AwaitRunning(sandbox.Job{Name: "archiver"}, 1)
 	screen.Await("Kill archiver", "Verified")
 	screen.Press("1")
-	screen.AwaitLine("cleared after", "pending archiver")
-	screen.AwaitGone("stuck pending")
+	screen.AwaitLine("cleared after", "stuck pending archiver")
+	screen.AwaitGone("✗ stuck pending", "▲ stuck pending")
 
 	screen.Press("q")
 	if code := screen.Wait(); code != 0 || screen.IsOnAltScreen() {
