@@ -212,11 +212,11 @@ func TestTwoWritersNeverMixTheirLines(t *testing.T) {
 }
 
 func TestAuditPath(t *testing.T) {
-	t.Setenv("HOME", "/home/ana")
+	t.Setenv("HOME", "/home/ops")
 	for state, want := range map[string]string{
 		"/var/state": "/var/state/drover/audit.jsonl",
-		"":           "/home/ana/.local/state/drover/audit.jsonl",
-		"relative":   "/home/ana/.local/state/drover/audit.jsonl",
+		"":           "/home/ops/.local/state/drover/audit.jsonl",
+		"relative":   "/home/ops/.local/state/drover/audit.jsonl",
 	} {
 		t.Setenv("XDG_STATE_HOME", state)
 		same(t, "the path", DefaultAuditPath(), want)

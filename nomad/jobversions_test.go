@@ -10,7 +10,7 @@ func TestSubmitterIsNamedOnlyWhereNomadRecordsIt(t *testing.T) {
 	edit := cluster.JobVersion{Changes: []cluster.FieldChange{{Field: "app.main.Env[A]"}}}
 	scaling := cluster.JobVersion{Changes: []cluster.FieldChange{{Field: "app.Count"}}}
 	stable := wireVersion{Version: 1, NomadTokenID: "ann", Stable: true}
-	failed := wireVersion{Version: 2, NomadTokenID: "bob", TaskGroups: make([]wireVersionGroup, 1)}
+	failed := wireVersion{Version: 2, NomadTokenID: "other", TaskGroups: make([]wireVersionGroup, 1)}
 	failed.TaskGroups[0].Update.AutoRevert = true
 	for name, c := range map[string]struct {
 		version wireVersion
@@ -23,7 +23,7 @@ func TestSubmitterIsNamedOnlyWhereNomadRecordsIt(t *testing.T) {
 		"a child":                  {wireVersion{ParentID: "render"}, cluster.JobVersion{}, nil, false},
 		"an edit":                  {wireVersion{Version: 2, NomadTokenID: "ann"}, edit, []wireVersion{stable}, true},
 		"a scaling":                {wireVersion{Version: 2, NomadTokenID: "ann"}, scaling, []wireVersion{stable}, false},
-		"a count by another token": {wireVersion{Version: 2, NomadTokenID: "bob"}, scaling, []wireVersion{stable}, true},
+		"a count by another token": {wireVersion{Version: 2, NomadTokenID: "other"}, scaling, []wireVersion{stable}, true},
 		"a stop":                   {wireVersion{Version: 2, Stop: true}, cluster.JobVersion{}, []wireVersion{stable}, false},
 		"an automatic revert":      {wireVersion{Version: 3, NomadTokenID: "ann"}, edit, []wireVersion{failed, stable}, false},
 	} {

@@ -79,7 +79,7 @@ func investigate(t *testing.T, term theme.Terminal, width, height int, shot func
 		past := timelineDetails{
 			versions: []cluster.JobVersion{{Version: 3, Submitted: now.Add(-26 * time.Hour), Changes: []cluster.FieldChange{{Field: "app.api.Resources.MemoryMB", Old: "512", New: "192"}}}},
 			auditRecords: []actions.AuditRecord{{
-				User: "ana", Title: "Restart shop.app[0]", Message: "leak?", Subjects: []cluster.Subject{a.Subject()},
+				User: "ops", Title: "Restart shop.app[0]", Message: "leak?", Subjects: []cluster.Subject{a.Subject()},
 				Started: now.Add(-9 * time.Minute), Ended: now.Add(-8 * time.Minute), Outcome: actions.Stopped, Summary: "Stopped: 0 of 2 steps done.",
 			}},
 		}

@@ -88,7 +88,8 @@ func TestTerminals(t *testing.T) {
 		} {
 			screen := d.With(env, "COLORTERM=", "LC_ALL=C").Open(80, 24, "-grace=0s")
 			screen.Await("* live", "X placement blocked")
-			if raw := screen.RawOutput(); regexp.MustCompile(unwanted).MatchString(raw) || strings.ContainsFunc(raw, func(r rune) bool { return r > unicode.MaxASCII }) {
+			isSymbol := func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsLetter(r) } // a job has a Japanese name
+			if raw := screen.RawOutput(); regexp.MustCompile(unwanted).MatchString(raw) || strings.ContainsFunc(raw, isSymbol) {
 				t.Errorf("with %s: %q", env, raw)
 			}
 		}
