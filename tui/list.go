@@ -38,6 +38,9 @@ type listPane interface {
 	clearMarks()
 
 	detail(m *model, f views.Frame) views.Detail
+	listHeight(m *model, f views.Frame) int
+	wholeHeight(m *model, f views.Frame) int
+	split(m *model, f views.Frame) views.SplitLayout
 }
 
 // topList is the top pane if that is a list, or else nil.

@@ -2,13 +2,20 @@ package tui
 
 import "drover/views"
 
+// headingHeight is the columns' titles, and the line that says what a sort by usage covers.
+func (l *list[T]) headingHeight() int {
+	if l.listing.IsByUsage(l.order) {
+		return 2
+	}
+	return 1
+}
+
 // listHeight is the number of lines of the table and of what stands under it, or 0 without rows.
 func (l *list[T]) listHeight(m *model, f views.Frame) int {
 	if len(l.rows) == 0 {
 		return 0
 	}
-	const titleRow = 1
-	height := titleRow + len(l.rows)
+	height := l.headingHeight() + len(l.rows)
 	if l.linesBelow != nil {
 		height += len(l.linesBelow(m, f))
 	}

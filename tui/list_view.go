@@ -22,15 +22,10 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 	if len(l.rows) == 0 {
 		return slices.Concat(l.emptyView(m, f), below)
 	}
-	headingHeight := 1
-	isByUsage := l.listing.IsByUsage(l.order)
-	if isByUsage {
-		headingHeight++
-	}
 	columns := l.listing.TableColumns(f, l.order)
-	split := f.SplitTableAndDetail(columns, headingHeight+len(l.rows)+len(below), l.detailPercent)
+	split := l.split(m, f)
 	f = split.List
-	l.height = max(f.Height-headingHeight, 1)
+	l.height = max(f.Height-l.headingHeight(), 1)
 	l.scrollToCursor()
 
 	rows := l.visibleRows(f)
@@ -40,7 +35,7 @@ func (l *list[T]) view(m *model, f views.Frame) []views.Line {
 	}
 	l.layout = f.SizeColumns(columns, rows, l.layout)
 	lines := append(f.Table(columns, rows, l.layout), below...)
-	if isByUsage {
+	if l.listing.IsByUsage(l.order) {
 		lines = slices.Insert(lines, 0, l.usageSortLine(f))
 	}
 	return split.Draw(lines, l.detail(m, split.Detail))

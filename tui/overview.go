@@ -10,7 +10,6 @@ import (
 	"drover/cluster"
 	"drover/history"
 	"drover/overview"
-	"drover/rules"
 	"drover/views"
 )
 
@@ -27,12 +26,12 @@ type overviewState struct {
 	losses    lookup[overviewKey, triedLosses]
 	memoryUse lookup[overviewKey, overview.MemoryUse]
 	graphs    lookup[overviewKey, views.Graphs]
-	// hasNoRoom means that Problems filled its last frame.
+	// hasNoRoom means that the list on top filled its last frame.
 	hasNoRoom bool
-	// The height of Problems only grows while its rows and the screen stay the same, so that
-	// the panels do not move with the cursor.
-	problemsHeight    int
-	problemsHeightFor problemsShape
+	// The list's height only grows while its rows and the screen stay the same, so that the
+	// panels do not move with the cursor.
+	listHeight    int
+	listHeightFor listShape
 }
 
 type overviewKey struct {
@@ -42,7 +41,7 @@ type overviewKey struct {
 	isComplete bool
 }
 
-type problemsShape struct{ rows, width, height int }
+type listShape struct{ tab, rows, width, height int }
 
 type triedLosses struct {
 	overview.Losses
@@ -53,7 +52,7 @@ func (m *model) updateOverview(msg tea.Msg) tea.Cmd {
 	state := &m.overview
 	_, hasWholeScreen := m.topPane().(*overviewPane)
 	var key overviewKey
-	if hasWholeScreen || m.problemsOnTop() != nil && !state.hasNoRoom {
+	if hasWholeScreen || m.listAbovePanels() != nil && !state.hasNoRoom {
 		key = overviewKey{isInView: true, momentID: m.momentID, scope: m.snap.Scope, isComplete: len(m.snap.Incomplete()) == 0}
 	}
 	return tea.Batch(
@@ -128,45 +127,59 @@ func (m *model) shownOverview() views.Overview {
 	return o
 }
 
-// problemsOnTop is nil unless the Problems tab is in view.
-func (m *model) problemsOnTop() *list[*rules.Finding] {
+// minHeightForPanels is the terminal's height from which the short lists of other views get panels too.
+const minHeightForPanels = 50
+
+// listAbovePanels is the list on top if the panels may have the room that it leaves, or else nil.
+func (m *model) listAbovePanels() listPane {
 	if len(m.openPanes) > 0 {
 		return nil
 	}
-	problems, _ := m.topPane().(*list[*rules.Finding])
-	return problems
+	switch m.topPane().title() {
+	case problemsTab:
+		return m.topList()
+	case allocsTab, nodesTab, jobsTab:
+		if m.height >= minHeightForPanels {
+			return m.topList()
+		}
+	}
+	return nil
 }
 
-// drawTopPane draws Problems with the panels in the room that it leaves, and any other pane as it is.
+// drawTopPane draws a list with the panels in the room that it leaves, and any other pane as it is.
 func (m *model) drawTopPane(f views.Frame) []views.Line {
-	o := m.shownOverview()
-	problems := m.problemsOnTop()
-	if problems == nil || problems.search != "" {
+	l := m.listAbovePanels()
+	if l == nil || l.searchText() != "" {
 		return m.topPane().view(m, f)
 	}
-	if problems.listHeight(m, f) == 0 {
-		message := problems.view(m, f)
-		m.overview.hasNoRoom = !f.HasRoomForOverview(len(message))
+	o := m.shownOverview()
+	if l.listHeight(m, f) == 0 {
+		message := l.view(m, f)
+		// Any other list is mostly empty because its rows are on their way.
+		m.overview.hasNoRoom = l.title() != problemsTab || !f.HasRoomForOverview(len(message))
+		if m.overview.hasNoRoom {
+			return message
+		}
 		return slices.Concat(message, f.WithSize(f.Width, f.Height-len(message)).Overview(o))
 	}
-	top := f.WithSize(f.Width, m.problemsHeight(problems, f))
+	top := f.WithSize(f.Width, m.heightAbovePanels(l, f))
 	m.overview.hasNoRoom = !f.HasRoomForOverview(top.Height)
 	if m.overview.hasNoRoom {
-		return problems.view(m, f)
+		return l.view(m, f)
 	}
-	lines := views.ExactHeight(problems.view(m, top), top.Height)
-	return f.OverviewAround(o, lines, problems.split(m, top), problems.listHeight(m, top))
+	lines := views.ExactHeight(l.view(m, top), top.Height)
+	return f.OverviewAround(o, lines, l.split(m, top), l.listHeight(m, top))
 }
 
-func (m *model) problemsHeight(problems *list[*rules.Finding], f views.Frame) int {
+func (m *model) heightAbovePanels(l listPane, f views.Frame) int {
 	state := &m.overview
-	shape := problemsShape{rows: problems.listHeight(m, f), width: f.Width, height: f.Height}
-	if shape != state.problemsHeightFor {
-		state.problemsHeightFor = shape
-		state.problemsHeight = 0
+	shape := listShape{tab: m.currentTab, rows: l.listHeight(m, f), width: f.Width, height: f.Height}
+	if shape != state.listHeightFor {
+		state.listHeightFor = shape
+		state.listHeight = 0
 	}
-	state.problemsHeight = max(state.problemsHeight, problems.wholeHeight(m, f))
-	return state.problemsHeight
+	state.listHeight = max(state.listHeight, l.wholeHeight(m, f))
+	return state.listHeight
 }
 
 // overviewPane gives the panels the whole screen, for when Problems leaves them no room.

@@ -61,3 +61,17 @@ func TestFindingsForInformationPushNoChangeAway(t *testing.T) {
 		d.lacks("slight")
 	})
 }
+
+func TestAShortListOnATallScreenGetsPanelsToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := drive(t, offline(t, troubled(time.Now()).Snapshot()), 200, 55)
+		for _, view := range []string{"2", "3", "4"} {
+			d.press(view)
+			d.wait(time.Second)
+			d.shows("─ Services", "1 short")
+			d.lacks("more line")
+		}
+		d.press("/ledger")
+		d.lacks("─ Services")
+	})
+}

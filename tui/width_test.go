@@ -109,7 +109,7 @@ func TestADetailCutsNothingWhileItHasFreeRows(t *testing.T) {
 // expectNoCutWithFreeRows draws the selected row's detail under or beside a list, and alone.
 func expectNoCutWithFreeRows(t *testing.T, m *model, l listPane, f views.Frame) {
 	t.Helper()
-	split := f.SplitListAndDetail(0, 50)
+	split := f.SplitTableAndDetail(nil, 0, 50)
 	detail := l.detail(m, split.Detail)
 	screen := ansi.Strip(f.Render(split.Draw(nil, detail)))
 	lines := strings.Split(screen, "\n")

@@ -60,7 +60,7 @@ func TestWrapKeepsAHyphenatedNameWhole(t *testing.T) {
 // in both ways.
 func BenchmarkSidePane(b *testing.B) {
 	screen := plainFrame(0).WithSize(160, 40)
-	layout := screen.SplitListAndDetail(screen.Height, 40)
+	layout := screen.SplitTableAndDetail(nil, screen.Height, 40)
 	var list, detail []Line
 	for i := range screen.Height {
 		name := Plain(fmt.Sprintf("payments-reconciler.app[%d]", i))

@@ -71,7 +71,7 @@ func (f Frame) rollUnderWay(n *cluster.Node) underWay {
 func (f Frame) drainUnderWay(drain overview.Drain) underWay {
 	status := Plain(fmt.Sprintf("%d of %d gone", drain.Done, drain.Total))
 	if drain.ForceAt.After(f.Now) {
-		status = status.Add(theme.Dim, ", deadline in ").Add(theme.Dim, largestUnit(f.timeUntil(drain.ForceAt)))
+		status = status.Add(theme.Dim, ", "+largestUnit(f.timeUntil(drain.ForceAt))+" left")
 	}
 	return underWay{kind: "drain", name: shortNodeName(drain.Node.Name), done: drain.Done, total: drain.Total, status: status}
 }

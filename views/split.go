@@ -28,15 +28,9 @@ type SplitLayout struct {
 	isSideBySide bool
 }
 
-// SplitListAndDetail shares the frame between a list of listHeight lines and its detail. Below
-// the list, the detail gets at least detailPercent of the height. Beside the list,
-// it is wider if detailPercent is over half.
-func (f Frame) SplitListAndDetail(listHeight, detailPercent int) SplitLayout {
-	return f.SplitTableAndDetail(nil, listHeight, detailPercent)
-}
-
-// SplitTableAndDetail is SplitListAndDetail for a table, which keeps the detail below it
-// until there is room beside all of its columns.
+// SplitTableAndDetail shares the frame between a table of listHeight lines and its detail. The
+// detail stays below, with at least detailPercent of the height, until there is room beside all
+// of the columns. There it is wider if detailPercent is over half.
 func (f Frame) SplitTableAndDetail(columns []Column, listHeight, detailPercent int) SplitLayout {
 	roomBeside := f.Width - fullWidth(columns)
 	if f.Width >= minSideBySideWidth && roomBeside >= minSidePaneWidth {
