@@ -2,7 +2,6 @@ package tui
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -26,6 +25,8 @@ type overviewState struct {
 	losses    lookup[overviewKey, triedLosses]
 	memoryUse lookup[overviewKey, overview.MemoryUse]
 	graphs    lookup[overviewKey, views.Graphs]
+	panels    views.Panels
+	panelsFor panelsInput
 	// hasNoRoom means that the list on top filled its last frame.
 	hasNoRoom bool
 	// The list's height only grows while its rows and the screen stay the same, so that the
@@ -127,61 +128,6 @@ func (m *model) shownOverview() views.Overview {
 	return o
 }
 
-// minHeightForPanels is the terminal's height from which the short lists of other views get panels too.
-const minHeightForPanels = 50
-
-// listAbovePanels is the list on top if the panels may have the room that it leaves, or else nil.
-func (m *model) listAbovePanels() listPane {
-	if len(m.openPanes) > 0 {
-		return nil
-	}
-	switch m.topPane().title() {
-	case problemsTab:
-		return m.topList()
-	case allocsTab, nodesTab, jobsTab:
-		if m.height >= minHeightForPanels {
-			return m.topList()
-		}
-	}
-	return nil
-}
-
-// drawTopPane draws a list with the panels in the room that it leaves, and any other pane as it is.
-func (m *model) drawTopPane(f views.Frame) []views.Line {
-	l := m.listAbovePanels()
-	if l == nil || l.searchText() != "" {
-		return m.topPane().view(m, f)
-	}
-	o := m.shownOverview()
-	if l.listHeight(m, f) == 0 {
-		message := l.view(m, f)
-		// Any other list is mostly empty because its rows are on their way.
-		m.overview.hasNoRoom = l.title() != problemsTab || !f.HasRoomForOverview(len(message))
-		if m.overview.hasNoRoom {
-			return message
-		}
-		return slices.Concat(message, f.WithSize(f.Width, f.Height-len(message)).Overview(o))
-	}
-	top := f.WithSize(f.Width, m.heightAbovePanels(l, f))
-	m.overview.hasNoRoom = !f.HasRoomForOverview(top.Height)
-	if m.overview.hasNoRoom {
-		return l.view(m, f)
-	}
-	lines := views.ExactHeight(l.view(m, top), top.Height)
-	return f.OverviewAround(o, lines, l.split(m, top), l.listHeight(m, top))
-}
-
-func (m *model) heightAbovePanels(l listPane, f views.Frame) int {
-	state := &m.overview
-	shape := listShape{tab: m.currentTab, rows: l.listHeight(m, f), width: f.Width, height: f.Height}
-	if shape != state.listHeightFor {
-		state.listHeightFor = shape
-		state.listHeight = 0
-	}
-	state.listHeight = max(state.listHeight, l.wholeHeight(m, f))
-	return state.listHeight
-}
-
 // overviewPane gives the panels the whole screen, for when Problems leaves them no room.
 type overviewPane struct{}
 
@@ -201,5 +147,5 @@ func (*overviewPane) update(*model, tea.Msg) tea.Cmd { return nil }
 func (*overviewPane) move(*model, int)               {}
 
 func (*overviewPane) view(m *model, f views.Frame) []views.Line {
-	return f.Overview(m.shownOverview())
+	return m.panelsIn(f, f.RoomBelow(0)).Around(nil)
 }

@@ -2,7 +2,6 @@ package views
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -64,26 +63,6 @@ func (f Frame) drawOverview(o Overview, lastRows ...[]panel) []Line {
 	}
 	return f.drawPanelRows(rows)
 }
-
-// OverviewAround fills the room that a list and its detail leave in the frame. Split is how
-// they were drawn, and listHeight how many of its lines the list uses.
-func (f Frame) OverviewAround(o Overview, lines []Line, split SplitLayout, listHeight int) []Line {
-	below := f.WithSize(f.Width, f.Height-len(lines))
-	top := listHeight + 1
-	underList := f.WithSize(split.List.Width-1, len(lines)-top)
-	if o.Summary == nil || !split.isSideBySide || underList.Height < minPanelHeight {
-		return slices.Concat(lines, below.Overview(o))
-	}
-	lines = slices.Clone(lines)
-	for i, line := range underList.drawPanel(f.changesPanel(o)) {
-		_, detail := lines[top+i].SplitAtWidth(underList.Width)
-		lines[top+i] = Join(line, detail)
-	}
-	return slices.Concat(lines, below.drawOverview(o, []panel{f.graphsPanel(o), f.memoryPanel(o)}))
-}
-
-// HasRoomForOverview reports whether a panel fits under the first lines of the frame.
-func (f Frame) HasRoomForOverview(usedHeight int) bool { return f.Height-usedHeight >= minPanelHeight }
 
 func andMore(n int) Line { return dimmed("and " + strconv.Itoa(n) + " more") }
 

@@ -205,13 +205,10 @@ func unresolvedFailure(job *cluster.Job, a *cluster.Alloc, now time.Time) (clust
 		t := &a.Tasks[i]
 		mayHaveFailed = mayHaveFailed || t.Failed || t.Restarts > 0
 	}
-	if !mayHaveFailed || job.Type.IsBatch() && a.ClientStatus == cluster.ClientComplete {
+	if !mayHaveFailed || !a.HasFailure() || job.Type.IsBatch() && a.ClientStatus == cluster.ClientComplete {
 		return cluster.Failure{}, false
 	}
-	failure, ok := a.LastFailure()
-	if !ok {
-		return failure, false
-	}
+	failure, _ := a.LastFailure()
 	isRecent := now.Sub(failure.Event.Time) < recentTrouble
 	isWaiting := failure.Task.State == cluster.TaskPending && !a.IsTerminal()
 	isLast := failure.Task.Failed && a.NextID == "" && !a.FailedBeforeVersion(job, failure.Event.Time)
