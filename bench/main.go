@@ -70,6 +70,9 @@ func (b *bench) setUpAndRun(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.rig.Close()) }()
+	if err := b.rig.AddChecks(ctx, b.checkedServices); err != nil {
+		return err
+	}
 	if b.relay, err = startCountingRelay(ctx, strings.TrimPrefix(b.rig.Addr, "http://")); err != nil {
 		return err
 	}

@@ -28,6 +28,7 @@ type options struct {
 	allocCounts            []int
 	droverPath, wanderPath string
 	updatesPerSecond       int
+	checkedServices        int
 	idleWindow, busyWindow time.Duration
 	minFreeGiB             float64
 
@@ -45,6 +46,7 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.droverPath, "drover", "", "the `BINARY` to measure; by default it is built from this checkout")
 	flag.StringVar(&o.wanderPath, "wander", "", "a wander `BINARY` to measure as well")
 	flag.IntVar(&o.updatesPerSecond, "rate", 100, "allocation updates a second when busy")
+	flag.IntVar(&o.checkedServices, "checked", 50, "how many services have a health check")
 	flag.DurationVar(&o.idleWindow, "idle", 24*time.Second, "how long CPU and bytes are measured for when idle")
 	// A shorter window could miss the listing that drover repeats on a busy cluster.
 	flag.DurationVar(&o.busyWindow, "busy", 40*time.Second, "and when busy")
@@ -93,6 +95,8 @@ func (o *options) validate() error {
 		return fmt.Errorf("%q is not a flag", flag.Arg(0))
 	case o.updatesPerSecond < 0, o.updatesPerSecond == 0 && o.keepDuration == 0:
 		return errors.New("-rate must be above 0, or 0 with -keep")
+	case o.checkedServices < 0:
+		return errors.New("-checked must be 0 or more")
 	case min(o.idleWindow, o.busyWindow) < time.Second:
 		return errors.New("-idle and -busy must be at least 1s")
 	case modeCount > 1:

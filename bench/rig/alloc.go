@@ -15,6 +15,7 @@ type Alloc struct {
 	// Name is Nomad's, such as "orders-0012.app[3]".
 	Name string
 
+	job    string
 	node   *Node
 	update allocUpdate
 }

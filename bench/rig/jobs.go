@@ -12,10 +12,22 @@ import (
 	"drover/sandbox"
 )
 
+const (
+	portLabel = "http"
+	// Each task reserves this much.
+	taskMHz      = 200
+	taskMemoryMB = 256
+)
+
+// runJobsInBatches takes jobs that have a service, and registers that too.
 func (r *Rig) runJobsInBatches(ctx context.Context, jobs []*api.Job) ([]*Alloc, error) {
 	batches := slices.Collect(slices.Chunk(jobs, jobsPerBatch))
 	return collectAllocs(ctx, parallelBatches, batches, func(ctx context.Context, batch []*api.Job) ([]*Alloc, error) {
-		return r.runJobs(ctx, batch...)
+		allocs, err := r.runJobs(ctx, batch...)
+		if err != nil {
+			return nil, err
+		}
+		return allocs, r.registerServices(ctx, allocs)
 	})
 }
 
@@ -56,10 +68,10 @@ func (r *Rig) placeJob(ctx context.Context, job *api.Job) ([]*Alloc, error) {
 func newJob(name, jobType, datacenter string, count int) *api.Job {
 	group := api.NewTaskGroup(GroupName, count)
 	group.ReschedulePolicy = sandbox.NoRescheduling()
-	group.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: "http"}}}}
+	group.Networks = []*api.NetworkResource{{DynamicPorts: []api.Port{{Label: portLabel}}}}
 	for _, taskName := range taskNames {
 		task := api.NewTask(taskName, "docker").SetConfig("image", taskName+":1.0")
-		group.AddTask(task.Require(&api.Resources{CPU: new(200), MemoryMB: new(256)}))
+		group.AddTask(task.Require(&api.Resources{CPU: new(taskMHz), MemoryMB: new(taskMemoryMB)}))
 	}
 	return &api.Job{
 		ID:          &name,

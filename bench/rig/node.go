@@ -62,6 +62,7 @@ type nodeNetwork struct {
 type nodeAddress struct{ Family, Alias, Address, ReservedPorts string }
 
 const (
+	nodeIP       = "127.0.0.1"
 	coresPerNode = 16
 	coreMHz      = 2500
 	// nodesPerDatacenter is small, which leaves the scheduler few nodes to score.
@@ -72,13 +73,12 @@ const (
 // NewNode describes a machine with room for several times its share of Grow's
 // work, so that the scheduler never has to search.
 func (r *Rig) NewNode(name, datacenter string) *Node {
-	const ip = "127.0.0.1"
 	n := &Node{
 		ID:         newUUID(),
 		SecretID:   newUUID(),
 		Name:       name,
 		Datacenter: datacenter,
-		HTTPAddr:   ip + ":1",
+		HTTPAddr:   nodeIP + ":1",
 		Status:     api.NodeStatusReady,
 		Attributes: map[string]string{
 			"kernel.name":             "linux",
@@ -91,13 +91,13 @@ func (r *Rig) NewNode(name, datacenter string) *Node {
 		NodeResources: nodeResources{
 			Memory:         api.NodeMemoryResources{MemoryMB: 64 << 10},
 			Disk:           api.NodeDiskResources{DiskMB: 500 << 10},
-			Networks:       []network{{Mode: "host", Device: "lo", CIDR: ip + "/32", IP: ip, MBits: 1000}},
+			Networks:       []network{{Mode: "host", Device: "lo", CIDR: nodeIP + "/32", IP: nodeIP, MBits: 1000}},
 			MinDynamicPort: 20000,
 			MaxDynamicPort: 32000,
 		},
 	}
 	n.SetCores(coresPerNode, coreMHz)
-	n.AddAddress("default", ip, "")
+	n.AddAddress("default", nodeIP, "")
 	return n
 }
 
@@ -141,7 +141,7 @@ type updateStatusRequest struct {
 	NodeID, Status string
 }
 
-// AddNodes registers nodes as ready.
+// AddNodes registers nodes as ready. Unlike those of Grow, they answer no call from the server.
 func (r *Rig) AddNodes(ctx context.Context, nodes []*Node) error {
 	for _, n := range nodes {
 		r.nodes[n.ID] = n

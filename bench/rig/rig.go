@@ -39,19 +39,27 @@ var (
 )
 
 // With this long grace the nodes need send no heartbeats, which the API does not show anyway.
+// They all connect from one address, from which a server allows 100 connections by default.
 const serverHCL = `log_level = "ERROR"
+limits { rpc_max_conns_per_client = 0 }
 server {
   heartbeat_grace = "24h"
   default_scheduler_config { scheduler_algorithm = "spread" }
 }`
 
 // Rig is a server and its simulated nodes. Its methods must not run concurrently, except for
-// SetStatus, and that Fail may be called during RestartTasks, on an allocation from AddService.
+// SetStatus, FailCheck and PassCheck, and that Fail may be called during RestartTasks,
+// on an allocation from AddService.
 type Rig struct {
 	*sandbox.Cluster
 
-	pool  *rpcPool
-	nodes map[string]*Node
+	pool   *rpcPool
+	nodes  map[string]*Node
+	conns  *nodeConns
+	checks *checkTable
+	// jobs are those of Grow. The first checkedJobs of them have a check.
+	jobs        []*api.Job
+	checkedJobs int
 	// restartable are the allocations of Grow, which RestartTasks goes through in turn.
 	restartable   []*Alloc
 	nextToRestart int
@@ -71,11 +79,18 @@ func Start(ctx context.Context, progress sandbox.Progress) (*Rig, error) {
 	if err != nil {
 		return nil, errors.Join(err, cluster.Close())
 	}
-	return &Rig{Cluster: cluster, pool: pool, nodes: map[string]*Node{}}, nil
+	checks := newCheckTable()
+	return &Rig{
+		Cluster: cluster,
+		pool:    pool,
+		nodes:   map[string]*Node{},
+		conns:   &nodeConns{checks: checks},
+		checks:  checks,
+	}, nil
 }
 
 // Close removes the server.
-func (r *Rig) Close() error { return errors.Join(r.pool.close(), r.Cluster.Close()) }
+func (r *Rig) Close() error { return errors.Join(r.conns.close(), r.pool.close(), r.Cluster.Close()) }
 
 // jobName is the name of the nth job that Grow makes, such as "orders-0012".
 func jobName(n int) string {
@@ -92,17 +107,28 @@ func (r *Rig) Grow(ctx context.Context, totalAllocs int) error {
 func (r *Rig) GrowJobs(ctx context.Context, totalJobs, count int) error {
 	var nodes []*Node
 	var jobs []*api.Job
-	for n := len(r.nodes); n < totalJobs; n++ {
+	for n := len(r.jobs); n < totalJobs; n++ {
 		nodes = append(nodes, r.NewNode(fmt.Sprintf("node-%04d", n), datacenterOf(n)))
-		jobs = append(jobs, newJob(jobName(n), api.JobTypeService, datacenterOf(n), count))
+		job := newJob(jobName(n), api.JobTypeService, datacenterOf(n), count)
+		addService(job)
+		if n < r.checkedJobs {
+			addCheck(job)
+		}
+		jobs = append(jobs, job)
 	}
 	if err := r.AddNodes(ctx, nodes); err != nil {
+		return err
+	}
+	connect := func(ctx context.Context, n *Node) error { return r.conns.connect(ctx, r.Servers[0].RPCAddr, n) }
+	if err := forEachParallel(ctx, poolSize, nodes, connect); err != nil {
 		return err
 	}
 	allocs, err := r.runJobsInBatches(ctx, jobs)
 	if err != nil {
 		return err
 	}
+	r.jobs = append(r.jobs, jobs...)
+	r.checks.add(r.CheckedJobs(), allocs)
 	if len(allocs) > 0 {
 		rand.Shuffle(len(allocs), func(i, j int) { allocs[i], allocs[j] = allocs[j], allocs[i] })
 		// RestartTasks goes on with the new allocations. The old ones would soon have restarted
@@ -113,7 +139,8 @@ func (r *Rig) GrowJobs(ctx context.Context, totalJobs, count int) error {
 	return r.awaitSchedulerIdle(ctx)
 }
 
-// AddService runs one more service, which RestartTasks leaves alone, and returns its allocations.
+// AddService runs one more service job, and returns its allocations. It registers no service,
+// and RestartTasks leaves it alone.
 func (r *Rig) AddService(ctx context.Context, name string, count int) ([]*Alloc, error) {
 	allocs, err := r.runJobs(ctx, newJob(name, api.JobTypeService, datacenterOf(0), count))
 	if err != nil {

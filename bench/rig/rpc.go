@@ -11,11 +11,11 @@ import (
 	msgpackrpc "github.com/hashicorp/net-rpc-msgpackrpc/v2"
 )
 
-// poolSize stays well below the 100 connections that a server allows from one address.
+// poolSize is how many connections carry the nodes' calls to the server.
 // Each serves one call at a time, and an allocation update waits 50 ms for its batch.
 const poolSize = 32
 
-// plainRPCByte is the first byte of a connection that carries plain RPC.
+// plainRPCByte is the first byte of a connection or a stream that carries plain RPC.
 const plainRPCByte = 0x01
 
 // rpcPool speaks the internal protocol between Nomad's clients and servers.
@@ -36,22 +36,41 @@ func newRequestHeader(authToken string) requestHeader {
 	return requestHeader{Region: "global", AuthToken: authToken, Forwarded: true}
 }
 
-func dialRPCPool(ctx context.Context, addr string) (*rpcPool, error) {
+var msgpackHandle = newMsgpackHandle()
+
+func newMsgpackHandle() *codec.MsgpackHandle {
 	handle := &codec.MsgpackHandle{}
 	handle.RawToString = true
 	handle.TimeNotBuiltin = true
+	return handle
+}
+
+func newCodec(conn net.Conn) *msgpackrpc.MsgpackCodec {
+	const isBuffered = true
+	return msgpackrpc.NewCodecFromHandle(isBuffered, isBuffered, conn, msgpackHandle)
+}
+
+// dialRPC opens a connection of the kind that its first byte names.
+func dialRPC(ctx context.Context, addr string, firstByte byte) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.Write([]byte{firstByte}); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func dialRPCPool(ctx context.Context, addr string) (*rpcPool, error) {
 	p := &rpcPool{idle: make(chan rpc.ClientCodec, poolSize)}
 	for range poolSize {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+		conn, err := dialRPC(ctx, addr, plainRPCByte)
 		if err != nil {
 			return nil, errors.Join(err, p.close())
 		}
 		p.conns = append(p.conns, conn)
-		if _, err := conn.Write([]byte{plainRPCByte}); err != nil {
-			return nil, errors.Join(err, p.close())
-		}
-		const isBuffered = true
-		p.idle <- msgpackrpc.NewCodecFromHandle(isBuffered, isBuffered, conn, handle)
+		p.idle <- newCodec(conn)
 	}
 	return p, nil
 }

@@ -54,7 +54,12 @@ func (r *Rig) followServer(stubs sandbox.Allocs) []*Alloc {
 }
 
 func (r *Rig) newRunningAlloc(stub *api.AllocationListStub) *Alloc {
-	alloc := &Alloc{Name: stub.Name, node: r.nodes[stub.NodeID], update: allocUpdate{ID: stub.ID, NodeID: stub.NodeID}}
+	alloc := &Alloc{
+		Name:   stub.Name,
+		job:    stub.JobID,
+		node:   r.nodes[stub.NodeID],
+		update: allocUpdate{ID: stub.ID, NodeID: stub.NodeID},
+	}
 	alloc.markRunning()
 	return alloc
 }
