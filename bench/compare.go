@@ -13,7 +13,7 @@ func (b *bench) runComparison(ctx context.Context) error {
 	for i, allocCount := range b.allocCounts {
 		programs := b.comparedPrograms()
 		if i == len(b.allocCounts)-1 {
-			programs = append(programs, b.pollingDroverProgram())
+			programs = append(programs, b.droverVariant("-node-calls", "0"), b.droverVariant("-poll"))
 		}
 		report, err := b.measureSize(ctx, allocCount, programs)
 		if err != nil {
@@ -60,8 +60,8 @@ func (b *bench) measureSize(ctx context.Context, allocCount int, programs []prog
 		if err != nil {
 			return sizeReport{}, err
 		}
-		if p.isTrafficOnly {
-			report.trafficOnly = append(report.trafficOnly, r)
+		if p.isVariant {
+			report.variants = append(report.variants, r)
 		} else {
 			report.columns = append(report.columns, r)
 		}

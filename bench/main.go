@@ -87,6 +87,8 @@ func (b *bench) setUpAndRun(ctx context.Context) (err error) {
 		return b.runFlood(ctx)
 	case b.isHistory:
 		return b.runHistory(ctx)
+	case b.isChecks:
+		return b.runChecks(ctx)
 	case b.roundTrip > 0:
 		return b.runFar(ctx)
 	default:

@@ -57,15 +57,12 @@ func (b *bench) measureProgram(ctx context.Context, p program) (r results, err e
 		return r, err
 	}
 	defer s.close()
-	if err := clock.Sleep(ctx, warmUpDuration); err != nil {
-		return r, err
-	}
 
 	b.logf("%s: idle", p.name)
-	if r.idle, err = b.measureUsage(ctx, s, b.idleWindow, nil); err != nil {
+	if r.idle, err = b.measureIdleUsage(ctx, s); err != nil {
 		return r, err
 	}
-	if !p.isTrafficOnly {
+	if !p.isVariant {
 		b.logf("%s: keys and failures", p.name)
 		if r.keys, err = measureKeys(ctx, s); err != nil {
 			return r, err
@@ -107,7 +104,7 @@ func (b *bench) measureStartup(ctx context.Context, r *results) (*session, error
 		return s.timeToFirstScreen, nil
 	}
 	var err error
-	if r.isTrafficOnly {
+	if r.isVariant {
 		_, err = restart()
 	} else {
 		r.timeToFirstScreen, err = sample(restart)
@@ -161,6 +158,14 @@ func (b *bench) measureUsage(ctx context.Context, s *session, window time.Durati
 		return u, fmt.Errorf("%s exited:\n%s", s.name, s.Text())
 	}
 	return u, s.await(ctx, "its list", s.listPattern.MatchString)
+}
+
+// measureIdleUsage takes a session that has just read everything.
+func (b *bench) measureIdleUsage(ctx context.Context, s *session) (usage, error) {
+	if err := clock.Sleep(ctx, warmUpDuration); err != nil {
+		return usage{}, err
+	}
+	return b.measureUsage(ctx, s, b.idleWindow, nil)
 }
 
 // measureBusyUsage measures while tasks restart at the rate given by -rate.

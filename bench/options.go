@@ -37,6 +37,7 @@ type options struct {
 	soakDuration         time.Duration
 	floodEventsPerSecond int
 	isHistory            bool
+	isChecks             bool
 	roundTrip            time.Duration
 }
 
@@ -57,6 +58,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.floodEventsPerSecond, "flood", 0,
 		"measure only drover, with this many events a second added to the stream")
 	flag.BoolVar(&o.isHistory, "history", false, "measure only what history costs, and how fast it replays")
+	flag.BoolVar(&o.isChecks, "checks", false, "measure only how soon a failing health check is found")
 	flag.DurationVar(&o.roundTrip, "far", 0, "measure only check, nearby and across a link with this round trip")
 	flag.Float64Var(&o.minFreeGiB, "min-free", 6, "stop when fewer `GiB` of memory are free")
 	flag.Parse()
@@ -86,7 +88,7 @@ func (o *options) setAllocCounts(list string) error {
 }
 
 func (o *options) validate() error {
-	modes := []bool{o.keepDuration > 0, o.soakDuration > 0, o.floodEventsPerSecond > 0, o.isHistory, o.roundTrip > 0}
+	modes := []bool{o.keepDuration > 0, o.soakDuration > 0, o.floodEventsPerSecond > 0, o.isHistory, o.isChecks, o.roundTrip > 0}
 	modeCount := len(slices.DeleteFunc(modes, func(isSet bool) bool { return !isSet }))
 	switch {
 	case runtime.GOOS != "linux":
@@ -97,10 +99,12 @@ func (o *options) validate() error {
 		return errors.New("-rate must be above 0, or 0 with -keep")
 	case o.checkedServices < 0:
 		return errors.New("-checked must be 0 or more")
+	case o.isChecks && o.checkedServices < maxSamples:
+		return fmt.Errorf("-checks fails up to %d services, so -checked must be at least that", maxSamples)
 	case min(o.idleWindow, o.busyWindow) < time.Second:
 		return errors.New("-idle and -busy must be at least 1s")
 	case modeCount > 1:
-		return errors.New("give only one of -keep, -soak, -flood, -history and -far")
+		return errors.New("give only one of -keep, -soak, -flood, -history, -checks and -far")
 	}
 	return nil
 }

@@ -1,5 +1,7 @@
 package main
 
+import "strings"
+
 // program says how to drive one of the programs under test.
 type program struct {
 	name, path string
@@ -16,8 +18,8 @@ type program struct {
 	failedText string
 	// ranksMatches says that a search puts the best match first.
 	ranksMatches bool
-	// isTrafficOnly leaves out every measurement but the bytes from the server, and how soon a failure shows when busy.
-	isTrafficOnly bool
+	// isVariant marks drover with other flags. Only its CPU and bytes are measured, and how soon a failure shows when busy.
+	isVariant bool
 }
 
 func (b *bench) droverProgram() program {
@@ -33,12 +35,12 @@ func (b *bench) droverProgram() program {
 	}
 }
 
-func (b *bench) pollingDroverProgram() program {
+func (b *bench) droverVariant(args ...string) program {
 	p := b.droverProgram()
-	p.name = "drover -poll"
-	p.args = []string{"-poll"}
+	p.name = "drover " + strings.Join(args, " ")
+	p.args = args
 	p.problemsKey = ""
-	p.isTrafficOnly = true
+	p.isVariant = true
 	return p
 }
 

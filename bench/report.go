@@ -90,10 +90,10 @@ type sizeReport struct {
 	baseline   baseline
 	// columns are the programs in the table: wander if it was given, and then drover.
 	columns []results
-	// trafficOnly are the programs that get a line below the table.
-	trafficOnly []results
-	check       timings
-	serverCPU   serverCPU
+	// variants get a line each below the table.
+	variants  []results
+	check     timings
+	serverCPU serverCPU
 }
 
 func (s sizeReport) drover() results { return s.columns[len(s.columns)-1] }
@@ -105,15 +105,17 @@ func (s sizeReport) print() {
 	fmt.Printf("\n- The floor, one light listing of %.2f MB: %s. drover's first screen takes %s that.\n",
 		base.lightListMB, base.lightList, timesFloor)
 	fmt.Printf("- `nomad alloc status -json`: %.1f s and %.0f MiB.\n", base.nomadCLITime.Seconds(), base.nomadCLIMiB)
-	for _, r := range s.trafficOnly {
-		idle := formatNumber(r.idle.serverMBPerMinute, " MB/min")
-		busy := formatNumber(r.busy.serverMBPerMinute, " MB/min")
-		fmt.Printf("- `%s`: %s from the server when idle, and %s at %.0f updates a second, when a failure shows after %s.\n",
-			r.name, idle, busy, r.busy.updatesPerSecond, r.busy.failureDelay)
+	for _, r := range s.variants {
+		fmt.Printf("- `%s`: idle, %s. At %.0f updates a second, %s, and a failure shows after %s.\n",
+			r.name, describeCost(r.idle), r.busy.updatesPerSecond, describeCost(r.busy), r.busy.failureDelay)
 	}
 	fmt.Printf("- `drover check`: %s.\n", s.check)
 	fmt.Printf("- The server's CPU, idle: %s by itself, and %s with %d drovers.\n",
 		formatNumber(s.serverCPU.alone, "%"), formatNumber(s.serverCPU.withDashboards, "%"), dashboardCount)
+}
+
+func describeCost(u usage) string {
+	return formatNumber(u.cpuPercent, "%") + " CPU and " + formatNumber(u.serverMBPerMinute, " MB/min")
 }
 
 func (s sizeReport) printTable() {
