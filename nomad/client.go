@@ -127,7 +127,7 @@ func (c *Client) ServerTime() time.Time { return time.Now().Add(c.ClockSkew()) }
 // Get reads path, such as "/v1/job/"+url.PathEscape(id), and decodes its JSON
 // into out. The read is consistent: it fails without a leader.
 func (c *Client) Get(ctx context.Context, path string, query url.Values, out any) error {
-	return c.call(ctx, request{method: http.MethodGet, path: path, query: query}, nil, out)
+	return c.call(ctx, newShortRead(path, query), nil, out)
 }
 
 // DryRun sends a PUT that stores nothing, such as a job plan.

@@ -32,7 +32,7 @@ var AllocKind = declare(&Kind[string, cluster.Alloc]{
 func listAllocs(
 	ctx context.Context, c *Client, k *Kind[string, cluster.Alloc], detail ListDetail, each func(*cluster.Alloc),
 ) (uint64, error) {
-	return readList(ctx, c, k.listPath, k.queryFor(detail), k.newDecoder(), func(a *cluster.Alloc) {
+	return readList(ctx, c, k.listRequest(detail), k.newDecoder(), func(a *cluster.Alloc) {
 		a.TasksKnown = detail == FullList
 		each(a)
 	})

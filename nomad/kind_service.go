@@ -33,8 +33,6 @@ var ServiceKind = declare(&Kind[string, cluster.Service]{
 	},
 })
 
-const maxConcurrentServiceReads = 3
-
 // servicePath lists the registrations of one name.
 func servicePath(name string) string { return "/v1/service/" + url.PathEscape(name) }
 
@@ -46,7 +44,7 @@ func listServices(
 	var catalogue []*wireServiceNames
 	collect := func(names *wireServiceNames) { catalogue = append(catalogue, names) }
 	namesDecoder := newWireDecoder[wireServiceNames, wireServiceNames]()
-	index, err := readList(ctx, c, k.listPath, k.queryFor(detail), namesDecoder, collect)
+	index, err := readList(ctx, c, k.listRequest(detail), namesDecoder, collect)
 	if err != nil {
 		return 0, err
 	}
@@ -57,13 +55,18 @@ func listServices(
 		each(s)
 	}
 	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(maxConcurrentServiceReads)
+	// Job specs and node details are read meanwhile, and are about twice as many.
+	parallelReads := c.ParallelReads() / 2
+	reads.SetLimit(parallelReads)
+	if parallelReads > MinParallelReads {
+		defer c.Close()
+	}
 	for _, names := range catalogue {
 		for _, service := range names.Services {
 			reads.Go(func() error {
 				defer crash.Guard()
-				path := servicePath(service.ServiceName)
-				_, err := readList(ctx, c, path, InNamespace(names.Namespace), k.newDecoder(), eachLocked)
+				req := newShortRead(servicePath(service.ServiceName), InNamespace(names.Namespace))
+				_, err := readList(ctx, c, req, k.newDecoder(), eachLocked)
 				if IsDenied(err) {
 					return nil // Access reports the namespace.
 				}

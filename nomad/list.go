@@ -23,11 +23,11 @@ func (k *Kind[K, R]) List(ctx context.Context, c *Client, detail ListDetail, eac
 	if k.customList != nil {
 		return k.customList(ctx, c, k, detail, each)
 	}
-	return readList(ctx, c, k.listPath, k.queryFor(detail), k.newDecoder(), each)
+	return readList(ctx, c, k.listRequest(detail), k.newDecoder(), each)
 }
 
-// queryFor is the query of a list over every namespace.
-func (k *KindSpec) queryFor(detail ListDetail) url.Values {
+// listRequest asks for a list over every namespace.
+func (k *KindSpec) listRequest(detail ListDetail) request {
 	query := url.Values{}
 	if k.isNamespaced {
 		query = InNamespace("*")
@@ -38,7 +38,7 @@ func (k *KindSpec) queryFor(detail ListDetail) url.Values {
 	} else {
 		maps.Copy(query, k.fullQuery)
 	}
-	return query
+	return newRead(k.listPath, query)
 }
 
 // oneRowQuery is the query of a list that is read only for its status and headers.

@@ -30,7 +30,7 @@ type wireMember struct {
 
 // getStale reads one server's own view, which it gives at once without a leader.
 func (c *Client) getStale(ctx context.Context, path string, out any) error {
-	return c.call(AllowStale(ctx), request{method: http.MethodGet, path: path, noFailover: true}, nil, out)
+	return c.call(AllowStale(ctx), request{method: http.MethodGet, path: path, noFailover: true, isShort: true}, nil, out)
 }
 
 // HasLeader reports whether the server that answers knows of a leader. It takes no permission.

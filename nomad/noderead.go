@@ -17,7 +17,7 @@ var (
 
 // openNodeRead starts a read that the agent passes on to an allocation's node.
 func (c *Client) openNodeRead(ctx context.Context, path string, query url.Values) (*reply, error) {
-	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query, noFailover: true})
+	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query, noFailover: true, isShort: true})
 	if e, ok := errors.AsType[*Error](err); ok && (e.cause == nil || errors.Is(e, ErrLostTouch)) {
 		e.cause = cmp.Or(nodeErrorIn(e.Body), e.cause)
 	}

@@ -26,6 +26,12 @@ func (c *Client) ParallelReads() int {
 	return min(max(int(roundTrip/readSpacing), MinParallelReads), maxParallelReads)
 }
 
+// isOnLocalNetwork reports whether an agent is so near that bytes cost less than its CPU.
+func (a agent) isOnLocalNetwork() bool {
+	const maxRoundTrip = 3 * time.Millisecond
+	return time.Duration(a.quickestReply.Load()) < maxRoundTrip
+}
+
 // noteReplyTime may lose to another goroutine's note, which the next answer mends.
 func (a agent) noteReplyTime(took time.Duration) {
 	if quickest := a.quickestReply.Load(); quickest == 0 || int64(took) < quickest {

@@ -3,7 +3,6 @@ package nomad
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 
 	"github.com/go-json-experiment/json"
@@ -12,7 +11,7 @@ import (
 
 // readObject reads a single object.
 func readObject[R any](ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R]) (*R, error) {
-	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+	r, err := c.do(ctx, newShortRead(path, query))
 	if err != nil {
 		return nil, err
 	}
@@ -32,10 +31,8 @@ func readObject[R any](ctx context.Context, c *Client, path string, query url.Va
 // readList reads a list row by row, and returns the index that it is current to.
 // Lists are never paged: one request is one consistent view, and paging over
 // every namespace can loop forever.
-func readList[R any](
-	ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R], each func(*R),
-) (uint64, error) {
-	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+func readList[R any](ctx context.Context, c *Client, req request, decoder recordDecoder[R], each func(*R)) (uint64, error) {
+	r, err := c.do(ctx, req)
 	if err != nil {
 		return 0, err
 	}
@@ -77,7 +74,7 @@ func readList[R any](
 func readSlice[R any](ctx context.Context, c *Client, path string, query url.Values, decoder recordDecoder[R]) ([]*R, error) {
 	var records []*R
 	collect := func(record *R) { records = append(records, record) }
-	if _, err := readList(ctx, c, path, query, decoder, collect); err != nil {
+	if _, err := readList(ctx, c, newRead(path, query), decoder, collect); err != nil {
 		return nil, err
 	}
 	return records, nil
@@ -85,7 +82,7 @@ func readSlice[R any](ctx context.Context, c *Client, path string, query url.Val
 
 // readListIndex skips the rows of a list, and returns the index that it is current to.
 func (c *Client) readListIndex(ctx context.Context, path string, query url.Values) (uint64, error) {
-	r, err := c.do(ctx, request{method: http.MethodGet, path: path, query: query})
+	r, err := c.do(ctx, newShortRead(path, query))
 	if err != nil {
 		return 0, err
 	}

@@ -28,6 +28,17 @@ type request struct {
 	isChange      bool // it must reach Nomad at most once
 	noIdleTimeout bool // only the context limits the wait
 	noFailover    bool // a failure says nothing about the agent, so do not leave it
+	isShort       bool // the reply is usually a few kilobytes
+}
+
+func newRead(path string, query url.Values) request {
+	return request{method: http.MethodGet, path: path, query: query}
+}
+
+func newShortRead(path string, query url.Values) request {
+	req := newRead(path, query)
+	req.isShort = true
+	return req
 }
 
 type allowStaleKey struct{}
@@ -50,6 +61,10 @@ func (c *Client) send(ctx context.Context, agentIndex int, req request) (*reply,
 	if err != nil {
 		r.release()
 		return nil, c.errorf(Unreachable, err, "cannot ask for %s: %v", req.path, err)
+	}
+	if req.isShort && to.isOnLocalNetwork() {
+		// Nomad spends several times longer on setting up gzip than on a short reply itself.
+		httpReq.Header.Set("Accept-Encoding", "identity")
 	}
 	httpClient := to.pooled
 	if req.isChange {

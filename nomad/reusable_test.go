@@ -38,7 +38,7 @@ func BenchmarkDecodeAllocs(b *testing.B) {
 		return func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := readList(b.Context(), client, "/", nil, decoder, func(*cluster.Alloc) {}); err != nil {
+				if _, err := readList(b.Context(), client, newRead("/", nil), decoder, func(*cluster.Alloc) {}); err != nil {
 					b.Fatal(err)
 				}
 			}
