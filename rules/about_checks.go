@@ -17,6 +17,8 @@ const (
 	defaultHealthyDeadline = 5 * time.Minute
 	// minRestartTime is the least time that a copy gets to pass its checks again.
 	minRestartTime = time.Minute
+	// minNewVersionTime is the least time that a new version gets while no copy serves.
+	minNewVersionTime = 2 * time.Minute
 	// newCheckTime is how long a check that an update adds to a running copy may take to
 	// pass. Consul calls a check critical until it has run.
 	newCheckTime = 30 * time.Second
@@ -47,6 +49,9 @@ func (d *diagnosis) isStartingAt(a *cluster.Alloc, at time.Time) bool {
 		if previous != nil && previous.Health == cluster.Healthy {
 			allowed = min(allowed, timeToStartAgain(previous))
 		}
+		if d.prolongsOutage(a, at.Sub(start)) {
+			return false
+		}
 	case a.HealthAt.Before(start):
 		// It has restarted, and its first start shows how long it needs.
 		allowed = min(allowed, timeToStartAgain(a))
@@ -54,6 +59,21 @@ func (d *diagnosis) isStartingAt(a *cluster.Alloc, at time.Time) bool {
 		return false
 	}
 	return at.Sub(start) < allowed
+}
+
+// prolongsOutage reports whether a copy takes far longer to start than the healthy one that
+// it replaced, while nothing else in its group serves. A healthy_deadline may be hours.
+func (d *diagnosis) prolongsOutage(a *cluster.Alloc, startingFor time.Duration) bool {
+	if startingFor < minNewVersionTime {
+		return false
+	}
+	replaced := d.snap.Predecessor(a)
+	if replaced == nil || replaced.Health != cluster.Healthy || startingFor < timeToStartAgain(replaced) {
+		return false
+	}
+	return !slices.ContainsFunc(d.snap.JobAllocs(a.JobKey()), func(other *cluster.Alloc) bool {
+		return other.Group == a.Group && d.snap.Serving(other).Answer != cluster.No
+	})
 }
 
 // timeToStartAgain is how long a restart or a replacement of a copy may take to pass

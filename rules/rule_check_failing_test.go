@@ -3,6 +3,7 @@ package rules
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"drover/cluster"
 )
@@ -193,6 +194,42 @@ func TestDeploymentsGoByChecks(t *testing.T) {
 				w.web0.Tasks[0].StartedAt = ago(day)
 				judgeUnhealthy(w.web0, 5*minute)
 				w.readPassing(w.web0)
+			},
+		},
+	}))
+}
+
+func TestANewVersionThatLeavesNothingServing(t *testing.T) {
+	replaceOnlyCopy := func(w *world, age time.Duration) (replaced *cluster.Alloc) {
+		replaced = w.web0
+		w.rollOut(cluster.DeploymentRunning, age)
+		group(w.web).Update.HealthyDeadline = 2 * hour
+		w.web0.PreviousID = replaced.ID
+		w.readRefused(w.web0)
+		return replaced
+	}
+	runRuleCases(t, CheckFailing, withReadyCheck([]ruleCase{
+		{
+			name: "is critical long before its deadline", want: Critical, remedy: RevertJob, contains: words("0 of 1"),
+			rows:  "check-failing web (deployment-stuck web)",
+			setup: func(w *world) { replaceOnlyCopy(w, 3*minute) },
+		},
+	}))
+	runRuleCases(t, DeploymentStuck, withReadyCheck([]ruleCase{
+		{name: "has two minutes", want: Info, remedy: RevertJob, setup: func(w *world) { replaceOnlyCopy(w, 100*second) }},
+		{
+			name: "has twice the time of the version before", want: Info, remedy: RevertJob,
+			setup: func(w *world) {
+				replaced := replaceOnlyCopy(w, 7*minute)
+				replaced.HealthAt = replaced.Created.Add(4 * minute)
+			},
+		},
+		{
+			name: "has until its deadline while another copy serves", want: Info, remedy: RevertJob,
+			setup: func(w *world) {
+				w.readPassing(w.run(w.web, 1, w.c1))
+				replaceOnlyCopy(w, 30*minute)
+				group(w.web).Count = 2
 			},
 		},
 	}))
