@@ -52,15 +52,20 @@ func Plural(n int, one, many string) string {
 
 // List joins names as a sentence does: "a, b and c". Of a total of more than
 // len(names), it counts the rest: "a, b and 4 more".
-func List(names []string, total int) string {
+func List(names []string, total int) string { return join(names, total, " and ") }
+
+// Alternatives is List with "or".
+func Alternatives(names []string, total int) string { return join(names, total, " or ") }
+
+func join(names []string, total int, conjunction string) string {
 	if rest := total - len(names); rest > 0 {
-		return strings.Join(names, ", ") + " and " + strconv.Itoa(rest) + " more"
+		return strings.Join(names, ", ") + conjunction + strconv.Itoa(rest) + " more"
 	}
 	last := len(names) - 1
 	if last < 1 {
 		return strings.Join(names, "")
 	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
+	return strings.Join(names[:last], ", ") + conjunction + names[last]
 }
 
 // Truncate trims text and shortens it to at most n characters.

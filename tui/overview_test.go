@@ -18,7 +18,7 @@ func TestPanelsTakeOnlyTheRoomThatProblemsLeaves(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			d := drive(t, offline(t, troubled(time.Now()).Snapshot()), width, 55)
 			d.wait(time.Second)
-			d.shows("Fix: make c3 eligible", "ledger is blocked and would fit", "1 draining", "1 short", "1 of 2 gone", "Cannot lose c1 and c2")
+			d.shows("Fix: make c3 eligible", "ledger is blocked and would fit", "1 draining", "1 short", "1 of 2 gone", "Cannot lose c1 or c2")
 			d.lacks("more line")
 			rowOfNodes := func() int {
 				above, _, _ := strings.Cut(d.screen(), "─ Nodes")

@@ -108,7 +108,7 @@ func (f Frame) lossesLine(losses *overview.Losses) Line {
 		for _, name := range firstN(names, maxNamed) {
 			short = append(short, shortNodeName(name).String())
 		}
-		return human.List(short, len(names))
+		return human.Alternatives(short, len(names))
 	}
 	switch {
 	case losses == nil:
