@@ -36,8 +36,8 @@ func (f *atFlag) liveOptions(c *connection, poll bool) watch.Options {
 	}
 	dir, err := f.history.folderToRead(c)
 	if err == nil && (c.named == nil || isFolderOf(c, dir)) {
-		options.ReadRecording = func(ctx context.Context, start time.Time) cluster.Recording {
-			return history.ReadRecording(ctx, dir, start, history.DefaultLimits.MaxAge)
+		options.ReadRecording = func(ctx context.Context, live *cluster.Snapshot, start time.Time) cluster.Recording {
+			return history.ReadRecording(ctx, dir, live, start, history.DefaultLimits.MaxAge)
 		}
 	}
 	return options

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"drover/cluster"
 	"drover/history"
 	"drover/history/historytest"
 )
@@ -28,7 +29,7 @@ func BenchmarkBusy(b *testing.B) {
 			})
 			b.Run("recall", func(b *testing.B) {
 				for b.Loop() {
-					if history.ReadRecording(b.Context(), dir, end.Add(-time.Second), time.Hour).Snapshot == nil {
+					if history.ReadRecording(b.Context(), dir, &cluster.Snapshot{}, end.Add(-time.Second), time.Hour).Snapshot == nil {
 						b.Fatal("nothing is recalled")
 					}
 				}

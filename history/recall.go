@@ -31,16 +31,11 @@ type Recaller interface {
 }
 
 func recall(ctx context.Context, source Recaller, dir string, maxAge time.Duration) {
-	// The first screen comes first, and the first answer tells the servers' time.
-	for snap := source.Latest(); snap.Connection.State == cluster.Connecting; {
-		var err error
-		snap, err = source.Next(ctx, snap)
-		if err != nil {
-			return
-		}
+	if awaitWhile(ctx, source, lacksDetails) != nil {
+		return
 	}
-	recording := ReadRecording(ctx, dir, source.StartedAt(), maxAge)
-	if awaitLoaded(ctx, source) != nil {
+	recording := ReadRecording(ctx, dir, source.Latest(), source.StartedAt(), maxAge)
+	if awaitWhile(ctx, source, isLoading) != nil {
 		return
 	}
 	publishing, stopWaiting := context.WithTimeout(ctx, recallPublishTimeout)
@@ -49,11 +44,12 @@ func recall(ctx context.Context, source Recaller, dir string, maxAge time.Durati
 }
 
 // ReadRecording gives the last that a folder knows of the time before start. It writes
-// nothing. Without history that can be read, the recording has no snapshot.
-func ReadRecording(ctx context.Context, dir string, start time.Time, maxAge time.Duration) cluster.Recording {
+// nothing. Without history that can be read, the recording has no snapshot. It shares with
+// live the records that have not changed, which on a large cluster are most.
+func ReadRecording(ctx context.Context, dir string, live *cluster.Snapshot, start time.Time, maxAge time.Duration) cluster.Recording {
 	ctx, cancel := context.WithTimeout(ctx, recallReadTimeout)
 	defer cancel()
-	recording := lastRecording(ctx, dir, start)
+	recording := lastRecording(ctx, dir, live, start)
 	recording.KeepFrom = start.Add(-maxAge)
 	return recording
 }
@@ -61,7 +57,7 @@ func ReadRecording(ctx context.Context, dir string, start time.Time, maxAge time
 // lastRecording reads the segment that was written last, of those with a moment before
 // start. One is enough, since its writer recalled the one before. Damage, or the end of
 // ctx, only makes the gap longer; whoever rewinds is told of damage.
-func lastRecording(ctx context.Context, dir string, start time.Time) cluster.Recording {
+func lastRecording(ctx context.Context, dir string, live *cluster.Snapshot, start time.Time) cluster.Recording {
 	files, _ := listSegments(dir)
 	slices.Reverse(files)
 	slices.SortStableFunc(files, func(a, b segmentFile) int { return b.modified.Compare(a.modified) })
@@ -69,7 +65,7 @@ func lastRecording(ctx context.Context, dir string, start time.Time) cluster.Rec
 		if ctx.Err() != nil {
 			break
 		}
-		if recording := recordingOf(ctx, file, start); recording.Snapshot != nil {
+		if recording := recordingOf(ctx, file, live, start); recording.Snapshot != nil {
 			return recording
 		}
 	}
@@ -77,8 +73,9 @@ func lastRecording(ctx context.Context, dir string, start time.Time) cluster.Rec
 }
 
 // recordingOf holds one moment in memory at a time.
-func recordingOf(ctx context.Context, file segmentFile, start time.Time) cluster.Recording {
+func recordingOf(ctx context.Context, file segmentFile, live *cluster.Snapshot, start time.Time) cluster.Recording {
 	p := newSegmentPlayer()
+	p.reuse = live
 	err := readSegment(file.path+segmentSuffix, func(l line) error {
 		if l.at.After(start) {
 			return errPastStart

@@ -14,7 +14,7 @@ func TestTheLastRecordingEndsAtTheStart(t *testing.T) {
 	dir := t.TempDir()
 	expect := func(what string, start, wantAllocs int, wantGapFrom time.Time) {
 		t.Helper()
-		got := lastRecording(t.Context(), dir, second(start))
+		got := lastRecording(t.Context(), dir, emptySnapshot, second(start))
 		if got.Snapshot == nil {
 			t.Fatalf("%s: nothing is recalled", what)
 		}
@@ -43,10 +43,29 @@ func TestTheLastRecordingEndsAtTheStart(t *testing.T) {
 
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if lastRecording(ended, dir, second(60)).Snapshot != nil {
+	if lastRecording(ended, dir, emptySnapshot, second(60)).Snapshot != nil {
 		t.Error("it read on after its time was up")
 	}
-	if lastRecording(t.Context(), filepath.Join(dir, "missing"), second(60)).Snapshot != nil {
+	if lastRecording(t.Context(), filepath.Join(dir, "missing"), emptySnapshot, second(60)).Snapshot != nil {
 		t.Error("a missing folder gave a snapshot")
+	}
+}
+
+func TestARecordingSharesOnlyTheRecordsThatAreUnchanged(t *testing.T) {
+	dir := t.TempDir()
+	w := newTestRecording(t, dir)
+	w.record(0, 1)
+	must(t, w.Close())
+	unchanged := w.builder.Alloc("alloc-1s")
+	failed := new(*w.builder.Alloc("alloc-0s"))
+	failed.ClientStatus = cluster.ClientFailed
+	w.builder.PutAlloc(failed)
+
+	past := lastRecording(t.Context(), dir, w.builder.Snapshot(), second(60)).Snapshot
+	if past.Alloc(unchanged.ID) != unchanged {
+		t.Error("an unchanged allocation is held twice")
+	}
+	if past.Alloc(failed.ID).ClientStatus == cluster.ClientFailed {
+		t.Error("the past has a later failure")
 	}
 }

@@ -39,7 +39,7 @@ func StartRecorder(source monitor.Source, dir string, limits Limits) *Recorder {
 }
 
 func (r *Recorder) run(ctx context.Context, source monitor.Source, writer *Writer) {
-	if awaitLoaded(ctx, source) != nil {
+	if awaitWhile(ctx, source, isLoading) != nil {
 		return
 	}
 	started := time.Now()
@@ -65,17 +65,20 @@ func (r *Recorder) run(ctx context.Context, source monitor.Source, writer *Write
 	}
 }
 
-// awaitLoaded waits for the first details and readings, without which a moment would mislead.
-func awaitLoaded(ctx context.Context, source monitor.Source) error {
+// awaitWhile waits for the first connection, and then for as long as the snapshot is current and isEarly.
+func awaitWhile(ctx context.Context, source monitor.Source, isEarly func(*cluster.Snapshot) bool) error {
 	snap := source.Latest()
 	var err error
-	for err == nil && (snap.Connection.State == cluster.Connecting || snap.Connection.IsCurrent() && isLoading(snap)) {
+	for err == nil && (snap.Connection.State == cluster.Connecting || snap.Connection.IsCurrent() && isEarly(snap)) {
 		snap, err = source.Next(ctx, snap)
 	}
 	return err
 }
 
-func isLoading(snap *cluster.Snapshot) bool { return len(snap.Loading) > 0 || snap.HasPendingReads() }
+func lacksDetails(snap *cluster.Snapshot) bool { return len(snap.Loading) > 0 }
+
+// isLoading reports whether the first details or readings are missing, without which a moment would mislead.
+func isLoading(snap *cluster.Snapshot) bool { return lacksDetails(snap) || snap.HasPendingReads() }
 
 // SetFindings gives the latest result of the rules, for the time bar.
 func (r *Recorder) SetFindings(result rules.Result) {

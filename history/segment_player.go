@@ -29,6 +29,7 @@ type segmentPlayer struct {
 	changes []change
 
 	builder *cluster.Builder
+	reuse   *cluster.Snapshot // whose records stand in for equal ones that are read
 	applied int               // the number of changes that the builder holds
 	snap    *cluster.Snapshot // of those; nil until it is asked for
 
@@ -43,7 +44,7 @@ var lastRevision atomic.Uint64
 const firstRevision = 1 << 62
 
 func newSegmentPlayer() *segmentPlayer {
-	return &segmentPlayer{builder: cluster.NewBuilder(), next: change{status: &cluster.Status{}}}
+	return &segmentPlayer{builder: cluster.NewBuilder(), reuse: emptySnapshot, next: change{status: &cluster.Status{}}}
 }
 
 // readOn adds the moments of a file that come after the player's last. With an error, it
@@ -108,7 +109,7 @@ func (p *segmentPlayer) applyLine(l line) error {
 	if t == nil {
 		return nil
 	}
-	edits, err := t.applyLine(l, p.builder)
+	edits, err := t.applyLine(l, p.builder, p.reuse)
 	next.edits = append(next.edits, edits...)
 	return err
 }

@@ -2,6 +2,7 @@ package history
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -45,8 +46,9 @@ type table interface {
 	hasName(name string) bool
 	// writeChanges writes what differs between two snapshots, and counts the records that do.
 	writeChanges(out *lineWriter, before, after *cluster.Snapshot) (records int)
-	// applyLine makes a line's changes in a builder, and returns them.
-	applyLine(l line, b *cluster.Builder) ([]edit, error)
+	// applyLine makes a line's changes in a builder, and returns them. A record that
+	// equals one of reuse takes no memory of its own.
+	applyLine(l line, b *cluster.Builder, reuse *cluster.Snapshot) ([]edit, error)
 }
 
 // edit is one change of one record, which can be made again or taken back.
@@ -126,14 +128,19 @@ func (t *storedTable[S, SK, K, R]) writeChanged(out *lineWriter, old, record *R)
 	}
 }
 
-func (t *storedTable[S, SK, K, R]) applyLine(l line, b *cluster.Builder) ([]edit, error) {
+func (t *storedTable[S, SK, K, R]) applyLine(l line, b *cluster.Builder, reuse *cluster.Snapshot) ([]edit, error) {
 	var edits []edit
 	apply := func(key K, record *R) {
 		e := &recordEdit[K, R]{table: t.table, key: key, old: t.table.Current(b, key), record: record}
 		e.redo(b)
 		edits = append(edits, e)
 	}
-	put := func(record *R) { apply(t.table.Key(record), record) }
+	put := func(record *R) {
+		if held := t.table.Get(reuse, t.table.Key(record)); reflect.DeepEqual(held, record) {
+			record = held
+		}
+		apply(t.table.Key(record), record)
+	}
 	var err error
 	switch l.kind {
 	case t.name:

@@ -22,7 +22,7 @@ type Options struct {
 	Prefixes func() cluster.CommandPrefixes
 	// ReadRecording gives Checked what history knows of the time before start. It may be
 	// nil, and must be if Recall is called.
-	ReadRecording func(ctx context.Context, start time.Time) cluster.Recording
+	ReadRecording func(ctx context.Context, live *cluster.Snapshot, start time.Time) cluster.Recording
 
 	readsOnce bool
 }

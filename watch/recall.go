@@ -35,17 +35,15 @@ func (m *Mirror) Recall(ctx context.Context, recording cluster.Recording) {
 	}
 }
 
-// readAndRecall reads the recording while the details load. If the mirror fails meanwhile,
+// readAndRecall reads the recording while the nodes are asked. If the mirror fails meanwhile,
 // the caller's next wait says why.
 func (m *Mirror) readAndRecall(ctx context.Context) {
 	const publishTimeout = 2 * time.Second
-	if _, err := m.First(ctx); err != nil {
+	live, err := m.Ready(ctx)
+	if err != nil {
 		return
 	}
-	recording := m.options.ReadRecording(ctx, m.StartedAt())
-	if _, err := m.Ready(ctx); err != nil {
-		return
-	}
+	recording := m.options.ReadRecording(ctx, live, m.StartedAt())
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	m.Recall(ctx, recording)
