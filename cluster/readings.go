@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -69,6 +70,11 @@ func (r *CheckReading) HasEveryCheck(a *Alloc, spec *Group) bool {
 		}
 	}
 	return fromNomad >= spec.NomadCheckCount() && fromConsul >= spec.ConsulCheckCount(a)
+}
+
+// HasFailure reports whether any check last failed, whether or not that counts against the copy.
+func (r *CheckReading) HasFailure() bool {
+	return slices.ContainsFunc(r.Results, func(result CheckResult) bool { return result.Status == CheckFailure })
 }
 
 // The modes of a check.

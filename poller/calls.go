@@ -92,7 +92,9 @@ func (r *run) slots() int { return min(max(4, r.options.CallsPerSecond/12), 8) }
 func (r *run) startCalls() time.Duration {
 	for !r.options.NeverCallsNodes && r.calls.running < r.slots() {
 		if r.calls.limiter.TokensAt(r.now) < 1 {
-			return time.Second / time.Duration(r.options.CallsPerSecond)
+			// Waking once for several calls costs less CPU than waking for each.
+			callsAtOnce := min(r.slots(), r.options.CallsPerSecond)
+			return time.Duration(callsAtOnce) * time.Second / time.Duration(r.options.CallsPerSecond)
 		}
 		next := r.nextCall()
 		if next == nil {

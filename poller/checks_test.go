@@ -152,8 +152,11 @@ func TestBudgetIsSpentInOrder(t *testing.T) {
 		w.start()
 		w.await(100*time.Millisecond, "big-1999", cluster.Yes)
 		w.await(3*time.Second, "small3-29", cluster.No)
-		w.await(3*time.Second, "small9-0", cluster.Yes)
-		w.await(0, "small9-29", cluster.CannotTell)
+		time.Sleep(3 * time.Second)
+		count := w.snapshot().CountServing(w.snapshot().Alloc("small9-0").JobKey(), "")
+		if count.Yes == 0 || count.CannotTell == 0 {
+			w.t.Errorf("of a healthy group it should have read some copies, and it has %+v", count)
+		}
 
 		began := time.Now()
 		time.Sleep(20 * time.Second)

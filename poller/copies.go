@@ -1,6 +1,7 @@
 package poller
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -61,10 +62,41 @@ type checkedGroup struct {
 
 // checkTurns is the order in which copies are read.
 type checkTurns struct {
+	jobs                                   map[cluster.JobKey]bool // those that have a checked copy
 	groups                                 []*checkedGroup
 	focusCursor, suspectCursor, turnCursor int
 	// How many copies have checks of each provider.
 	nomadCopies, consulCopies int
+}
+
+// trackJobs looks only at the jobs that have changed since the previous snapshot.
+func (r *run) trackJobs(previous *cluster.Snapshot) {
+	changed := map[cluster.JobKey]bool{}
+	for old, a := range cluster.AllocTable.Changes(previous, r.snap) {
+		changed[cmp.Or(a, old).JobKey()] = true
+	}
+	for old, job := range cluster.JobTable.Changes(previous, r.snap) {
+		changed[cmp.Or(job, old).Key()] = true
+	}
+	isChecked := func(a *cluster.Alloc) bool { return r.checkedSpecOf(a) != nil }
+	for key := range changed {
+		if slices.ContainsFunc(r.snap.JobAllocs(key), isChecked) {
+			r.checks.jobs[key] = true
+		} else {
+			delete(r.checks.jobs, key)
+		}
+	}
+}
+
+// checkedSpecOf is nil for an allocation that has no checks to read.
+func (r *run) checkedSpecOf(a *cluster.Alloc) *cluster.Group {
+	if a.IsMeantToStop() || a.IsTerminal() || !r.covers(a.Namespace) {
+		return nil
+	}
+	if spec, _ := r.snap.SpecOf(a); spec != nil && spec.HasChecks() {
+		return spec
+	}
+	return nil
 }
 
 // trackCopies brings the copies and their groups in line with the snapshot.
@@ -79,12 +111,11 @@ func (r *run) trackCopies() {
 	for _, c := range r.copies {
 		c.group = nil
 	}
-	for a := range r.snap.Allocs() {
-		if a.IsMeantToStop() || a.IsTerminal() || !r.covers(a.Namespace) {
-			continue
-		}
-		if spec, _ := r.snap.SpecOf(a); spec != nil && spec.HasChecks() {
-			r.trackCopy(a, spec, r.groupOf(a, oldGroups))
+	for _, key := range slices.SortedFunc(maps.Keys(r.checks.jobs), cluster.JobKey.Compare) {
+		for _, a := range r.snap.JobAllocs(key) {
+			if spec := r.checkedSpecOf(a); spec != nil {
+				r.trackCopy(a, spec, r.groupOf(a, oldGroups))
+			}
 		}
 	}
 	maps.DeleteFunc(r.copies, func(_ string, c *checkedCopy) bool { return c.group == nil })

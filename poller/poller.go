@@ -127,6 +127,7 @@ func (p *Poller) Run(ctx context.Context, session Session) {
 	perSecond := p.options.CallsPerSecond
 	r.calls.limiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
 	r.usage.limiter = newUsageLimiter(perSecond, session.ReadsOnce)
+	r.checks.jobs = map[cluster.JobKey]bool{}
 	r.unpublished.allocs = map[string]*cluster.AllocUsage{}
 	r.forgetLastSession()
 
@@ -187,6 +188,7 @@ func (r *run) review() {
 	previous := r.snap
 	r.snap = r.Latest()
 	if previous == nil || previous.Revision != r.snap.Revision {
+		r.trackJobs(cmp.Or(previous, &cluster.Snapshot{}))
 		r.trackCopies()
 		r.trackNodes()
 	}

@@ -78,9 +78,10 @@ func (c *checkedCopy) addHistory(result *cluster.CheckResult, now time.Time) {
 		result.FailingSince = now
 		result.PassingSince = time.Time{}
 	}
-	result.Output = cluster.MaskCredentials(cutOutput(result.Output))
 	if result.Status == cluster.CheckSuccess {
 		result.Output = ""
+	} else {
+		result.Output = cluster.MaskCredentials(cutOutput(result.Output))
 	}
 	*history = checkHistory{result: *result, taskStart: start}
 	c.isUnsettled = c.isUnsettled || !passes && c.alloc.RunsChecksOf(c.spec, result.Task)

@@ -293,7 +293,7 @@ func hasCheckVerdict(snap *cluster.Snapshot, a *cluster.Alloc, since time.Time) 
 	case serving.Answer == cluster.CannotTell:
 		// A failure that is read and does not count is that of a standby.
 		reading := cluster.CheckReadingTable.Get(snap, a.ID)
-		return reading != nil && reading.WhyUnknown == "" && hasFailure([]*cluster.CheckReading{reading})
+		return reading != nil && reading.WhyUnknown == "" && reading.HasFailure()
 	}
 	return serving.Answer == cluster.Yes
 }

@@ -59,19 +59,8 @@ func (d *diagnosis) loadJob(key cluster.JobKey, job *cluster.Job) *jobState {
 	if j.wantsAllocs() && j.job.Spec != nil {
 		d.loadDeployment(j)
 	}
-	j.hasFailingCheck = hasFailure(d.snap.JobCheckReadings(key))
+	j.hasFailingCheck = slices.ContainsFunc(d.snap.JobCheckReadings(key), (*cluster.CheckReading).HasFailure)
 	return j
-}
-
-func hasFailure(readings []*cluster.CheckReading) bool {
-	for _, reading := range readings {
-		for i := range reading.Results {
-			if reading.Results[i].Status == cluster.CheckFailure {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (d *diagnosis) loadDeployment(j *jobState) {

@@ -86,10 +86,6 @@ func CheckSize(terminal *os.File) error {
 	return nil
 }
 
-// framesPerSecond bounds how long a key's effect waits for the next frame. Frames
-// are drawn only when something has changed.
-const framesPerSecond = 120
-
 // restoreTimeout is how long a terminal gets to take the bytes that restore it.
 const restoreTimeout = 500 * time.Millisecond
 
@@ -104,7 +100,7 @@ func Run(ctx context.Context, opts Options) (Exit, error) {
 	}
 	m := newModel(ctx, opts)
 	// The theme has chosen its colours already, so the profile must pass them all.
-	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond),
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler(),
 		tea.WithInput(opts.In), tea.WithOutput(opts.Out), tea.WithColorProfile(colorprofile.ANSI256))
 	result := make(chan error, 1)
 	exited := make(chan struct{})

@@ -29,6 +29,9 @@ func hasUnhealthyAlloc(snap *cluster.Snapshot, j *cluster.Job) bool {
 func allocSearchDependencies(snap *cluster.Snapshot) []string {
 	ids := slices.Clip(snap.DrainingNodeIDs())
 	for reading := range cluster.CheckReadingTable.All(snap) {
+		if !reading.HasFailure() {
+			continue
+		}
 		if a := snap.Alloc(reading.AllocID); a != nil && FailsCheck(snap, a) {
 			ids = append(ids, a.ID, snap.Serving(a).FailingCheck.Check)
 		}

@@ -18,14 +18,16 @@ const (
 	// recentTrouble is how long a failure that Nomad has dealt with is still read about.
 	recentTrouble = 15 * time.Minute
 
-	evidenceInterval = time.Second
-	// An unchanged snapshot is looked at again after this long, since trouble ages.
-	idleEvidenceInterval = 10 * time.Second
-	evidenceReadTimeout  = 2 * time.Second
-	evidenceRoundTimeout = 3 * time.Second
-	maxEvidenceReads     = 4 // at once
-	evidenceRetryDelay   = 30 * time.Second
-	deniedRetryDelay     = 5 * time.Minute
+	// Choosing reads every allocation, so it is done less often as they grow: every 4 s at 30,000.
+	minEvidenceInterval      = time.Second
+	evidenceIntervalPerAlloc = 100 * time.Microsecond
+	// An unchanged snapshot is looked at again after this many intervals, since trouble ages.
+	idleEvidenceIntervals = 10
+	evidenceReadTimeout   = 2 * time.Second
+	evidenceRoundTimeout  = 3 * time.Second
+	maxEvidenceReads      = 4 // at once
+	evidenceRetryDelay    = 30 * time.Second
+	deniedRetryDelay      = 5 * time.Minute
 )
 
 // evidenceReader keeps a table filled with records about what is in trouble now.
@@ -78,9 +80,9 @@ func (r *evidenceReader[K, R]) run(report uncheckedReporter) {
 	report(reported...)
 
 	lookedAt := time.Now()
-	for !r.readsOnce && clock.Sleep(r.ctx, evidenceInterval) == nil {
+	for !r.readsOnce && clock.Sleep(r.ctx, evidenceInterval(snap)) == nil {
 		latest := r.Latest()
-		if latest.Revision == snap.Revision && time.Since(lookedAt) < idleEvidenceInterval {
+		if latest.Revision == snap.Revision && time.Since(lookedAt) < idleEvidenceIntervals*evidenceInterval(snap) {
 			continue
 		}
 		snap = latest
@@ -90,6 +92,10 @@ func (r *evidenceReader[K, R]) run(report uncheckedReporter) {
 			report(reported...)
 		}
 	}
+}
+
+func evidenceInterval(snap *cluster.Snapshot) time.Duration {
+	return minEvidenceInterval + time.Duration(snap.AllocCount())*evidenceIntervalPerAlloc
 }
 
 func awaitsCheckReadings(snap *cluster.Snapshot) bool {
