@@ -3,6 +3,10 @@ package nomad
 import (
 	"context"
 	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
 
 	"drover/cluster"
 )
@@ -41,6 +45,37 @@ func listAllocs(
 // Alloc reads an allocation, with the spec of its own job version.
 func (c *Client) Alloc(ctx context.Context, id string) (*cluster.Alloc, error) {
 	return readObject(ctx, c, AllocKind.pathOf(id), nil, AllocKind.newDecoder())
+}
+
+// AllocsByID gives the rows of a full list for some allocations, at a tenth of the bytes of
+// reading each. It may give others too. With an error, it returns those that it has read.
+func (c *Client) AllocsByID(ctx context.Context, ids []string) ([]*cluster.Alloc, error) {
+	// This keeps the URL under the 4 KB that proxies commonly allow.
+	const idsPerRequest = 300
+	var allocs []*cluster.Alloc
+	for batch := range slices.Chunk(ids, idsPerRequest) {
+		req := AllocKind.listRequest(FullList)
+		req.query.Set("filter", idFilter(batch))
+		req.noFailover = true
+		_, err := readList(ctx, c, req, AllocKind.newDecoder(), func(a *cluster.Alloc) {
+			a.TasksKnown = true
+			allocs = append(allocs, a)
+		})
+		if err != nil {
+			return allocs, err
+		}
+	}
+	return allocs, nil
+}
+
+// idFilter is the only filter that drover sends. One that does not suit its field's type
+// crashes older servers.
+func idFilter(ids []string) string {
+	prefixes := make([]string, len(ids))
+	for i, id := range ids {
+		prefixes[i] = regexp.QuoteMeta(cluster.ShortID(id))
+	}
+	return "ID matches " + strconv.Quote("^("+strings.Join(prefixes, "|")+")")
 }
 
 // JobAllocs lists a job's allocations with their tasks, in no order. They lack

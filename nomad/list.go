@@ -18,7 +18,7 @@ const (
 
 // List reads every object of the kind, across every namespace that the token can
 // read. It calls each for every record, and returns the Raft index that the list
-// is current to. It sends no filter: a bad one crashes older servers.
+// is current to.
 func (k *Kind[K, R]) List(ctx context.Context, c *Client, detail ListDetail, each func(*R)) (uint64, error) {
 	if k.customList != nil {
 		return k.customList(ctx, c, k, detail, each)

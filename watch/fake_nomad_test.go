@@ -38,6 +38,7 @@ type fakeFaults struct {
 	latency                func() time.Duration
 	clock                  time.Duration
 	failReads              bool
+	refusesFilters         bool // otherwise they are ignored
 	leaderDied             bool // and the server has yet to notice
 }
 
@@ -330,6 +331,9 @@ func (f *fakeNomad) answer(r *http.Request) (status int, index uint64, body []by
 		}
 		body, _ = json.Marshal(row)
 		return http.StatusOK, table.index, body
+	}
+	if f.refusesFilters && r.URL.Query().Has("filter") {
+		return http.StatusRequestURITooLong, 0, nil
 	}
 	rows := []fakeRow{}
 	for _, row := range table.rows {

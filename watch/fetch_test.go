@@ -37,6 +37,37 @@ func TestFirstSnapshotSaysWhatIsStillLoading(t *testing.T) {
 	})
 }
 
+func TestPollingListsTheTasksOfManyChangedAllocationsAtOnce(t *testing.T) {
+	const changed = 40
+	for refusesFilters, wantFetches := range map[bool]int{false: 0, true: changed} {
+		synctest.Test(t, func(t *testing.T) {
+			f := smallCluster()
+			f.refusesFilters = refusesFilters
+			for i := range 1000 {
+				f.write(cluster.KindAlloc, fmt.Sprint(i), nil)
+			}
+			m := startMirror(t, f, Options{Poll: true})
+			for i := range changed {
+				f.write(cluster.KindAlloc, fmt.Sprint(i), func(r *fakeRow) {
+					r.TaskStates = map[string]struct{ State string }{"main": {"pending"}}
+				})
+			}
+			time.Sleep(20 * time.Second)
+
+			for i := range changed {
+				if state := m.Latest().Alloc(fmt.Sprint(i)).Tasks[0].State; state != cluster.TaskPending {
+					t.Errorf("the task of %d is %s", i, state)
+				}
+			}
+			lists := len(f.requestTimes("filter="))
+			fetches := len(f.requestTimes("/v1/allocation/"))
+			if lists != 1 || fetches != wantFetches {
+				t.Errorf("%d lists by ID and %d fetches, want 1 and %d", lists, fetches, wantFetches)
+			}
+		})
+	}
+}
+
 func TestDetailsThatCannotBeReadAreNamed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := smallCluster()

@@ -26,6 +26,7 @@ type tableSync struct {
 	listIndex    uint64        // the index of its last list
 	listedAt     time.Time     // when that was applied
 	listDuration time.Duration // and how long it took to read
+	listedRows   int
 	isListing    bool
 
 	serverIndex         uint64    // the table's index at the last probe
@@ -60,8 +61,12 @@ func (t *tableSync) isStale() bool {
 	return !t.kind.ListIsSlow && t.isBehind() && time.Since(t.behindSince) > timeout
 }
 
-// pollInterval keeps listing to a fifth of the time, to spare a server that is slow.
-func (t *tableSync) pollInterval() time.Duration { return max(minPollInterval, 4*t.listDuration) }
+// pollInterval keeps listing to a fifth of the time, to spare a server that is slow, and
+// to 4,000 rows a second, to spare the link.
+func (t *tableSync) pollInterval() time.Duration {
+	const intervalPerRow = time.Second / 4000
+	return max(minPollInterval, 4*t.listDuration, time.Duration(t.listedRows)*intervalPerRow)
+}
 
 // reconcileInterval keeps routine listing to about a twentieth of the time.
 func (t *tableSync) reconcileInterval() time.Duration {
@@ -93,17 +98,13 @@ func (s *session) isListDue(t *tableSync) bool {
 // isAllocTable picks out the only table whose light list leaves something to be loaded.
 func (s *session) isAllocTable(t *tableSync) bool { return t.table == s.store.allocs }
 
-// startListIfDue also has missing task states loaded, by a full list or by fetches.
+// startListIfDue also has missing task states loaded.
 func (s *session) startListIfDue(t *tableSync) {
 	if t.isListing {
 		return
 	}
-	if s.isAllocTable(t) {
-		if s.store.allocsNeedFullList() {
-			s.startList(t, nomad.FullList)
-			return
-		}
-		s.store.fetchMissingTasks()
+	if s.isAllocTable(t) && s.startReadingTasks(t) {
+		return
 	}
 	if s.isListDue(t) {
 		s.startList(t, nomad.LightList)
@@ -168,6 +169,7 @@ func (s *session) applyList(t *tableSync, list pendingList, expectedIndex uint64
 	}
 	t.listIndex = list.index
 	t.listedAt = time.Now()
+	t.listedRows = list.rowCount
 	t.isListing = false
 	if t.previousServerIndex <= t.listIndex {
 		t.behindSince = time.Time{}

@@ -165,20 +165,3 @@ func (s *store) dropAlloc(a *cluster.Alloc) {
 		s.addGhost(a)
 	}
 }
-
-// allocsNeedFullList reports whether so many allocations lack their tasks that
-// one full list is cheaper than a fetch for each.
-func (s *store) allocsNeedFullList() bool {
-	const (
-		alwaysFetchUpTo = 16
-		allocsPerFetch  = 20
-	)
-	return len(s.allocsLackingTasks) > max(alwaysFetchUpTo, s.lastSnapshot.AllocCount()/allocsPerFetch)
-}
-
-// fetchMissingTasks queues a fetch for each allocation that lacks its tasks.
-func (s *store) fetchMissingTasks() {
-	for id := range s.allocsLackingTasks {
-		s.fetches.addIfAbsent(fetchKey{detail: taskStates, id: id})
-	}
-}

@@ -22,7 +22,8 @@ type listOptions struct {
 
 // pendingList is a list that has been read and not yet applied.
 type pendingList struct {
-	index uint64
+	index    uint64
+	rowCount int
 	// apply is the table's applyList.
 	apply func(since uint64) (oldestMissed uint64)
 }
@@ -53,7 +54,7 @@ func (t *table[K, R]) readList(ctx context.Context, c *nomad.Client, options lis
 		return pendingList{}, err
 	}
 	apply := func(since uint64) uint64 { return t.applyList(rows, index, options.detail, since) }
-	return pendingList{index: index, apply: apply}, nil
+	return pendingList{index: index, rowCount: len(rows), apply: apply}, nil
 }
 
 func (t *table[K, R]) newListRow(record *R, reuse *cluster.Snapshot) *listRow[R] {

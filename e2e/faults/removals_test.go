@@ -55,10 +55,30 @@ func TestMirrorFollowsEverydayChanges(t *testing.T) {
 		}
 	}
 
+	expectListByID(t, c, s.JobAllocs(cluster.JobKey{Namespace: "default", ID: "web"})[:2])
+
 	late := startSyncedMirror(t, c, nomad.Config{Address: c.Addr}).Latest()
 	for _, job := range odd {
 		if late.Job(cluster.JobKey{Namespace: "default", ID: job.Name}).Group("app") == nil {
 			t.Errorf("the spec of %s was not read; gaps %q", job.Name, late.Incomplete())
+		}
+	}
+}
+
+func expectListByID(t *testing.T, c *harness.Cluster, want []*cluster.Alloc) {
+	t.Helper()
+	var ids []string
+	for _, a := range want {
+		ids = append(ids, a.ID)
+	}
+	listed, err := connect(t, nomad.Config{Address: c.Addr}).AllocsByID(c.Context(), ids)
+	harness.Must(t, err)
+	if len(listed) != len(ids) {
+		t.Errorf("asked for %d allocations, and got %d", len(ids), len(listed))
+	}
+	for _, a := range listed {
+		if !slices.Contains(ids, a.ID) || a.Resources.MemoryMB == 0 {
+			t.Errorf("asked for %q, and got %+v", ids, a)
 		}
 	}
 }
