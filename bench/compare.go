@@ -51,6 +51,10 @@ func (b *bench) measureSize(ctx context.Context, allocCount int, programs []prog
 	if err != nil {
 		return sizeReport{}, err
 	}
+	report.checkWithoutNodes, err = b.timeCheck(ctx, "-node-calls", "0")
+	if err != nil {
+		return sizeReport{}, err
+	}
 	report.serverCPU, err = b.measureServerCPU(ctx)
 	if err != nil {
 		return sizeReport{}, err

@@ -20,7 +20,8 @@ import (
 const failingJob = "alarm"
 
 // warmUpDuration keeps what a program does once, after its start, out of its idle cost.
-const warmUpDuration = 2 * time.Second
+// For drover that is history's first moment, and the first reading of each check.
+const warmUpDuration = 30 * time.Second
 
 // usage is what a program costs over a window.
 type usage struct {

@@ -91,9 +91,10 @@ type sizeReport struct {
 	// columns are the programs in the table: wander if it was given, and then drover.
 	columns []results
 	// variants get a line each below the table.
-	variants  []results
-	check     timings
-	serverCPU serverCPU
+	variants          []results
+	checkWithoutNodes timings
+	check             timings
+	serverCPU         serverCPU
 }
 
 func (s sizeReport) drover() results { return s.columns[len(s.columns)-1] }
@@ -109,7 +110,7 @@ func (s sizeReport) print() {
 		fmt.Printf("- `%s`: idle, %s. At %.0f updates a second, %s, and a failure shows after %s.\n",
 			r.name, describeCost(r.idle), r.busy.updatesPerSecond, describeCost(r.busy), r.busy.failureDelay)
 	}
-	fmt.Printf("- `drover check`: %s.\n", s.check)
+	fmt.Printf("- `drover check`: %s, and %s with `-node-calls 0`.\n", s.check, s.checkWithoutNodes)
 	fmt.Printf("- The server's CPU, idle: %s by itself, and %s with %d drovers.\n",
 		formatNumber(s.serverCPU.alone, "%"), formatNumber(s.serverCPU.withDashboards, "%"), dashboardCount)
 }

@@ -37,10 +37,7 @@ func (b *bench) measureServerCPU(ctx context.Context) (cpu serverCPU, err error)
 		}
 		defer last.close()
 	}
-	if err := b.awaitIdleServer(ctx); err != nil {
-		return cpu, err
-	}
-	idle, err := b.measureUsage(ctx, last, b.idleWindow, nil)
+	idle, err := b.measureIdleUsage(ctx, last)
 	cpu.withDashboards = idle.serverCPUPercent
 	return cpu, err
 }

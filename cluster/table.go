@@ -60,6 +60,11 @@ func (t *Table[K, R]) Changes(before, after *Snapshot) iter.Seq2[*R, *R] {
 	}
 }
 
+// Differs reports whether any record was written between two snapshots.
+func (t *Table[K, R]) Differs(before, after *Snapshot) bool {
+	return t.field(before).byKey.shards != t.field(after).byKey.shards
+}
+
 // Current finds a record as it will be in the builder's next snapshot, or returns nil.
 func (t *Table[K, R]) Current(b *Builder, key K) *R { return t.Get(&b.next, key) }
 

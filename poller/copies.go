@@ -118,12 +118,25 @@ func (r *run) trackCopies() {
 			}
 		}
 	}
-	maps.DeleteFunc(r.copies, func(_ string, c *checkedCopy) bool { return c.group == nil })
-	for reading := range cluster.CheckReadingTable.All(r.snap) {
-		if r.copies[reading.AllocID] == nil {
-			r.write(func(b *cluster.Builder) { cluster.CheckReadingTable.Remove(b, reading.AllocID) })
+	for id, c := range r.copies {
+		if c.group == nil {
+			delete(r.copies, id)
+			r.removeReading(id)
 		}
 	}
+}
+
+// removeStrayReadings repeats the removals that the end of the last session may have lost.
+func (r *run) removeStrayReadings() {
+	for reading := range cluster.CheckReadingTable.All(r.Latest()) {
+		if r.copies[reading.AllocID] == nil {
+			r.removeReading(reading.AllocID)
+		}
+	}
+}
+
+func (r *run) removeReading(allocID string) {
+	r.write(func(b *cluster.Builder) { cluster.CheckReadingTable.Remove(b, allocID) })
 }
 
 // groupOf finds or adds an allocation's group. A snapshot lists a group's allocations together.

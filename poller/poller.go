@@ -153,6 +153,7 @@ func (r *run) forgetLastSession() {
 		c.written = nil
 		c.needsWrite = true
 	}
+	r.removeStrayReadings()
 	for _, node := range r.nodes {
 		node.isBusy = false
 		node.publishedReading = cluster.NodeReading{}
@@ -187,7 +188,7 @@ func (r *run) step() time.Duration {
 func (r *run) review() {
 	previous := r.snap
 	r.snap = r.Latest()
-	if previous == nil || previous.Revision != r.snap.Revision {
+	if previous == nil || haveCopiesChanged(previous, r.snap) {
 		r.trackJobs(cmp.Or(previous, &cluster.Snapshot{}))
 		r.trackCopies()
 		r.trackNodes()
@@ -198,6 +199,11 @@ func (r *run) review() {
 	r.planSweep()
 	r.publishUsage()
 	r.reviewAt = r.now.Add(minReviewInterval + time.Duration(r.snap.AllocCount())*reviewIntervalPerAlloc)
+}
+
+// haveCopiesChanged is false for a snapshot that only has new readings.
+func haveCopiesChanged(before, after *cluster.Snapshot) bool {
+	return cluster.AllocTable.Differs(before, after) || cluster.JobTable.Differs(before, after) || cluster.NodeTable.Differs(before, after)
 }
 
 func (r *run) isFirstPassOver() bool {
