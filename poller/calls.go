@@ -20,6 +20,7 @@ const (
 	callTimeout     = 3 * time.Second
 	firstRetryDelay = 2 * time.Second
 	maxRetryDelay   = 15 * time.Second
+	minSlots        = 4
 	// One call in so many goes first to the groups' turns, one to usage and one to a
 	// sweep, so that a large incident does not hide the rest of the cluster.
 	sweepShare = 5
@@ -84,8 +85,15 @@ func (r *run) canCall(node *polledNode) bool {
 	return !node.isBusy
 }
 
-// slots is how many calls may run at once: 4 at the default budget.
-func (r *run) slots() int { return min(max(4, r.options.CallsPerSecond/12), 8) }
+// slots is how many calls may run at once: 4 at the default budget. A single pass takes
+// more across a slow link, since it holds their connections only for seconds.
+func (r *run) slots() int {
+	slots := min(max(minSlots, r.options.CallsPerSecond/12), 8)
+	if r.ReadsOnce {
+		return max(slots, r.Client.ParallelReads()/4)
+	}
+	return slots
+}
 
 // startCalls starts what is due and allowed. It returns how soon to try again, unless
 // a call ends first.
@@ -93,7 +101,7 @@ func (r *run) startCalls() time.Duration {
 	for !r.options.NeverCallsNodes && r.calls.running < r.slots() {
 		if r.calls.limiter.TokensAt(r.now) < 1 {
 			// Waking once for several calls costs less CPU than waking for each.
-			callsAtOnce := min(r.slots(), r.options.CallsPerSecond)
+			callsAtOnce := min(minSlots, r.options.CallsPerSecond)
 			return time.Duration(callsAtOnce) * time.Second / time.Duration(r.options.CallsPerSecond)
 		}
 		next := r.nextCall()

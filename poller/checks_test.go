@@ -196,6 +196,17 @@ func TestSinglePass(t *testing.T) {
 	})
 }
 
+func TestSinglePassFromFarAwayMakesMoreCallsAtOnce(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.roundTrip = 100 * time.Millisecond
+		w.addJob("web", 200, 100)
+		w.readOnce()
+		if w.peak != 10 {
+			w.t.Errorf("it made up to %d calls at once, want 10", w.peak)
+		}
+	})
+}
+
 func TestNeverCallsNodes(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.poller = New(Options{NeverCallsNodes: true})

@@ -38,6 +38,7 @@ type world struct {
 	memory        map[string]map[string]int64 // MemoryStats, by allocation ID
 	frozen        map[string]bool             // by node ID
 	diskUsedMB    int64                       // of 1000
+	roundTrip     time.Duration
 	statsInterval time.Duration
 	checkInterval time.Duration
 }
@@ -52,7 +53,7 @@ func inWorld(t *testing.T, test func(*world)) {
 		test(&world{
 			t: t, poller: New(Options{}), builder: cluster.NewBuilder(),
 			failing: map[string]bool{}, memory: map[string]map[string]int64{}, frozen: map[string]bool{},
-			statsInterval: time.Second, checkInterval: 2 * time.Second,
+			roundTrip: 5 * time.Millisecond, statsInterval: time.Second, checkInterval: 2 * time.Second,
 		})
 	})
 }
@@ -183,7 +184,7 @@ func (w *world) countCalls(what string, since time.Time) int {
 
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	call := fakeCall{at: time.Now(), nodeID: r.URL.Query().Get("node_id"), what: "host stats"}
-	latency := 5 * time.Millisecond
+	latency := w.roundTrip
 	w.change(func() {
 		if rest, ok := strings.CutPrefix(r.URL.Path, "/v1/client/allocation/"); ok {
 			call.allocID, call.what, _ = strings.Cut(rest, "/")
