@@ -64,7 +64,8 @@ func (s *stepRun) purgeNode(ctx context.Context) error {
 				return err
 			}
 		}
-		if snap, err = s.readNodeInto(ctx, fresh); err != nil {
+		snap, err = s.readNodeInto(ctx, fresh)
+		if err != nil {
 			return err
 		}
 		if why := whyNodeNotPurgeable(snap, snap.Node(s.Target.ID)); why != "" {

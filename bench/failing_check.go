@@ -62,7 +62,8 @@ func (b *bench) measureChecks(ctx context.Context) (r checkResults, err error) {
 		return r, err
 	}
 	defer s.close()
-	if r.idle, err = b.measureIdleUsage(ctx, s); err != nil {
+	r.idle, err = b.measureIdleUsage(ctx, s)
+	if err != nil {
 		return r, err
 	}
 	s.Type(s.problemsKey)

@@ -57,7 +57,8 @@ func run(o options) error {
 }
 
 func (b *bench) setUpAndRun(ctx context.Context) (err error) {
-	if b.homeDir, err = os.MkdirTemp("", "drover-bench-"); err != nil {
+	b.homeDir, err = os.MkdirTemp("", "drover-bench-")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.homeDir)) }()
@@ -66,14 +67,16 @@ func (b *bench) setUpAndRun(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if b.rig, err = rig.Start(ctx, func(step string) { b.logf("%s", step) }); err != nil {
+	b.rig, err = rig.Start(ctx, func(step string) { b.logf("%s", step) })
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.rig.Close()) }()
 	if err := b.rig.AddChecks(ctx, b.checkedServices); err != nil {
 		return err
 	}
-	if b.relay, err = startCountingRelay(ctx, strings.TrimPrefix(b.rig.Addr, "http://")); err != nil {
+	b.relay, err = startCountingRelay(ctx, strings.TrimPrefix(b.rig.Addr, "http://"))
+	if err != nil {
 		return err
 	}
 	defer b.relay.close()

@@ -60,27 +60,32 @@ func (b *bench) measureProgram(ctx context.Context, p program) (r results, err e
 	defer s.close()
 
 	b.logf("%s: idle", p.name)
-	if r.idle, err = b.measureIdleUsage(ctx, s); err != nil {
+	r.idle, err = b.measureIdleUsage(ctx, s)
+	if err != nil {
 		return r, err
 	}
 	if !p.isVariant {
 		b.logf("%s: keys and failures", p.name)
-		if r.keys, err = measureKeys(ctx, s); err != nil {
+		r.keys, err = measureKeys(ctx, s)
+		if err != nil {
 			return r, err
 		}
-		if r.idle.failureDelay, err = b.measureFailureDelay(ctx, s, allocsToFail[:maxSamples]); err != nil {
+		r.idle.failureDelay, err = b.measureFailureDelay(ctx, s, allocsToFail[:maxSamples])
+		if err != nil {
 			return r, err
 		}
 	}
 	b.logf("%s: busy", p.name)
-	if r.busy, err = b.measureBusyUsage(ctx, s, allocsToFail[maxSamples:]); err != nil {
+	r.busy, err = b.measureBusyUsage(ctx, s, allocsToFail[maxSamples:])
+	if err != nil {
 		return r, err
 	}
 	if p.problemsKey != "" {
 		b.logf("%s: busy, on its problems", p.name)
 		s.Type(p.problemsKey)
 		s.listPattern = problemsColumnsPattern
-		if r.busyOnProblems, err = b.measureBusyUsage(ctx, s, nil); err != nil {
+		r.busyOnProblems, err = b.measureBusyUsage(ctx, s, nil)
+		if err != nil {
 			return r, err
 		}
 	}

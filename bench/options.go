@@ -67,7 +67,8 @@ func parseFlags() (options, error) {
 		return o, err
 	}
 	var err error
-	if o.droverPath, err = resolveProgram(o.droverPath); err != nil {
+	o.droverPath, err = resolveProgram(o.droverPath)
+	if err != nil {
 		return o, err
 	}
 	o.wanderPath, err = resolveProgram(o.wanderPath)

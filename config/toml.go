@@ -74,7 +74,8 @@ func entriesOf(meta *toml.MetaData, table map[string]toml.Primitive) ([]entry, e
 			if err != nil {
 				return nil, err
 			}
-			if e.children, err = entriesOf(meta, inner); err != nil {
+			e.children, err = entriesOf(meta, inner)
+			if err != nil {
 				return nil, err
 			}
 		}

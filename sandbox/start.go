@@ -45,10 +45,12 @@ func (c *Cluster) obtainBinaries(ctx context.Context) error {
 
 func (c *Cluster) start(ctx context.Context) error {
 	var err error
-	if c.Dir, err = makeClusterDir(c.Nomad.Path); err != nil {
+	c.Dir, err = makeClusterDir(c.Nomad.Path)
+	if err != nil {
 		return err
 	}
-	if c.supervisor, err = startSupervisor(c.Dir); err != nil {
+	c.supervisor, err = startSupervisor(c.Dir)
+	if err != nil {
 		return err
 	}
 	if err := c.populateDir(); err != nil {

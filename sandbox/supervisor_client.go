@@ -65,7 +65,8 @@ func startSupervisor(dir string) (*supervisorClient, error) {
 	s.cmd.Env = []string{supervisorDirEnv + "=" + dir, "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
 	s.cmd.Stderr = &s.stderr
 	detachFromTerminal(s.cmd)
-	if s.requests, err = s.cmd.StdinPipe(); err != nil {
+	s.requests, err = s.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	stdout, err := s.cmd.StdoutPipe()
