@@ -42,8 +42,10 @@ func asOrdinaryUser(t *testing.T, d *harness.Drover, nomad string) *harness.Drov
 	harness.Must(t, err)
 	t.Cleanup(func() { harness.Must(t, os.RemoveAll(home)) })
 	harness.Must(t, os.Chown(home, user, user))
-	if nomad, err = filepath.EvalSymlinks(nomad); err != nil || os.Link(nomad, home+"/nomad") != nil {
-		harness.Must(t, errors.Join(err, sandbox.CopyProgram(nomad, home+"/nomad")))
+	nomad, err = filepath.EvalSymlinks(nomad)
+	harness.Must(t, err)
+	if os.Link(nomad, home+"/nomad") != nil {
+		harness.Must(t, sandbox.CopyProgram(nomad, home+"/nomad"))
 	}
 	d = d.With("DROVER_NOMAD="+home+"/nomad", "HOME="+home, "XDG_STATE_HOME")
 	d.Prepare = func(cmd *exec.Cmd) {
