@@ -169,6 +169,9 @@ func (p *planner) forecastStop(step *Step, stopped []*cluster.Alloc) {
 	if step.Target.Kind == cluster.KindNode && lost < serving {
 		p.warn("Nomad moves the copies of %s off %s in turn, and takes the next even if the replacement before it "+
 			"does not serve. drover reports that, and leaves the drain running.", group, step.Target.Name)
+		if step.Args.Deadline > 0 {
+			p.warn("At the deadline, Nomad stops every copy that is still on %s, even if none then serves.", step.Target.Name)
+		}
 	}
 	for _, a := range stopped {
 		if stops.comesBack {

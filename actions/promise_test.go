@@ -115,6 +115,7 @@ func TestWhatAPlanPromises(t *testing.T) {
 		"Consul is unread":  {inConsul, restart, "keeps running", "does not promise it: no Consul address is set"},
 		"a drain":           {webWith(wellCopy, wellCopy), Drain{Nodes: c1}, "1 of 2", ""},
 		"copies together":   {together(3), Drain{Nodes: c1}, "2 of 3", "takes the next even if the replacement before it does not serve"},
+		"at the deadline":   {together(3), Drain{Nodes: c1}, "2 of 3", "stops every copy that is still on c1, even if none then serves"},
 		"beside a canary":   {withCanary, Drain{Nodes: c1}, "1 of 3", ""},
 		"by task states":    {byTaskStates, Drain{Nodes: c1}, "0 of 2", "without waiting for any check"},
 		"max_parallel = 0":  {neverMigrated, Drain{Nodes: c1}, "0 of 2", "moves no copy before a deadline"},
