@@ -45,10 +45,11 @@ var (
 	sizeConverter    = newConverter[int64, int64]()
 )
 
-// FindingsOf lists the rows of a result that history keeps, the hidden ones too.
+// FindingsOf lists the rows of a result that history keeps, the hidden ones too. A new
+// cause of the same trouble is no new finding.
 func FindingsOf(result rules.Result) []Finding {
 	var findings []Finding
-	for _, f := range slices.Concat(result.Findings, result.Hidden) {
+	for _, f := range result.RowsAsFirstFound() {
 		if f.Severity >= rules.Warning {
 			findings = append(findings, Finding{ID: f.ID, Rule: f.Rule, Severity: f.Severity, Subject: f.Subject})
 		}

@@ -25,6 +25,7 @@ type Result struct {
 	At time.Time
 
 	byID          map[string]*Finding // every finding, in scope or not
+	firstByID     map[string]*Finding // see RowsAsFirstFound
 	symptomsByJob map[cluster.JobKey][]*Finding
 	snap          *cluster.Snapshot
 	snapStatus    cluster.Status // with the scope that was reported on

@@ -70,6 +70,7 @@ type openRow struct {
 	id       string   // under which it opened
 	reported *Finding // as last reported
 	latest   *Finding // the row that last stood for it
+	first    *Finding // the row with which it took its present severity and subject
 	// worst is the last row that was as severe as reported. Its data must be in reach
 	// before the row is called milder or cleared.
 	worst       *Finding
@@ -100,7 +101,7 @@ func (t *Tracker) Update(r Result) []Change {
 		switch {
 		case t.mayBeBlip(r, f) && (open == nil || f.Severity > open.reported.Severity):
 		case open == nil:
-			open = &openRow{id: f.ID, reported: f, latest: f, worst: f, began: f.Since}
+			open = &openRow{id: f.ID, reported: f, latest: f, first: f, worst: f, began: f.Since}
 			open.causes.add(f)
 			t.open = append(t.open, open)
 			changes = append(changes, Change{Kind: Opened, Time: r.At, Finding: f})
@@ -133,6 +134,9 @@ func (o *openRow) update(r Result, f *Finding) (Change, bool) {
 	hasNewSubject := o.isTakenOver && f.Severity > Info
 	if f.Severity == was && !hasNewSubject && !o.causes.isNews(f, r.At) {
 		return Change{}, false
+	}
+	if f.Severity != was || hasNewSubject {
+		o.first = f
 	}
 	o.isTakenOver = false
 	o.causes.add(f)

@@ -70,6 +70,49 @@ func TestACuredCheckKeepsItsRowUntilItHasSettled(t *testing.T) {
 	}
 }
 
+func TestAnOutageStaysAsFirstFoundWhenItsCauseChanges(t *testing.T) {
+	p := newPager(t)
+	shownAs := map[Rule]bool{}
+	watch := func() {
+		for range 10 {
+			p.pass(second)
+			evaluated := p.evaluate()
+			p.tracker.Update(evaluated)
+			result := p.tracker.WithSettlingRows(evaluated, p.opts)
+			for _, row := range result.Findings {
+				shownAs[row.Rule] = true
+			}
+			if first := result.RowsAsFirstFound(); len(first) != 1 || first[0].Rule != CheckFailing || first[0].Severity != Critical {
+				t.Fatalf("the rows were first found as %s", outline(first))
+			}
+		}
+	}
+	addReadyCheck(p.web)
+	p.readFailing(p.web0, hour)
+	watch()
+	p.extras = nil
+	p.crashAndWait()
+	watch()
+	p.startTask()
+	p.readPassing(p.web0)
+	watch()
+	if len(shownAs) < 2 {
+		t.Errorf("the row never changed its rule: %v", shownAs)
+	}
+}
+
+func TestARowIsItselfWhereItsFirstFindingWouldMislead(t *testing.T) {
+	first := &Finding{ID: "first", Severity: Critical}
+	milder := &Finding{ID: "later", Severity: Warning}
+	later := &Finding{ID: "later", Severity: Critical}
+	for name, rows := range map[string][]*Finding{"it is milder": {milder}, "the first is a row again": {later, first}} {
+		result := Result{Findings: rows, firstByID: map[string]*Finding{"later": first}}
+		if got := result.RowsAsFirstFound(); !slices.Equal(got, rows) {
+			t.Errorf("%s: the rows were first found as %s", name, outline(got))
+		}
+	}
+}
+
 func replaceWithStartingCopy(p *pager) {
 	end(p.web0, p.present())
 	p.replace()

@@ -10,7 +10,9 @@ import (
 // to settle as severe as it was last reported. A snapshot keeps no trace of a check
 // that has stopped failing, so the rules alone drop its row at once.
 func (t *Tracker) WithSettlingRows(r Result, opts Options) Result {
+	r.firstByID = make(map[string]*Finding, len(t.open))
 	for _, o := range t.open {
+		r.firstByID[o.latest.ID] = o.first
 		if o.reported.Severity == Info || o.recoveryDelay() == RecoveryDelay {
 			continue
 		}
@@ -23,11 +25,32 @@ func (t *Tracker) WithSettlingRows(r Result, opts Options) Result {
 		case i >= 0 || r.hasTroubleOf(o.latest):
 			continue
 		default:
-			r = r.withRow(o.settlingRow(r), opts)
+			settling := o.settlingRow(r)
+			r.firstByID[settling.ID] = o.first
+			r = r.withRow(settling, opts)
 		}
 		slices.SortStableFunc(r.Findings, compareRows)
 	}
 	return r
+}
+
+// RowsAsFirstFound lists the rows, the hidden ones too, each as it was when it took its
+// present severity. Another rule may have explained it then. Only a result from
+// WithSettlingRows knows that. No two have the same ID.
+func (r Result) RowsAsFirstFound() []*Finding {
+	rows := slices.Concat(r.Findings, r.Hidden)
+	isTaken := make(map[string]bool, len(rows))
+	for _, row := range rows {
+		isTaken[row.ID] = true
+	}
+	for i, row := range rows {
+		first := r.firstByID[row.ID]
+		if first != nil && first.Severity == row.Severity && !isTaken[first.ID] {
+			isTaken[first.ID] = true
+			rows[i] = first
+		}
+	}
+	return rows
 }
 
 // settlingRow stands for an open row that the result lacks.
