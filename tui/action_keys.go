@@ -34,7 +34,9 @@ func actionKeys() []binding {
 	return bindings
 }
 
-func tabNameAndNumber(name string) string { return fmt.Sprintf("%s (%d)", name, tabIndex(name)+1) }
+func (m *model) tabNameAndNumber(name string) string {
+	return fmt.Sprintf("%s (%d)", name, m.tabIndex(name)+1)
+}
 
 func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
 	return binding{
@@ -52,9 +54,9 @@ func openPlanKey(key actions.Key, makeRequest requestMaker) binding {
 
 func (m *model) actionSelection() actions.Selection {
 	viewNames := map[cluster.Kind]string{
-		cluster.KindAlloc: tabNameAndNumber(allocsTab),
-		cluster.KindNode:  tabNameAndNumber(nodesTab),
-		cluster.KindJob:   tabNameAndNumber(jobsTab),
+		cluster.KindAlloc: m.tabNameAndNumber(allocsTab),
+		cluster.KindNode:  m.tabNameAndNumber(nodesTab),
+		cluster.KindJob:   m.tabNameAndNumber(jobsTab),
 	}
 	rows := m.targets()
 	return actions.Selection{

@@ -87,7 +87,7 @@ func BenchmarkScreen(b *testing.B) {
 			run(m.topPane().title()+"/cursor", func() { m.topPane().move(m, 1); m.draw() })
 			run(m.topPane().title()+"/snapshot", snapshot)
 		}
-		m.currentTab = tabIndex(allocsTab)
+		m.currentTab = m.tabIndex(allocsTab)
 		// A third of the rows match the first pair, and all of them the second.
 		for _, queries := range [][2]string{{"payre", "payrec"}, {"o", "r"}} {
 			run("Allocs/key/"+queries[1], func() {

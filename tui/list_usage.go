@@ -47,7 +47,7 @@ func usageKey() binding {
 // default order. From a list without any, it goes to the allocations.
 func (m *model) sortByNextUsage() tea.Cmd {
 	if len(m.topList().usageColumns()) == 0 {
-		m.switchTab(tabIndex(allocsTab))
+		m.switchTab(m.tabIndex(allocsTab))
 		m.topList().setSortOrder(views.SortOrder{})
 	}
 	l := m.topList()

@@ -113,7 +113,7 @@ func newModel(ctx context.Context, opts Options) *model {
 	m.live.snap = m.snap
 	m.setClusters(opts)
 	if opts.Query != "" {
-		m.currentTab = tabIndex(allocsTab)
+		m.currentTab = m.tabIndex(allocsTab)
 		m.topList().setSearch(opts.Query)
 	}
 	return m

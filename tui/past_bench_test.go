@@ -25,7 +25,7 @@ func BenchmarkStep(b *testing.B) {
 		m.draw()
 	}
 	for _, tab := range []string{problemsTab, allocsTab} {
-		m.currentTab = tabIndex(tab)
+		m.currentTab = m.tabIndex(tab)
 		for _, c := range []struct {
 			name          string
 			from          time.Time

@@ -42,8 +42,8 @@ func newTabs() []tab {
 	}
 }
 
-func tabIndex(name string) int {
-	return slices.IndexFunc(newTabs(), func(t tab) bool { return t.pane.title() == name })
+func (m *model) tabIndex(name string) int {
+	return slices.IndexFunc(m.tabs, func(t tab) bool { return t.pane.title() == name })
 }
 
 func tabKeys() []binding {
