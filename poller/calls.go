@@ -37,6 +37,26 @@ type callBudget struct {
 	isRetrying bool
 }
 
+// newCallLimiter lets a single pass catch up on the calls that it did not make while the
+// mirror loaded. On a large cluster it then reads as much, and ends seconds sooner.
+func newCallLimiter(callsPerSecond int, session Session) *rate.Limiter {
+	var saved time.Duration
+	if session.ReadsOnce {
+		saved = min(session.LoadTime, firstPassLimit)
+	}
+	return rate.NewLimiter(rate.Limit(callsPerSecond), callsWithin(saved, callsPerSecond))
+}
+
+// callsWithin counts the calls that a budget allows in so much time. It starts with those of one second.
+func callsWithin(duration time.Duration, callsPerSecond int) int {
+	return int((time.Second + duration).Seconds() * float64(callsPerSecond))
+}
+
+// hasSpentSinglePass reports whether a single pass has started all the calls that it may.
+func (r *run) hasSpentSinglePass() bool {
+	return r.ReadsOnce && r.calls.started >= callsWithin(firstPassLimit, r.options.CallsPerSecond)
+}
+
 // polledNode is the state of the calls to one node. It gets one at a time.
 type polledNode struct {
 	id     string
@@ -116,6 +136,9 @@ func (r *run) startCalls() time.Duration {
 
 // nextCall chooses how to spend the next call, or returns nil if nothing is due.
 func (r *run) nextCall() *call {
+	if r.hasSpentSinglePass() {
+		return r.nextHighUsage() // A use near its limit counts only once it is measured again.
+	}
 	order := []func() *call{r.nextInFocus, r.nextUsageInFocus, r.nextSuspect, r.nextInTurn, r.nextUsage, r.nextOfSweep}
 	switch {
 	case r.calls.started%usageShare == usageShare-1:

@@ -196,6 +196,39 @@ func TestSinglePass(t *testing.T) {
 	})
 }
 
+func TestSinglePassCatchesUpOnTheTimeThatLoadingTook(t *testing.T) {
+	for loadTime, wantEnd := range map[time.Duration]time.Duration{
+		0:               4200 * time.Millisecond,
+		2 * time.Second: 2200 * time.Millisecond,
+		time.Minute:     time.Second,
+	} {
+		inWorld(t, func(w *world) {
+			w.loadTime = loadTime
+			for i := range 20 {
+				w.addJob(fmt.Sprint("web", i), 100, 50)
+			}
+			began := time.Now()
+			took := w.readOnce()
+			if calls := w.countCalls("", began); calls < 245 || calls > 250 || w.peak > 4 || took > wantEnd {
+				w.t.Errorf("after loading for %v it made %d calls in %v, up to %d at once", loadTime, calls, took, w.peak)
+			}
+			w.expectUnchecked(someChecks, "of 2000 copies", "20 of 20 groups")
+		})
+	}
+}
+
+func TestSinglePassThatHasSpentItsCallsStillNamesAFrozenNode(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.loadTime = time.Minute
+		w.addJob("web", 1000, 50)
+		w.frozen["n1"] = true
+		w.readOnce()
+		if got := w.serving("web-1"); !strings.Contains(got.Reason, "the node does not answer") {
+			w.t.Errorf("a copy on the frozen node is %+v", got)
+		}
+	})
+}
+
 func TestSinglePassFromFarAwayMakesMoreCallsAtOnce(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.roundTrip = 100 * time.Millisecond

@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"drover/cluster"
 	"drover/consul"
 	"drover/crash"
@@ -90,6 +88,8 @@ type Session struct {
 	Report func(...cluster.Unchecked)
 	// ReadsOnce ends the run with its first report.
 	ReadsOnce bool
+	// LoadTime is how long the mirror took to load, during which no node was called.
+	LoadTime time.Duration
 }
 
 // run is the state of a poller during one session. It belongs to one goroutine.
@@ -125,7 +125,7 @@ func (p *Poller) Run(ctx context.Context, session Session) {
 	defer r.workers.Wait()
 	defer cancel()
 	perSecond := p.options.CallsPerSecond
-	r.calls.limiter = rate.NewLimiter(rate.Limit(perSecond), perSecond)
+	r.calls.limiter = newCallLimiter(perSecond, session)
 	r.usage.limiter = newUsageLimiter(perSecond, session.ReadsOnce)
 	r.checks.jobs = map[cluster.JobKey]bool{}
 	r.unpublished.allocs = map[string]*cluster.AllocUsage{}
@@ -210,7 +210,13 @@ func (r *run) isFirstPassOver() bool {
 	if r.now.Sub(r.startedAt) >= firstPassLimit {
 		return true
 	}
-	return !r.consul.isAwaited() && !r.awaitsChecks() && !r.awaitsUsage()
+	if r.consul.isAwaited() {
+		return false
+	}
+	if r.hasSpentSinglePass() {
+		return r.calls.running == 0 && !r.hasUnconfirmedUsage()
+	}
+	return !r.awaitsChecks() && !r.awaitsUsage()
 }
 
 // covers reports whether a namespace is to be read. A dashboard can change its scope.

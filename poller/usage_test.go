@@ -38,6 +38,19 @@ func TestWhatMemoryIsNearTheLimit(t *testing.T) {
 	}
 }
 
+func TestSinglePassThatHasSpentItsCallsStillConfirmsHighUsage(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.loadTime = time.Minute
+		w.addJob("api", 1, 1)
+		w.addJob("web", 1000, 10)
+		w.setRSS("api-0", 99)
+		w.readOnce()
+		if w.nearLimit("api-0") == nil {
+			w.t.Error("the use near its limit has no reading")
+		}
+	})
+}
+
 func TestOneMeasurementIsNotEnough(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.addJob("web", 1, 1)

@@ -39,6 +39,7 @@ type world struct {
 	frozen        map[string]bool             // by node ID
 	diskUsedMB    int64                       // of 1000
 	roundTrip     time.Duration
+	loadTime      time.Duration
 	statsInterval time.Duration
 	checkInterval time.Duration
 }
@@ -104,7 +105,7 @@ func (w *world) session(readsOnce bool) Session {
 		w.t.Fatal(err)
 	}
 	return Session{
-		Client: client, Latest: w.snapshot, ReadsOnce: readsOnce,
+		Client: client, Latest: w.snapshot, ReadsOnce: readsOnce, LoadTime: w.loadTime,
 		Write: func(write func(*cluster.Builder)) { w.change(func() { write(w.builder) }) },
 		Report: func(unchecked ...cluster.Unchecked) {
 			w.change(func() {

@@ -1,6 +1,8 @@
 package watch
 
 import (
+	"time"
+
 	"drover/cluster"
 	"drover/poller"
 )
@@ -17,6 +19,7 @@ func (s *session) pollNodes(report uncheckedReporter) {
 		Write:     func(write func(*cluster.Builder)) { s.post(func() { write(s.store.Builder) }) },
 		Report:    report,
 		ReadsOnce: s.readsOnce,
+		LoadTime:  time.Since(s.startedAt),
 	})
 }
 
