@@ -66,10 +66,12 @@ func (r *run) publishNodeReading(node *polledNode) {
 		WhyNoAnswer:     node.whyFailing,
 		HidesAllocUsage: node.usage.publishesNothing,
 	}
-	if reading != node.publishedReading {
-		node.publishedReading = reading
-		r.write(func(b *cluster.Builder) { b.PutNodeReading(node.id, &reading) })
+	if reading == node.publishedReading {
+		return
 	}
+	node.publishedReading = reading
+	changed := new(reading) // Taking reading's own address would allocate for every node, each second.
+	r.write(func(b *cluster.Builder) { b.PutNodeReading(node.id, changed) })
 }
 
 // pruneUsage drops the readings of allocations that have ended and of nodes that are gone.
