@@ -49,6 +49,8 @@ func (s *session) startReadersOnceLoaded() {
 	for i, r := range readers {
 		report := func(unchecked ...cluster.Unchecked) {
 			s.post(func() {
+				isFirst := slices.ContainsFunc(s.uncheckedByReader[i], func(u cluster.Unchecked) bool { return u.IsPending })
+				s.hasNewFirstReport = s.hasNewFirstReport || isFirst
 				s.uncheckedByReader[i] = unchecked
 				s.store.Unchecked = slices.Concat(s.uncheckedByReader...)
 			})

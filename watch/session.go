@@ -11,14 +11,8 @@ import (
 	"drover/crash"
 )
 
-const (
-	// minPublishInterval limits snapshots to four a second. After a quiet spell the
-	// wait is only minPublishDelay, for the rest of the stream's frame.
-	minPublishInterval = 250 * time.Millisecond
-	minPublishDelay    = 10 * time.Millisecond
-	// inboxSize bounds the events that wait while the first lists are read.
-	inboxSize = 50_000
-)
+// inboxSize bounds the events that wait while the first lists are read.
+const inboxSize = 50_000
 
 // Why a session ends, other than a failed request.
 var (
@@ -51,8 +45,10 @@ type session struct {
 	confirmedAt    time.Time // when the mirror was last known to be right
 	runningFetches int
 	isInBurst      bool // more fetches have run at once than do nearby
+	publishTimer   publishTimer
 
 	hasStartedReaders bool
+	hasNewFirstReport bool                  // a reader has made its first report since the last snapshot
 	uncheckedByReader [][]cluster.Unchecked // in the order of readers
 }
 
@@ -96,11 +92,9 @@ func (s *session) loop() {
 	}
 	s.markReadersPending()
 	s.startDueReads()
-	s.publishStatus()
-	publishedAt := time.Now()
-	publishTimer := time.NewTimer(minPublishInterval)
-	defer publishTimer.Stop()
-	isTimerSet := true
+	s.publishTimer.Timer = time.NewTimer(minPublishInterval)
+	defer s.publishTimer.Stop()
+	s.publishScheduled()
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for s.ctx.Err() == nil {
@@ -112,20 +106,13 @@ func (s *session) loop() {
 			s.publishStatus()
 			close(request.published)
 		case <-ticker.C:
-		case <-publishTimer.C:
-			isTimerSet = false
-			hadChanged := s.publishStatus()
-			if hadChanged {
-				publishedAt = time.Now()
-			}
+		case <-s.publishTimer.C:
+			s.publishScheduled()
 			continue
 		case <-s.ctx.Done():
 		}
 		s.startDueReads()
-		if !isTimerSet {
-			isTimerSet = true
-			publishTimer.Reset(max(minPublishDelay, minPublishInterval-time.Since(publishedAt)))
-		}
+		s.schedulePublish()
 	}
 }
 

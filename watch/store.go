@@ -29,6 +29,8 @@ type store struct {
 	fetches fetchQueue
 	// allocsLackingTasks holds the IDs of those whose latest version came from a light list.
 	allocsLackingTasks map[string]struct{}
+	// hasNewAllocStatus means that since the last snapshot an allocation has appeared, or changed its status.
+	hasNewAllocStatus bool
 
 	hasListed   bool // until then, no change adds an event
 	isStreaming bool // changes are seen as they happen, not found by comparing lists

@@ -42,6 +42,8 @@ func (s *store) putAlloc(old, a *cluster.Alloc, from source) {
 	}
 	if s.hasListed {
 		s.addEvent(describeAllocChange(old, a))
+		isNewStatus := old == nil || old.ClientStatus != a.ClientStatus || old.DesiredStatus != a.DesiredStatus
+		s.hasNewAllocStatus = s.hasNewAllocStatus || isNewStatus
 	}
 
 	// The scheduler places old versions too, while a canary waits, and updates
