@@ -210,7 +210,8 @@ type failureProbe struct {
 // says so. Failures come at random, without waiting for earlier ones. They are spread over
 // at least one whole refresh of a program that polls, so that no phase is favoured.
 func (b *bench) measureFailureDelay(ctx context.Context, s *session, allocs []*rig.Alloc) (timings, error) {
-	spread := max(6*time.Second, s.timeToFirstScreen+2*time.Second)
+	const pollRefresh = 8 * time.Second // of drover -poll, at 30,000 allocations
+	spread := max(pollRefresh, s.timeToFirstScreen+2*time.Second)
 	slot := spread / time.Duration(len(allocs))
 	var probes []*failureProbe
 	group, ctx := errgroup.WithContext(ctx)
