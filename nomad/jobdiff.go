@@ -52,6 +52,22 @@ type diffReader struct {
 // unsetValues are what Nomad stores in a field that the job does not set.
 var unsetValues = []string{"", "0", "0s", "false"}
 
+// jobChanges lists the differences in a whole job. A field keeps its full name if its
+// short one is taken, as when the job and its only group both have a Meta[v].
+func (r diffReader) jobChanges(job *wireDiff) []cluster.FieldChange {
+	list := r.changes(job, diffPath{})
+	fullNames := map[string]string{} // the first, by short name
+	for i, change := range list {
+		first, isTaken := fullNames[change.ShortField]
+		if !isTaken {
+			fullNames[change.ShortField] = change.Field
+		} else if first != change.Field {
+			list[i].ShortField = change.Field
+		}
+	}
+	return list
+}
+
 // changes lists the differences in d, whose own place in the job is path.
 func (r diffReader) changes(d *wireDiff, path diffPath) []cluster.FieldChange {
 	var list []cluster.FieldChange

@@ -56,7 +56,7 @@ func (c *Client) readJobVersions(ctx context.Context, key cluster.JobKey, showsV
 		}
 		if i < len(reply.Diffs) {
 			reader := diffReader{showsValues: showsValues, version: &w}
-			v.Changes = reader.changes(&reply.Diffs[i], diffPath{})
+			v.Changes = reader.jobChanges(&reply.Diffs[i])
 		}
 		if w.namesItsSubmitter(&v, older) {
 			v.Accessor = w.NomadTokenID

@@ -36,6 +36,20 @@ func TestDiffListsAnAddedBlockAndMasksItsSecrets(t *testing.T) {
 	}
 }
 
+func TestFieldsOfOneNameAreToldApart(t *testing.T) {
+	withMeta := func(value string) *StoredJob {
+		meta := `"Meta": {"v": "` + value + `"}`
+		return editedWeb(t, `"Meta": null`, meta, `"Count": 2`, `"Count": 2, `+meta)
+	}
+	var names []string
+	for _, c := range withMeta("1").ChangesTo(withMeta("2"), false) {
+		names = append(names, c.ShortField)
+	}
+	if got, want := strings.Join(names, " "), "Meta[v] app.Meta[v]"; got != want {
+		t.Errorf("the fields are %q, want %q", got, want)
+	}
+}
+
 func TestARevertIsToldByItsTwin(t *testing.T) {
 	var stored []*StoredJob
 	var versions []cluster.JobVersion

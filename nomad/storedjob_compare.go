@@ -54,7 +54,7 @@ func (j *StoredJob) changesTo(other *StoredJob, reader diffReader) []cluster.Fie
 	_ = json.Unmarshal(other.document, &version, wireOptions)
 	diff := compareObjects("", from, to)
 	reader.version = &version
-	changes := reader.changes(&diff, diffPath{})
+	changes := reader.jobChanges(&diff)
 	return slices.DeleteFunc(changes, func(c cluster.FieldChange) bool {
 		// A stop disables scaling policies.
 		isOfStop := (j.Stop || other.Stop) && strings.HasSuffix(c.Field, ".Scaling.Enabled")
