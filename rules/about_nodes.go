@@ -40,6 +40,35 @@ func (d *diagnosis) downSince(node *cluster.Node) time.Time {
 	return since
 }
 
+func isReregistration(e cluster.NodeEvent) bool {
+	return containsAnyOf(e.Message, "reregistered", "re-registered")
+}
+
+// clientBackSince is when an allocation's client last came back from being down or disconnected, or zero.
+func (d *diagnosis) clientBackSince(a *cluster.Alloc) time.Time {
+	var since time.Time
+	if node := d.snap.Node(a.NodeID); node != nil {
+		for _, e := range node.Events {
+			if isReregistration(e) {
+				since = later(since, e.Time)
+			}
+		}
+	}
+	for _, t := range a.Tasks {
+		if e, ok := t.LastEvent(taskReconnected); ok {
+			since = later(since, e.Time)
+		}
+	}
+	return since
+}
+
+// setSeverityAfterWaitForClient is setSeverityAfterWait for what an allocation's client
+// should end. A client that was away could not, so its wait runs from its return.
+func (d *diagnosis) setSeverityAfterWaitForClient(f *Finding, severity Severity, a *cluster.Alloc) {
+	untilReturn := later(f.Since, d.clientBackSince(a)).Sub(f.Since)
+	d.setSeverityAfter(f, severity, untilReturn+d.waitOf(f.Rule))
+}
+
 // foldUnderNodeFault folds a finding about an allocation under its node being
 // down, or under a driver of its tasks being unhealthy there.
 func (d *diagnosis) foldUnderNodeFault(f *Finding, a *cluster.Alloc) {

@@ -124,7 +124,7 @@ func (d *diagnosis) reportDuplicate(g *groupState, older, newer *cluster.Alloc) 
 		f.harm = harmCluster
 		f.addCause(0, "its count is 1, so it may not be safe to run twice")
 	}
-	d.setSeverityAfterWait(f, severity)
+	d.setSeverityAfterWaitForClient(f, severity, extra)
 	d.foldWithSameKey(f, g.id())
 }
 

@@ -26,6 +26,29 @@ func TestDuplicateAlloc(t *testing.T) {
 		},
 		{name: "timed from the later start", setup: func(w *world) { start(w.place(w.web, 0, w.c2, 10*second)) }, want: Info, remedy: StopDuplicate},
 		{
+			name: "its node has just come back", want: Info, remedy: KillAlloc,
+			setup: func(w *world) {
+				stop(w.web0, 2*minute)
+				twin(w)
+				w.c1.Events = []cluster.NodeEvent{{Message: "Node re-registered", Time: ago(5 * second)}}
+			},
+		},
+		{
+			name: "its node has been back for the wait", want: Critical, remedy: KillAlloc,
+			setup: func(w *world) {
+				stop(w.web0, 2*minute)
+				twin(w)
+				w.c1.Events = []cluster.NodeEvent{{Message: "Node reregistered by heartbeat", Time: ago(31 * second)}}
+			},
+		},
+		{
+			name: "it has just reconnected", want: Info, remedy: StopDuplicate,
+			setup: func(w *world) {
+				twin(w)
+				addEvents(&w.web0.Tasks[0], cluster.TaskEvent{Type: taskReconnected, Time: ago(5 * second)})
+			},
+		},
+		{
 			name: "a system job twice on one node", want: Critical, remedy: KillAlloc, contains: words("runs twice on c1"),
 			setup: func(w *world) {
 				agent := w.job("agent", cluster.SystemJob, 1, 64)

@@ -98,7 +98,7 @@ func (d *diagnosis) recentOutages(node *cluster.Node) []time.Time {
 				outages = append(outages, e.Time)
 			}
 			previousMiss = e.Time
-		case containsAnyOf(e.Message, "reregistered", "re-registered"):
+		case isReregistration(e):
 			previousMiss = time.Time{}
 		case containsAnyOf(e.Message, "marked as ineligible", "drain strategy set"):
 			isClosed = true

@@ -34,7 +34,7 @@ func (d *diagnosis) checkStopOverdue(g *groupState) {
 			severity = Critical
 			f.addCause(1, "%s waits for it", waiter)
 		}
-		d.setSeverityAfterWait(f, severity)
+		d.setSeverityAfterWaitForClient(f, severity, a)
 		d.foldUnderNodeFault(f, a)
 		f.foldUnder(findingID(DuplicateAlloc, duplicateKey(a)))
 		d.foldWithSameKey(f, g.id())

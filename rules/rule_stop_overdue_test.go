@@ -18,6 +18,13 @@ func TestStopOverdue(t *testing.T) {
 		},
 		{name: "info within its wait", setup: func(w *world) { kill(w.web0, 20*second, 2*second) }, want: Info, remedy: KillAlloc},
 		{
+			name: "info while its node has only just come back", want: Info, remedy: KillAlloc,
+			setup: func(w *world) {
+				hung(w)
+				w.c1.Events = []cluster.NodeEvent{{Message: "Node re-registered", Time: ago(5 * second)}}
+			},
+		},
+		{
 			name: "critical when a replacement waits", want: Critical, remedy: KillAlloc,
 			rows: "stop-overdue web.app[0] (below-count web, stuck-pending web.app[0])",
 			setup: func(w *world) {
