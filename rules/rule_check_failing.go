@@ -186,7 +186,8 @@ func (d *diagnosis) explainFailingChecks(f *Finding, g *groupState, failing []fa
 	headline := fmt.Sprintf("%s has %d of %d copies serving", g.qualifiedName(), count.Yes, wanted)
 	if count.CannotTell > 0 {
 		share = fmt.Sprintf("%d of %d fail", len(failing), wanted)
-		headline += fmt.Sprintf(", and drover cannot tell for %d more", count.CannotTell)
+		headline = fmt.Sprintf("%s has %d of %d copies known to be serving; drover cannot tell for %d",
+			g.qualifiedName(), count.Yes, wanted, count.CannotTell)
 	}
 	f.Summary = g.summaryPrefix() + share + ": " + checkSummary(first.check)
 	f.addCause(0, "%s", headline)

@@ -41,7 +41,7 @@ func TestCheckFailing(t *testing.T) {
 			},
 		},
 		{
-			name: "the other copy is unread", want: Warning, remedy: ReplaceAlloc, contains: words("1 of 2 fail", "cannot tell for 1 more"),
+			name: "the other copy is unread", want: Warning, remedy: ReplaceAlloc, contains: words("1 of 2 fail", "0 of 2 copies known to be serving; drover cannot tell for 1"),
 			setup: func(w *world) {
 				w.readFailing(w.web0, minute)
 				secondCopy(w)
