@@ -52,7 +52,7 @@ func runWhy(ctx context.Context, in *invocation, options whyOptions) (int, error
 	}
 	began := time.Now()
 	snap, err := firstRead(ctx, *options.timeout, func(ctx context.Context) (*cluster.Snapshot, error) {
-		focus := func(first *cluster.Snapshot) []string { return allocIDsOf(first, in.args[0]) }
+		focus := func(first *cluster.Snapshot) cluster.Focus { return focusOn(first, in.args[0]) }
 		return watch.OnceFocused(ctx, client, options.past.liveOptions(&in.connection, false), focus)
 	})
 	if err != nil {
@@ -105,19 +105,23 @@ func (o whyOptions) print(in *invocation, report *whyReport) (code int, err erro
 	return checkExitCode(report.Status), err
 }
 
-// allocIDsOf lists the running allocations of whatever a name stands for.
-func allocIDsOf(snap *cluster.Snapshot, name string) []string {
+// focusOn has the checks and usage of a name's running allocations read first, and a node's own usage.
+func focusOn(snap *cluster.Snapshot, name string) cluster.Focus {
+	var focus cluster.Focus
 	subject, err := actions.AnyTarget().Find(snap, name)
 	if err != nil {
-		return nil
+		return focus
 	}
-	var ids []string
+	if subject.Kind == cluster.KindNode {
+		focus.UsageOf = append(focus.UsageOf, subject.ID)
+	}
 	for _, a := range allocsOf(snap, subject) {
 		if a.ClientStatus == cluster.ClientRunning {
-			ids = append(ids, a.ID)
+			focus.ChecksOf = append(focus.ChecksOf, a.ID)
+			focus.UsageOf = append(focus.UsageOf, a.ID)
 		}
 	}
-	return ids
+	return focus
 }
 
 func allocsOf(snap *cluster.Snapshot, subject cluster.Subject) []*cluster.Alloc {

@@ -74,6 +74,7 @@ func (r *run) trackJobs(previous *cluster.Snapshot) {
 	changed := map[cluster.JobKey]bool{}
 	for old, a := range cluster.AllocTable.Changes(previous, r.snap) {
 		changed[cmp.Or(a, old).JobKey()] = true
+		r.recountMeasurable(old, a)
 	}
 	for old, job := range cluster.JobTable.Changes(previous, r.snap) {
 		changed[cmp.Or(job, old).Key()] = true

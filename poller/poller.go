@@ -46,7 +46,7 @@ type Poller struct {
 	copies map[string]*checkedCopy // by allocation ID
 	nodes  map[string]*polledNode  // by node ID
 	highs  map[string]*highUsage   // by allocation or node ID
-	// usageAskedAt is by allocation or node ID too, and is kept only for a dashboard.
+	// usageAskedAt is by allocation or node ID too, and is kept only once there is a focus.
 	usageAskedAt map[string]time.Time
 }
 

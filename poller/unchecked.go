@@ -180,5 +180,5 @@ func (r *run) isUsageOnlySampled() bool {
 	if r.ReadsOnce {
 		return r.hasUnfinishedRound() || r.hasUnconfirmedUsage()
 	}
-	return float64(r.snap.AllocCount()) > float64(r.usage.limiter.Limit())*maxReadingAge.Seconds()
+	return float64(r.usage.measurableAllocs) > float64(r.usage.limiter.Limit())*maxReadingAge.Seconds()
 }

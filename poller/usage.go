@@ -25,6 +25,8 @@ type usageTurns struct {
 	limiter *rate.Limiter
 	nodes   []*polledNode // those that are ready
 	cursor  int
+	// measurableAllocs counts those that a round over every node would read.
+	measurableAllocs int
 
 	focusCursor int
 	sweep       usageSweep
@@ -69,7 +71,7 @@ func (r *run) nextUsage() *call {
 // isUsageSampleOver reports whether a single pass has spent enough on a cluster that
 // is too large for it.
 func (r *run) isUsageSampleOver() bool {
-	fitsOnePass := r.snap.AllocCount() <= r.options.CallsPerSecond*int(firstPassLimit/time.Second)
+	fitsOnePass := r.usage.measurableAllocs <= r.options.CallsPerSecond*int(firstPassLimit/time.Second)
 	return r.ReadsOnce && !fitsOnePass && r.now.Sub(r.startedAt) > usageSampleLimit
 }
 
@@ -102,6 +104,16 @@ func (u *usageRound) end(now time.Time) {
 
 func (r *run) isMeasurable(a *cluster.Alloc) bool {
 	return a != nil && a.ClientStatus == cluster.ClientRunning && !a.IsMeantToStop() && r.covers(a.Namespace)
+}
+
+// recountMeasurable takes in the change of one allocation. Either version may be nil.
+func (r *run) recountMeasurable(old, a *cluster.Alloc) {
+	if r.isMeasurable(old) {
+		r.usage.measurableAllocs--
+	}
+	if r.isMeasurable(a) {
+		r.usage.measurableAllocs++
+	}
 }
 
 func (r *run) readHostUsage(node *polledNode, afterwards func(error)) *call {
@@ -227,7 +239,7 @@ func (r *run) awaitsUsage() bool {
 	if !r.ReadsOnce || r.options.NeverCallsNodes {
 		return false
 	}
-	return r.hasUnconfirmedUsage() || !r.isUsageSampleOver() && r.hasUnfinishedRound()
+	return r.hasUnconfirmedUsage() || r.awaitsUsageInFocus() || !r.isUsageSampleOver() && r.hasUnfinishedRound()
 }
 
 // hasUnfinishedRound reports whether a node that answers has yet to be read in full.

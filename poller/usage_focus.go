@@ -39,6 +39,17 @@ func (r *run) nextUsageInFocus() *call {
 	})
 }
 
+// awaitsUsageInFocus reports whether a single pass may lack the usage of something in focus.
+func (r *run) awaitsUsageInFocus() bool {
+	return slices.ContainsFunc(r.currentFocus().UsageOf, func(id string) bool {
+		node := r.nodeToAsk(id, 0)
+		if node == nil || node.whyFailing != "" {
+			return false
+		}
+		return node.isBusy || r.usageAskedAt[id].IsZero()
+	})
+}
+
 // planSweep queues the rows that are due, with those that have waited longest first.
 func (r *run) planSweep() {
 	sweep := &r.usage.sweep

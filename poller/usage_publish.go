@@ -24,7 +24,7 @@ func (r *run) hasDashboard() bool { return !r.ReadsOnce && r.focus.Load() != nil
 
 // noteUsageAsked is called as a call for the usage of an allocation or a node begins.
 func (r *run) noteUsageAsked(id string) {
-	if r.hasDashboard() {
+	if r.focus.Load() != nil {
 		r.usageAskedAt[id] = r.now
 	}
 }

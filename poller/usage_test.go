@@ -1,6 +1,8 @@
 package poller
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -47,6 +49,49 @@ func TestSinglePassThatHasSpentItsCallsStillConfirmsHighUsage(t *testing.T) {
 		w.readOnce()
 		if w.nearLimit("api-0") == nil {
 			w.t.Error("the use near its limit has no reading")
+		}
+	})
+}
+
+func TestFinishedAllocationsDoNotMakeASinglePassSample(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.addJob("done", 1000, 1)
+		for i := range 1000 {
+			w.changeAlloc(fmt.Sprint("done-", i), func(a *cluster.Alloc) { a.ClientStatus = cluster.ClientComplete })
+		}
+		w.addJob("web", 150, 1).Services = nil
+		for i := range 150 {
+			w.setRSS(fmt.Sprint("web-", i), 20)
+		}
+		w.readOnce()
+		w.expectUnchecked(memoryUse)
+		if calls := w.countCalls("", time.Time{}); calls != 151 {
+			w.t.Errorf("it made %d calls, want one for the node and one for each running allocation", calls)
+		}
+	})
+}
+
+func TestSinglePassReadsTheUsageInFocusOnALargeCluster(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.poller = New(Options{CallsPerSecond: 10})
+		w.addJob("api", 1000, 1).Services = nil
+		for i := range 1000 {
+			w.setRSS(fmt.Sprint("api-", i), 20)
+		}
+		w.addJob("web", 25, 1).Services = nil
+		var focus cluster.Focus
+		for i := range 25 {
+			focus.UsageOf = append(focus.UsageOf, fmt.Sprint("web-", i))
+			w.setRSS(fmt.Sprint("web-", i), 20)
+		}
+		w.poller.SetFocus(focus)
+		w.setRSS("web-9", 99)
+		w.readOnce()
+		if w.nearLimit("web-9") == nil {
+			w.t.Error("the use near its limit has no reading")
+		}
+		if !slices.ContainsFunc(w.calls, func(c fakeCall) bool { return c.allocID == "web-24" }) {
+			w.t.Error("the last allocation in focus was not read")
 		}
 	})
 }

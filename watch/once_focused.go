@@ -7,9 +7,9 @@ import (
 	"drover/nomad"
 )
 
-// OnceFocused is Once for a question about a few allocations, whose health checks are
-// read first. Focus picks their IDs from the first listing.
-func OnceFocused(ctx context.Context, client *nomad.Client, options Options, focus func(*cluster.Snapshot) []string) (*cluster.Snapshot, error) {
+// OnceFocused is Once for a question about a few allocations, whose health checks and
+// usage are read first. Focus picks them from the first listing.
+func OnceFocused(ctx context.Context, client *nomad.Client, options Options, focus func(*cluster.Snapshot) cluster.Focus) (*cluster.Snapshot, error) {
 	options.readsOnce = true
 	m := Start(ctx, client, options)
 	defer m.Close()
@@ -17,6 +17,6 @@ func OnceFocused(ctx context.Context, client *nomad.Client, options Options, foc
 	if err != nil {
 		return nil, err
 	}
-	m.SetFocus(cluster.Focus{ChecksOf: focus(first)})
+	m.SetFocus(focus(first))
 	return m.Checked(ctx)
 }
