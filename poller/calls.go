@@ -136,8 +136,12 @@ func (r *run) startCalls() time.Duration {
 
 // nextCall chooses how to spend the next call, or returns nil if nothing is due.
 func (r *run) nextCall() *call {
-	if r.hasSpentSinglePass() {
-		return r.nextHighUsage() // A use near its limit counts only once it is measured again.
+	if r.ReadsOnce {
+		// A use near its limit counts only once it is measured again.
+		confirmation := r.nextHighUsage()
+		if confirmation != nil || r.hasSpentSinglePass() {
+			return confirmation
+		}
 	}
 	order := []func() *call{r.nextInFocus, r.nextUsageInFocus, r.nextSuspect, r.nextInTurn, r.nextUsage, r.nextOfSweep}
 	switch {

@@ -96,6 +96,20 @@ func TestSinglePassReadsTheUsageInFocusOnALargeCluster(t *testing.T) {
 	})
 }
 
+func TestSinglePassConfirmsHighUsageBeforeItReadsMoreChecks(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.poller = New(Options{CallsPerSecond: 1})
+		w.addJob("api", 1, 1).Services = nil
+		w.addJob("web", 20, 2)
+		w.poller.SetFocus(cluster.Focus{UsageOf: []string{"api-0"}})
+		w.setRSS("api-0", 99)
+		w.readOnce()
+		if w.nearLimit("api-0") == nil {
+			w.t.Error("the use near its limit has no reading")
+		}
+	})
+}
+
 func TestOneMeasurementIsNotEnough(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.addJob("web", 1, 1)
