@@ -134,7 +134,8 @@ func (b *builder) collect(snap *cluster.Snapshot) {
 		b.addresses = append(b.addresses, address)
 	}
 	for _, hidden := range snap.WithScope(b.Rules.Scope).HiddenByACL() {
-		if hidden = cluster.Clean(hidden); !slices.Contains(b.incomplete, hidden) {
+		hidden = cluster.Clean(hidden)
+		if !slices.Contains(b.incomplete, hidden) {
 			b.incomplete = append(b.incomplete, hidden)
 		}
 	}
